@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.25)
+project(skep VERSION 0.1.0 LANGUAGES C)
+
+option(SKEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE SKEP_VERSION="${PROJECT_VERSION}")
+# Contraction is off so that every instruction set rounds floating point alike.
+add_compile_options(-O2 -g1 -Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+if(SKEP_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  gio-2.0>=2.68 gio-unix-2.0 jansson libcrypto libmariadb libpcre2-8 libxxhash sqlite3 thrift_c_glib
+  libdeflate liblz4 libzstd snappy zlib)
+link_libraries(PkgConfig::LIBRARIES m)
+
+# A floor is a folder built as one library, which links only the floors beneath it.
+function(skep_floor name)
+  cmake_parse_arguments(FLOOR "KERNELS" "" "ON" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    add_library(skep_${name} INTERFACE)
+    target_link_libraries(skep_${name} INTERFACE ${FLOOR_ON})
+    return()
+  endif()
+  add_library(skep_${name} STATIC ${sources})
+  target_link_libraries(skep_${name} PUBLIC ${FLOOR_ON})
+  if(FLOOR_KERNELS AND NOT SKEP_SANITIZE)
+    target_compile_options(skep_${name} PRIVATE -O3) # GCC 12 leaves most loops scalar at -O2
+  endif()
+  include(${PROJECT_SOURCE_DIR}/${name}/floor.cmake OPTIONAL) # generated and embedded sources
+endfunction()
+
+skep_floor(common KERNELS)
+skep_floor(conf ON skep_common)
+skep_floor(thrift ON skep_conf)
+skep_floor(storage KERNELS ON skep_conf)
+skep_floor(exec KERNELS ON skep_storage)
+skep_floor(planner ON skep_exec)
+skep_floor(server ON skep_planner skep_thrift)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/server/main.c)
+  add_executable(skep server/main.c)
+  target_link_libraries(skep PRIVATE skep_server)
+endif()
+
+# tests/unit/FLOOR_topic.c is one CUnit program, linked with that floor.
+enable_testing()
+add_custom_target(unit_tests)
+file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX MATCH "^[a-z]+" floor ${name})
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE skep_${floor} cunit)
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

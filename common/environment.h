@@ -1,0 +1,13 @@
+/* What of a session can change the value of an expression. Fixed for the length of a statement. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    GTimeZone *time_zone; /* hive.local.time.zone */
+    int64_t start_micros; /* when the statement began, since 1970 in UTC */
+    const char *database;
+    const char *user;
+} SkepEnvironment;

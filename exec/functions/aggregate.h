@@ -1,0 +1,51 @@
+/* Aggregate functions. A function keeps one fixed-size state per group, in an array, and all zeros is the
+ * state of a group with no rows. A state can be exported as a value and merged back, which is all that
+ * threads, spills and exchanges need. */
+#pragma once
+
+#include "common/memory.h"
+#include "exec/functions/function.h"
+
+/* The states of one aggregate in one table. */
+typedef struct {
+    const SkepType *input_type; /* NULL for count(*) */
+    const SkepType *state_type, *result_type;
+    void *states;
+    uint32_t n_groups;
+    SkepHeap *heap; /* for what states point to */
+} SkepAccumulator;
+
+/* Which group each row of a batch belongs to. */
+typedef struct {
+    uint32_t n_rows;
+    const uint32_t *groups;
+    /* If the rows fall in only a few groups: those, with a bitmap of each one's rows (spare bits clear).
+     * `groups` is then still valid. Masked SIMD sums beat scattered updates of the same few states. */
+    uint32_t n_masks;
+    const uint32_t *mask_groups;
+    const uint64_t *const *masks;
+} SkepGrouping;
+
+typedef bool (*SkepAccumulate)(const SkepAccumulator *accumulator, const SkepGrouping *grouping,
+                               const SkepVector *input, SkepArena *arena, GError **error);
+typedef const SkepVector *(*SkepEmit)(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                      SkepArena *arena, GError **error);
+
+typedef struct SkepAggregateFunction {
+    const char *name;
+    uint32_t min_args, max_args;
+    bool (*resolve)(SkepSignature *signature, GError **error);
+    /* The type of an exported state. */
+    const SkepType *(*state_type)(const SkepType *input_type, const SkepType *result_type);
+    size_t (*state_size)(const SkepType *input_type);
+    SkepAccumulate update, merge; /* from FLAT input, and from FLAT exported states */
+    SkepEmit export, finish;
+    bool ignores_duplicates; /* so DISTINCT changes nothing */
+    const char *usage, *summary, *example, *result;
+} SkepAggregateFunction;
+
+/* By lower-case name; NULL if there is none. Every function ignores NULL input and takes at most one
+ * argument. `avg` has no kernels: the optimizer turns it into a sum and a count, which other aggregates can
+ * then share. */
+const SkepAggregateFunction *skep_aggregate_find(const char *name);
+const SkepAggregateFunction *const *skep_aggregate_list(size_t *n_functions);

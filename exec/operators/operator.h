@@ -1,0 +1,71 @@
+/* The shape of every operator. Execution is push-based: to run a node is to push all its batches to a
+ * consumer.
+ *
+ * Running happens on the task's own thread, which decides the order of the pipelines. A streaming operator
+ * wraps the consumer in its own and runs its child. A blocking one runs its child into its own state, and
+ * then becomes a source. A source hands out morsels with skep_run_morsels(), and each thread carries its
+ * batches up through the consumers. So a consumer is called from all threads at once, and keeps its state in
+ * an array indexed by the thread. */
+#pragma once
+
+#include "exec/expr/evaluator.h"
+#include "exec/operators/task.h"
+
+typedef struct SkepJoinFilter SkepJoinFilter;
+typedef struct SkepExecution SkepExecution;
+
+typedef struct {
+    uint32_t index;
+    SkepArena *scratch; /* a source marks it before each batch and releases it after the push */
+    uint64_t morsel;    /* the number of the morsel in hand, which grows in the order of the source's rows */
+    uint32_t timed_node;
+    int64_t timed_since;
+} SkepThread;
+
+struct SkepExecution {
+    SkepTask *task;
+    const SkepQuery *query;
+    const SkepEnvironment *environment;
+    SkepBudget budget;
+    uint32_t n_threads;
+    SkepThread *threads;           /* threads[0] is the task's own */
+    uint64_t n_morsels;            /* handed out so far */
+    SkepJoinFilter **join_filters; /* by number; NULL until published */
+    GHashTable *shared;            /* the rows of SHARED nodes that have run */
+    struct SkepSpillFile *spill_file;
+};
+
+typedef struct SkepConsumer SkepConsumer;
+struct SkepConsumer {
+    /* The batch has at least one row. */
+    bool (*push)(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error);
+    const SkepPlan *node;  /* that is charged the time */
+    SkepConsumer *next;    /* that it streams to, if any; sources look along this chain for the flags below */
+    bool needs_order;      /* morsels must arrive one after another */
+    bool may_stop;         /* it will probably want only the first morsel */
+    atomic_bool satisfied; /* it wants no more rows */
+};
+
+bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error);
+
+/* Pushes a batch that `node` produced, if it has rows. Counts them, and fails if the task is cancelled. */
+bool skep_emit(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, SkepThread *thread,
+               SkepBatch *batch, GError **error);
+/* Whether a source may stop early. */
+bool skep_consumer_is_satisfied(const SkepConsumer *consumer);
+
+/* Calls `work` for morsels 0 to n_morsels - 1 on all threads, charging the time to `node`, until one fails or
+ * `out` (which may be NULL) is satisfied. The scratch arena is released after each. Only from the task's own
+ * thread. */
+typedef bool (*SkepMorselWork)(void *data, SkepThread *thread, size_t morsel, GError **error);
+bool skep_run_morsels(SkepExecution *execution, const SkepPlan *node, const SkepConsumer *out,
+                      size_t n_morsels, SkepMorselWork work, void *data, GError **error);
+
+/* Whether operators should give memory back, by spilling or flushing, before they take more. */
+bool skep_memory_is_tight(const SkepExecution *execution);
+
+/* One per kind of node. */
+typedef bool SkepRunNode(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error);
+SkepRunNode skep_run_scan, skep_run_values, skep_run_filter, skep_run_project, skep_run_expand, skep_run_join,
+    skep_run_aggregate, skep_run_sort, skep_run_limit, skep_run_union, skep_run_reference, skep_run_exchange,
+    skep_run_file_sink;

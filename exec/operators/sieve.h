@@ -1,0 +1,20 @@
+/* Applies a SkepCondition to batches, for scans and filters. It tests the cheapest and most selective part
+ * first, so that later parts load their columns for fewer rows, and drops join filters that remove too
+ * little. One thread. */
+#pragma once
+
+#include "exec/operators/operator.h"
+
+typedef struct SkepSieve SkepSieve;
+
+/* `inputs` names the columns of the batches to come. It uses the join filters published so far. */
+SkepSieve *skep_sieve_new(SkepExecution *execution, const SkepCondition *condition, uint32_t n_inputs,
+                          const SkepColumnId *inputs);
+void skep_sieve_free(SkepSieve *sieve);
+
+/* The rows that pass, perhaps none, as a lazy batch. */
+SkepBatch *skep_sieve_apply(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch, GError **error);
+
+/* False if no row of a block can pass, given the statistics of each input over `n_rows` rows (-1 if unknown).
+ */
+bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepBlockStatistics *inputs, int64_t n_rows);

@@ -1,0 +1,37 @@
+/* Building plans. */
+#include "exec/plan/plan.h"
+
+SkepQuery *skep_query_new(SkepArena *arena) {
+    SkepQuery *query = skep_arena_new0(arena, SkepQuery, 1);
+    query->arena = arena;
+    return query;
+}
+
+SkepColumnId skep_query_add_column(SkepQuery *query, const char *name, const SkepType *type) {
+    SkepField field = {skep_arena_strdup(query->arena, name), type};
+    skep_arena_append(query->arena, query->columns, query->n_columns, field);
+    return query->n_columns - 1;
+}
+
+const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column) {
+    return skep_expr_column(query->arena, column, query->columns[column].type);
+}
+
+SkepPlan *skep_plan_new(SkepQuery *query, SkepPlanKind kind, uint32_t n_children, SkepPlan *const *children) {
+    SkepPlan *plan = skep_arena_new0(query->arena, SkepPlan, 1);
+    plan->kind = kind;
+    plan->id = query->n_nodes++;
+    plan->n_children = n_children;
+    plan->children = skep_arena_copy(query->arena, children, n_children * sizeof(void *));
+    bool passes_columns = kind == SKEP_PLAN_FILTER || kind == SKEP_PLAN_SORT || kind == SKEP_PLAN_LIMIT ||
+                          kind == SKEP_PLAN_SHARED || kind == SKEP_PLAN_EXCHANGE;
+    if (passes_columns && n_children)
+        skep_plan_set_outputs(query, plan, children[0]->n_outputs, children[0]->outputs);
+    return plan;
+}
+
+void skep_plan_set_outputs(SkepQuery *query, SkepPlan *plan, uint32_t n_outputs,
+                           const SkepColumnId *outputs) {
+    plan->n_outputs = n_outputs;
+    plan->outputs = skep_arena_copy(query->arena, outputs, n_outputs * sizeof *outputs);
+}

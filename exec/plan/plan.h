@@ -1,0 +1,237 @@
+/* Query plans. One node type serves from the binder to the worker: the binder builds a logical tree, passes
+ * rewrite it in place, and the last ones fill in the physical fields and add exchanges. All of it lives in
+ * one arena.
+ *
+ * Columns have ids that are unique in the query and do not change when nodes move. A node's `outputs` lists
+ * the columns of its batches, in order and without repeats; its expressions use its children's outputs. Plans
+ * are trees, except that several REFERENCE nodes may have the same SHARED child. */
+#pragma once
+
+#include "exec/functions/aggregate.h"
+#include "exec/plan/expr.h"
+#include "storage/formats/format.h"
+
+typedef struct SkepPlan SkepPlan;
+struct SkepTable;
+
+typedef enum {
+    SKEP_PLAN_SCAN,
+    SKEP_PLAN_VALUES,
+    SKEP_PLAN_FILTER,    /* outputs: its child's */
+    SKEP_PLAN_PROJECT,   /* outputs[i] is exprs[i]; a column passed through may keep its id */
+    SKEP_PLAN_EXPAND,    /* several projections of each row, for grouping sets and several DISTINCTs */
+    SKEP_PLAN_JOIN,      /* outputs: any of its children's that the kind keeps, and the mark, in any order */
+    SKEP_PLAN_AGGREGATE, /* outputs: the keys, then the aggregates; a key that is a column may keep its id */
+    SKEP_PLAN_SORT,      /* outputs: its child's */
+    SKEP_PLAN_LIMIT,     /* outputs: its child's */
+    SKEP_PLAN_UNION,     /* ALL. outputs[i] is each child's outputs[i], which is held alike */
+    SKEP_PLAN_SHARED,    /* computed once for all its references. outputs: its child's */
+    SKEP_PLAN_REFERENCE, /* outputs[i], a fresh id, is column reference.columns[i] of its SHARED child */
+    SKEP_PLAN_EXCHANGE,  /* the border between two stages. outputs: its child's */
+    SKEP_PLAN_FILE_SINK, /* the root of a write; see SkepFileSink */
+} SkepPlanKind;
+
+/* A place where a join's filter is tested: rows whose `key` cannot be among the build side's are dropped. */
+typedef struct {
+    uint32_t filter; /* below SkepQuery.n_join_filters */
+    const SkepExpr *key;
+} SkepFilterProbe;
+
+/* Rows pass if every conjunct is true and every probe may match. Unless one is volatile or may fail, the
+ * executor reorders them by their measured cost and selectivity. Probes are hints, and may be skipped. */
+typedef struct {
+    uint32_t n_conjuncts;
+    const SkepExpr **conjuncts;
+    uint32_t n_probes;
+    SkepFilterProbe *probes;
+} SkepCondition;
+
+/* The files of one partition, or of a table that has none. */
+typedef struct {
+    const char *name; /* "k1=v1/k2=v2", or "" */
+    const SkepLayout *layout;
+    const SkepValue *keys; /* one per partition key */
+    uint32_t n_files;
+    const SkepFileStatus *files;
+} SkepScanPartition;
+
+typedef struct {
+    const struct SkepTable *table; /* only in the server */
+    const char *name;              /* "database.table" */
+    const char *alias;
+    uint32_t n_fields; /* of the table, without partition keys */
+    uint32_t *fields; /* where each output comes from: a field, or n_fields + the number of a partition key */
+    SkepCondition condition; /* over its outputs */
+    uint32_t n_partitions;   /* those that survive pruning; filled in by the optimizer */
+    SkepScanPartition *partitions;
+} SkepScan;
+
+/* children[0], the left, is streamed past a table built from children[1], the right. */
+typedef enum {
+    SKEP_JOIN_INNER,
+    SKEP_JOIN_LEFT,
+    SKEP_JOIN_RIGHT,
+    SKEP_JOIN_FULL,
+    SKEP_JOIN_SEMI, /* left rows that have a match */
+    SKEP_JOIN_ANTI, /* left rows that have none */
+    SKEP_JOIN_RIGHT_SEMI,
+    SKEP_JOIN_RIGHT_ANTI,
+    SKEP_JOIN_MARK,   /* every left row, with a BOOLEAN that says whether it has a match */
+    SKEP_JOIN_SINGLE, /* LEFT, but a second match is an error: a scalar subquery */
+} SkepJoinKind;
+
+typedef struct {
+    const SkepExpr *left, *right; /* held alike, as for a comparison */
+    bool nulls_match;             /* <=> */
+} SkepJoinKey;
+
+/* Asks a join to publish a filter over one key of its right side, before anything below its left side runs.
+ */
+typedef struct {
+    uint32_t filter;
+    uint32_t key;
+} SkepFilterSource;
+
+typedef enum { SKEP_JOIN_UNDECIDED, SKEP_JOIN_MAP, SKEP_JOIN_SHUFFLE } SkepJoinStrategy;
+
+/* Two rows match if all keys are equal and all conjuncts are true. With no keys, every pair is tested. */
+typedef struct {
+    SkepJoinKind kind;
+    uint32_t n_keys;
+    SkepJoinKey *keys;
+    uint32_t n_conjuncts;
+    const SkepExpr **conjuncts; /* over both sides; the binder puts the whole condition here */
+    SkepColumnId mark;
+    /* For MARK and ANTI with one key and no conjuncts: follow the NULL rules of IN and NOT IN. Each task
+     * needs the whole right side. */
+    bool null_aware;
+    SkepJoinStrategy strategy;
+    uint32_t n_filters;
+    SkepFilterSource *filters;
+} SkepJoin;
+
+typedef struct {
+    const SkepAggregateFunction *function;
+    const SkepExpr *arg; /* NULL for count(*); in a FINAL node, the column of exported states */
+    const SkepType *input_type, *result_type; /* of the call as written, in every phase */
+    bool distinct;                            /* rewritten away by the optimizer */
+} SkepAggregateCall;
+
+typedef enum {
+    SKEP_PHASE_COMPLETE,
+    SKEP_PHASE_PARTIAL, /* gives exported states, perhaps several rows for a group */
+    SKEP_PHASE_FINAL,   /* merges them. Its keys and calls are the PARTIAL's outputs, in order */
+} SkepAggregatePhase;
+
+/* With no keys it gives exactly one row. */
+typedef struct {
+    SkepAggregatePhase phase;
+    uint32_t n_keys;
+    const SkepExpr **keys;
+    uint32_t n_calls;
+    SkepAggregateCall *calls;
+} SkepAggregate;
+
+typedef struct {
+    const SkepExpr *expr;
+    bool descending, nulls_first;
+} SkepSortKey;
+
+#define SKEP_NO_LIMIT UINT64_MAX
+
+/* The order holds through FILTER, PROJECT and LIMIT nodes above it. */
+typedef struct {
+    uint32_t n_keys;
+    SkepSortKey *keys;
+    uint64_t limit; /* gives only this many rows, or SKEP_NO_LIMIT */
+} SkepSort;
+
+typedef enum {
+    SKEP_EXCHANGE_GATHER,    /* to one task */
+    SKEP_EXCHANGE_BROADCAST, /* all rows to every task */
+    SKEP_EXCHANGE_HASH,      /* equal keys to the same task */
+} SkepExchangeKind;
+
+/* The subtree below an EXCHANGE or SHARED node is a stage. Fused into one worker, an exchange costs nothing:
+ * threads share their tables instead. Apart, a stage's tasks write files that the next stage's tasks read;
+ * the tasks that refer to a SHARED stage each read a share of its rows. */
+typedef struct {
+    SkepExchangeKind kind;
+    uint32_t n_keys;
+    const SkepExpr **keys;
+} SkepExchange;
+
+/* Its child gives the table's fields and then the dynamic partition keys, all in the table's types. It gives
+ * one row for each file written: path (STRING, relative to `folder`), rows and bytes (BIGINT). */
+typedef struct {
+    const struct SkepTable *table; /* only in the server; NULL for a table that does not exist yet */
+    const char *name;
+    const SkepLayout *layout;
+    const char *folder; /* for staging; set just before the plan runs, like the prefix */
+    const char *file_prefix;
+    uint32_t n_dynamic_keys;
+    const char **dynamic_keys;
+    uint32_t max_partitions;
+} SkepFileSink;
+
+struct SkepPlan {
+    SkepPlanKind kind;
+    uint32_t id; /* unique in the query */
+    uint32_t n_children;
+    SkepPlan **children;
+    uint32_t n_outputs;
+    SkepColumnId *outputs;
+    double estimated_rows;
+    bool prefers_build; /* named in a MAPJOIN hint */
+    union {
+        SkepScan scan;
+        struct {
+            uint32_t n_rows;
+            const SkepExpr **cells; /* row by row, using no columns */
+        } values;
+        SkepCondition filter;
+        struct {
+            const SkepExpr **exprs;
+        } project;
+        struct {
+            uint32_t n_projections;
+            const SkepExpr **exprs; /* projection by projection */
+        } expand;
+        SkepJoin join;
+        SkepAggregate aggregate;
+        SkepSort sort;
+        struct {
+            uint64_t offset, count;
+        } limit;
+        struct {
+            SkepColumnId *columns;
+        } reference;
+        SkepExchange exchange;
+        SkepFileSink sink;
+    };
+};
+
+typedef struct {
+    SkepArena *arena;
+    SkepPlan *root;
+    uint32_t n_columns;
+    SkepField *columns; /* by id; names are for EXPLAIN */
+    uint32_t n_nodes;   /* ids are below this */
+    uint32_t n_join_filters;
+} SkepQuery;
+
+SkepQuery *skep_query_new(SkepArena *arena);
+SkepColumnId skep_query_add_column(SkepQuery *query, const char *name, const SkepType *type);
+/* An expression that reads the column. */
+const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column);
+
+/* A zeroed node with an id and a copy of `children`. Kinds whose outputs are their child's get a copy of
+ * those. */
+SkepPlan *skep_plan_new(SkepQuery *query, SkepPlanKind kind, uint32_t n_children, SkepPlan *const *children);
+/* Copies `outputs`. */
+void skep_plan_set_outputs(SkepQuery *query, SkepPlan *plan, uint32_t n_outputs, const SkepColumnId *outputs);
+
+static inline const SkepType *skep_plan_output_type(const SkepQuery *query, const SkepPlan *plan,
+                                                    uint32_t i) {
+    return query->columns[plan->outputs[i]].type;
+}
