@@ -1,0 +1,41 @@
+/* A client's session, and what all sessions share. A session may run several statements at once, so every
+ * function here is safe from any thread. */
+#pragma once
+
+#include "conf/conf.h"
+
+/* Fixed while the server runs. */
+typedef struct {
+    const SkepConf *conf;
+    const char *home;             /* absolute */
+    const char *warehouse_folder; /* hive.metastore.warehouse.dir; absolute, and exists */
+    const char *scratch_folder;   /* this server's own: private, and emptied when it starts and stops */
+    struct SkepMetastore *metastore;
+    struct SkepDispatcher *dispatcher;
+} SkepServer;
+
+typedef struct SkepSession SkepSession;
+
+SkepSession *skep_session_new(const SkepServer *server, const char *user);
+SkepSession *skep_session_ref(SkepSession *session);
+void skep_session_unref(SkepSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepSession, skep_session_unref)
+
+const SkepServer *skep_session_server(const SkepSession *session);
+const char *skep_session_user(const SkepSession *session);
+
+/* A copy of the current database's name. */
+char *skep_session_dup_database(SkepSession *session);
+/* The caller has checked that it exists. */
+void skep_session_use(SkepSession *session, const char *database);
+
+/* A copy of its settings and variables as they are now. */
+SkepConf *skep_session_dup_conf(SkepSession *session);
+/* skep_conf_set() and skep_conf_reset() on the session's own layer. */
+bool skep_session_set(SkepSession *session, const char *name, const char *value, GError **error);
+void skep_session_reset(SkepSession *session, const char *key);
+
+/* State that lives as long as the session, such as its temporary tables: made by `create` when `name` is
+ * first asked for, and given to `destroy` at the end. It does its own locking. */
+void *skep_session_state(SkepSession *session, const char *name, void *(*create)(void),
+                         GDestroyNotify destroy);
