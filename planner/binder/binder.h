@@ -1,0 +1,64 @@
+/* Syntax tree to logical plan: finds what names mean, makes conversions explicit and turns subqueries into
+ * joins. All results live in the context's arena. */
+#pragma once
+
+#include "exec/plan/plan.h"
+#include "planner/parser/ast.h"
+
+struct SkepCatalog;
+struct SkepConf;
+
+/* A table or view that a statement uses, also through a view. Its path is the table's location. */
+typedef struct {
+    const struct SkepTable *table;
+    bool read, written;
+    bool *columns; /* which are read: the fields, then the partition keys */
+} SkepAccess;
+
+/* One statement's surroundings. Fill in the first four, and leave the rest zero. */
+typedef struct {
+    SkepArena *arena;
+    struct SkepCatalog *catalog;
+    const struct SkepConf *conf;
+    const SkepEnvironment *environment; /* has the current database */
+    uint32_t n_accesses;                /* each table once; grows with each call below */
+    SkepAccess *accesses;
+} SkepBindContext;
+
+/* The root's outputs are the result's columns, in order, and no id repeats. */
+typedef struct {
+    SkepQuery *query;
+    uint32_t n_columns;
+    const char **names;  /* for a table or view made from it: "a", "_c1". They may repeat */
+    const char **labels; /* for a client: "t.a", following hive.resultset.use.unique.column.names */
+    const SkepType **types;
+} SkepBoundQuery;
+
+/* The root gives the table's fields and then its dynamic keys, in the table's types. */
+typedef struct {
+    SkepQuery *query;
+    const struct SkepTable *table;
+    uint32_t n_static_keys;     /* the first so many partition keys; the others are dynamic */
+    const char **static_values; /* as skep_bind_partition_value gives them */
+} SkepBoundInsert;
+
+/* A SELECT, or the query of a view. */
+const SkepBoundQuery *skep_bind_query(SkepBindContext *context, const SkepAstQuery *query, GError **error);
+
+/* The query of a CREATE TABLE AS. The columns that its PARTITIONED BY names come last, in that order. Names
+ * do not repeat, and no type is VOID. */
+const SkepBoundQuery *skep_bind_create_as(SkepBindContext *context, const SkepStatement *create,
+                                          GError **error);
+
+/* Checks the target too: not a view, its PARTITION clause, and hive.exec.dynamic.partition(.mode). */
+const SkepBoundInsert *skep_bind_insert(SkepBindContext *context, const SkepStatement *insert,
+                                        GError **error);
+
+/* Evaluates an expression that reads no column, and converts it to `type`. The result is a CONSTANT. */
+const SkepExpr *skep_bind_constant(SkepBindContext *context, const SkepAstExpr *expr, const SkepType *type,
+                                   GError **error);
+
+/* The value in a PARTITION clause as canonical text of the key's type, not yet escaped for a path. NULL
+ * becomes the default partition's name, and a value that the type cannot hold is an error. */
+const char *skep_bind_partition_value(SkepBindContext *context, const struct SkepAstPartitionKey *key,
+                                      const SkepType *type, GError **error);

@@ -1,0 +1,288 @@
+/* The syntax tree of one statement. It lives in the arena that the parser was given, and is never changed.
+ * Whatever the statement leaves out is NULL or zero. */
+#pragma once
+
+#include "common/type.h"
+
+typedef struct SkepAstExpr SkepAstExpr;
+typedef struct SkepAstQuery SkepAstQuery;
+typedef struct SkepStatement SkepStatement;
+
+typedef struct {
+    const char *text;     /* in lower case, without backticks */
+    const char *spelling; /* in the case that the user typed */
+    SkepPos pos;
+} SkepName;
+
+typedef struct {
+    uint32_t n;
+    SkepName *items;
+} SkepNames;
+
+typedef struct {
+    SkepName database, name;
+} SkepTableName;
+
+/* Expressions */
+
+typedef struct {
+    uint32_t n;
+    const SkepAstExpr **items;
+} SkepAstExprs;
+
+typedef enum {
+    SKEP_AST_LITERAL, /* `text` is a value of `type`; see below */
+    SKEP_AST_NAME,    /* name */
+    SKEP_AST_FIELD,   /* args[0].name, where args[0] may be a table's name */
+    SKEP_AST_STAR,    /* *, or name.* */
+    SKEP_AST_CALL,    /* name(args). Arithmetic, ||, LIKE and EXTRACT come as calls too */
+    SKEP_AST_COMPARE, /* args[0] op args[1] */
+    SKEP_AST_AND,     /* two or more args */
+    SKEP_AST_OR,
+    SKEP_AST_NOT,
+    SKEP_AST_IN,       /* args[0] IN (args[1], ...) */
+    SKEP_AST_BETWEEN,  /* args[0] BETWEEN args[1] AND args[2] */
+    SKEP_AST_CASE,     /* condition, result, ..., else */
+    SKEP_AST_SWITCH,   /* CASE args[0] WHEN value THEN result ... else */
+    SKEP_AST_CAST,     /* args[0] as `type` */
+    SKEP_AST_INTERVAL, /* args[0] in the units that `text` names: "day", "year to month" */
+    SKEP_AST_ROW,      /* (args[0], args[1], ...) */
+    SKEP_AST_SUBQUERY, /* the one value of `query` */
+    SKEP_AST_EXISTS,
+    SKEP_AST_ANY, /* args[0] op ANY (query). IN is = ANY, and ALL comes as NOT ANY of the opposite */
+} SkepAstExprKind;
+
+typedef enum {
+    SKEP_AST_EQ,
+    SKEP_AST_NE,
+    SKEP_AST_LT,
+    SKEP_AST_LE,
+    SKEP_AST_GT,
+    SKEP_AST_GE,
+    SKEP_AST_NOT_DISTINCT,
+} SkepAstComparison;
+
+struct SkepAstExpr {
+    SkepAstExprKind kind;
+    SkepPos pos;
+    uint32_t height; /* of the tree below it */
+    SkepAstExprs args;
+    SkepName name;
+    /* A string literal has its escapes decoded, and may hold NUL bytes. A number has no suffix, and its type
+     * is NULL when its size decides: INT, BIGINT or DECIMAL. `type` is DECIMAL(38,18) for any with BD. */
+    const char *text;
+    uint32_t length;
+    const SkepType *type;
+    SkepAstComparison op;
+    bool distinct; /* in a CALL */
+    const SkepAstQuery *query;
+};
+
+/* Queries */
+
+typedef enum {
+    SKEP_AST_JOIN_INNER, /* also CROSS and the comma */
+    SKEP_AST_JOIN_LEFT,
+    SKEP_AST_JOIN_RIGHT,
+    SKEP_AST_JOIN_FULL,
+    SKEP_AST_JOIN_SEMI,
+    SKEP_AST_JOIN_ANTI,
+} SkepAstJoinKind;
+
+typedef struct SkepAstSource {
+    enum { SKEP_SOURCE_TABLE, SKEP_SOURCE_QUERY, SKEP_SOURCE_JOIN } kind;
+    SkepPos pos;
+    SkepTableName table;
+    const SkepAstQuery *query;
+    SkepName alias;
+    SkepNames columns; /* that rename a query's, or a join's USING */
+    SkepAstJoinKind join;
+    const struct SkepAstSource *left, *right;
+    const SkepAstExpr *on;
+} SkepAstSource;
+
+typedef struct {
+    const SkepAstExpr *expr;
+    SkepName alias;
+} SkepAstSelectItem;
+
+typedef struct {
+    SkepNames map_joins; /* the aliases in MAPJOIN hints */
+    bool distinct;
+    uint32_t n_items;
+    SkepAstSelectItem *items;
+    const SkepAstSource *from;
+    const SkepAstExpr *where;
+    bool has_group_by;
+    SkepAstExprs group_by;
+    enum { SKEP_GROUP_PLAIN, SKEP_GROUP_ROLLUP, SKEP_GROUP_CUBE, SKEP_GROUP_SETS } grouping;
+    uint32_t n_sets;
+    SkepAstExprs *sets;
+    const SkepAstExpr *having;
+} SkepAstSelect;
+
+typedef struct {
+    const SkepAstExpr *expr;
+    bool descending;
+    enum { SKEP_NULLS_DEFAULT, SKEP_NULLS_FIRST, SKEP_NULLS_LAST } nulls;
+} SkepAstSortKey;
+
+typedef struct {
+    SkepName name;
+    SkepNames columns;
+    const SkepAstQuery *query;
+    uint32_t n_mentions; /* of its name as a table, after its definition */
+} SkepAstCte;
+
+typedef enum {
+    SKEP_QUERY_SELECT,
+    SKEP_QUERY_VALUES,
+    SKEP_QUERY_NESTED, /* one operand, in parentheses, with clauses of its own */
+    SKEP_QUERY_UNION,  /* two or more operands */
+    SKEP_QUERY_INTERSECT,
+    SKEP_QUERY_EXCEPT,
+} SkepAstQueryKind;
+
+struct SkepAstQuery {
+    SkepAstQueryKind kind;
+    SkepPos pos;
+    uint32_t n_ctes;
+    SkepAstCte **ctes;
+    SkepAstSelect select;
+    uint32_t n_rows; /* VALUES; the first row may name the columns */
+    SkepAstExprs *rows;
+    SkepNames row_names;
+    uint32_t n_operands;
+    const SkepAstQuery **operands;
+    bool all;
+    uint32_t n_order; /* ORDER BY, SORT BY or CLUSTER BY */
+    SkepAstSortKey *order;
+    SkepAstExprs distribute_by;
+    bool has_limit;
+    uint64_t offset, limit;
+};
+
+/* Parts of other statements */
+
+typedef struct {
+    uint32_t n;
+    struct SkepAstProperty {
+        const char *key, *value; /* the value is NULL in UNSET, and for `key` or `key = NULL` */
+    } * items;
+} SkepAstProperties;
+
+/* PARTITION (a = 1, b). Only DROP PARTITION has comparisons other than =. */
+typedef struct {
+    SkepPos pos;
+    uint32_t n_keys;
+    struct SkepAstPartitionKey {
+        SkepName name;
+        SkepAstComparison op;
+        const SkepAstExpr *value; /* NULL for a dynamic key; see skep_bind_partition_value */
+    } * keys;
+    const char *location; /* in ADD PARTITION */
+} SkepAstPartition;
+
+typedef struct {
+    uint32_t n;
+    struct SkepAstColumn {
+        SkepName name;
+        const SkepType *type; /* NULL in a view, and in the PARTITIONED BY of CREATE TABLE AS */
+        const char *comment;
+    } * items;
+} SkepAstColumns;
+
+/* ROW FORMAT and STORED AS. Strings have their escapes decoded, and a NUL delimiter comes as "0", which
+ * Hive's text format reads as that byte. */
+typedef struct {
+    bool delimited;
+    const char *field_delimiter, *escape, *collection_delimiter, *map_key_delimiter, *line_delimiter;
+    const char *null_format;
+    const char *serde;
+    SkepAstProperties serde_properties;
+    SkepName stored_as; /* "textfile", "parquet", ...: not checked */
+    const char *input_format, *output_format;
+} SkepAstStorage;
+
+/* Constraints that are not enforced (DISABLE, NOT ENFORCED) are read and dropped; the rest are unsupported,
+ * as are SKEWED BY and STORED BY. */
+typedef struct {
+    bool external, temporary, transactional, managed;
+    SkepAstColumns columns, partition_keys;
+    SkepNames bucket_columns;
+    uint32_t n_buckets;
+    uint32_t n_sort_columns;
+    struct SkepAstSortColumn {
+        SkepName name;
+        bool descending;
+    } * sort_columns;
+    SkepAstStorage storage;
+    SkepTableName like;
+} SkepAstCreateTable;
+
+/* Each kind's comment lists the fields of SkepStatement that it may set. */
+typedef enum {
+    SKEP_STATEMENT_QUERY,   /* query */
+    SKEP_STATEMENT_INSERT,  /* table, overwrite, if_not_exists, partition, column_names, query (with WITH) */
+    SKEP_STATEMENT_EXPLAIN, /* explain, explained */
+    SKEP_STATEMENT_ANALYZE, /* table, partition, for_columns, column_names, noscan */
+
+    SKEP_STATEMENT_CREATE_DATABASE, /* database, if_not_exists, comment, location, managed_location,
+                                       properties */
+    SKEP_STATEMENT_DROP_DATABASE,   /* database, if_exists, cascade */
+    SKEP_STATEMENT_USE,             /* database */
+    SKEP_STATEMENT_CREATE_TABLE, /* table, if_not_exists, create, comment, location, properties, query (AS) */
+    SKEP_STATEMENT_DROP_TABLE,   /* table, if_exists, purge */
+    SKEP_STATEMENT_TRUNCATE,     /* table, partition, force */
+    SKEP_STATEMENT_CREATE_VIEW,  /* table, or_replace, if_not_exists, create.columns, comment, properties,
+                                    query, text (the query's). ALTER VIEW AS sets is_view and or_replace */
+    SKEP_STATEMENT_DROP_VIEW,    /* table, if_exists */
+    SKEP_STATEMENT_ADD_PARTITIONS,   /* table, if_not_exists, partitions */
+    SKEP_STATEMENT_DROP_PARTITIONS,  /* table, if_exists, partitions, purge */
+    SKEP_STATEMENT_RENAME,           /* table, is_view, new_name */
+    SKEP_STATEMENT_SET_PROPERTIES,   /* table, is_view, properties */
+    SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
+    SKEP_STATEMENT_MSCK,             /* table, repair, adds, drops */
+    SKEP_STATEMENT_LOAD,             /* local, location (the INPATH), overwrite, table, partition */
+
+    SKEP_STATEMENT_SHOW_DATABASES,    /* pattern */
+    SKEP_STATEMENT_SHOW_TABLES,       /* database, pattern, extended */
+    SKEP_STATEMENT_SHOW_VIEWS,        /* database, pattern */
+    SKEP_STATEMENT_SHOW_PARTITIONS,   /* table, partition */
+    SKEP_STATEMENT_SHOW_COLUMNS,      /* table, pattern, sorted */
+    SKEP_STATEMENT_SHOW_FUNCTIONS,    /* pattern */
+    SKEP_STATEMENT_SHOW_PROPERTIES,   /* table, text (one key) */
+    SKEP_STATEMENT_SHOW_CREATE_TABLE, /* table */
+    SKEP_STATEMENT_DESCRIBE_TABLE,    /* table, partition, column_names (one at most), formatted, extended */
+    SKEP_STATEMENT_DESCRIBE_DATABASE, /* database, extended */
+    SKEP_STATEMENT_DESCRIBE_FUNCTION, /* text (its name, in lower case), extended */
+    SKEP_STATEMENT_SET,               /* text: all that follows the word, trimmed; perhaps "" */
+    SKEP_STATEMENT_RESET,             /* text, likewise */
+} SkepStatementKind;
+
+typedef enum {
+    SKEP_EXPLAIN_ANALYZE = 1 << 0,
+    SKEP_EXPLAIN_DEPENDENCY = 1 << 1,
+    SKEP_EXPLAIN_FORMATTED = 1 << 2,
+    SKEP_EXPLAIN_EXTENDED = 1 << 3,
+    SKEP_EXPLAIN_LOGICAL = 1 << 4, /* also CBO */
+} SkepExplainFlags;
+
+struct SkepStatement {
+    SkepStatementKind kind;
+    SkepPos pos;
+    SkepName database;
+    SkepTableName table, new_name;
+    const SkepAstQuery *query;
+    const SkepAstPartition *partition;
+    uint32_t n_partitions;
+    SkepAstPartition *partitions;
+    SkepNames column_names;
+    SkepAstCreateTable create;
+    SkepAstProperties properties;
+    const char *comment, *location, *managed_location, *pattern, *text;
+    bool if_exists, if_not_exists, or_replace, overwrite, cascade, purge, force, local, is_view;
+    bool formatted, extended, sorted, repair, adds, drops, for_columns, noscan;
+    SkepExplainFlags explain;
+    const SkepStatement *explained;
+};

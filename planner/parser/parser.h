@@ -1,0 +1,20 @@
+/* HiveQL text to a syntax tree. Thread-safe. A mistake is SKEP_ERROR_SYNTAX, HiveQL that skep does not run is
+ * SKEP_ERROR_UNSUPPORTED, and text past a limit is SKEP_ERROR_LIMIT; each has its place. */
+#pragma once
+
+#include "common/arena.h"
+#include "planner/parser/ast.h"
+
+/* Parentheses, subqueries, calls and types inside one another. */
+#define SKEP_MAX_NESTING 400
+/* Operators, joins or set operations in one chain. AND, OR, UNION ALL and IN lists are flat, and have none.
+ */
+#define SKEP_MAX_CHAIN 2500
+
+/* One statement, with or without a closing semicolon. Variables must have been substituted. */
+const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error);
+/* A view's text. */
+const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error);
+
+/* The words that need backticks to be names, in capitals and in order. */
+const char *const *skep_reserved_words(size_t *n_words);
