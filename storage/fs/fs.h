@@ -34,3 +34,46 @@ bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GE
 bool skep_output_finish(SkepOutput *output, GError **error);
 void skep_output_free(SkepOutput *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepOutput, skep_output_free)
+
+/* Locations. Hive's metastore holds URIs; everything else here takes paths, which so far are all local. */
+
+/* The absolute path, without "." and "..", that a location names. Fails with SKEP_ERROR_UNSUPPORTED for any
+ * scheme but file:. A location is not URL-decoded, as in Hadoop. */
+char *skep_fs_path(const char *location, SkepArena *arena, GError **error);
+char *skep_fs_location(const char *path, SkepArena *arena);
+/* Whether `path` is `folder` or lies below it. */
+bool skep_fs_is_within(const char *path, const char *folder);
+
+typedef enum { SKEP_FS_ABSENT, SKEP_FS_FILE, SKEP_FS_FOLDER } SkepFileKind;
+
+/* `status`, which may be NULL, borrows `path`. */
+bool skep_fs_stat(const char *path, SkepFileKind *kind, SkepFileStatus *status, GError **error);
+
+typedef struct {
+    uint32_t n_files;
+    SkepFileStatus *files;
+} SkepFileList;
+
+typedef enum {
+    SKEP_LIST_DATA,    /* files at any depth, as Hive reads them: no name starts with '.' or '_' */
+    SKEP_LIST_FOLDERS, /* the folders directly inside, but for those whose names start with '.' or '_' */
+    SKEP_LIST_ENTRIES, /* all that is directly inside */
+} SkepListMode;
+
+/* Sorted by path. A missing folder is empty, and a file lists as itself. */
+bool skep_fs_list(const char *folder, SkepListMode mode, SkepArena *arena, SkepFileList *out, GError **error);
+
+/* Durably, with its missing parents. */
+bool skep_fs_make_folder(const char *path, GError **error);
+/* Makes a folder's entries durable. */
+bool skep_fs_sync_folder(const char *path, GError **error);
+/* To a new, durable file. */
+bool skep_fs_copy(const char *from, const char *to, GError **error);
+/* Moves a file or folder, making missing parents. It never replaces, and it may be repeated after a crash: if
+ * `from` is gone or `to` exists, it does nothing. The caller syncs the parents. */
+bool skep_fs_move(const char *from, const char *to, GError **error);
+/* Fails if that move would: for want of permission, or between two file systems. */
+bool skep_fs_check_move(const char *from, const char *to, GError **error);
+/* A file, or a folder with all in it, if it exists. Links are not followed. */
+bool skep_fs_remove(const char *path, GError **error);
+void skep_fs_remove_if_empty(const char *folder);

@@ -1,0 +1,159 @@
+/* The catalog: databases, tables, partitions and statistics, in Hive's metastore schema.
+ *
+ * A catalog is safe from any thread. Nothing is cached: each lookup reads the database, into the caller's
+ * arena, so a change by another process is seen at once. Names are taken in any case and given in lower case.
+ * Changes are in storage/table/, because most of them involve files too. */
+#pragma once
+
+#include "storage/formats/format.h"
+
+typedef struct SkepCatalog SkepCatalog;
+
+typedef struct {
+    /* javax.jdo.option.ConnectionURL: jdbc:sqlite:PATH, jdbc:mysql://HOST[:PORT]/DATABASE or
+     * jdbc:mariadb://... */
+    const char *url;
+    const char *user, *password; /* may be NULL */
+    const char *warehouse;       /* the location of new databases */
+} SkepCatalogOptions;
+
+/* `skep metastore init`: creates whatever is missing of the database and its schema. */
+bool skep_catalog_init(const SkepCatalogOptions *options, GError **error);
+/* An SQLite metastore is initialised on first use; a MySQL one must hold Hive's schema already. A server then
+ * starts a janitor: see storage/table/janitor.h. */
+SkepCatalog *skep_catalog_open(const SkepCatalogOptions *options, GError **error);
+void skep_catalog_close(SkepCatalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepCatalog, skep_catalog_close)
+
+/* The path of the warehouse folder. */
+const char *skep_catalog_warehouse(const SkepCatalog *catalog);
+
+/* Sorted by key. */
+typedef struct {
+    uint32_t n_items;
+    const SkepProperty *items;
+} SkepProperties;
+
+const char *skep_properties_get(SkepProperties properties, const char *key);
+/* Whether the value is "true", in any case. */
+bool skep_properties_is_true(SkepProperties properties, const char *key);
+/* The value as a count, or -1. */
+int64_t skep_properties_count(SkepProperties properties, const char *key);
+/* Replaces `properties` by a changed copy that borrows the strings. A NULL value removes the key. */
+void skep_properties_set(SkepProperties *properties, const char *key, const char *value, SkepArena *arena);
+
+typedef struct {
+    uint32_t n_names;
+    const char **names;
+} SkepNames;
+
+typedef struct {
+    int64_t id;
+    const char *name, *location;
+    const char *comment, *owner; /* may be NULL */
+    SkepProperties parameters;
+} SkepDatabase;
+
+/* Where and how rows are stored. Every string is NULL for a view. */
+typedef struct {
+    int64_t id, serde_id, columns_id;
+    const char *location; /* a URI */
+    const char *input_format, *output_format, *serde;
+    SkepProperties serde_parameters;
+    int32_t n_buckets; /* below 1 if not bucketed */
+} SkepStorage;
+
+typedef enum {
+    SKEP_TABLE_MANAGED,
+    SKEP_TABLE_EXTERNAL,
+    SKEP_TABLE_VIEW,
+    SKEP_TABLE_MATERIALIZED_VIEW,
+} SkepTableKind;
+
+/* As Hive spells it: "MANAGED_TABLE", "VIRTUAL_VIEW". */
+const char *skep_table_kind_name(SkepTableKind kind);
+
+typedef struct SkepTable {
+    int64_t id; /* 0 until it is stored */
+    const char *database, *name;
+    SkepTableKind kind;
+    const char *owner;
+    int64_t create_seconds;
+    uint32_t n_fields, n_partition_keys;
+    const SkepField *fields;     /* n_fields columns, and then the partition keys */
+    const char *const *comments; /* one for each of those, or NULL in its place */
+    SkepStorage storage;
+    SkepProperties parameters; /* with "comment", and the estimates "numRows" and "totalSize" if known */
+    /* Of a view: its query as written, and the query to bind, in which an unqualified table is one of
+     * `view_database`. The result's columns are the view's fields, by position. */
+    const char *view_original_text, *view_text, *view_database;
+} SkepTable;
+
+typedef struct {
+    int64_t id;
+    const char *name; /* "k1=v1/k2=v2", escaped; "" for the whole of a table without partition keys */
+    const char *const *values; /* one per key, unescaped; NULL for Hive's default partition */
+    int64_t create_seconds;
+    SkepStorage storage;
+} SkepPartition;
+
+typedef struct {
+    uint32_t n_partitions;
+    SkepPartition *partitions;
+} SkepPartitionList;
+
+/* All sorted by name. */
+bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNames *out, GError **error);
+
+typedef struct {
+    const char *database, *name, *comment;
+    SkepTableKind kind;
+} SkepTableSummary;
+
+typedef struct {
+    uint32_t n_tables;
+    SkepTableSummary *tables;
+} SkepTableList;
+
+/* Those of every database if `database` is NULL; none if it does not exist. */
+bool skep_catalog_tables(SkepCatalog *catalog, const char *database, SkepArena *arena, SkepTableList *out,
+                         GError **error);
+
+/* Fails with SKEP_ERROR_NO_DATABASE. */
+SkepDatabase *skep_catalog_database(SkepCatalog *catalog, const char *name, SkepArena *arena, GError **error);
+/* Fails with SKEP_ERROR_NO_TABLE, "Table not found 'NAME'", also if the database is missing. */
+SkepTable *skep_catalog_table(SkepCatalog *catalog, const char *database, const char *name, SkepArena *arena,
+                              GError **error);
+
+/* Those whose names start with the whole keys of `prefix` ("k1=v1"), or all for "". To read a table, use
+ * storage/table/listing.h instead. */
+bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const char *prefix,
+                             SkepArena *arena, SkepPartitionList *out, GError **error);
+bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
+                                       SkepProperties *out, GError **error);
+
+/* What ANALYZE found in a column. It may be stale, so it only steers plans. */
+typedef struct {
+    bool known;
+    int64_t n_nulls;
+    int64_t n_distinct;    /* -1 if unknown */
+    bool has_range;        /* of numbers and dates */
+    double min, max;       /* a DECIMAL by its value, not unscaled; a DATE in days */
+    double average_length; /* of text and binary */
+    int64_t max_length;
+    int64_t n_trues, n_falses;
+} SkepColumnStatistics;
+
+/* One for each of the table's n_fields. */
+SkepColumnStatistics *skep_catalog_column_statistics(SkepCatalog *catalog, const SkepTable *table,
+                                                     SkepArena *arena, GError **error);
+
+typedef struct {
+    int64_t n_rows, n_files, n_bytes; /* each -1 if unknown */
+} SkepBasicStatistics;
+
+/* Stores the findings of ANALYZE. `partition` is a name, or "" for the table as a whole. `columns` is NULL,
+ * or has one for each of n_fields, of which the `known` are stored; they describe the whole table. */
+bool skep_catalog_store_statistics(SkepCatalog *catalog, const SkepTable *table, const char *partition,
+                                   SkepBasicStatistics basic, const SkepColumnStatistics *columns,
+                                   GError **error);

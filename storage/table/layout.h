@@ -1,0 +1,15 @@
+/* From what the metastore says of a table to how its files are read and written. */
+#pragma once
+
+#include "storage/metastore/catalog.h"
+
+/* `storage` is the table's or a partition's. Fails with SKEP_ERROR_UNSUPPORTED, naming the cause, for a table
+ * that is not a folder of files in a format that we read. */
+const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
+                                    GError **error);
+
+/* Fails for a view, and for a table whose files we cannot add to correctly. */
+bool skep_table_check_writable(const SkepTable *table, GError **error);
+
+/* Whether dropping the table, or one of its partitions, removes the files. */
+bool skep_table_owns_files(const SkepTable *table);

@@ -1,0 +1,29 @@
+/* The files that a statement reads, as of one moment: of each write, all or nothing. */
+#pragma once
+
+#include "storage/metastore/catalog.h"
+
+typedef struct {
+    const SkepPartition *partition; /* for a table without partition keys, one named "" */
+    const SkepLayout *layout;       /* the same pointer for partitions that are stored alike */
+    uint32_t n_files;
+    const SkepFileStatus *files; /* sorted by path; none is empty */
+} SkepListedPartition;
+
+/* One scan's request, and its answer. */
+typedef struct {
+    const SkepTable *table;
+    /* Optional: clears keep[i] for the partitions that are not wanted. It must not use the catalog, and is
+     * called again if a write commits meanwhile. Not called for a table without partition keys. */
+    bool (*prune)(void *data, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
+                  GError **error);
+    void *prune_data;
+
+    uint32_t n_table_partitions; /* before pruning */
+    uint32_t n_partitions;
+    SkepListedPartition *partitions;
+} SkepListing;
+
+/* Answers the listings from one state of their tables, so pass all of a statement's scans together. */
+bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
+                      GError **error);

@@ -1,0 +1,43 @@
+/* The one way that rows enter a table: INSERT, CREATE TABLE AS SELECT and LOAD DATA.
+ *
+ * Begin, put durable files in the staging folder, add each, and commit. Whatever happens, and whenever the
+ * process dies, the table ends up with all of the write or none of it. One thread at a time. */
+#pragma once
+
+#include "storage/metastore/catalog.h"
+
+#include <gio/gio.h>
+
+typedef struct SkepWrite SkepWrite;
+
+typedef struct {
+    const SkepTable *table; /* borrowed; if its id is 0, the commit creates it */
+    /* The values of the leading partition keys, as canonical text; the other keys are dynamic. */
+    uint32_t n_static_values;
+    const char *const *static_values;
+    /* Replaces the partitions that get files, and the table or a wholly static partition even if it gets
+     * none. */
+    bool overwrite;
+    GCancellable *cancellable; /* may be NULL */
+} SkepWriteTarget;
+
+/* Waits for the lock: an overwrite excludes other writes to its partitions. Begin before listing the
+ * statement's inputs, so that an overwrite that reads its own table loses no other statement's rows. */
+SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error);
+
+const SkepLayout *skep_write_layout(const SkepWrite *write);
+/* The staging folder, and what the name of each file must start with so that it is never used again. */
+const char *skep_write_folder(const SkepWrite *write);
+const char *skep_write_file_prefix(const SkepWrite *write);
+
+/* `path` is relative to the staging folder: "k2=v2/k3=v3/FILE", with a part for each dynamic key only (see
+ * storage/metastore/partition_name.h). `n_rows` is -1 if unknown. Staged files that are not added are
+ * dropped. */
+void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes);
+/* Has the commit also take away a file outside the table: the source of a LOAD DATA. */
+void skep_write_consume(SkepWrite *write, const char *path);
+
+bool skep_write_commit(SkepWrite *write, GError **error);
+/* Undoes a write that did not commit. */
+void skep_write_free(SkepWrite *write);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepWrite, skep_write_free)
