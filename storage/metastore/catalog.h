@@ -45,7 +45,7 @@ void skep_properties_set(SkepProperties *properties, const char *key, const char
 typedef struct {
     uint32_t n_names;
     const char **names;
-} SkepNames;
+} SkepNameList;
 
 typedef struct {
     int64_t id;
@@ -103,7 +103,7 @@ typedef struct {
 } SkepPartitionList;
 
 /* All sorted by name. */
-bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNames *out, GError **error);
+bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error);
 
 typedef struct {
     const char *database, *name, *comment;
