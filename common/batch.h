@@ -41,6 +41,7 @@ SkepBatch *skep_batch_slice(const SkepBatch *batch, uint32_t start, uint32_t n_r
 #define SKEP_NO_COLUMN UINT32_MAX
 SkepBatch *skep_batch_rearrange(const SkepBatch *batch, const uint32_t *from, uint32_t n_columns);
 
+SkepSelection skep_selection_range(SkepArena *arena, uint32_t start, uint32_t n_rows);
 /* The set bits of a mask over `n_rows` rows. Clears the mask's spare bits and borrows it. */
 SkepSelection skep_selection_from_mask(SkepArena *arena, uint64_t *mask, uint32_t n_rows);
 /* The rows of `outer` that `inner` picks; either may be NULL. */

@@ -26,8 +26,11 @@ typedef struct {
     uint64_t n_rows;
 } SkepBatchRecord;
 
-/* Appends an encoded batch that the caller will keep track of; fills in the record's offset. */
-bool skep_batch_file_write(SkepBatchFile *file, const void *encoded, SkepBatchRecord *record, GError **error);
+/* For a caller that keeps track of its own bytes. Writing fills in the record's offset. */
+bool skep_batch_file_write_bytes(SkepBatchFile *file, const void *bytes, SkepBatchRecord *record,
+                                 GError **error);
+bool skep_batch_file_read_bytes(const SkepBatchFile *file, const SkepBatchRecord *record, void *out,
+                                GError **error);
 
 /* The batches of an opened file, in order. */
 const SkepBatchRecord *skep_batch_file_records(const SkepBatchFile *file, size_t *n_records);

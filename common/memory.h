@@ -45,6 +45,5 @@ typedef struct {
 void *skep_heap_alloc(SkepHeap *heap, size_t n_bytes, size_t alignment, GError **error);
 void skep_heap_clear(SkepHeap *heap);
 
-/* Gives the system back the pool's idle memory beyond `keep_bytes`, and keeps no more than that from now on.
- */
-void skep_memory_set_idle_limit(size_t keep_bytes);
+/* Gives the system back the pool's idle memory beyond `keep_bytes`. */
+void skep_memory_trim(size_t keep_bytes);

@@ -96,3 +96,12 @@ static inline bool skep_type_is_text(const SkepType *type) {
 static inline bool skep_type_is_nested(const SkepType *type) {
     return type->kind >= SKEP_TYPE_ARRAY;
 }
+
+/* The child vectors of a nested type: its children and, for a UNION, the tag. */
+static inline uint32_t skep_type_n_vectors(const SkepType *type) {
+    return type->n_children + (type->kind == SKEP_TYPE_UNION);
+}
+
+static inline const SkepType *skep_type_of_vector(const SkepType *type, uint32_t i) {
+    return i < type->n_children ? type->children[i] : skep_type(SKEP_TYPE_TINYINT);
+}

@@ -96,6 +96,8 @@ const SkepVector *skep_vector_take(SkepArena *arena, const SkepVector *vector,
 const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, uint32_t start,
                                     uint32_t n_rows);
 const SkepVector *skep_vector_flatten(SkepArena *arena, const SkepVector *vector);
+/* A LIST whose children hold just its elements, in row order. Any other vector is returned as it is. */
+const SkepVector *skep_vector_pack_list(SkepArena *arena, const SkepVector *vector);
 /* Integers at another width, which must hold them. A dictionary is flattened; a constant stays one. */
 const SkepVector *skep_vector_resize(SkepArena *arena, const SkepVector *vector, SkepPhys phys);
 /* FLAT integers with their exact range, at the narrowest width. Any other vector is returned as it is. */
@@ -105,6 +107,10 @@ const SkepVector *skep_vector_mask(SkepArena *arena, const SkepVector *vector, c
 /* One bit a row whatever the shape, or NULL if no row is NULL. */
 const uint64_t *skep_vector_validity(SkepArena *arena, const SkepVector *vector);
 
+/* The exact range of the non-NULL values of FLAT integers. False if there are none, or one needs 128 bits. */
+bool skep_vector_range(const SkepVector *vector, int64_t *min, int64_t *max);
+/* Copies integers from one width to another that holds them. */
+void skep_convert_width(void *out, SkepPhys to, const void *in, SkepPhys from, size_t n_values);
 /* The narrowest width that holds [min, max]. */
 SkepPhys skep_phys_for_range(int64_t min, int64_t max);
 
