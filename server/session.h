@@ -7,10 +7,8 @@
 /* Fixed while the server runs. */
 typedef struct {
     const SkepConf *conf;
-    const char *home;             /* absolute */
-    const char *warehouse_folder; /* hive.metastore.warehouse.dir; absolute, and exists */
-    const char *scratch_folder;   /* this server's own: private, and emptied when it starts and stops */
-    struct SkepMetastore *metastore;
+    const char *scratch_folder; /* this server's own: private, and emptied when it starts and stops */
+    struct SkepCatalog *catalog;
     struct SkepDispatcher *dispatcher;
 } SkepServer;
 
