@@ -4,7 +4,7 @@
 #include "common/environment.h"
 #include "common/vector.h"
 
-/* `input` is FLAT or CONSTANT, of any width and length, and the result has its shape. What does not convert
+/* `input` is FLAT or CONSTANT, of any width and length. What does not convert
  * is NULL. A cast that changes nothing in memory, like INT to BIGINT, returns `input`; others may borrow from
  * it. Fails only if the cast is not allowed. */
 const SkepVector *skep_cast(SkepArena *arena, const SkepVector *input, const SkepType *from,

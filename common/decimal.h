@@ -41,6 +41,11 @@ SKEP_INLINE SkepInt128 skep_divide_half_up(SkepInt128 dividend, SkepInt128 divis
     return (SkepInt128)((dividend < 0) != (divisor < 0) ? -quotient : quotient);
 }
 
+/* The unscaled value at another scale, if that has at most 38 digits. Both scales may be any number. */
+bool skep_decimal_at_scale(SkepDecimal value, int scale, SkepInt128 *out);
+/* The same number without the zeros that end it, so its scale may be negative. */
+SkepDecimal skep_decimal_trim(SkepDecimal value);
+
 /* Each gives an unscaled value of the DECIMAL type `to`. */
 bool skep_decimal_rescale(SkepDecimal value, const SkepType *to, SkepInt128 *out);
 bool skep_decimal_add(SkepDecimal a, SkepDecimal b, const SkepType *to, SkepInt128 *out);
@@ -48,8 +53,9 @@ bool skep_decimal_multiply(SkepDecimal a, SkepDecimal b, const SkepType *to, Ske
 bool skep_decimal_divide(SkepDecimal a, SkepDecimal b, const SkepType *to, SkepInt128 *out);
 /* With the sign of `a`. */
 bool skep_decimal_remainder(SkepDecimal a, SkepDecimal b, const SkepType *to, SkepInt128 *out);
-/* The quotient without its fraction, if it has at most 38 digits. */
-bool skep_decimal_whole_quotient(SkepDecimal a, SkepDecimal b, SkepInt128 *out);
 
 /* The nearest DOUBLE. */
 double skep_decimal_to_double(SkepDecimal value);
+/* The fewest digits that read back as a finite DOUBLE, or FLOAT if `is_single`. Its scale may be any number.
+ */
+SkepDecimal skep_decimal_from_double(double value, bool is_single);

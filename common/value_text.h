@@ -11,6 +11,9 @@
 
 /* Parsing */
 
+/* Drops spaces and control characters from both ends, as Java's String.trim() does. */
+void skep_trim_blanks(const char **text, size_t *length);
+
 bool skep_parse_integer_general(const char *text, size_t length, int64_t *out);
 bool skep_parse_decimal_general(const char *text, size_t length, const SkepType *type, SkepInt128 *out);
 bool skep_parse_date_general(const char *text, size_t length, int32_t *days);
@@ -21,6 +24,8 @@ bool skep_parse_double(const char *text, size_t length, double *out);
 /* Rounded once, to single precision. */
 bool skep_parse_float(const char *text, size_t length, double *out);
 bool skep_parse_timestamp(const char *text, size_t length, SkepInt128 *nanos);
+/* As CAST reads it: a zone is ignored, and a date with no readable time is its midnight. */
+bool skep_parse_timestamp_leniently(const char *text, size_t length, SkepInt128 *nanos);
 /* A time with no zone of its own is in `zone`. */
 bool skep_parse_timestamp_local(const char *text, size_t length, GTimeZone *zone, SkepInt128 *nanos);
 bool skep_parse_interval_year_month(const char *text, size_t length, int32_t *months); /* "-1-2" */
