@@ -1,0 +1,1 @@
+"""`./run bench`: skep against DuckDB on TPC-H, and against Hive on latency."""

@@ -1,0 +1,98 @@
+"""The catalog, through SQL, on each database that can hold it."""
+
+import contextlib
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.client import SqlError
+from harness.paths import BINARY, ROOT
+from harness.servers import MariaDb, MySql, Skep
+from harness.sqllogic import Player
+
+pytestmark = pytest.mark.sample
+DRIVERS = [
+    pytest.param(None, id="sqlite"),
+    pytest.param(MariaDb, id="mariadb"),
+    pytest.param(MySql, id="mysql", marks=pytest.mark.full),
+]
+
+
+@pytest.fixture(scope="module", params=DRIVERS)
+def settings(request, tmp_path_factory):
+    """What points a server at the metastore."""
+    if request.param is None:
+        yield {}
+        return
+    folder = tmp_path_factory.mktemp("metastore")
+    with request.param(folder) as metastore:
+        settings = metastore.metastore_settings()
+        skep = Skep(folder / "init", settings)
+        subprocess.run([BINARY, "metastore", "init", "--home", skep.home, *skep.hiveconf], check=True)
+        yield settings
+
+
+@pytest.fixture(scope="module")
+def server(settings, tmp_path_factory):
+    with Skep(tmp_path_factory.mktemp("skep"), settings) as server:
+        yield server
+
+
+@pytest.mark.parametrize("topic", ["database", "table", "partition", "view", "insert", "load"])
+def test_sql_files(server, tmp_path, topic):
+    with server.session() as session:
+        assert Player(session, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check() == []
+
+
+def test_everything_outlives_a_crash(server, database):
+    awkward = 'it\'s 100% "żółw" 🐢'
+    literal = awkward.replace("'", "\\'")
+    with server.session([f"CREATE DATABASE {database}", f"USE {database}"]) as session:
+        session.run(
+            f"CREATE TABLE t (n INT COMMENT '{literal}') PARTITIONED BY (p STRING) STORED AS PARQUET",
+            f"INSERT INTO t VALUES (1, '{literal}'), (2, 'case'), (3, 'CASE')",
+            f"CREATE VIEW v AS SELECT n FROM t WHERE p = '{literal}'",
+            "ANALYZE TABLE t COMPUTE STATISTICS FOR COLUMNS",
+        )
+    server.kill()
+    server.start()
+    with server.session([f"USE {database}"]) as session:
+        assert session.execute("DESCRIBE t").rows[0] == ("n", "int", awkward)
+        assert session.column("SELECT p FROM t ORDER BY n") == [awkward, "case", "CASE"]
+        assert session.column("SELECT n FROM t WHERE p = 'case'") == ["2"]
+        assert session.column("SELECT * FROM v") == ["1"]
+
+
+def test_concurrent_writers_lose_nothing(server, session, database):
+    session.run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)")
+
+    def insert(number):
+        with server.session([f"USE {database}"]) as writer:
+            writer.run(f"INSERT INTO t VALUES ({number}, {number % 3})")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(insert, range(24)))
+    assert session.column("SELECT n FROM t ORDER BY n") == [str(number) for number in range(24)]
+    assert session.column("SHOW PARTITIONS t") == ["p=0", "p=1", "p=2"]
+
+
+def test_one_of_many_creators_wins(server, session, database):
+    def create(number):
+        with server.session() as creator, contextlib.suppress(SqlError):
+            creator.run(f"CREATE TABLE {database}.t AS SELECT {number} AS n")
+            return str(number)
+
+    with ThreadPoolExecutor(6) as pool:
+        [winner] = filter(None, pool.map(create, range(6)))
+    assert session.column("SELECT n FROM t") == [winner]
+
+
+def test_two_servers_share_a_metastore(settings, session, database, tmp_path):
+    if not settings:
+        pytest.skip("the embedded metastore belongs to one server")
+    session.run("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1)")
+    with Skep(tmp_path, settings) as second, second.session([f"USE {database}"]) as other:
+        assert other.column("SELECT n FROM t") == session.column("SELECT n FROM t") == ["1"]
+        other.run("ALTER TABLE t ADD COLUMNS (s STRING)", "INSERT OVERWRITE TABLE t VALUES (2, 'b')")
+        assert session.execute("SELECT * FROM t").rows == [("2", "b")]

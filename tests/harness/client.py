@@ -1,0 +1,125 @@
+"""A HiveServer2 session on pyhive that keeps values as the server rendered them, and column types in full."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pyhive import hive
+from TCLIService import TCLIService, ttypes
+from thrift.protocol import TBinaryProtocol, fastbinary
+
+FETCH_ROWS = 10_000
+UNSUPPORTED = "0A000"
+
+
+class SqlError(Exception):
+    def __init__(self, status: Any) -> None:
+        super().__init__(f"[{status.errorCode} {status.sqlState}] {status.errorMessage}")
+        self.number: int = status.errorCode
+        self.state: str = status.sqlState
+
+
+@dataclass
+class Result:
+    names: list[str] = field(default_factory=list)
+    types: list[str] = field(default_factory=list)
+    rows: list[tuple[str | None, ...]] = field(default_factory=list)
+
+
+def _as_lists(spec: Any) -> Any:
+    """pyhive describes a struct by a tuple, where Thrift's C decoder now wants a list."""
+    if not isinstance(spec, tuple):
+        return spec
+    parts = [_as_lists(part) for part in spec]
+    return parts if spec and isinstance(spec[0], type) else tuple(parts)
+
+
+@functools.cache
+def _decoder_spec(struct: Any) -> Any:
+    return _as_lists((struct, struct.thrift_spec))
+
+
+class _FastProtocol(TBinaryProtocol.TBinaryProtocol):
+    """Decodes replies in C, so that a benchmark times the server rather than this client."""
+
+    def __init__(self, transport: Any) -> None:
+        super().__init__(transport)
+        self._fast_decode = lambda out, _, spec: fastbinary.decode_binary(out, self, _decoder_spec(spec[0]))
+
+
+def _checked(response: Any) -> Any:
+    if response.status.statusCode != ttypes.TStatusCode.SUCCESS_STATUS:
+        raise SqlError(response.status)
+    return response
+
+
+def _type_name(column: Any) -> str:
+    entry = column.typeDesc.types[0].primitiveEntry
+    name = ttypes.TTypeId._VALUES_TO_NAMES[entry.type].removesuffix("_TYPE").lower()
+    qualifiers = entry.typeQualifiers.qualifiers if entry.typeQualifiers else {}
+    sizes = ",".join(str(qualifiers[key].i32Value) for key in sorted(qualifiers))
+    return f"{name}({sizes})" if sizes else name
+
+
+def _texts(column: Any) -> list[str | None]:
+    member, data = next((name, data) for name, data in vars(column).items() if data is not None)
+    render = {"boolVal": lambda value: str(value).lower(), "binaryVal": bytes.hex}.get(member, str)
+    texts: list[str | None] = list(map(render, data.values))
+    for index, byte in enumerate(data.nulls):
+        for bit in range(byte.bit_length()):
+            if byte >> bit & 1:
+                texts[index * 8 + bit] = None
+    return texts
+
+
+def connect(port: int, **options: Any) -> hive.Connection:
+    """A plain pyhive connection."""
+    return hive.connect("127.0.0.1", port, username="tester", **options)
+
+
+class Session:
+    def __init__(self, port: int, statements: Iterable[str] = ()) -> None:
+        self._connection = connect(port)
+        self._client = TCLIService.Client(_FastProtocol(self._connection._transport))
+        self.run(*statements)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def execute(self, sql: str) -> Result:
+        request = ttypes.TExecuteStatementReq(self._connection.sessionHandle, sql)
+        operation = _checked(self._client.ExecuteStatement(request)).operationHandle
+        try:
+            return self._fetch(operation) if operation.hasResultSet else Result()
+        finally:
+            _checked(self._client.CloseOperation(ttypes.TCloseOperationReq(operation)))
+
+    def _fetch(self, operation: Any) -> Result:
+        schema = _checked(
+            self._client.GetResultSetMetadata(ttypes.TGetResultSetMetadataReq(operation))
+        ).schema
+        result = Result(
+            [column.columnName for column in schema.columns], list(map(_type_name, schema.columns))
+        )
+        request = ttypes.TFetchResultsReq(operation, ttypes.TFetchOrientation.FETCH_NEXT, FETCH_ROWS)
+        while True:
+            columns = _checked(self._client.FetchResults(request)).results.columns
+            rows = list(zip(*map(_texts, columns), strict=True))
+            if not rows:
+                return result
+            result.rows += rows
+
+    def run(self, *statements: str) -> None:
+        for sql in statements:
+            self.execute(sql)
+
+    def column(self, sql: str) -> list[str | None]:
+        return [row[0] for row in self.execute(sql).rows]
+
+    def value(self, sql: str) -> str | None:
+        [(value,)] = self.execute(sql).rows
+        return value

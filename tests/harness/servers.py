@@ -1,0 +1,155 @@
+"""Real servers on free loopback ports: skep, the reference Hive, MariaDB and MySQL."""
+
+import contextlib
+import getpass
+import socket
+import subprocess
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from harness.client import Session
+from harness.paths import BINARY, CACHE, ROOT
+
+START_SECONDS = 180
+STOP_SECONDS = 60
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def descendants(pid: int) -> list[int]:
+    found = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # The thread has ended.
+            for child in map(int, listing.read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+class Server:
+    """A process that is ready once it accepts connections. What it prints goes to a file in its folder."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.home = folder / "home"
+        self.port = free_port()
+        self.process: subprocess.Popen[bytes]
+
+    def command(self) -> Sequence[str | Path]:
+        raise NotImplementedError
+
+    def output(self) -> str:
+        return (self.folder / "output").read_text(errors="replace")
+
+    def start(self) -> None:
+        with open(self.folder / "output", "ab") as output:
+            self.process = subprocess.Popen(
+                self.command(), stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+            )
+        deadline = time.monotonic() + START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with (
+                contextlib.suppress(ConnectionRefusedError),
+                socket.create_connection(("127.0.0.1", self.port)),
+            ):
+                return
+            time.sleep(0.002)
+        self.kill()
+        raise RuntimeError(f"{self.command()[0]} did not start:\n{self.output()}")
+
+    def stop(self) -> int:
+        """Sends SIGTERM and returns the exit status."""
+        self.process.terminate()
+        try:
+            return self.process.wait(STOP_SECONDS)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+class SqlServer(Server):
+    """One that speaks HiveServer2's protocol."""
+
+    def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
+        super().__init__(folder)
+        self.hiveconf = [word for item in (settings or {}).items() for word in ("--hiveconf", "=".join(item))]
+
+    def session(self, statements: Iterable[str] = ()) -> Session:
+        return Session(self.port, statements)
+
+
+class Skep(SqlServer):
+    def command(self) -> Sequence[str | Path]:
+        return [BINARY, "serve", "--home", self.home, "--port", str(self.port), *self.hiveconf]
+
+    def workers(self) -> list[int]:
+        return descendants(self.process.pid)
+
+
+class Hive(SqlServer):
+    def command(self) -> Sequence[str | Path]:
+        launcher = ROOT / "tests" / "reference" / "hiveserver2"
+        return [launcher, CACHE / "hive" / "lib", self.home, str(self.port), *self.hiveconf]
+
+
+class MariaDb(Server):
+    """Holds an empty database `metastore`, which user `skep` reaches with the password `secret`."""
+
+    def daemon(self) -> list[str | Path]:
+        return ["/usr/sbin/mariadbd", *self.options()]
+
+    def installer(self) -> list[str | Path]:
+        return ["mariadb-install-db", *self.options(), "--skip-test-db"]
+
+    def options(self) -> list[str]:
+        return ["--no-defaults", f"--datadir={self.home}", f"--user={getpass.getuser()}"]
+
+    def command(self) -> Sequence[str | Path]:
+        return [
+            *self.daemon(),
+            "--bind-address=127.0.0.1",
+            f"--port={self.port}",
+            "--socket=socket",
+            f"--init-file={self.folder / 'init.sql'}",
+            "--innodb-flush-log-at-trx-commit=2",
+        ]
+
+    def start(self) -> None:
+        (self.folder / "init.sql").write_text(
+            "CREATE DATABASE IF NOT EXISTS metastore;\n"
+            "CREATE USER IF NOT EXISTS skep@'127.0.0.1' IDENTIFIED BY 'secret';\n"
+            "GRANT ALL ON metastore.* TO skep@'127.0.0.1';\n"
+        )
+        if not self.home.exists():
+            subprocess.run(self.installer(), check=True, capture_output=True)
+        super().start()
+
+    def metastore_settings(self) -> dict[str, str]:
+        return {
+            "javax.jdo.option.ConnectionURL": f"jdbc:mysql://127.0.0.1:{self.port}/metastore",
+            "javax.jdo.option.ConnectionUserName": "skep",
+            "javax.jdo.option.ConnectionPassword": "secret",
+        }
+
+
+class MySql(MariaDb):
+    def daemon(self) -> list[str | Path]:
+        return [CACHE / "mysql" / "bin" / "mysqld", *self.options(), "--mysqlx=OFF"]
+
+    def installer(self) -> list[str | Path]:
+        return [*self.daemon(), "--initialize-insecure"]

@@ -1,0 +1,43 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- The reference runs in one process on loopback, and answers from files, never from statistics. -->
+<configuration>
+  <property><name>hive.server2.thrift.bind.host</name><value>127.0.0.1</value></property>
+  <property><name>hive.server2.webui.port</name><value>0</value></property>
+  <property><name>hive.server2.enable.doAs</name><value>false</value></property>
+  <property><name>hive.server2.tez.initialize.default.sessions</name><value>false</value></property>
+  <property><name>hive.server2.materializedviews.registry.impl</name><value>DUMMY</value></property>
+  <property><name>hive.scheduled.queries.executor.enabled</name><value>false</value></property>
+  <property><name>hive.notification.event.poll.interval</name><value>0s</value></property>
+  <property><name>hive.query.history.enabled</name><value>false</value></property>
+  <property><name>hive.server2.sleep.interval.between.start.attempts</name><value>2s</value></property>
+  <property><name>hive.server2.max.start.attempts</name><value>1</value></property>
+  <property><name>javax.jdo.option.ConnectionURL</name><value>jdbc:derby:${reference.home}/metastore_db;create=true</value></property>
+  <property><name>hive.metastore.schema.verification</name><value>false</value></property>
+  <property><name>datanucleus.schema.autoCreateAll</name><value>true</value></property>
+  <property><name>hive.metastore.try.direct.sql</name><value>false</value></property>
+  <property><name>hive.async.log.enabled</name><value>false</value></property>
+  <property><name>hive.metastore.warehouse.dir</name><value>${reference.home}/managed</value></property>
+  <property><name>hive.metastore.warehouse.external.dir</name><value>${reference.home}/warehouse</value></property>
+  <property><name>hive.exec.scratchdir</name><value>${reference.home}/scratch</value></property>
+  <property><name>hive.user.install.directory</name><value>${reference.home}/user</value></property>
+  <property><name>hive.jar.directory</name><value>${reference.home}/jars</value></property>
+  <property><name>hadoop.tmp.dir</name><value>${reference.home}/tmp</value></property>
+  <property><name>hive.execution.engine</name><value>tez</value></property>
+  <property><name>tez.local.mode</name><value>true</value></property>
+  <property><name>tez.local.mode.without.network</name><value>true</value></property>
+  <property><name>tez.ignore.lib.uris</name><value>true</value></property>
+  <property><name>tez.runtime.optimize.local.fetch</name><value>true</value></property>
+  <property><name>tez.am.webservice.enable</name><value>false</value></property>
+  <property><name>tez.runtime.io.sort.mb</name><value>16</value></property>
+  <property><name>tez.runtime.unordered.output.buffer.size-mb</name><value>16</value></property>
+  <property><name>tez.am.inline.task.execution.max-tasks</name><value>2</value></property>
+  <property><name>tez.dag.recovery.enabled</name><value>false</value></property>
+  <property><name>hive.tez.dag.status.check.interval</name><value>20ms</value></property>
+  <property><name>tez.dag.status.pollinterval-ms</name><value>20</value></property>
+  <property><name>mapreduce.framework.name</name><value>local</value></property>
+  <property><name>hive.exec.submit.local.task.via.child</name><value>false</value></property>
+  <property><name>hive.compactor.worker.threads</name><value>0</value></property>
+  <property><name>hive.stats.autogather</name><value>false</value></property>
+  <property><name>hive.stats.column.autogather</name><value>false</value></property>
+  <property><name>hive.compute.query.using.stats</name><value>false</value></property>
+</configuration>

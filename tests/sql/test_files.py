@@ -1,0 +1,21 @@
+"""Replays every .test file, whose answers are Hive's, under every configuration."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.sqllogic import Player
+from harness.workloads import CONFIGURATIONS
+
+SAMPLED = ("default", "spill", "two-workers")
+
+
+@pytest.mark.parametrize(
+    "configuration",
+    [pytest.param(name, marks=[pytest.mark.sample] * (name in SAMPLED)) for name in CONFIGURATIONS],
+)
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*.test")), ids=lambda path: path.stem)
+def test_file(server, tmp_path, path, configuration):
+    with server.session(CONFIGURATIONS[configuration]) as session:
+        if failures := Player(session, path, tmp_path).check():
+            pytest.fail("\n\n".join(failures), pytrace=False)
