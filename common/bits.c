@@ -26,6 +26,13 @@ const uint64_t *skep_bits_and(SkepArena *arena, const uint64_t *a, const uint64_
     return out;
 }
 
+uint64_t *skep_bits_not(SkepArena *arena, const uint64_t *bits, size_t n_bits) {
+    uint64_t *out = skep_arena_array(arena, uint64_t, skep_bits_words(n_bits));
+    for (size_t i = 0; i < skep_bits_words(n_bits); i++)
+        out[i] = ~bits[i];
+    return out;
+}
+
 SKEP_INLINE void count_body(const uint64_t *bits, size_t n_bits, size_t *out) {
     size_t count = 0;
     for (size_t i = 0; i < n_bits / 64; i++)

@@ -146,18 +146,3 @@ const SkepExpr *skep_expr_substitute(SkepArena *arena, const SkepExpr *expr,
     }
     return args ? skep_expr_with_args(arena, expr, args) : expr;
 }
-
-SkepComparison skep_comparison_mirror(SkepComparison comparison) {
-    switch (comparison) {
-    case SKEP_COMPARE_LT:
-        return SKEP_COMPARE_GT;
-    case SKEP_COMPARE_LE:
-        return SKEP_COMPARE_GE;
-    case SKEP_COMPARE_GT:
-        return SKEP_COMPARE_LT;
-    case SKEP_COMPARE_GE:
-        return SKEP_COMPARE_LE;
-    default:
-        return comparison;
-    }
-}

@@ -2,6 +2,7 @@
  * has made every conversion an explicit CAST. */
 #pragma once
 
+#include "common/compare.h"
 #include "exec/functions/function.h"
 
 /* Names a column anywhere in one query; see SkepQuery. */
@@ -22,16 +23,6 @@ typedef enum {
     SKEP_EXPR_CASE,     /* condition, result, ..., else: an odd number, with results held like the whole */
     SKEP_EXPR_COALESCE, /* arguments held like the whole */
 } SkepExprKind;
-
-typedef enum {
-    SKEP_COMPARE_EQ,
-    SKEP_COMPARE_NE,
-    SKEP_COMPARE_LT,
-    SKEP_COMPARE_LE,
-    SKEP_COMPARE_GT,
-    SKEP_COMPARE_GE,
-    SKEP_COMPARE_NOT_DISTINCT, /* <=> */
-} SkepComparison;
 
 typedef struct SkepExpr {
     SkepExprKind kind;
@@ -78,6 +69,3 @@ void skep_expr_visit_columns(const SkepExpr *expr, void (*visit)(const SkepExpr 
 const SkepExpr *skep_expr_substitute(SkepArena *arena, const SkepExpr *expr,
                                      const SkepExpr *(*replace)(const SkepExpr *column, void *data),
                                      void *data);
-
-/* What `b OP a` must use to mean `a comparison b`. */
-SkepComparison skep_comparison_mirror(SkepComparison comparison);

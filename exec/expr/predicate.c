@@ -1,0 +1,187 @@
+/* Three-valued logic on bitmaps. A predicate is asked for the rows where it is true, or for those where it is
+ * false; NOT swaps the question, so NULLs need no rules of their own. */
+#include "exec/expr/node.h"
+
+enum {
+    SHORT_LIST = 8,     /* integers of an IN that are quicker compared one by one than hashed */
+    NARROWING_RATIO = 4 /* AND and OR go on with a smaller frame once this few rows are undecided */
+};
+
+static const SkepVector *boolean_vector(SkepArena *arena, const uint64_t *truth, const uint64_t *valid,
+                                        uint32_t n_rows) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I8, n_rows);
+    skep_bits_to_bytes(vector->data, truth, n_rows);
+    vector->valid = valid;
+    vector->min = 0;
+    vector->max = 1;
+    return vector;
+}
+
+static bool load_list(SkepEvaluator *evaluator, SkepNode *node, SkepArena *arena, GError **error) {
+    const SkepExpr *expr = node->expr;
+    const SkepType *type = expr->args[0]->type;
+    SkepValue *values = skep_arena_array(arena, SkepValue, expr->n_args);
+    uint32_t n_values = 0;
+    for (uint32_t i = 1; i < expr->n_args; i++) {
+        if (expr->args[i]->value.is_null)
+            node->list_has_null = true;
+        else
+            values[n_values++] = expr->args[i]->value;
+        type = expr->args[i]->type->phys > type->phys ? expr->args[i]->type : type;
+    }
+    const SkepVector *items = skep_vector_from_values(arena, type, values, n_values);
+    node->list = skep_key_table_new(1, &type, &evaluator->budget);
+    return skep_key_table_add(node->list, &items, skep_arena_array(arena, uint32_t, n_values), arena, error);
+}
+
+static uint64_t *in_list(SkepNode *node, const SkepVector *input, SkepArena *arena, GError **error) {
+    const SkepVector *items = skep_key_table_column(node->list, 0);
+    if (items->n_rows > SHORT_LIST || items->phys > SKEP_PHYS_I64)
+        return skep_key_table_contains(node->list, &input, arena, error);
+    input = skep_vector_flatten(arena, input);
+    uint64_t *found = skep_bits_new(arena, input->n_rows, false);
+    for (uint32_t i = 0; i < items->n_rows; i++) {
+        int64_t item = skep_load(items->data, items->phys, i);
+        const uint64_t *equal = skep_between(arena, input, item, item);
+        for (size_t w = 0; w < skep_bits_words(input->n_rows); w++)
+            found[w] |= equal[w];
+    }
+    return found;
+}
+
+/* The outcome of a COMPARE or IN, which counts only in the rows of `valid`. */
+static uint64_t *outcome(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
+                         const uint64_t **valid, SkepArena *arena, GError **error) {
+    uint32_t n_rows = args[0]->n_rows;
+    *valid = skep_vector_validity(arena, args[0]);
+    if (node->expr->kind == SKEP_EXPR_COMPARE) {
+        *valid = node->expr->comparison == SKEP_COMPARE_NOT_DISTINCT
+                     ? NULL
+                     : skep_bits_and(arena, *valid, skep_vector_validity(arena, args[1]), n_rows);
+        return skep_compare(arena, node->expr->comparison, args[0], args[1]);
+    }
+    if (!node->list && !load_list(evaluator, node, arena, error))
+        return NULL;
+    uint64_t *found = in_list(node, args[0], arena, error);
+    if (found && node->list_has_null)
+        *valid = skep_bits_and(arena, *valid, skep_bits_copy(arena, found, n_rows), n_rows);
+    return found;
+}
+
+const SkepVector *skep_node_compare(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
+                                    SkepArena *arena, GError **error) {
+    const uint64_t *valid, *truth = outcome(evaluator, node, args, &valid, arena, error);
+    return truth ? boolean_vector(arena, truth, valid, args[0]->n_rows) : NULL;
+}
+
+static uint64_t *keep_wanted(uint64_t *truth, const uint64_t *valid, bool wanted, uint32_t n_rows) {
+    if (wanted && !valid)
+        return truth;
+    for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+        truth[w] = (wanted ? truth[w] : ~truth[w]) & (valid ? valid[w] : UINT64_MAX);
+    return truth;
+}
+
+static uint64_t *test_value(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
+                            GError **error) {
+    SkepArena *arena = frame.batch->arena;
+    const SkepVector *value = skep_node_value(evaluator, node, frame, error);
+    if (!value)
+        return NULL;
+    value = skep_vector_resize(arena, skep_vector_flatten(arena, value), SKEP_PHYS_I8);
+    uint64_t *truth = skep_arena_array(arena, uint64_t, skep_bits_words(value->n_rows));
+    skep_bits_from_bytes(truth, value->data, value->n_rows);
+    return keep_wanted(truth, value->valid, wanted, value->n_rows);
+}
+
+/* Goes straight to a bitmap, unless a dictionary makes the value cheaper. */
+static uint64_t *test_comparison(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
+                                 GError **error) {
+    const SkepVector *args[2] = {NULL, NULL};
+    for (uint32_t i = 0; i == 0 || (i == 1 && node->n_args > 1); i++) {
+        if (!(args[i] = skep_node_value(evaluator, node->args[i], frame, error)))
+            return NULL;
+        if (args[i]->shape == SKEP_SHAPE_DICTIONARY)
+            return test_value(evaluator, node, frame, wanted, error);
+    }
+    const uint64_t *valid;
+    uint64_t *truth = outcome(evaluator, node, args, &valid, frame.batch->arena, error);
+    return truth ? keep_wanted(truth, valid, wanted, frame.batch->n_rows) : NULL;
+}
+
+/* Tests only the rows of `open`; the others give either answer. */
+static uint64_t *test_some(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, uint64_t *open,
+                           bool wanted, GError **error) {
+    SkepArena *arena = frame.batch->arena;
+    SkepSelection rows = skep_selection_from_mask(arena, open, frame.batch->n_rows);
+    const uint64_t *narrow =
+        skep_node_test(evaluator, node, skep_frame_select(evaluator, frame, &rows), wanted, error);
+    if (!narrow)
+        return NULL;
+    uint64_t *wide = skep_bits_new(arena, frame.batch->n_rows, false);
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        wide[rows.rows[i] / 64] |= (uint64_t)skep_bit_get(narrow, i) << (rows.rows[i] % 64);
+    return wide;
+}
+
+/* The rows where all the arguments are `wanted`, or where any is. */
+static uint64_t *test_arguments(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
+                                bool all, GError **error) {
+    uint32_t n_rows = frame.batch->n_rows;
+    uint64_t *open = skep_bits_new(frame.batch->arena, n_rows, true);
+    size_t n_open = n_rows;
+    for (uint32_t i = 0; i < node->n_args && n_open > 0; i++) {
+        SkepNode *arg = node->args[i];
+        bool narrows =
+            n_open * NARROWING_RATIO < n_rows || (n_open < n_rows && arg->expr->flags & SKEP_FN_MAY_FAIL);
+        const uint64_t *passed = narrows ? test_some(evaluator, arg, frame, open, wanted, error)
+                                         : skep_node_test(evaluator, arg, frame, wanted, error);
+        if (!passed)
+            return NULL;
+        for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+            open[w] &= all ? passed[w] : ~passed[w];
+        n_open = skep_bits_count(open, n_rows);
+    }
+    return keep_wanted(open, NULL, all, n_rows);
+}
+
+uint64_t *skep_node_test(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
+                         GError **error) {
+    switch (node->expr->kind) {
+    case SKEP_EXPR_AND:
+        return test_arguments(evaluator, node, frame, wanted, wanted, error);
+    case SKEP_EXPR_OR:
+        return test_arguments(evaluator, node, frame, wanted, !wanted, error);
+    case SKEP_EXPR_NOT:
+        return skep_node_test(evaluator, node->args[0], frame, !wanted, error);
+    case SKEP_EXPR_IS_NULL: {
+        SkepArena *arena = frame.batch->arena;
+        const SkepVector *value = skep_node_value(evaluator, node->args[0], frame, error);
+        if (!value)
+            return NULL;
+        uint64_t *valid = skep_bits_copy(arena, skep_vector_validity(arena, value), value->n_rows);
+        return keep_wanted(valid, NULL, !wanted, value->n_rows);
+    }
+    case SKEP_EXPR_COMPARE:
+    case SKEP_EXPR_IN:
+        return test_comparison(evaluator, node, frame, wanted, error);
+    default:
+        return test_value(evaluator, node, frame, wanted, error);
+    }
+}
+
+const SkepVector *skep_node_logic(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error) {
+    uint32_t n_rows = frame.batch->n_rows;
+    const uint64_t *is_true = skep_node_test(evaluator, node, frame, true, error);
+    if (!is_true)
+        return NULL;
+    uint64_t *valid = NULL;
+    if (node->expr->kind != SKEP_EXPR_IS_NULL) {
+        if (!(valid = skep_node_test(evaluator, node, frame, false, error)))
+            return NULL;
+        for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+            valid[w] |= is_true[w];
+    }
+    return boolean_vector(frame.batch->arena, is_true,
+                          valid && skep_bits_count(valid, n_rows) < n_rows ? valid : NULL, n_rows);
+}
