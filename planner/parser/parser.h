@@ -10,6 +10,7 @@
 /* Operators, joins or set operations in one chain. AND, OR, UNION ALL and IN lists are flat, and have none.
  */
 #define SKEP_MAX_CHAIN 2500
+#define SKEP_MAX_TOKENS 10000000
 
 /* One statement, with or without a closing semicolon. Variables must have been substituted. */
 const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error);

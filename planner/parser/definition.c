@@ -1,0 +1,281 @@
+/* CREATE, DROP and ALTER. */
+#include "planner/parser/grammar.h"
+
+static const char *optional_string(SkepParser *parser, const char *phrase) {
+    return take(parser, phrase) ? skep_grammar_string(parser, NULL) : NULL;
+}
+
+static SkepAstProperties properties(SkepParser *parser) {
+    SkepAstProperties list = {0};
+    expect(parser, "(");
+    do {
+        struct SkepAstProperty property = {.key = skep_grammar_string(parser, NULL)};
+        if (!take(parser, "= null"))
+            property.value = optional_string(parser, "=");
+        skep_arena_append(parser->arena, list.items, list.n, property);
+    } while (take(parser, ","));
+    expect(parser, ")");
+    return list;
+}
+
+static SkepAstProperties optional_properties(SkepParser *parser, const char *phrase) {
+    return take(parser, phrase) ? properties(parser) : (SkepAstProperties){0};
+}
+
+static SkepAstPartition partition_clause(SkepParser *parser, bool allows_ranges) {
+    SkepAstPartition partition = {.pos = parser->token->pos};
+    expect(parser, "partition (");
+    do {
+        struct SkepAstPartitionKey key = {.name = skep_grammar_name(parser)};
+        skep_grammar_refuse(parser, "A PARTITION clause with", "like");
+        if (allows_ranges ? skep_grammar_comparison(parser, &key.op) : take(parser, "=|=="))
+            key.value = skep_grammar_operand(parser);
+        skep_arena_append(parser->arena, partition.keys, partition.n_keys, key);
+    } while (take(parser, ","));
+    expect(parser, ")");
+    return partition;
+}
+
+const SkepAstPartition *skep_grammar_partition(SkepParser *parser) {
+    if (!looking_at(parser, "partition"))
+        return NULL;
+    SkepAstPartition partition = partition_clause(parser, false);
+    return skep_arena_copy(parser->arena, &partition, sizeof partition);
+}
+
+/* CREATE TABLE */
+
+#define TABLE_CONSTRAINTS "primary key|foreign key|unique (|check ("
+#define COLUMN_CONSTRAINTS "constraint|primary key|unique|check|not null|default|references"
+
+static void constraint(SkepParser *parser) {
+    SkepPos pos = parser->token->pos;
+    if (take(parser, "constraint"))
+        skep_grammar_name(parser);
+    if (take(parser, "default|check")) {
+        skep_grammar_operand(parser);
+    } else if (!looking_at(parser, "references")) {
+        expect(parser, "not null|primary key|foreign key|unique");
+        if (looking_at(parser, "("))
+            skep_grammar_names(parser);
+    }
+    if (take(parser, "references")) {
+        skep_grammar_table_name(parser);
+        skep_grammar_names(parser);
+    }
+    if (!take(parser, "disable|not enforced"))
+        skep_grammar_fail(parser, SKEP_ERROR_UNSUPPORTED, pos,
+                          "A constraint or default that is enforced is not supported; DISABLE it");
+    take(parser, "novalidate");
+    take(parser, "rely|norely");
+}
+
+static SkepAstColumns columns(SkepParser *parser, bool needs_types) {
+    SkepAstColumns list = {0};
+    expect(parser, "(");
+    do {
+        if (looking_at(parser, "constraint|" TABLE_CONSTRAINTS)) {
+            constraint(parser);
+            continue;
+        }
+        struct SkepAstColumn column = {.name = skep_grammar_name(parser)};
+        if (needs_types || !looking_at(parser, ",|)|comment"))
+            column.type = skep_grammar_type(parser);
+        while (looking_at(parser, COLUMN_CONSTRAINTS))
+            constraint(parser);
+        column.comment = optional_string(parser, "comment");
+        skep_arena_append(parser->arena, list.items, list.n, column);
+    } while (take(parser, ","));
+    expect(parser, ")");
+    return list;
+}
+
+static void buckets(SkepParser *parser, SkepAstCreateTable *create) {
+    create->bucket_columns = skep_grammar_names(parser);
+    if (take(parser, "sorted by (")) {
+        do {
+            struct SkepAstSortColumn column = {.name = skep_grammar_name(parser)};
+            column.descending = !take(parser, "asc") && take(parser, "desc");
+            take(parser, column.descending ? "nulls last" : "nulls first");
+            skep_arena_append(parser->arena, create->sort_columns, create->n_sort_columns, column);
+        } while (take(parser, ","));
+        expect(parser, ")");
+    }
+    expect(parser, "into");
+    create->n_buckets = (uint32_t)skep_grammar_count(parser, INT32_MAX);
+    expect(parser, "buckets");
+}
+
+static const char *delimiter(SkepParser *parser, const char *phrase) {
+    if (!take(parser, phrase))
+        return NULL;
+    uint32_t length;
+    const char *text = skep_grammar_string(parser, &length);
+    return length && !*text ? "0" : text;
+}
+
+static void storage(SkepParser *parser, SkepAstStorage *storage) {
+    if (take(parser, "row format delimited")) {
+        storage->delimited = true;
+        storage->field_delimiter = delimiter(parser, "fields terminated by");
+        storage->escape = delimiter(parser, "escaped by");
+        storage->collection_delimiter = delimiter(parser, "collection items terminated by");
+        storage->map_key_delimiter = delimiter(parser, "map keys terminated by");
+        storage->line_delimiter = delimiter(parser, "lines terminated by");
+        storage->null_format = optional_string(parser, "null defined as");
+    } else if ((storage->serde = optional_string(parser, "row format serde"))) {
+        storage->serde_properties = optional_properties(parser, "with serdeproperties");
+    }
+    skep_grammar_refuse(parser, "", "stored by");
+    if ((storage->input_format = optional_string(parser, "stored as inputformat"))) {
+        expect(parser, "outputformat");
+        storage->output_format = skep_grammar_string(parser, NULL);
+    } else if (take(parser, "stored as")) {
+        storage->stored_as = skep_grammar_name(parser);
+    }
+}
+
+static void create_table(SkepParser *parser, SkepStatement *statement) {
+    SkepAstCreateTable *create = &statement->create;
+    statement->kind = SKEP_STATEMENT_CREATE_TABLE;
+    create->temporary = take(parser, "temporary");
+    create->transactional = take(parser, "transactional");
+    create->external = take(parser, "external");
+    create->managed = !create->external && take(parser, "managed");
+    expect(parser, "table");
+    statement->if_not_exists = take(parser, "if not exists");
+    statement->table = skep_grammar_table_name(parser);
+    if (take(parser, "like")) {
+        if (is_name(peek(parser, 1)) && peek(parser, 2)->kind == SKEP_TOKEN_STRING)
+            skep_grammar_refuse(parser, "CREATE TABLE LIKE", "file");
+        create->like = skep_grammar_table_name(parser);
+    } else {
+        if (looking_at(parser, "("))
+            create->columns = columns(parser, true);
+        statement->comment = optional_string(parser, "comment");
+        skep_grammar_refuse(parser, "", "partitioned by spec");
+        if (take(parser, "partitioned by"))
+            create->partition_keys = columns(parser, create->columns.n > 0);
+        if (take(parser, "clustered by"))
+            buckets(parser, create);
+        skep_grammar_refuse(parser, "", "skewed by|write ordered|write locally");
+    }
+    storage(parser, &create->storage);
+    statement->location = optional_string(parser, "location");
+    statement->properties = optional_properties(parser, "tblproperties");
+    if (!create->like.name.text && take(parser, "as"))
+        statement->query = skep_grammar_query(parser);
+}
+
+/* Views and databases */
+
+static void view_query(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_CREATE_VIEW;
+    uint32_t start = parser->token->start;
+    statement->query = skep_grammar_query(parser);
+    if (!parser->error)
+        statement->text =
+            skep_arena_strndup(parser->arena, parser->source + start, parser->token[-1].end - start);
+}
+
+static void create_view(SkepParser *parser, SkepStatement *statement) {
+    statement->if_not_exists = take(parser, "if not exists");
+    statement->table = skep_grammar_table_name(parser);
+    if (looking_at(parser, "("))
+        statement->create.columns = columns(parser, false);
+    statement->comment = optional_string(parser, "comment");
+    skep_grammar_refuse(parser, "CREATE VIEW", "partitioned on");
+    statement->properties = optional_properties(parser, "tblproperties");
+    expect(parser, "as");
+    view_query(parser, statement);
+}
+
+static void create_database(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_CREATE_DATABASE;
+    statement->if_not_exists = take(parser, "if not exists");
+    statement->database = skep_grammar_name(parser);
+    statement->comment = optional_string(parser, "comment");
+    statement->location = optional_string(parser, "location");
+    statement->managed_location = optional_string(parser, "managedlocation");
+    statement->properties = optional_properties(parser, "with dbproperties");
+}
+
+#define OTHER_OBJECTS                                                                                        \
+    "function|temporary function|temporary macro|materialized view|role|index|connector|catalog|"            \
+    "scheduled query|resource plan|trigger|pool|remote database|user mapping|group mapping|"                 \
+    "application mapping"
+
+void skep_grammar_create(SkepParser *parser, SkepStatement *statement) {
+    skep_grammar_refuse(parser, "CREATE", OTHER_OBJECTS);
+    statement->or_replace = looking_at(parser, "or replace view");
+    if (take(parser, "database|schema"))
+        create_database(parser, statement);
+    else if (take(parser, "view|or replace view"))
+        create_view(parser, statement);
+    else
+        create_table(parser, statement);
+}
+
+void skep_grammar_drop(SkepParser *parser, SkepStatement *statement) {
+    skep_grammar_refuse(parser, "DROP", OTHER_OBJECTS);
+    statement->kind = looking_at(parser, "table")  ? SKEP_STATEMENT_DROP_TABLE
+                      : looking_at(parser, "view") ? SKEP_STATEMENT_DROP_VIEW
+                                                   : SKEP_STATEMENT_DROP_DATABASE;
+    expect(parser, "table|view|database|schema");
+    statement->if_exists = take(parser, "if exists");
+    if (statement->kind == SKEP_STATEMENT_DROP_DATABASE) {
+        statement->database = skep_grammar_name(parser);
+        statement->cascade = !take(parser, "restrict") && take(parser, "cascade");
+    } else {
+        statement->table = skep_grammar_table_name(parser);
+        statement->purge = statement->kind == SKEP_STATEMENT_DROP_TABLE && take(parser, "purge");
+    }
+}
+
+/* ALTER */
+
+static void alter_partitions(SkepParser *parser, SkepStatement *statement) {
+    bool adds = looking_at(parser, "add");
+    parser->token++;
+    statement->kind = adds ? SKEP_STATEMENT_ADD_PARTITIONS : SKEP_STATEMENT_DROP_PARTITIONS;
+    statement->if_not_exists = adds && take(parser, "if not exists");
+    statement->if_exists = !adds && take(parser, "if exists");
+    do {
+        SkepAstPartition partition = partition_clause(parser, !adds);
+        partition.location = adds ? optional_string(parser, "location") : NULL;
+        skep_arena_append(parser->arena, statement->partitions, statement->n_partitions, partition);
+    } while (take(parser, ",") || looking_at(parser, "partition"));
+    statement->purge = !adds && take(parser, "purge");
+}
+
+void skep_grammar_alter(SkepParser *parser, SkepStatement *statement) {
+    skep_grammar_refuse(parser, "ALTER", OTHER_OBJECTS "|database|schema");
+    statement->is_view = looking_at(parser, "view");
+    expect(parser, "table|view");
+    statement->table = skep_grammar_table_name(parser);
+    if (take(parser, "rename to")) {
+        statement->kind = SKEP_STATEMENT_RENAME;
+        statement->new_name = skep_grammar_table_name(parser);
+    } else if (take(parser, "set tblproperties")) {
+        statement->kind = SKEP_STATEMENT_SET_PROPERTIES;
+        statement->properties = properties(parser);
+    } else if (take(parser, "unset tblproperties")) {
+        statement->kind = SKEP_STATEMENT_UNSET_PROPERTIES;
+        statement->if_exists = take(parser, "if exists");
+        statement->properties = properties(parser);
+    } else if (statement->is_view && (take(parser, "as") || looking_at(parser, "select|with"))) {
+        statement->or_replace = true;
+        view_query(parser, statement);
+    } else if (!statement->is_view && looking_at(parser, "add partition|add if|drop partition|drop if")) {
+        alter_partitions(parser, statement);
+    } else {
+        skep_grammar_refuse(
+            parser, statement->is_view ? "ALTER VIEW" : "ALTER TABLE",
+            "add columns|add constraint|add|replace columns|change|drop constraint|drop column|drop|"
+            "set location|set fileformat|set serde|set serdeproperties|set owner|set|unset|"
+            "partition|clustered by|not clustered|not sorted|not skewed|not stored|skewed by|"
+            "into|exchange partition|touch|archive|unarchive|compact|concatenate|update|execute|"
+            "convert|create|enable|disable|recover partitions");
+        skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
+    }
+}

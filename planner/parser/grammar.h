@@ -1,0 +1,94 @@
+/* What the parts of the recursive-descent parser share.
+ *
+ * The first error sticks, and moves the parser to the end of the text. From there nothing matches, so every
+ * rule ends and returns a harmless node: callers need not check for failure. */
+#pragma once
+
+#include "planner/parser/lexer.h"
+#include "planner/parser/parser.h"
+
+#include <string.h>
+
+typedef struct {
+    SkepArena *arena;
+    const char *source;
+    const SkepToken *tokens, *token, *end;
+    uint32_t depth;
+    GPtrArray *ctes; /* those in scope, innermost last */
+    GError *error;
+} SkepParser;
+
+void skep_grammar_fail(SkepParser *parser, int code, SkepPos pos, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+/* Reports that the next token is not `wanted`. */
+void skep_grammar_expected(SkepParser *parser, const char *wanted);
+void skep_grammar_unsupported(SkepParser *parser, const char *feature);
+/* Fails as unsupported if one of the phrases, which `|` separates, comes next. */
+void skep_grammar_refuse(SkepParser *parser, const char *prefix, const char *phrases);
+
+/* Brackets a rule that may recurse. After too deep a descent nothing matches, so the rule ends. */
+void skep_grammar_enter(SkepParser *parser);
+static inline void skep_grammar_leave(SkepParser *parser) {
+    parser->depth--;
+}
+void skep_grammar_check_chain(SkepParser *parser, uint32_t length);
+
+/* A phrase is words and symbols in lower case with spaces between, and `|` separates alternatives. Returns
+ * the number of tokens of the first that matches at `token`, or 0. */
+uint32_t skep_grammar_match(const SkepToken *token, const char *phrases);
+
+static inline bool looking_at(const SkepParser *parser, const char *phrases) {
+    return skep_grammar_match(parser->token, phrases) != 0;
+}
+
+static inline bool take(SkepParser *parser, const char *phrases) {
+    uint32_t n_tokens = skep_grammar_match(parser->token, phrases);
+    parser->token += n_tokens;
+    return n_tokens != 0;
+}
+
+static inline void expect(SkepParser *parser, const char *phrases) {
+    if (!take(parser, phrases))
+        skep_grammar_expected(parser, phrases);
+}
+
+static inline const SkepToken *peek(const SkepParser *parser, uint32_t ahead) {
+    return parser->end - parser->token > ahead ? parser->token + ahead : parser->end;
+}
+
+static inline bool is_name(const SkepToken *token) {
+    return token->kind == SKEP_TOKEN_QUOTED || (token->kind == SKEP_TOKEN_WORD && !token->is_reserved);
+}
+
+SkepName skep_grammar_name(SkepParser *parser);
+SkepName skep_grammar_any_word(SkepParser *parser); /* a name, or a reserved word */
+SkepNames skep_grammar_names(SkepParser *parser);   /* in parentheses */
+SkepTableName skep_grammar_table_name(SkepParser *parser);
+/* Adjacent strings are joined. `length` may be NULL, and then a NUL byte is an error. */
+const char *skep_grammar_string(SkepParser *parser, uint32_t *length);
+uint64_t skep_grammar_count(SkepParser *parser, uint64_t max);
+
+/* types.c */
+const SkepType *skep_grammar_type(SkepParser *parser);
+/* The type that one word names, or NULL. */
+const SkepType *skep_grammar_simple_type(const char *word);
+
+/* expression.c */
+const SkepAstExpr *skep_grammar_expr(SkepParser *parser);
+SkepAstExprs skep_grammar_exprs(SkepParser *parser);
+/* An expression without comparisons or logic. */
+const SkepAstExpr *skep_grammar_operand(SkepParser *parser);
+bool skep_grammar_comparison(SkepParser *parser, SkepAstComparison *op);
+SkepAstExpr *skep_grammar_node(SkepParser *parser, SkepAstExprKind kind, SkepPos pos);
+
+/* query.c */
+bool skep_grammar_starts_query(const SkepParser *parser, const SkepToken *token);
+const SkepAstQuery *skep_grammar_query(SkepParser *parser);
+/* A query or an INSERT, which can start alike. */
+void skep_grammar_query_statement(SkepParser *parser, SkepStatement *statement);
+
+/* definition.c. The statements' rules start after their first word. */
+const SkepAstPartition *skep_grammar_partition(SkepParser *parser); /* NULL if none comes */
+void skep_grammar_create(SkepParser *parser, SkepStatement *statement);
+void skep_grammar_drop(SkepParser *parser, SkepStatement *statement);
+void skep_grammar_alter(SkepParser *parser, SkepStatement *statement);

@@ -1,0 +1,311 @@
+/* The parser's entry points, and the short statements. */
+#include "planner/parser/grammar.h"
+
+static SkepStatement *statement_rule(SkepParser *parser);
+
+/* SHOW and DESCRIBE */
+
+static const char *pattern(SkepParser *parser) {
+    if (take(parser, "like") || parser->token->kind == SKEP_TOKEN_STRING || is_name(parser->token))
+        return is_name(parser->token) ? skep_grammar_name(parser).spelling
+                                      : skep_grammar_string(parser, NULL);
+    return NULL;
+}
+
+static SkepName optional_database(SkepParser *parser) {
+    return take(parser, "in|from") ? skep_grammar_name(parser) : (SkepName){0};
+}
+
+static void show_listing(SkepParser *parser, SkepStatement *statement, SkepStatementKind kind) {
+    statement->kind = kind;
+    if (kind == SKEP_STATEMENT_SHOW_TABLES || kind == SKEP_STATEMENT_SHOW_VIEWS)
+        statement->database = optional_database(parser);
+    skep_grammar_refuse(parser, "SHOW with", "where");
+    statement->pattern = pattern(parser);
+}
+
+static void show_columns(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_SHOW_COLUMNS;
+    statement->sorted = take(parser, "sorted");
+    expect(parser, "columns in|columns from");
+    statement->table = skep_grammar_table_name(parser);
+    if (!statement->table.database.text)
+        statement->table.database = optional_database(parser);
+    statement->pattern = pattern(parser);
+}
+
+static void show(SkepParser *parser, SkepStatement *statement) {
+    if (take(parser, "databases|schemas")) {
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_DATABASES);
+    } else if (looking_at(parser, "tables|table extended")) {
+        statement->extended = !take(parser, "tables") && take(parser, "table extended");
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_TABLES);
+        skep_grammar_refuse(parser, "SHOW TABLE EXTENDED with", "partition");
+    } else if (take(parser, "views")) {
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_VIEWS);
+    } else if (take(parser, "functions")) {
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_FUNCTIONS);
+    } else if (looking_at(parser, "columns|sorted columns")) {
+        show_columns(parser, statement);
+    } else if (take(parser, "partitions")) {
+        statement->kind = SKEP_STATEMENT_SHOW_PARTITIONS;
+        statement->table = skep_grammar_table_name(parser);
+        statement->partition = skep_grammar_partition(parser);
+        skep_grammar_refuse(parser, "SHOW PARTITIONS with", "where|order by|limit");
+    } else if (take(parser, "tblproperties")) {
+        statement->kind = SKEP_STATEMENT_SHOW_PROPERTIES;
+        statement->table = skep_grammar_table_name(parser);
+        if (take(parser, "(")) {
+            statement->text = skep_grammar_string(parser, NULL);
+            expect(parser, ")");
+        }
+    } else if (take(parser, "create table")) {
+        statement->kind = SKEP_STATEMENT_SHOW_CREATE_TABLE;
+        statement->table = skep_grammar_table_name(parser);
+    } else {
+        skep_grammar_refuse(
+            parser, "SHOW",
+            "create database|create schema|extended tables|materialized views|locks|compactions|"
+            "transactions|conf|grant|role|roles|current roles|principals|index|indexes|"
+            "formatted|connectors|catalogs|resource|processlist");
+        skep_grammar_expected(parser, "a thing to show, such as TABLES");
+    }
+}
+
+static const char *function_name(SkepParser *parser) {
+    if (parser->token->kind == SKEP_TOKEN_SYMBOL)
+        return parser->token++->text;
+    if (parser->token->kind == SKEP_TOKEN_STRING) {
+        g_autofree char *lower = g_ascii_strdown(skep_grammar_string(parser, NULL), -1);
+        return skep_arena_strdup(parser->arena, lower);
+    }
+    const char *name = skep_grammar_any_word(parser).text;
+    if (!take(parser, "."))
+        return name;
+    return skep_arena_printf(parser->arena, "%s.%s", name, skep_grammar_any_word(parser).text);
+}
+
+/* Takes a word that could also be the name of the table to describe. */
+static bool take_before_name(SkepParser *parser, const char *words) {
+    const SkepToken *next = peek(parser, 1);
+    return next->kind != SKEP_TOKEN_END && !skep_grammar_match(next, ".|;") && take(parser, words);
+}
+
+static void describe(SkepParser *parser, SkepStatement *statement) {
+    if (take_before_name(parser, "database|schema")) {
+        statement->kind = SKEP_STATEMENT_DESCRIBE_DATABASE;
+        statement->extended = take_before_name(parser, "extended");
+        statement->database = skep_grammar_name(parser);
+        return;
+    }
+    if (take_before_name(parser, "function")) {
+        statement->kind = SKEP_STATEMENT_DESCRIBE_FUNCTION;
+        statement->extended = take_before_name(parser, "extended");
+        statement->text = function_name(parser);
+        return;
+    }
+    statement->kind = SKEP_STATEMENT_DESCRIBE_TABLE;
+    statement->formatted = take_before_name(parser, "formatted");
+    statement->extended = !statement->formatted && take_before_name(parser, "extended");
+    statement->table = skep_grammar_table_name(parser);
+    statement->partition = skep_grammar_partition(parser);
+    if (is_name(parser->token)) {
+        SkepNames *names = &statement->column_names;
+        skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
+        if (looking_at(parser, "."))
+            skep_grammar_unsupported(parser, "DESCRIBE of a part of a column");
+    }
+}
+
+/* Data */
+
+static void load(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_LOAD;
+    expect(parser, "data");
+    statement->local = take(parser, "local");
+    expect(parser, "inpath");
+    statement->location = skep_grammar_string(parser, NULL);
+    statement->overwrite = take(parser, "overwrite");
+    expect(parser, "into table");
+    statement->table = skep_grammar_table_name(parser);
+    statement->partition = skep_grammar_partition(parser);
+    skep_grammar_refuse(parser, "LOAD DATA with", "inputformat");
+}
+
+static void truncate_table(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_TRUNCATE;
+    take(parser, "table");
+    statement->table = skep_grammar_table_name(parser);
+    statement->partition = skep_grammar_partition(parser);
+    skep_grammar_refuse(parser, "TRUNCATE with", "columns");
+    statement->force = take(parser, "force");
+}
+
+static void msck(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_MSCK;
+    statement->repair = take(parser, "repair");
+    expect(parser, "table");
+    statement->table = skep_grammar_table_name(parser);
+    statement->adds = !looking_at(parser, "drop partitions");
+    statement->drops = take(parser, "drop partitions|sync partitions");
+    if (!statement->drops)
+        take(parser, "add partitions");
+    if (looking_at(parser, "(|partition"))
+        skep_grammar_unsupported(parser, "MSCK of some partitions");
+}
+
+static void analyze(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_ANALYZE;
+    expect(parser, "table");
+    statement->table = skep_grammar_table_name(parser);
+    statement->partition = skep_grammar_partition(parser);
+    skep_grammar_refuse(parser, "ANALYZE TABLE", "cache metadata");
+    expect(parser, "compute statistics");
+    statement->noscan = take(parser, "noscan");
+    statement->for_columns = !statement->noscan && take(parser, "for columns");
+    if (!statement->for_columns || !is_name(parser->token))
+        return;
+    SkepNames *names = &statement->column_names;
+    do
+        skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
+    while (take(parser, ","));
+}
+
+static void explain(SkepParser *parser, SkepStatement *statement) {
+    static const struct {
+        const char *words;
+        SkepExplainFlags flag;
+    } options[] = {
+        {"dependency", SKEP_EXPLAIN_DEPENDENCY},
+        {"formatted", SKEP_EXPLAIN_FORMATTED},
+        {"extended", SKEP_EXPLAIN_EXTENDED},
+        {"logical|cbo", SKEP_EXPLAIN_LOGICAL},
+        {"analyze", SKEP_EXPLAIN_ANALYZE},
+        /* Every plan is vectorized and costed, so these change nothing. */
+        {"vectorization|only|summary|operator|expression|detail|cost|joincost|reoptimization|debug", 0},
+    };
+    statement->kind = SKEP_STATEMENT_EXPLAIN;
+    for (size_t i = 0; i < G_N_ELEMENTS(options) && !looking_at(parser, "analyze table");) {
+        bool is_given = take(parser, options[i].words);
+        statement->explain |= is_given ? options[i].flag : 0;
+        i = is_given ? 0 : i + 1;
+    }
+    skep_grammar_refuse(parser, "EXPLAIN", "ast|authorization|locks|ddl|rewrite");
+    if (looking_at(parser, "explain"))
+        skep_grammar_expected(parser, "a statement to explain");
+    statement->explained = statement_rule(parser);
+}
+
+static void use(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_USE;
+    statement->database = skep_grammar_name(parser);
+}
+
+/* Statements */
+
+static void refuse_other_statements(SkepParser *parser) {
+    skep_grammar_refuse(
+        parser, "",
+        "update|delete|merge|export|import|grant|revoke|lock|unlock|start transaction|commit|"
+        "rollback|abort|kill|repl|prepare|execute|add|list|dfs|reload|compile|set role|optimize|"
+        "enable|disable|replace");
+}
+
+static SkepStatement *new_statement(SkepParser *parser) {
+    SkepStatement *statement = skep_arena_new0(parser->arena, SkepStatement, 1);
+    statement->pos = parser->token->pos;
+    return statement;
+}
+
+static SkepStatement *statement_rule(SkepParser *parser) {
+    static const struct {
+        const char *word;
+        void (*rule)(SkepParser *parser, SkepStatement *statement);
+    } rules[] = {
+        {"create", skep_grammar_create},
+        {"drop", skep_grammar_drop},
+        {"alter", skep_grammar_alter},
+        {"show", show},
+        {"describe|desc", describe},
+        {"use", use},
+        {"load", load},
+        {"truncate", truncate_table},
+        {"msck", msck},
+        {"analyze", analyze},
+        {"explain", explain},
+    };
+    SkepStatement *statement = new_statement(parser);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        if (take(parser, rules[i].word)) {
+            rules[i].rule(parser, statement);
+            return statement;
+        }
+    }
+    refuse_other_statements(parser);
+    if (!looking_at(parser, "select|with|from|values|insert|("))
+        skep_grammar_expected(parser, "a statement");
+    skep_grammar_query_statement(parser, statement);
+    return statement;
+}
+
+/* What follows SET or RESET is not SQL, though it may have comments. */
+static SkepStatement *setting(SkepParser *parser) {
+    SkepStatement *statement = new_statement(parser);
+    statement->kind = looking_at(parser, "set") ? SKEP_STATEMENT_SET : SKEP_STATEMENT_RESET;
+    const char *at = parser->source + parser->token->end;
+    char *text = skep_arena_alloc(parser->arena, strlen(at) + 1), *out = text;
+    for (char quote = 0; *at;) {
+        if (!quote && at[0] == '-' && at[1] == '-') {
+            at += strcspn(at, "\n");
+            continue;
+        }
+        if (*at == quote)
+            quote = 0;
+        else if (!quote && (*at == '\'' || *at == '"'))
+            quote = *at;
+        *out++ = *at++;
+    }
+    if (g_str_has_suffix(g_strchomp(text), ";"))
+        *strrchr(text, ';') = 0;
+    statement->text = g_strstrip(text);
+    return statement;
+}
+
+static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query, GError **error) {
+    g_autoptr(GError) lexical_error = NULL;
+    g_autoptr(GArray) tokens = skep_lex(arena, text, &lexical_error);
+    g_autoptr(GPtrArray) ctes = g_ptr_array_new();
+    const SkepToken *first = &g_array_index(tokens, SkepToken, 0);
+    SkepParser parser = {.arena = arena,
+                         .source = text,
+                         .tokens = first,
+                         .token = first,
+                         .end = first + tokens->len - 1,
+                         .ctes = ctes};
+    refuse_other_statements(&parser);
+    if (!only_query && looking_at(&parser, "set|reset"))
+        return setting(&parser);
+    if (lexical_error && !parser.error) {
+        g_propagate_error(error, g_steal_pointer(&lexical_error));
+        return NULL;
+    }
+    SkepStatement *statement = only_query ? new_statement(&parser) : statement_rule(&parser);
+    if (only_query)
+        statement->query = skep_grammar_query(&parser);
+    take(&parser, ";");
+    if (parser.token != parser.end)
+        skep_grammar_expected(&parser, "the end of the statement");
+    if (!parser.error)
+        return statement;
+    g_propagate_error(error, parser.error);
+    return NULL;
+}
+
+const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error) {
+    return parse(arena, text, false, error);
+}
+
+const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error) {
+    const SkepStatement *statement = parse(arena, text, true, error);
+    return statement ? statement->query : NULL;
+}
