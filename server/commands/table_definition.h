@@ -1,0 +1,11 @@
+/* From a CREATE TABLE or CREATE VIEW statement to the table that it describes. */
+#pragma once
+
+#include "planner/binder/binder.h"
+#include "storage/metastore/catalog.h"
+
+/* A table that is checked and not yet stored, in the context's arena. `query` gives the columns of a CREATE
+ * TABLE AS (from skep_bind_create_as) or of a view, and is otherwise NULL. Whether the name is taken is left
+ * to the caller, for IF NOT EXISTS, and to the commit. */
+SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *create,
+                             const SkepBoundQuery *query, GError **error);
