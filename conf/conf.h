@@ -38,6 +38,8 @@ typedef struct {
 
 const SkepSetting *skep_settings(size_t *n_settings);
 const SkepSetting *skep_setting_find(const char *key); /* NULL if skep does not act on it */
+/* The registry as a Markdown table. */
+char *skep_settings_table(void);
 
 typedef struct SkepConf SkepConf;
 

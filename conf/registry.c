@@ -21,7 +21,7 @@ static const SkepSetting settings[] = {
      .summary = "The largest request, and the longest statement after variables are substituted."},
     {.key = "hive.server2.thrift.max.worker.threads", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "500", .min = 1,
      .summary = "The most connections open at once."},
-    {.key = "hive.server2.thrift.resultset.default.fetch.size", .kind = SKEP_SETTING_INT, .fallback = "10000", .min = 1, .max = INT32_MAX,
+    {.key = "hive.server2.thrift.resultset.default.fetch.size", .kind = SKEP_SETTING_INT, .fallback = "1000", .min = 1, .max = INT32_MAX,
      .summary = "How many rows the JDBC driver is told to fetch at a time."},
     {.key = "hive.server2.idle.session.timeout", .kind = SKEP_SETTING_DURATION, .flags = SERVER_ONLY, .fallback = "4h", .unit = "ms",
      .min = INT64_MIN,
@@ -91,10 +91,16 @@ static const SkepSetting settings[] = {
      .summary = "Reads through the column cache."},
     {.key = "hive.llap.io.memory.size", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "40%",
      .summary = "The size of the column cache."},
+    {.key = "skep.pool.memory", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "50%", .min = 1 << 20,
+     .summary = "The memory that all running queries share."},
+    {.key = "skep.pool.threads", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "0", .max = 1024,
+     .summary = "The threads that all running queries share; 0 means one per core."},
+    {.key = "skep.pool.max.queries", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "0", .max = 1024,
+     .summary = "The queries that run at once, while others wait; 0 means twice the threads, and at least 4."},
     {.key = "skep.exec.memory.limit", .kind = SKEP_SETTING_BYTES, .fallback = "35%", .min = 1 << 20,
      .summary = "The memory that one query may hold before it spills."},
     {.key = "skep.exec.threads", .kind = SKEP_SETTING_INT, .fallback = "0", .max = 1024,
-     .summary = "The threads that run one query; 0 means one per core."},
+     .summary = "The most threads for one query; 0 means all of the pool's."},
     {.key = "skep.exec.workers.per.query", .kind = SKEP_SETTING_INT, .fallback = "1", .min = 1, .max = 64,
      .summary = "The processes that one query is spread over."},
     {.key = "skep.exec.batch.rows", .kind = SKEP_SETTING_INT, .fallback = "4096", .min = 1, .max = 4096,
@@ -138,4 +144,23 @@ const SkepSetting *skep_setting_find(const char *key) {
         if (strcmp(settings[i].key, key) == 0)
             return &settings[i];
     return NULL;
+}
+
+char *skep_settings_table(void) {
+    GString *table = g_string_new("| Key | Default | Set by | Meaning |\n|---|---|---|---|\n");
+    for (const SkepSetting *setting = settings; setting < settings + G_N_ELEMENTS(settings); setting++) {
+        const char *quote = *setting->fallback ? "`" : "";
+        const char *setter = setting->flags & SERVER_ONLY ? "server" : "session";
+        g_string_append_printf(table, "| `%s` | %s%s%s | %s | %s", setting->key, quote, setting->fallback,
+                               quote, setting->flags & FIXED ? "fixed" : setter, setting->summary);
+        if (setting->unit)
+            g_string_append_printf(table, " A bare number is in `%s`.", setting->unit);
+        if (setting->choices) {
+            g_auto(GStrv) choices = g_strsplit(setting->choices, "|", -1);
+            g_autofree char *list = g_strjoinv("`, `", choices);
+            g_string_append_printf(table, " One of `%s`.", list);
+        }
+        g_string_append(table, " |\n");
+    }
+    return g_string_free(table, FALSE);
 }

@@ -1,6 +1,8 @@
 /* Reads the text of settings: numbers with units, choices and time zones. */
 #include "conf/value.h"
 
+#include "common/datetime.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -79,15 +81,8 @@ static bool parse_number(const SkepSetting *setting, const char *word, int64_t *
 static GTimeZone *parse_time_zone(const char *text) {
     if (g_ascii_strcasecmp(text, "local") == 0)
         return g_time_zone_new_local();
-    /* GLib would also take a file's path, and would read GMT+8 as POSIX does: west, where Java goes east. */
-    g_auto(GStrv) offset =
-        g_regex_split_simple("^(?:GMT|UTC|UT)?([+-])(\\d\\d?)(?::?([0-5]\\d))?$", text, 0, 0);
-    if (g_strv_length(offset) > 2) {
-        g_autofree char *iso = g_strdup_printf("%s%s%s:%s", offset[1], offset[2][1] ? "" : "0", offset[2],
-                                               offset[3] && *offset[3] ? offset[3] : "00");
-        return g_time_zone_new_identifier(iso);
-    }
-    return g_regex_match_simple("^[A-Za-z][\\w/+-]*$", text, 0, 0) ? g_time_zone_new_identifier(text) : NULL;
+    GTimeZone *zone = skep_time_zone_find(text, strlen(text));
+    return zone ? g_time_zone_ref(zone) : NULL;
 }
 
 static bool refuse(const SkepSetting *setting, const char *text, const char *expected, GError **error) {

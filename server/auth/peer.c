@@ -1,0 +1,95 @@
+/* Asks the kernel about a connection's other end, through sock_diag(7). */
+#include "server/auth/peer.h"
+
+#include <grp.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define ADMITTED_GROUP "skep"
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} Address;
+
+static void split_address(const Address *address, __be32 host[4], __be16 *port) {
+    if (address->any.sa_family == AF_INET)
+        host[0] = address->v4.sin_addr.s_addr;
+    else
+        memcpy(host, &address->v6.sin6_addr, sizeof address->v6.sin6_addr);
+    *port = address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port;
+}
+
+bool skep_peer_owner(int connection, uid_t *owner, GError **error) {
+    Address ours = {0}, theirs = {0};
+    if (getsockname(connection, &ours.any, &(socklen_t){sizeof ours}) != 0 ||
+        getpeername(connection, &theirs.any, &(socklen_t){sizeof theirs}) != 0)
+        return skep_fail_errno(error, "Cannot find the client's address");
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } question = {
+        {.nlmsg_len = sizeof question, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+        {.sdiag_family = (__u8)ours.any.sa_family,
+         .sdiag_protocol = IPPROTO_TCP,
+         .idiag_states = UINT32_MAX,
+         .id.idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
+    };
+    split_address(&theirs, question.body.id.idiag_src, &question.body.id.idiag_sport);
+    split_address(&ours, question.body.id.idiag_dst, &question.body.id.idiag_dport);
+
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg body;
+    } answer = {0};
+    int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    bool answered = (kernel >= 0 && send(kernel, &question, sizeof question, 0) > 0 &&
+                     TEMP_FAILURE_RETRY(recv(kernel, &answer, sizeof answer, 0)) > 0) ||
+                    skep_fail_errno(error, "Cannot ask the kernel who the client is");
+    if (kernel >= 0)
+        close(kernel);
+    if (!answered)
+        return false;
+    /* A socket that has been closed has no inode and claims to be root's. If there is no such connection at
+     * all, the kernel describes whoever listens on that port. */
+    if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || answer.body.idiag_inode == 0 ||
+        answer.body.idiag_state == TCP_LISTEN)
+        return skep_fail(error, SKEP_ERROR_DENIED,
+                         "Permission denied: the connection has no owner on this machine");
+    *owner = answer.body.idiag_uid;
+    return true;
+}
+
+static bool is_member(uid_t user, const char *group_name) {
+    enum { ENTRY_BYTES = 1 << 20 }; /* a group's entry lists all its members */
+    g_autofree char *space = g_malloc(ENTRY_BYTES);
+    struct group group, *found_group = NULL;
+    if (getgrnam_r(group_name, &group, space, ENTRY_BYTES, &found_group) != 0 || !found_group)
+        return false;
+    struct passwd account, *found_account = NULL;
+    if (getpwuid_r(user, &account, space, ENTRY_BYTES, &found_account) != 0 || !found_account)
+        return false;
+    int n_groups = NGROUPS_MAX;
+    g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+    n_groups = getgrouplist(account.pw_name, account.pw_gid, groups, &n_groups);
+    for (int i = 0; i < n_groups; i++)
+        if (groups[i] == group.gr_gid)
+            return true;
+    return false;
+}
+
+bool skep_peer_admit(uid_t user, GError **error) {
+    return user == geteuid() || user == 0 || is_member(user, ADMITTED_GROUP) ||
+           skep_fail(error, SKEP_ERROR_DENIED,
+                     "Permission denied: user %u is not the server's user, root or a member of the group "
+                     "'" ADMITTED_GROUP "'",
+                     user);
+}

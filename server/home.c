@@ -1,0 +1,139 @@
+/* Makes, checks and locks the home, and turns settings into paths. */
+#include "server/home.h"
+
+#include "storage/fs/fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOCK_NAME "skep.lock"
+#define SITE_NAME "hive-site.xml"
+
+struct SkepHome {
+    SkepArena *arena;
+    const char *path, *scratch;
+    int lock;
+};
+
+static const char *inside(const SkepHome *home, const char *name) {
+    return skep_arena_printf(home->arena, "%s/%s", home->path, name);
+}
+
+/* Whether it holds folders that are not skep's: then closing it could lock others out of their files. */
+static bool is_shared(const SkepHome *home) {
+    static const char *const ours[] = {"conf", "warehouse", "scratch", NULL};
+    if (g_file_test(inside(home, LOCK_NAME), G_FILE_TEST_EXISTS))
+        return false;
+    g_autoptr(GDir) folder = g_dir_open(home->path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (!g_strv_contains(ours, name) && g_file_test(inside(home, name), G_FILE_TEST_IS_DIR))
+            return true;
+    return false;
+}
+
+static bool make_private(SkepHome *home, const char *folder, GError **error) {
+    struct stat status;
+    char resolved[PATH_MAX];
+    if (g_mkdir_with_parents(folder, S_IRWXU) != 0 || !realpath(folder, resolved) ||
+        stat(resolved, &status) != 0)
+        return skep_fail_errno(error, "Cannot make the home %s", folder);
+    home->path = skep_arena_strdup(home->arena, resolved);
+    if (status.st_uid != geteuid())
+        return skep_fail(error, SKEP_ERROR_DENIED, "The home %s belongs to another user", home->path);
+    if (!(status.st_mode & (S_IRWXG | S_IRWXO)))
+        return true;
+    if ((status.st_mode & S_ISVTX) || is_shared(home))
+        return skep_fail(
+            error, SKEP_ERROR_DENIED,
+            "The home %s is open to other users and holds other things: name a new folder, or give it "
+            "mode 700",
+            home->path);
+    return chmod(home->path, S_IRWXU) == 0 ||
+           skep_fail_errno(error, "Cannot make the home %s private", home->path);
+}
+
+SkepHome *skep_home_open(const char *folder, GError **error) {
+    g_autoptr(SkepHome) home = g_new0(SkepHome, 1);
+    home->arena = skep_arena_new();
+    home->lock = -1;
+    if (!folder)
+        folder = skep_arena_printf(home->arena, "%s/skep", g_get_user_data_dir());
+    return make_private(home, folder, error) ? g_steal_pointer(&home) : NULL;
+}
+
+void skep_home_free(SkepHome *home) {
+    if (home->scratch)
+        skep_fs_remove(home->scratch, NULL); /* the next start tries again */
+    if (home->lock >= 0)
+        close(home->lock);
+    skep_arena_free(home->arena);
+    g_free(home);
+}
+
+bool skep_home_lock(SkepHome *home, GError **error) {
+    /* Children do not inherit this kind of lock, and it names its holder. */
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    home->lock = open(inside(home, LOCK_NAME), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+    if (home->lock >= 0 && fcntl(home->lock, F_SETLK, &whole) == 0)
+        return true;
+    if (home->lock >= 0 && (errno == EAGAIN || errno == EACCES) && fcntl(home->lock, F_GETLK, &whole) == 0)
+        return skep_fail(error, SKEP_ERROR_IO, "The home %s is in use by another server (process %d)",
+                         home->path, whole.l_pid);
+    return skep_fail_errno(error, "Cannot lock the home %s", home->path);
+}
+
+bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error) {
+    const char *folders[] = {home->path, inside(home, "conf"), g_getenv("HIVE_CONF_DIR")};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders) && folders[i]; i++) {
+        g_autofree char *path = g_build_filename(folders[i], SITE_NAME, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return skep_conf_load_xml(conf, path, error);
+    }
+    return true;
+}
+
+static const char *configured_path(SkepHome *home, const SkepConf *conf, const char *key, GError **error) {
+    const char *location = skep_conf_text(conf, key);
+    if (!g_path_is_absolute(location) && !g_uri_peek_scheme(location))
+        location = inside(home, location);
+    const char *path = skep_fs_path(location, home->arena, error);
+    if (!path)
+        g_prefix_error(error, "%s: ", key);
+    return path;
+}
+
+static const char *text_if_any(const SkepConf *conf, const char *key) {
+    const char *text = skep_conf_text(conf, key);
+    return *text ? text : NULL;
+}
+
+bool skep_home_catalog_options(SkepHome *home, const SkepConf *conf, SkepCatalogOptions *options,
+                               GError **error) {
+    const char *url = text_if_any(conf, "javax.jdo.option.ConnectionURL");
+    *options = (SkepCatalogOptions){
+        .url = url ? url : skep_arena_printf(home->arena, "jdbc:sqlite:%s/metastore.db", home->path),
+        .user = text_if_any(conf, "javax.jdo.option.ConnectionUserName"),
+        .password = text_if_any(conf, "javax.jdo.option.ConnectionPassword"),
+        .warehouse = configured_path(home, conf, "hive.metastore.warehouse.dir", error),
+    };
+    return options->warehouse != NULL;
+}
+
+const char *skep_home_make_scratch(SkepHome *home, const SkepConf *conf, GError **error) {
+    const char *parent = configured_path(home, conf, "hive.exec.scratchdir", error);
+    if (!parent)
+        return NULL;
+    /* Servers with other homes may share the parent, and so may other users: mkdir() must make it anew. */
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, home->path, -1);
+    const char *path = skep_arena_printf(home->arena, "%s/skep-%.16s", parent, digest);
+    if (!skep_fs_remove(path, error))
+        return NULL;
+    if (g_mkdir_with_parents(parent, S_IRWXU) == 0 && mkdir(path, S_IRWXU) == 0)
+        home->scratch = path;
+    else
+        skep_fail_errno(error, "Cannot make the scratch folder %s", path);
+    return home->scratch;
+}

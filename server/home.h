@@ -1,0 +1,26 @@
+/* A server's home: the private folder that holds its settings and, by default, its metastore, warehouse and
+ * scratch space. */
+#pragma once
+
+#include "conf/conf.h"
+#include "storage/metastore/catalog.h"
+
+typedef struct SkepHome SkepHome;
+
+/* Creates it if need be, and closes it to other users. NULL names the default one. */
+SkepHome *skep_home_open(const char *folder, GError **error);
+/* Removes the scratch folder, and gives up the lock. */
+void skep_home_free(SkepHome *home);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepHome, skep_home_free)
+
+/* Fails if another server has it. The lock ends with the process, however that ends. */
+bool skep_home_lock(SkepHome *home, GError **error);
+
+/* Applies the first hive-site.xml in the home, in its `conf` folder or in $HIVE_CONF_DIR, if there is one. */
+bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error);
+
+/* What these give lasts as long as the home and `conf`. */
+bool skep_home_catalog_options(SkepHome *home, const SkepConf *conf, SkepCatalogOptions *options,
+                               GError **error);
+/* A private, empty folder, in place of any that an earlier server of this home left. Lock the home first. */
+const char *skep_home_make_scratch(SkepHome *home, const SkepConf *conf, GError **error);

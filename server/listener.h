@@ -1,0 +1,18 @@
+/* The listening socket and its connections, a thread each. Use it from the main loop's thread. */
+#pragma once
+
+#include "server/service/service.h"
+
+typedef struct SkepListener SkepListener;
+
+/* Takes the configured port. Clients wait in its queue until skep_listener_start(). */
+SkepListener *skep_listener_new(const SkepConf *conf, GError **error);
+void skep_listener_free(SkepListener *listener);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepListener, skep_listener_free)
+
+const char *skep_listener_url(const SkepListener *listener);
+
+/* Accepts from the main loop. */
+void skep_listener_start(SkepListener *listener, SkepService *service);
+/* Accepts no more, gives calls in progress a moment to answer, and waits until every connection has ended. */
+void skep_listener_stop(SkepListener *listener);

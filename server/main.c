@@ -1,0 +1,113 @@
+/* The `skep` program: its commands and their options. Any failure is one line on standard error. */
+#include "exec/worker/worker.h"
+#include "server/serve.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: skep COMMAND [--home DIR] [--port N] [--hiveconf KEY=VALUE]...\n"
+    "\n"
+    "Commands:\n"
+    "  serve            Answer HiveServer2 clients until SIGTERM or SIGINT\n"
+    "  metastore init   Create the metastore's database and schema\n"
+    "  settings         List the settings and their defaults\n"
+    "\n"
+    "Options:\n"
+    "  --home DIR             The folder of hive-site.xml, the metastore and the warehouse\n"
+    "                         (default: ~/.local/share/skep)\n"
+    "  --port N               The port to listen on (default: 10000; 0 takes a free one)\n"
+    "  --hiveconf KEY=VALUE   A setting, which overrides hive-site.xml\n"
+    "  --help, --version\n";
+
+typedef struct {
+    char *home, *port;
+    GStrv settings;
+    gboolean help, version;
+} Options;
+
+static void clear_options(Options *options) {
+    g_free(options->home);
+    g_free(options->port);
+    g_strfreev(options->settings);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, clear_options)
+
+/* Leaves the command's words in `argv`. Values are taken as file names are, so that no locale recodes them.
+ */
+static bool parse_options(Options *options, int *argc, char ***argv, GError **error) {
+    const GOptionEntry entries[] = {
+        {.long_name = "home", .arg = G_OPTION_ARG_FILENAME, .arg_data = &options->home},
+        {.long_name = "port", .arg = G_OPTION_ARG_FILENAME, .arg_data = &options->port},
+        {.long_name = "hiveconf", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &options->settings},
+        {.long_name = "help", .short_name = 'h', .arg_data = &options->help},
+        {.long_name = "version", .arg_data = &options->version},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, entries, NULL);
+    return g_option_context_parse(context, argc, argv, error);
+}
+
+static bool apply_options(const Options *options, SkepConf *conf, GError **error) {
+    for (GStrv setting = options->settings; setting && *setting; setting++) {
+        g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
+        if (g_strv_length(parts) != 2 || !g_utf8_validate(*setting, -1, NULL))
+            return skep_fail(error, SKEP_ERROR_SYNTAX, "--hiveconf takes KEY=VALUE, not '%s'", *setting);
+        if (!skep_conf_set(conf, parts[0], parts[1], error))
+            return false;
+    }
+    return !options->port || skep_conf_set(conf, "hive.server2.thrift.port", options->port, error);
+}
+
+static bool init_metastore(SkepHome *home, const SkepConf *conf, GError **error) {
+    SkepCatalogOptions options;
+    if (!skep_home_catalog_options(home, conf, &options, error) || !skep_catalog_init(&options, error))
+        return false;
+    puts("The metastore is ready.");
+    return true;
+}
+
+static bool run_in_home(bool (*command)(SkepHome *, const SkepConf *, GError **), const Options *options,
+                        GError **error) {
+    g_autoptr(SkepConf) conf = skep_conf_new();
+    g_autoptr(SkepHome) home = skep_home_open(options->home, error);
+    return home && skep_home_load_settings(home, conf, error) && apply_options(options, conf, error) &&
+           command(home, conf, error);
+}
+
+static int complain(int status, const char *message) {
+    g_autofree char *line = g_strdelimit(g_strdup(message), "\r\n", ' ');
+    fprintf(stderr, "skep: %s%s\n", line, status == EXIT_USAGE ? "; see skep --help" : "");
+    return status;
+}
+
+int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], "worker") == 0)
+        return skep_worker_main();
+
+    g_auto(Options) options = {0};
+    g_autoptr(GError) error = NULL;
+    if (!parse_options(&options, &argc, &argv, &error))
+        return complain(EXIT_USAGE, error->message);
+    g_autofree char *command = g_strjoinv(" ", argv + 1);
+    if (options.help || strcmp(command, "help") == 0) {
+        fputs(usage, stdout);
+    } else if (options.version) {
+        puts("skep " SKEP_VERSION);
+    } else if (strcmp(command, "settings") == 0) {
+        g_autofree char *table = skep_settings_table();
+        fputs(table, stdout);
+    } else if (strcmp(command, "serve") == 0) {
+        run_in_home(skep_serve, &options, &error);
+    } else if (strcmp(command, "metastore init") == 0) {
+        run_in_home(init_metastore, &options, &error);
+    } else {
+        g_autofree char *message = *command ? g_strdup_printf("Unknown command '%s'", command) : NULL;
+        return complain(EXIT_USAGE, message ? message : "A command is needed");
+    }
+    return error ? complain(EXIT_FAILED, error->message) : 0;
+}

@@ -1,0 +1,265 @@
+/* Builds each metadata result from the catalog, the type table or the function registries. */
+#include "server/service/metadata.h"
+
+#include "exec/functions/aggregate.h"
+#include "server/service/types.h"
+#include "storage/metastore/catalog.h"
+
+#include <fnmatch.h>
+
+#define NONE ((SkepValue){.is_null = true})
+
+enum { JDBC_NULLABLE = 1, JDBC_NOT_SEARCHABLE = 0, JDBC_SEARCHABLE = 3, JDBC_FUNCTION_NO_TABLE = 1 };
+
+static const char *const table_types[] = {[SKEP_TABLE_MANAGED] = "TABLE",
+                                          [SKEP_TABLE_EXTERNAL] = "TABLE",
+                                          [SKEP_TABLE_VIEW] = "VIEW",
+                                          [SKEP_TABLE_MATERIALIZED_VIEW] = "MATERIALIZED_VIEW"};
+
+static SkepValue text(const char *string) {
+    return string ? (SkepValue){.bytes = string, .length = (uint32_t)strlen(string)} : NONE;
+}
+
+static SkepValue number(int64_t value) {
+    return (SkepValue){.integer = value};
+}
+
+static SkepValue number_if(bool condition, int64_t value) {
+    return condition ? number(value) : NONE;
+}
+
+/* `layout` lists the columns as "NAME" for a string or "NAME:type", with spaces between. */
+static SkepResult *result_new(const char *layout) {
+    g_auto(GStrv) words = g_strsplit(layout, " ", -1);
+    guint n_columns = g_strv_length(words);
+    g_autofree SkepResultColumn *columns = g_new(SkepResultColumn, n_columns);
+    for (guint i = 0; i < n_columns; i++) {
+        char *type = words[i];
+        columns[i].name = strsep(&type, ":");
+        columns[i].type = type ? skep_type_parse(type, NULL) : skep_type(SKEP_TYPE_STRING);
+    }
+    return skep_result_new(n_columns, columns);
+}
+
+/* As shell patterns, one for each alternative. */
+static GStrv compile_pattern(const char *pattern) {
+    g_autoptr(GString) glob = g_string_new(pattern && *pattern ? "" : "*");
+    for (const char *at = pattern; at && *at; at++) {
+        if (at[0] == '.' && at[1] == '*')
+            continue;
+        if (*at == '%' || *at == '*')
+            g_string_append_c(glob, '*');
+        else if (*at == '_' || *at == '.')
+            g_string_append_c(glob, '?');
+        else if (*at == '|')
+            g_string_append_c(glob, '\n');
+        else
+            g_string_append_printf(glob, "\\%c", *at == '\\' && at[1] ? *++at : *at);
+    }
+    return g_strsplit(glob->str, "\n", -1);
+}
+
+static bool matches(GStrv pattern, const char *name) {
+    for (; *pattern; pattern++)
+        if (fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+SkepResult *skep_metadata_type_info(SkepRequest *request G_GNUC_UNUSED,
+                                    const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    SkepResult *result = result_new(
+        "TYPE_NAME DATA_TYPE:int PRECISION:int LITERAL_PREFIX LITERAL_SUFFIX CREATE_PARAMS NULLABLE:smallint "
+        "CASE_SENSITIVE:boolean SEARCHABLE:smallint UNSIGNED_ATTRIBUTE:boolean FIXED_PREC_SCALE:boolean "
+        "AUTO_INCREMENT:boolean LOCAL_TYPE_NAME MINIMUM_SCALE:smallint MAXIMUM_SCALE:smallint "
+        "SQL_DATA_TYPE:int "
+        "SQL_DATETIME_SUB:int NUM_PREC_RADIX:int");
+    for (SkepTypeKind kind = SKEP_TYPE_VOID; kind <= SKEP_TYPE_UNION; kind++) {
+        const SkepClientType *type = skep_client_type(kind);
+        const SkepType of_kind = {.kind = kind};
+        bool is_numeric = skep_type_is_numeric(&of_kind);
+        int searchable = skep_type_is_nested(&of_kind) ? JDBC_NOT_SEARCHABLE : JDBC_SEARCHABLE;
+        skep_result_add_row(result, (SkepValue[]){text(type->name), number(type->jdbc_type),
+                                                  number_if(is_numeric, type->size), NONE, NONE, NONE,
+                                                  number(JDBC_NULLABLE), number(kind == SKEP_TYPE_STRING),
+                                                  number(searchable), number(!is_numeric), number(false),
+                                                  number(false), NONE, number(0), number(0), NONE, NONE,
+                                                  number_if(is_numeric, 10)});
+    }
+    return result;
+}
+
+SkepResult *skep_metadata_catalogs(SkepRequest *request G_GNUC_UNUSED, const SkepLookup *lookup G_GNUC_UNUSED,
+                                   GError **error G_GNUC_UNUSED) {
+    return result_new("TABLE_CAT");
+}
+
+SkepResult *skep_metadata_table_types(SkepRequest *request G_GNUC_UNUSED,
+                                      const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    SkepResult *result = result_new("TABLE_TYPE");
+    for (SkepTableKind kind = SKEP_TABLE_EXTERNAL; kind <= SKEP_TABLE_MATERIALIZED_VIEW; kind++)
+        skep_result_add_text(result, table_types[kind]);
+    return result;
+}
+
+SkepResult *skep_metadata_schemas(SkepRequest *request, const SkepLookup *lookup, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepNameList databases;
+    if (!skep_catalog_databases(request->server->catalog, arena, &databases, error))
+        return NULL;
+    g_auto(GStrv) pattern = compile_pattern(lookup->schema);
+    SkepResult *result = result_new("TABLE_SCHEM TABLE_CATALOG");
+    for (uint32_t i = 0; i < databases.n_names; i++)
+        if (matches(pattern, databases.names[i]))
+            skep_result_add_text(result, databases.names[i], "");
+    return result;
+}
+
+static bool is_wanted_kind(const GPtrArray *wanted, SkepTableKind kind) {
+    for (guint i = 0; wanted && i < wanted->len; i++)
+        if (g_ascii_strcasecmp(wanted->pdata[i], table_types[kind]) == 0 ||
+            g_ascii_strcasecmp(wanted->pdata[i], skep_table_kind_name(kind)) == 0)
+            return true;
+    return !wanted || wanted->len == 0;
+}
+
+static bool find_tables(SkepCatalog *catalog, const SkepLookup *lookup, SkepArena *arena,
+                        SkepTableList *found, GError **error) {
+    SkepNameList databases;
+    if (!skep_catalog_databases(catalog, arena, &databases, error))
+        return false;
+    g_auto(GStrv) schema = compile_pattern(lookup->schema);
+    g_auto(GStrv) name = compile_pattern(lookup->name);
+    *found = (SkepTableList){0};
+    for (uint32_t i = 0; i < databases.n_names; i++) {
+        SkepTableList all = {0};
+        if (matches(schema, databases.names[i]) &&
+            !skep_catalog_tables(catalog, databases.names[i], arena, &all, error))
+            return false;
+        for (uint32_t j = 0; j < all.n_tables; j++)
+            if (matches(name, all.tables[j].name) && is_wanted_kind(lookup->table_types, all.tables[j].kind))
+                skep_arena_append(arena, found->tables, found->n_tables, all.tables[j]);
+    }
+    return true;
+}
+
+SkepResult *skep_metadata_tables(SkepRequest *request, const SkepLookup *lookup, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTableList found;
+    if (!find_tables(request->server->catalog, lookup, arena, &found, error))
+        return NULL;
+    SkepResult *result = result_new("TABLE_CAT TABLE_SCHEM TABLE_NAME TABLE_TYPE REMARKS TYPE_CAT TYPE_SCHEM "
+                                    "TYPE_NAME SELF_REFERENCING_COL_NAME REF_GENERATION");
+    for (uint32_t i = 0; i < found.n_tables; i++) {
+        const SkepTableSummary *table = &found.tables[i];
+        skep_result_add_text(result, "", table->database, table->name, table_types[table->kind],
+                             table->comment, NULL, NULL, NULL, NULL, NULL);
+    }
+    return result;
+}
+
+static void add_column_row(SkepResult *result, const SkepTable *table, uint32_t i) {
+    const SkepType *type = table->fields[i].type;
+    const SkepClientType *client = skep_client_type(type->kind);
+    bool is_decimal = type->kind == SKEP_TYPE_DECIMAL;
+    int size = is_decimal ? type->precision : MAX(client->size, type->length);
+    int digits = is_decimal ? type->scale : client->digits;
+    const SkepValue row[] = {NONE,
+                             text(table->database),
+                             text(table->name),
+                             text(table->fields[i].name),
+                             number(client->jdbc_type),
+                             text(skep_type_is_nested(type) ? type->name : client->name),
+                             number_if(size > 0, size),
+                             NONE,
+                             number_if(digits >= 0, digits),
+                             number_if(skep_type_is_numeric(type), 10),
+                             number(JDBC_NULLABLE),
+                             text(table->comments ? table->comments[i] : NULL),
+                             NONE,
+                             NONE,
+                             NONE,
+                             NONE,
+                             number(i + 1),
+                             text("YES"),
+                             NONE,
+                             NONE,
+                             NONE,
+                             NONE,
+                             text("NO")};
+    skep_result_add_row(result, row);
+}
+
+static bool add_columns(SkepRequest *request, const SkepTableSummary *summary, GStrv pattern,
+                        SkepResult *result, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    g_autoptr(GError) failure = NULL;
+    const SkepTable *table =
+        skep_catalog_table(request->server->catalog, summary->database, summary->name, arena, &failure);
+    for (uint32_t i = 0; table && i < table->n_fields + table->n_partition_keys; i++)
+        if (matches(pattern, table->fields[i].name))
+            add_column_row(result, table, i);
+    if (table)
+        return true;
+    if (g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_METASTORE)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    /* One table that was just dropped, or that skep cannot describe, must not hide all the others. */
+    skep_request_log(request, SKEP_LOG_WARN, "%s.%s is left out: %s", summary->database, summary->name,
+                     failure->message);
+    return true;
+}
+
+SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTableList found;
+    if (!find_tables(request->server->catalog, lookup, arena, &found, error))
+        return NULL;
+    g_autoptr(SkepResult) result = result_new(
+        "TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME DATA_TYPE:int TYPE_NAME COLUMN_SIZE:int "
+        "BUFFER_LENGTH:tinyint DECIMAL_DIGITS:int NUM_PREC_RADIX:int NULLABLE:int REMARKS COLUMN_DEF "
+        "SQL_DATA_TYPE:int SQL_DATETIME_SUB:int CHAR_OCTET_LENGTH:int ORDINAL_POSITION:int IS_NULLABLE "
+        "SCOPE_CATALOG SCOPE_SCHEMA SCOPE_TABLE SOURCE_DATA_TYPE:smallint IS_AUTO_INCREMENT");
+    g_auto(GStrv) pattern = compile_pattern(lookup->column);
+    for (uint32_t i = 0; i < found.n_tables; i++)
+        if (!add_columns(request, &found.tables[i], pattern, result, error))
+            return NULL;
+    return g_steal_pointer(&result);
+}
+
+SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const SkepLookup *lookup,
+                                    GError **error G_GNUC_UNUSED) {
+    SkepResult *result =
+        result_new("FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME");
+    size_t n_scalars = 0, n_aggregates = 0;
+    const SkepFunction *const *scalars = skep_function_list(&n_scalars);
+    const SkepAggregateFunction *const *aggregates = skep_aggregate_list(&n_aggregates);
+    g_autoptr(GTree) summaries = g_tree_new((GCompareFunc)strcmp);
+    for (size_t i = 0; i < n_scalars; i++)
+        g_tree_insert(summaries, (void *)scalars[i]->name, (void *)scalars[i]->summary);
+    for (size_t i = 0; i < n_aggregates; i++)
+        g_tree_insert(summaries, (void *)aggregates[i]->name, (void *)aggregates[i]->summary);
+    g_auto(GStrv) pattern = compile_pattern(lookup->name);
+    for (GTreeNode *node = g_tree_node_first(summaries); node; node = g_tree_node_next(node)) {
+        const char *name = g_tree_node_key(node);
+        if (matches(pattern, name))
+            skep_result_add_row(result, (SkepValue[]){NONE, NONE, text(name), text(g_tree_node_value(node)),
+                                                      number(JDBC_FUNCTION_NO_TABLE), text(name)});
+    }
+    return result;
+}
+
+SkepResult *skep_metadata_primary_keys(SkepRequest *request G_GNUC_UNUSED,
+                                       const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    return result_new("TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME KEY_SEQ:int PK_NAME");
+}
+
+SkepResult *skep_metadata_cross_reference(SkepRequest *request G_GNUC_UNUSED,
+                                          const SkepLookup *lookup G_GNUC_UNUSED,
+                                          GError **error G_GNUC_UNUSED) {
+    /* KEQ_SEQ is Hive's spelling. */
+    return result_new(
+        "PKTABLE_CAT PKTABLE_SCHEM PKTABLE_NAME PKCOLUMN_NAME FKTABLE_CAT FKTABLE_SCHEM FKTABLE_NAME "
+        "FKCOLUMN_NAME KEQ_SEQ:int UPDATE_RULE:int DELETE_RULE:int FK_NAME PK_NAME DEFERRABILITY:int");
+}

@@ -1,0 +1,19 @@
+/* The results of JDBC's DatabaseMetaData calls, with the columns and the quirks that Hive gives them. */
+#pragma once
+
+#include "server/request.h"
+#include "server/result.h"
+
+/* In a pattern `%`, `*` and `.*` match any text, `_` and `.` any character, `|` separates alternatives, and a
+ * backslash escapes. Case does not count. NULL or "" matches everything. */
+typedef struct {
+    const char *schema, *name, *column;
+    const GPtrArray *table_types; /* NULL or empty for all */
+} SkepLookup;
+
+typedef SkepResult *SkepMetadataCall(SkepRequest *request, const SkepLookup *lookup, GError **error);
+
+SkepMetadataCall skep_metadata_type_info, skep_metadata_catalogs, skep_metadata_table_types;
+SkepMetadataCall skep_metadata_schemas, skep_metadata_tables, skep_metadata_columns, skep_metadata_functions;
+/* Tables have no constraints, so these two have no rows. */
+SkepMetadataCall skep_metadata_primary_keys, skep_metadata_cross_reference;
