@@ -1,0 +1,225 @@
+/* Reads PageHeader and what follows it. Field ids are those of the specification's parquet.thrift. */
+#include "storage/formats/parquet/page.h"
+
+#include "storage/formats/parquet/runs.h"
+#include "storage/formats/parquet/transcode.h"
+
+#include <libdeflate.h>
+
+#define USUAL_HEADER_BYTES 512
+#define MAX_HEADER_BYTES (16 << 20) /* statistics may hold long strings */
+
+const SkepParquetCodec skep_parquet_codecs[SKEP_PARQUET_CODECS] = {
+    {"UNCOMPRESSED", true, true, SKEP_COMPRESSION_NONE},
+    {"SNAPPY", true, true, SKEP_COMPRESSION_SNAPPY},
+    {"GZIP", true, true, SKEP_COMPRESSION_GZIP},
+    {.name = "LZO"},
+    {.name = "BROTLI"},
+    {"LZ4", true, false, SKEP_COMPRESSION_LZ4_HADOOP},
+    {"ZSTD", true, true, SKEP_COMPRESSION_ZSTD},
+    {"LZ4_RAW", true, true, SKEP_COMPRESSION_LZ4},
+};
+
+static bool fail_page(const SkepParquetPage *page, const char *fault, GError **error) {
+    return skep_fail(error, SKEP_ERROR_CORRUPT, "the page at byte %" G_GUINT64_FORMAT " %s", page->offset,
+                     fault);
+}
+
+bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec, uint32_t field,
+                             GError **error) {
+    const SkepParquetIndex *index = (const SkepParquetIndex *)spec->index;
+    const SkepParquetChunk *chunk = skep_parquet_chunk(index, spec->block, field);
+    if ((uint32_t)chunk->codec >= SKEP_PARQUET_CODECS)
+        return skep_fail(error, SKEP_ERROR_CORRUPT, "codec number %d is unknown", chunk->codec);
+    const SkepParquetCodec *codec = &skep_parquet_codecs[chunk->codec];
+    if (!codec->is_read)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s compression is not supported", codec->name);
+    *pages = (SkepParquetPages){.column = &index->columns[field],
+                                .input = spec->input,
+                                .budget = spec->budget,
+                                .compression = codec->compression,
+                                .next_offset = chunk->offset,
+                                .end_offset = chunk->offset + chunk->n_bytes};
+    return true;
+}
+
+/* DataPageHeader, DictionaryPageHeader or DataPageHeaderV2. */
+static void read_kind_header(SkepCompactReader *reader, bool is_v2, bool is_v1, SkepParquetPage *page) {
+    for (int id = skep_compact_struct(reader); skep_compact_next(reader, &id);) {
+        if (id == 1)
+            page->n_levels = (uint32_t)skep_compact_i32(reader);
+        else if (id == (is_v2 ? 4 : 2))
+            page->encoding = skep_compact_i32(reader);
+        else if (is_v1 && id == 3)
+            page->level_encoding = skep_compact_i32(reader);
+        else if (is_v2 && (id == 5 || id == 6))
+            *(id == 5 ? &page->definition_bytes : &page->repetition_bytes) =
+                (uint32_t)skep_compact_i32(reader);
+        else if (is_v2 && id == 7)
+            page->is_compressed = skep_compact_bool(reader);
+        else
+            skep_compact_skip(reader);
+    }
+}
+
+/* Returns the header's size, or 0 if these bytes do not hold one. */
+static size_t parse_header(const uint8_t *bytes, size_t n_bytes, SkepParquetPage *page) {
+    SkepCompactReader reader = {.at = bytes, .end = bytes + n_bytes};
+    *page = (SkepParquetPage){
+        .kind = -1, .level_encoding = SKEP_PARQUET_RLE, .stored_bytes = UINT32_MAX, .is_compressed = true};
+    for (int id = 0; skep_compact_next(&reader, &id);) {
+        if (id == 1) {
+            page->kind = skep_compact_i32(&reader);
+        } else if (id == 2 || id == 3) {
+            *(id == 2 ? &page->plain_bytes : &page->stored_bytes) = (uint32_t)skep_compact_i32(&reader);
+        } else if (id == 4) {
+            page->has_checksum = true;
+            page->checksum = (uint32_t)skep_compact_i32(&reader);
+        } else if (id == 5 || id == 7 || id == 8) {
+            read_kind_header(&reader, id == 8, id == 5, page);
+        } else {
+            skep_compact_skip(&reader);
+        }
+    }
+    return reader.failed ? 0 : (size_t)(reader.at - bytes);
+}
+
+static bool read_header(SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    uint64_t offset = pages->next_offset, n_left = pages->end_offset - offset;
+    uint8_t usual[USUAL_HEADER_BYTES], *bytes = usual;
+    g_auto(SkepBuffer) large = {0};
+    size_t header_bytes;
+    for (size_t n_bytes = MIN(sizeof usual, n_left);; bytes = large.data) {
+        if (!skep_input_read(pages->input, offset, bytes, n_bytes, error))
+            return false;
+        header_bytes = parse_header(bytes, n_bytes, page);
+        if (header_bytes > 0 || n_bytes >= MIN(n_left, MAX_HEADER_BYTES))
+            break;
+        n_bytes = MIN(n_bytes * 8, n_left);
+        if (!skep_buffer_reserve(&large, pages->budget, n_bytes, error))
+            return false;
+    }
+    page->offset = offset + header_bytes;
+    uint64_t level_bytes = (uint64_t)page->definition_bytes + page->repetition_bytes;
+    if (header_bytes == 0 || page->kind < 0 || page->stored_bytes > n_left - header_bytes ||
+        (page->stored_bytes | page->plain_bytes | page->n_levels) > INT32_MAX ||
+        level_bytes > MIN(page->stored_bytes, page->plain_bytes))
+        return fail_page(page, "has a damaged header", error);
+    pages->next_offset = page->offset + page->stored_bytes;
+    return true;
+}
+
+bool skep_parquet_pages_next(SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    do {
+        if (pages->next_offset == pages->end_offset)
+            return skep_fail(error, SKEP_ERROR_CORRUPT, "its pages hold fewer rows than the footer says");
+        if (!read_header(pages, page, error))
+            return false;
+    } while (page->kind != SKEP_PARQUET_DATA_PAGE && page->kind != SKEP_PARQUET_DATA_PAGE_V2 &&
+             page->kind != SKEP_PARQUET_DICTIONARY_PAGE);
+    return true;
+}
+
+bool skep_parquet_page_need(SkepParquetPage *page, size_t n_bytes, GError **error) {
+    if (n_bytes <= page->n_ready)
+        return true;
+    if (n_bytes > page->value_bytes)
+        return fail_page(page, "ends before its values do", error);
+    if (!skep_snappy_fill(&page->stream, (size_t)(page->values - page->stream.out_start) + n_bytes))
+        return fail_page(page, "does not decompress", error);
+    page->n_ready = (size_t)(page->stream.out - page->values);
+    return true;
+}
+
+/* Sets `values` to all that follows the levels of version 2. */
+static bool decompress(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    size_t level_bytes = (size_t)page->definition_bytes + page->repetition_bytes;
+    const uint8_t *in = (const uint8_t *)page->stored.data + level_bytes;
+    size_t n_in = page->stored_bytes - level_bytes, n_out = page->plain_bytes - level_bytes;
+    page->values = in;
+    page->value_bytes = page->n_ready = n_out;
+    if (pages->compression == SKEP_COMPRESSION_NONE || !page->is_compressed || n_out == 0)
+        return n_in == n_out || n_out == 0 || fail_page(page, "has two sizes", error);
+    if (!skep_compression_is_plausible(pages->compression, n_in, n_out))
+        return fail_page(page, "claims an impossible size", error);
+    if (!skep_buffer_reserve(&page->plain, pages->budget, n_out, error))
+        return false;
+    page->values = page->plain.data;
+    bool ok;
+    if (pages->compression == SKEP_COMPRESSION_SNAPPY) {
+        page->n_ready = 0;
+        ok = skep_snappy_begin(&page->stream, in, n_in, page->plain.data, n_out);
+    } else {
+        ok = skep_decompress(pages->compression, in, n_in, page->plain.data, n_out);
+        skep_buffer_clear(&page->stored);
+    }
+    return ok || fail_page(page, "does not decompress", error);
+}
+
+static bool read_definitions(const SkepParquetPages *pages, SkepParquetPage *page, const uint8_t *runs,
+                             size_t n_bytes, GError **error) {
+    if (skep_runs_repeat((SkepRuns){.at = runs, .end = runs + n_bytes}, 1, 1, page->n_levels))
+        return true;
+    if (!skep_parquet_runs_to_bits(runs, n_bytes, page->n_levels, &page->levels, pages->budget, error))
+        return false;
+    page->n_values = (uint32_t)skep_bits_count(page->levels.buffer.data, page->n_levels);
+    page->valid = page->n_values < page->n_levels ? page->levels.buffer.data : NULL;
+    return true;
+}
+
+/* In version 1 the levels are compressed with the values, and open with their size. */
+static bool take_definitions(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    if (page->level_encoding != SKEP_PARQUET_RLE)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "levels in encoding number %d are not supported",
+                         page->level_encoding);
+    if (!skep_parquet_page_need(page, 4, error))
+        return false;
+    size_t n_bytes = (size_t)skep_read_u32(page->values) + 4;
+    if (!skep_parquet_page_need(page, n_bytes, error) ||
+        !read_definitions(pages, page, page->values + 4, n_bytes - 4, error))
+        return false;
+    page->values += n_bytes;
+    page->value_bytes -= n_bytes;
+    page->n_ready -= n_bytes;
+    return true;
+}
+
+static bool transcode(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    if (!skep_parquet_page_need(page, page->value_bytes, error) ||
+        !skep_parquet_transcode(pages->column, page->encoding, page->values, page->value_bytes,
+                                page->n_values, &page->transcoded, pages->budget, error))
+        return false;
+    page->values = page->transcoded.buffer.data;
+    page->value_bytes = page->n_ready = page->transcoded.size;
+    skep_buffer_clear(&page->stored);
+    skep_buffer_clear(&page->plain);
+    return true;
+}
+
+bool skep_parquet_page_load(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    if (!skep_buffer_reserve(&page->stored, pages->budget, MAX(page->stored_bytes, 1), error) ||
+        !skep_input_read(pages->input, page->offset, page->stored.data, page->stored_bytes, error))
+        return false;
+    const uint8_t *stored = page->stored.data;
+    if (page->has_checksum && libdeflate_crc32(0, stored, page->stored_bytes) != page->checksum)
+        return fail_page(page, "does not match its checksum", error);
+
+    page->n_values = page->n_levels;
+    bool has_levels = pages->column->max_definition > 0;
+    if (has_levels && page->kind == SKEP_PARQUET_DATA_PAGE_V2 &&
+        !read_definitions(pages, page, stored + page->repetition_bytes, page->definition_bytes, error))
+        return false;
+    if (!decompress(pages, page, error) ||
+        (has_levels && page->kind == SKEP_PARQUET_DATA_PAGE && !take_definitions(pages, page, error)))
+        return false;
+    bool is_usable = page->encoding == SKEP_PARQUET_PLAIN ||
+                     page->encoding == SKEP_PARQUET_PLAIN_DICTIONARY || skep_parquet_page_is_coded(page);
+    return is_usable || page->n_values == 0 || transcode(pages, page, error);
+}
+
+void skep_parquet_page_clear(SkepParquetPage *page) {
+    skep_buffer_clear(&page->stored);
+    skep_buffer_clear(&page->plain);
+    skep_bytes_clear(&page->levels);
+    skep_bytes_clear(&page->transcoded);
+}

@@ -1,0 +1,400 @@
+/* Values are decoded in two steps: to the type that the file says they have, and then, if the table says
+ * otherwise, to the field's. */
+#include "storage/formats/parquet/values.h"
+
+#include "common/cast.h"
+#include "common/datetime.h"
+#include "common/decimal.h"
+
+#define FIRST_GREGORIAN_DAY (-141427) /* 1582-10-15 */
+
+/* Once this share of the rows is selected, narrowing them all is cheaper than picking them out first. */
+#define DENSE_SHARE 8
+
+typedef int32_t UnalignedInt32 __attribute__((aligned(1)));
+typedef int64_t UnalignedInt64 __attribute__((aligned(1)));
+
+static bool can_convert(const SkepType *from, const SkepType *to) {
+    if (from == to || from->kind == SKEP_TYPE_VOID)
+        return true;
+    if (skep_type_is_text(to))
+        return from->kind != SKEP_TYPE_DATE;
+    if (to->kind == SKEP_TYPE_BINARY)
+        return from->kind == SKEP_TYPE_STRING;
+    if (to->kind == SKEP_TYPE_TIMESTAMP_LOCAL)
+        return from->kind == SKEP_TYPE_TIMESTAMP;
+    return skep_type_is_numeric(from) && skep_type_is_numeric(to);
+}
+
+bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetIndex *index, uint32_t field,
+                               const SkepEnvironment *environment, GError **error) {
+    const SkepParquetColumn *column = &index->columns[field];
+    *decoder = (SkepParquetDecoder){.column = column, .environment = environment};
+    if (column->is_nested)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "nested Parquet columns are not supported");
+    if (!column->type)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "no SQL type holds the file's values");
+    if (!can_convert(column->type, column->field_type))
+        return skep_fail(error, SKEP_ERROR_DATA, "the file's %s values cannot be read as %s",
+                         column->type->kind == SKEP_TYPE_DECIMAL ? "decimal" : column->type->name,
+                         column->field_type->name);
+    if (column->is_instant && column->field_type->kind != SKEP_TYPE_TIMESTAMP_LOCAL) {
+        bool has_own_zone = column->physical == SKEP_PARQUET_INT96 && index->writer_zone;
+        decoder->zone = has_own_zone ? index->writer_zone : environment->time_zone;
+        if (decoder->zone && strcmp(g_time_zone_get_identifier(decoder->zone), "UTC") == 0)
+            decoder->zone = NULL;
+    }
+    return true;
+}
+
+/* Integers */
+
+SKEP_INLINE void narrow_32(const UnalignedInt32 *restrict in, void *restrict out, SkepPhys phys,
+                           SkepVector *vector) {
+    int32_t min = INT32_MAX, max = INT32_MIN;
+    for (size_t i = 0, n = vector->n_rows; i < n; i++) {
+        int32_t value = in[i];
+        min = MIN(min, value);
+        max = MAX(max, value);
+        skep_store(out, phys, i, value);
+    }
+    vector->min = min;
+    vector->max = max;
+}
+
+SKEP_INLINE void narrow_64(const UnalignedInt64 *restrict in, void *restrict out, SkepPhys phys,
+                           SkepVector *vector) {
+    int64_t min = INT64_MAX, max = INT64_MIN;
+    for (size_t i = 0, n = vector->n_rows; i < n; i++) {
+        int64_t value = in[i];
+        min = MIN(min, value);
+        max = MAX(max, value);
+        skep_store(out, phys, i, value);
+    }
+    vector->min = min;
+    vector->max = max;
+}
+
+/* Fills the vector, whether or not the values fit its width, and sets its range. */
+SKEP_INLINE void narrow_body(const void *in, size_t value_bytes, SkepVector *vector) {
+    if (value_bytes == 4) {
+        SKEP_WITH_WIDTH(vector->phys, width, narrow_32(in, vector->data, width, vector));
+    } else {
+        SKEP_WITH_WIDTH(vector->phys, width, narrow_64(in, vector->data, width, vector));
+    }
+}
+SKEP_DEFINE_KERNEL(narrow, (const void *in, size_t value_bytes, SkepVector *vector),
+                   (in, value_bytes, vector))
+
+/* One pass, unless the values need more bits than the ones before them. */
+static SkepVector *decode_integers(SkepParquetDecoder *decoder, const void *values, size_t value_bytes,
+                                   uint32_t n_values, SkepArena *arena) {
+    for (;;) {
+        SkepVector *vector = skep_vector_new(arena, decoder->last_width, n_values);
+        narrow(values, value_bytes, vector);
+        decoder->last_width = skep_phys_for_range(vector->min, vector->max);
+        if (decoder->last_width <= vector->phys)
+            return vector;
+    }
+}
+
+static const SkepVector *decode_unsigned(const uint8_t *values, size_t value_bytes, uint32_t n_values,
+                                         SkepArena *arena) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I128, n_values);
+    SkepInt128 *out = vector->data;
+    for (size_t i = 0; i < n_values; i++)
+        out[i] = value_bytes == 4 ? skep_read_u32(values + i * 4) : skep_read_u64(values + i * 8);
+    return skep_vector_narrow(arena, vector);
+}
+
+/* Decimals in big-endian two's complement */
+
+SKEP_INLINE int64_t read_short_decimal(const uint8_t *bytes, size_t length) {
+    return (int64_t)GUINT64_FROM_BE(skep_read_u64(bytes)) >> (64 - 8 * length);
+}
+
+/* The bytes are padded. Fails past 38 digits. */
+SKEP_INLINE bool read_decimal(const uint8_t *bytes, size_t length, SkepInt128 *value) {
+    for (; length > sizeof *value; bytes++, length--) {
+        if (bytes[0] != (uint8_t)((int8_t)bytes[1] >> 7))
+            return false;
+    }
+    SkepUInt128 bits =
+        (SkepUInt128)GUINT64_FROM_BE(skep_read_u64(bytes)) << 64 | GUINT64_FROM_BE(skep_read_u64(bytes + 8));
+    *value = length > 0 ? (SkepInt128)bits >> (128 - 8 * length) : 0;
+    return skep_decimal_fits(*value, SKEP_MAX_PRECISION);
+}
+
+static const SkepVector *decode_short_decimals(SkepParquetDecoder *decoder, const uint8_t *values,
+                                               uint32_t n_values, SkepArena *arena) {
+    size_t length = decoder->column->value_bytes;
+    int64_t *wide = skep_arena_array(arena, int64_t, n_values);
+    for (size_t i = 0; i < n_values; i++)
+        wide[i] = read_short_decimal(values + i * length, length);
+    return decode_integers(decoder, wide, sizeof *wide, n_values, arena);
+}
+
+static const SkepVector *decode_long_decimals(const SkepVector *strings, SkepArena *arena, GError **error) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I128, strings->n_rows);
+    const SkepString *in = strings->data;
+    for (size_t i = 0; i < strings->n_rows; i++) {
+        if (!read_decimal((const uint8_t *)skep_string_bytes(&in[i]), in[i].length,
+                          (SkepInt128 *)vector->data + i)) {
+            skep_set_error(error, SKEP_ERROR_CORRUPT, SKEP_NO_POS, "a decimal has more than 38 digits");
+            return NULL;
+        }
+    }
+    return skep_vector_narrow(arena, vector);
+}
+
+/* Dates and times */
+
+/* The proleptic day with the year, month and day that the Julian calendar gives to this one. */
+static int32_t from_hybrid_day(int32_t days) {
+    static const int64_t julian_march_0 = -719470; /* 1 March of the Julian year 0 */
+    if (days >= FIRST_GREGORIAN_DAY)
+        return days;
+    int64_t quarter_days = 4 * (days - julian_march_0) + 3;
+    int64_t year = skep_floor_divide(quarter_days, 1461), day_of_year = (quarter_days - year * 1461) / 4;
+    return (int32_t)(skep_days_from_civil((int32_t)year, 3, 1) + day_of_year);
+}
+
+static const SkepVector *from_hybrid_dates(const SkepVector *dates, SkepArena *arena) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I32, dates->n_rows);
+    for (size_t i = 0; i < dates->n_rows; i++)
+        ((int32_t *)vector->data)[i] = from_hybrid_day((int32_t)skep_load(dates->data, dates->phys, i));
+    return vector;
+}
+
+static const SkepVector *decode_timestamps(const SkepParquetDecoder *decoder, const uint8_t *values,
+                                           uint32_t n_values, SkepArena *arena) {
+    const SkepParquetColumn *column = decoder->column;
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I128, n_values);
+    SkepInt128 *out = vector->data;
+    for (size_t i = 0; i < n_values; i++, values += column->value_bytes) {
+        SkepInt128 count = (int64_t)skep_read_u64(values);
+        if (column->physical == SKEP_PARQUET_INT96) {
+            int32_t days = (int32_t)(skep_read_u32(values + 8) - SKEP_PARQUET_JULIAN_1970);
+            out[i] =
+                (SkepInt128)(column->is_hybrid ? from_hybrid_day(days) : days) * SKEP_NANOS_PER_DAY + count;
+        } else {
+            out[i] = count * column->nanos_per_unit;
+        }
+    }
+    for (size_t i = 0; decoder->zone && i < n_values; i++)
+        out[i] = skep_utc_to_local(decoder->zone, out[i]);
+    return skep_vector_narrow(arena, vector);
+}
+
+/* From the stored type to the field's */
+
+static bool is_exact_number(const SkepType *type) {
+    return skep_type_is_integral(type) || type->kind == SKEP_TYPE_DECIMAL;
+}
+
+static int scale_of(const SkepType *type) {
+    return type->kind == SKEP_TYPE_DECIMAL ? type->scale : 0;
+}
+
+/* Whether a stored value is the field's value as it stands, provided that it is in the field's range. */
+static bool is_verbatim(const SkepParquetColumn *column) {
+    const SkepType *from = column->type, *to = column->field_type;
+    if (is_exact_number(from) && is_exact_number(to))
+        return scale_of(from) == scale_of(to);
+    return from == to || (from->kind == SKEP_TYPE_STRING && to->kind == SKEP_TYPE_BINARY) ||
+           (from->kind == SKEP_TYPE_FLOAT && to->kind == SKEP_TYPE_DOUBLE) ||
+           (column->is_instant && to->kind == SKEP_TYPE_TIMESTAMP_LOCAL);
+}
+
+static bool holds_range(const SkepType *type, SkepInt128 min, SkepInt128 max) {
+    if (type->kind == SKEP_TYPE_DECIMAL)
+        return skep_decimal_fits(min, type->precision) && skep_decimal_fits(max, type->precision);
+    return !skep_type_is_integral(type) || (skep_fits_int64(min) && skep_fits_int64(max) &&
+                                            skep_phys_for_range((int64_t)min, (int64_t)max) <= type->phys);
+}
+
+static bool holds_vector(const SkepType *type, const SkepVector *vector) {
+    return !is_exact_number(type) ||
+           (vector->phys <= MIN(type->phys, SKEP_PHYS_I64) && holds_range(type, vector->min, vector->max));
+}
+
+/* Where CAST would wrap, truncate or overflow to infinity, Hive's Parquet reader gives NULL. */
+static const SkepVector *drop_altered(const SkepParquetDecoder *decoder, const SkepVector *stored,
+                                      const SkepVector *cast, SkepArena *arena, GError **error) {
+    const SkepType *from = decoder->column->type, *to = decoder->column->field_type;
+    const SkepVector *back = skep_cast(arena, cast, to, from, decoder->environment, error);
+    if (!back)
+        return NULL;
+    uint64_t *valid = skep_bits_copy(arena, back->valid, stored->n_rows);
+    for (size_t i = 0; i < stored->n_rows; i++) {
+        bool is_kept;
+        if (stored->phys == SKEP_PHYS_F64) {
+            double before = ((const double *)stored->data)[i], after = ((const double *)back->data)[i];
+            is_kept = before == after || (to->kind == SKEP_TYPE_FLOAT && !__builtin_isinf(after));
+        } else {
+            is_kept =
+                skep_load_wide(stored->data, stored->phys, i) == skep_load_wide(back->data, back->phys, i);
+        }
+        if (!is_kept)
+            skep_bit_clear(valid, i);
+    }
+    return skep_vector_mask(arena, cast, valid);
+}
+
+static const SkepVector *convert(const SkepParquetDecoder *decoder, const SkepVector *stored,
+                                 SkepArena *arena, GError **error) {
+    const SkepType *from = decoder->column->type, *to = decoder->column->field_type;
+    if (from == to || (is_verbatim(decoder->column) && holds_vector(to, stored)))
+        return stored;
+    const SkepVector *cast = skep_cast(arena, stored, from, to, decoder->environment, error);
+    if (cast &&
+        (skep_type_is_integral(to) || (to->kind == SKEP_TYPE_FLOAT && from->kind == SKEP_TYPE_DOUBLE)))
+        return drop_altered(decoder, stored, cast, arena, error);
+    return cast;
+}
+
+const SkepVector *skep_parquet_decode_vector(SkepParquetDecoder *decoder, const SkepVector *stored,
+                                             SkepArena *arena, GError **error) {
+    if (decoder->column->type->kind == SKEP_TYPE_DECIMAL)
+        stored = decode_long_decimals(stored, arena, error);
+    return stored ? convert(decoder, stored, arena, error) : NULL;
+}
+
+/* Values of a fixed size */
+
+SKEP_INLINE void pick_sized(uint8_t *restrict out, const uint8_t *restrict in, size_t size, size_t n_copied,
+                            const SkepSelection *selection) {
+    const uint32_t *rows = selection->rows;
+    for (size_t i = 0, n = selection->n_rows; i < n; i++)
+        memcpy(out + i * size, in + rows[i] * size, n_copied);
+}
+
+static const uint8_t *pick(const uint8_t *values, size_t size, const SkepSelection *selection,
+                           SkepArena *arena) {
+    uint8_t *out = skep_arena_buffer(arena, selection->n_rows * size);
+    if (size == 4)
+        pick_sized(out, values, 4, 4, selection);
+    else if (size == 8)
+        pick_sized(out, values, 8, 8, selection);
+    else
+        pick_sized(out, values, size, 16, selection);
+    return out;
+}
+
+static const SkepVector *view_byte_arrays(const uint8_t *values, size_t size, uint32_t n_values,
+                                          const SkepSelection *selection, SkepArena *arena) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_STRING, selection ? selection->n_rows : n_values);
+    for (size_t i = 0; i < vector->n_rows; i++)
+        ((SkepString *)vector->data)[i] =
+            skep_string((const char *)values + (selection ? selection->rows[i] : i) * size, (uint32_t)size);
+    return vector;
+}
+
+static const SkepVector *decode_reals(const uint8_t *values, size_t size, uint32_t n_values,
+                                      SkepArena *arena) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_F64, n_values);
+    double *restrict out = vector->data;
+    if (size == sizeof(double))
+        memcpy(out, values, n_values * size);
+    for (size_t i = 0; size == sizeof(float) && i < n_values; i++) {
+        float value;
+        memcpy(&value, values + i * sizeof value, sizeof value);
+        out[i] = value;
+    }
+    return vector;
+}
+
+static const SkepVector *decode_stored(SkepParquetDecoder *decoder, const uint8_t *values, uint32_t n_values,
+                                       SkepArena *arena) {
+    const SkepParquetColumn *column = decoder->column;
+    if (column->type->kind == SKEP_TYPE_TIMESTAMP)
+        return decode_timestamps(decoder, values, n_values, arena);
+    if (column->type->phys == SKEP_PHYS_F64)
+        return decode_reals(values, column->value_bytes, n_values, arena);
+    if (column->physical == SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY)
+        return decode_short_decimals(decoder, values, n_values, arena);
+    const SkepVector *vector = decode_integers(decoder, values, column->value_bytes, n_values, arena);
+    if (column->is_unsigned && vector->min < 0)
+        return decode_unsigned(values, column->value_bytes, n_values, arena);
+    return column->is_hybrid && vector->min < FIRST_GREGORIAN_DAY ? from_hybrid_dates(vector, arena) : vector;
+}
+
+const SkepVector *skep_parquet_decode_fixed(SkepParquetDecoder *decoder, const uint8_t *values,
+                                            uint32_t n_values, const SkepSelection *selection,
+                                            SkepArena *arena, GError **error) {
+    const SkepParquetColumn *column = decoder->column;
+    size_t size = column->value_bytes;
+    if (column->physical == SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY &&
+        (column->type->kind != SKEP_TYPE_DECIMAL || size > 8))
+        return skep_parquet_decode_vector(decoder, view_byte_arrays(values, size, n_values, selection, arena),
+                                          arena, error);
+
+    bool is_cheap = column->physical <= SKEP_PARQUET_INT64 && column->type->kind != SKEP_TYPE_TIMESTAMP;
+    if (selection && !(is_cheap && selection->mask && selection->n_rows >= n_values / DENSE_SHARE)) {
+        values = pick(values, size, selection, arena);
+        n_values = selection->n_rows;
+        selection = NULL;
+    }
+    const SkepVector *stored = decode_stored(decoder, values, n_values, arena);
+    return convert(decoder, selection ? skep_vector_take(arena, stored, selection) : stored, arena, error);
+}
+
+/* Statistics */
+
+static bool read_bound(const SkepParquetColumn *column, SkepCompactBinary bound, SkepValue *value) {
+    if (!bound.bytes)
+        return false;
+    if (column->type->kind == SKEP_TYPE_STRING) {
+        *value = (SkepValue){.bytes = (const char *)bound.bytes, .length = bound.length};
+        return true;
+    }
+    if (column->value_bytes > 0 && bound.length != column->value_bytes)
+        return false;
+    if (column->physical >= SKEP_PARQUET_BYTE_ARRAY)
+        return read_decimal(bound.bytes, bound.length, &value->integer);
+    if (column->physical == SKEP_PARQUET_BOOLEAN) {
+        value->integer = bound.bytes[0];
+        return bound.length == 1 && value->integer <= 1;
+    }
+    value->integer =
+        bound.length == 4 ? (int32_t)skep_read_u32(bound.bytes) : (int64_t)skep_read_u64(bound.bytes);
+    if (column->type->kind == SKEP_TYPE_TIMESTAMP)
+        value->integer *= column->nanos_per_unit;
+    return !(column->is_unsigned && value->integer < 0) &&
+           !(column->is_hybrid && value->integer < FIRST_GREGORIAN_DAY);
+}
+
+/* Bounds leave NaN out, though it is the greatest number; INT96 has no order; and bounds that were found by
+ * signed comparison, as all once were, hold only for signed integers. */
+static bool has_true_bounds(const SkepParquetColumn *column, const SkepParquetChunk *chunk) {
+    if (column->type->phys == SKEP_PHYS_F64 || column->physical == SKEP_PARQUET_INT96 ||
+        (column->is_instant && column->field_type->kind == SKEP_TYPE_TIMESTAMP))
+        return false;
+    return (column->is_ordered && !chunk->has_legacy_bounds) ||
+           (column->physical <= SKEP_PARQUET_INT64 && !column->is_unsigned);
+}
+
+SkepBlockStatistics skep_parquet_statistics(const SkepFileIndex *base, uint32_t block, uint32_t field) {
+    const SkepParquetIndex *index = (const SkepParquetIndex *)base;
+    const SkepParquetColumn *column = &index->columns[field];
+    const SkepType *type = column->field_type;
+    int64_t n_rows = base->block_rows[block];
+    SkepBlockStatistics statistics = {.n_nulls = column->is_present ? -1 : n_rows, .n_distinct = -1};
+    if (!column->type || !can_convert(column->type, type))
+        return statistics;
+
+    const SkepParquetChunk *chunk = skep_parquet_chunk(index, block, field);
+    if (chunk->n_distinct > 0 && chunk->n_distinct <= n_rows)
+        statistics.n_distinct = chunk->n_distinct;
+    statistics.has_range = is_verbatim(column) && has_true_bounds(column, chunk) &&
+                           read_bound(column, chunk->min, &statistics.min) &&
+                           read_bound(column, chunk->max, &statistics.max) &&
+                           skep_value_compare(type, &statistics.min, &statistics.max) <= 0 &&
+                           holds_range(type, statistics.min.integer, statistics.max.integer);
+    bool adds_no_nulls = statistics.has_range || column->type == type || skep_type_is_text(type);
+    if (adds_no_nulls && column->max_definition == 0)
+        statistics.n_nulls = 0;
+    else if (adds_no_nulls && chunk->n_nulls >= 0 && chunk->n_nulls <= n_rows)
+        statistics.n_nulls = chunk->n_nulls;
+    return statistics;
+}

@@ -1,0 +1,20 @@
+/* What a table's properties say of its text files. */
+#pragma once
+
+#include "storage/formats/format.h"
+
+typedef struct {
+    char delimiter, escape;
+    bool has_escape;
+    bool last_takes_rest;  /* delimiters in the last field are part of it */
+    bool has_base64;       /* for BINARY */
+    const char *null_text; /* borrowed from the layout */
+    size_t null_length;
+    uint32_t n_header_lines, n_footer_lines;
+} SkepTextDialect;
+
+/* Every property that skep_text_dialect_init() looks at; ends with NULL. */
+extern const char *const skep_text_property_keys[];
+
+/* Fails for a property that would change answers and is not built. */
+bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, GError **error);

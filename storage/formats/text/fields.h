@@ -1,0 +1,18 @@
+/* Parses one column's fields, which have been found in padded text, into a vector. */
+#pragma once
+
+#include "storage/formats/text/dialect.h"
+
+typedef struct {
+    const SkepTextDialect *dialect;
+    const SkepEnvironment *environment;
+    const char *text;
+    const SkepSpan *spans;
+    uint32_t n_fields;
+    uint64_t *valid; /* clear for a NULL, whose span is empty */
+} SkepTextFields;
+
+/* `type` is primitive. A field that does not parse has its bit of `valid` cleared, and keeps its span. The
+ * result may point into the text. */
+const SkepVector *skep_text_parse_fields(const SkepTextFields *fields, const SkepType *type,
+                                         SkepArena *arena);

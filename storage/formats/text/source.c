@@ -1,0 +1,58 @@
+/* libdeflate takes only whole buffers, so compressed text is streamed through zlib. */
+#include "storage/formats/text/source.h"
+
+#define COMPRESSED_PIECE_BYTES ((size_t)128 << 10)
+#define GZIP_OR_ZLIB_HEADER 32
+
+static bool read_stored(SkepTextSource *source, void *out, size_t *n_bytes, GError **error) {
+    *n_bytes = MIN(*n_bytes, source->end - source->offset);
+    source->offset += *n_bytes;
+    return *n_bytes == 0 || skep_input_read(source->input, source->offset - *n_bytes, out, *n_bytes, error);
+}
+
+static bool read_compressed(SkepTextSource *source, char *out, size_t *n_bytes, GError **error) {
+    z_stream *stream = &source->stream;
+    stream->next_out = (Bytef *)out;
+    stream->avail_out = (uInt)*n_bytes;
+    while (stream->avail_out > 0) {
+        if (stream->avail_in == 0) {
+            size_t n_read = COMPRESSED_PIECE_BYTES;
+            if (!read_stored(source, source->compressed.data, &n_read, error))
+                return false;
+            if (n_read == 0 && source->is_between_members)
+                break;
+            stream->next_in = source->compressed.data;
+            stream->avail_in = (uInt)n_read;
+        }
+        int status = inflate(stream, Z_NO_FLUSH);
+        source->is_between_members = status == Z_STREAM_END;
+        if (source->is_between_members)
+            status = inflateReset(stream);
+        if (status != Z_OK)
+            return skep_fail(error, SKEP_ERROR_CORRUPT, "Compressed file %s is damaged: %s", source->path,
+                             stream->msg ? stream->msg : "it ends too soon");
+    }
+    *n_bytes -= stream->avail_out;
+    return true;
+}
+
+bool skep_text_source_read(SkepTextSource *source, char *out, size_t *n_bytes, SkepBudget *budget,
+                           GError **error) {
+    if (!source->is_compressed)
+        return read_stored(source, out, n_bytes, error);
+    if (!source->is_started) {
+        if (!skep_buffer_reserve(&source->compressed, budget, COMPRESSED_PIECE_BYTES, error))
+            return false;
+        if (inflateInit2(&source->stream, MAX_WBITS + GZIP_OR_ZLIB_HEADER) != Z_OK)
+            return skep_fail(error, SKEP_ERROR_MEMORY, "No memory to decompress %s", source->path);
+        source->is_started = true;
+    }
+    return read_compressed(source, out, n_bytes, error);
+}
+
+void skep_text_source_clear(SkepTextSource *source) {
+    if (source->is_started)
+        inflateEnd(&source->stream);
+    source->is_started = false;
+    skep_buffer_clear(&source->compressed);
+}
