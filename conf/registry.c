@@ -65,6 +65,8 @@ static const SkepSetting settings[] = {
      .summary = "Refuses casts between numbers and dates or timestamps."},
     {.key = "hive.resultset.use.unique.column.names", .kind = SKEP_SETTING_BOOL, .fallback = "true",
      .summary = "`SELECT *` names its columns `table.column`."},
+    {.key = "hive.exec.drop.ignorenonexistent", .kind = SKEP_SETTING_BOOL, .fallback = "true",
+     .summary = "DROP TABLE and DROP VIEW of something absent succeed even without IF EXISTS."},
 
     /* Writing */
     {.key = "hive.default.fileformat", .kind = SKEP_SETTING_CHOICE, .fallback = "textfile",

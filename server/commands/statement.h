@@ -9,21 +9,21 @@
 #include "server/request.h"
 #include "server/result.h"
 
-typedef struct SkepStatement SkepStatement;
+typedef struct SkepCommand SkepCommand;
 
 /* Parses and checks `request->text`, inside the client's ExecuteStatement call. It changes nothing. */
-SkepStatement *skep_statement_compile(SkepRequest *request, GError **error);
+SkepCommand *skep_statement_compile(SkepRequest *request, GError **error);
 
 /* NULL if the statement has no result set. Otherwise a result that the statement owns, whose columns are
  * final after compiling and whose rows are all there once executing has succeeded. */
-SkepResult *skep_statement_result(SkepStatement *statement);
+SkepResult *skep_statement_result(SkepCommand *statement);
 
 /* Whether executing may take long, as a query, an insert or a load may. Other statements (SET, USE, SHOW,
  * most DDL) finish before ExecuteStatement answers, even for an asynchronous client. */
-bool skep_statement_may_block(const SkepStatement *statement);
+bool skep_statement_may_block(const SkepCommand *statement);
 
 /* Runs it to the end, or until `request->cancellable` is cancelled. Success means that it took effect. */
-bool skep_statement_execute(SkepStatement *statement, GError **error);
+bool skep_statement_execute(SkepCommand *statement, GError **error);
 
-void skep_statement_free(SkepStatement *statement);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepStatement, skep_statement_free)
+void skep_statement_free(SkepCommand *statement);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepCommand, skep_statement_free)

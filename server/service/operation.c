@@ -10,7 +10,7 @@
 
 struct SkepOperation {
     SkepRequest *request;
-    SkepStatement *statement;
+    SkepCommand *statement;
     SkepResult *result; /* the statement's, or else our own */
     GSource *timer;
     int64_t timeout_millis;
