@@ -1,0 +1,30 @@
+/* The files of a scan with their indexes (footers), which each worker keeps between queries. */
+#pragma once
+
+#include "exec/cache/identity.h"
+#include "exec/plan/plan.h"
+
+typedef struct {
+    const SkepScanPartition *partition;
+    const SkepFileStatus *status;
+    SkepDigest digest;          /* of its identity and layout */
+    bool is_settled;            /* so what is read from it may be cached */
+    const SkepFileIndex *index; /* NULL until found or loaded */
+    struct SkepHeldIndex *held;
+} SkepTableFile;
+
+/* Finds the index if it is cached. Release the file in either case. */
+SkepTableFile skep_table_file(const SkepScanPartition *partition, uint32_t file,
+                              SkepLayoutDigester *digester);
+/* Reads the index, unless it was found. Different files may be loaded by different threads. */
+bool skep_table_file_load(SkepTableFile *file, GError **error);
+void skep_table_file_release(SkepTableFile *file);
+
+/* What the file says of a field in a block. Fields from `n_fields` on are partition keys, which are exact. */
+SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32_t block, uint32_t field,
+                                               uint32_t n_fields);
+/* The same for a partition key over `n_rows` rows (-1 if unknown). */
+SkepBlockStatistics skep_key_statistics(const SkepValue *key, int64_t n_rows);
+
+/* The distinct fields that a SCAN node reads from files, ascending. */
+uint32_t *skep_scan_wanted_fields(SkepArena *arena, const SkepPlan *node, uint32_t *n_wanted);
