@@ -8,13 +8,13 @@
 
 typedef struct SkepDispatcher SkepDispatcher;
 
-/* What all queries share. A zero takes the default. */
+/* What all queries share. */
 typedef struct {
     const char *scratch_folder; /* the dispatcher's alone: made private, and emptied at start and stop */
-    uint32_t n_threads;         /* the processors that this process may use */
-    uint32_t max_queries;       /* running at once; others wait. Twice the threads, and at least 4 */
-    size_t memory_bytes;        /* for the operators of all running queries. Half of the machine's */
-    size_t cache_bytes;         /* for the column cache. A quarter of the machine's */
+    uint32_t n_threads;         /* 0: the processors that this process may use */
+    uint32_t max_queries; /* running at once; others wait. 0: 8, or more with more threads, memory allowing */
+    size_t memory_bytes;  /* for the operators of all running queries. 0: half of the machine's */
+    size_t cache_bytes;   /* for the column cache */
 } SkepPoolSettings;
 
 /* Starts one worker, as `/proc/self/exe worker`, without waiting for it. */
@@ -23,7 +23,7 @@ SkepDispatcher *skep_dispatcher_start(const SkepPoolSettings *settings, GError *
 void skep_dispatcher_stop(SkepDispatcher *dispatcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepDispatcher, skep_dispatcher_stop)
 
-/* How to run one query. A zero takes the default. */
+/* How to run one query. A number that is zero takes its default. */
 typedef struct {
     const SkepEnvironment *environment;
     uint32_t n_workers;        /* more than one cuts the plan into stages, on that many processes */

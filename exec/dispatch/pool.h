@@ -1,0 +1,42 @@
+/* The inside of the dispatcher: its warm workers, and how running queries share them. */
+#pragma once
+
+#include "exec/cache/lru.h"
+#include "exec/dispatch/dispatcher.h"
+#include "exec/dispatch/process.h"
+
+struct SkepDispatcher {
+    SkepPoolSettings settings;
+    SkepLedger *ledger;
+    SkepLru samples;
+
+    GMutex lock; /* guards the rest */
+    GCond changed;
+    GQueue waiting; /* of SkepShare, in order of arrival */
+    GQueue idle;    /* of SkepProcess, the most recently used first, since it has the most in its caches */
+    uint32_t n_running;
+    size_t granted_bytes;
+    uint64_t n_admitted;
+};
+
+/* What one query may use. */
+typedef struct {
+    uint64_t number; /* counted from 1 */
+    uint32_t n_threads;
+    size_t memory_bytes;
+} SkepShare;
+
+/* Waits for the query's turn, or until it is cancelled. */
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share, GError **error);
+void skep_pool_leave(SkepDispatcher *pool, const SkepShare *share);
+
+/* An idle worker, or a new one. */
+SkepProcess *skep_pool_take_worker(SkepDispatcher *pool, GError **error);
+/* Takes back a worker that has no task. NULL stands for one that was lost, and has a spare started. */
+void skep_pool_return_worker(SkepDispatcher *pool, SkepProcess *process);
+/* Has the idle workers let go of evicted segments. */
+void skep_pool_drop_evicted(SkepDispatcher *pool);
+
+/* skep_dispatcher_run(), or with `sample` a run of the sampler, whose summary the caller then owns. */
+SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
+                             json_t **sample, GError **error);

@@ -1,0 +1,108 @@
+/* Starting and ending workers. They are run from /proc/self/exe, so that they are the server's own build even
+ * after an upgrade has replaced the file. */
+#include "exec/dispatch/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A worker that takes or gives no byte of a message for this long is treated as dead. */
+#define STALL_SECONDS 30
+
+/* The worker's end is above the numbers that it will be moved to, so that one move cannot clobber the other.
+ */
+static bool open_sockets(int *ours, int *theirs) {
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+        return false;
+    *ours = pair[0];
+    *theirs = fcntl(pair[1], F_DUPFD_CLOEXEC, SKEP_INTERRUPT_FD + 1);
+    close(pair[1]);
+    struct timeval stall = {.tv_sec = STALL_SECONDS};
+    return *theirs >= 0 && setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &stall, sizeof stall) == 0 &&
+           setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &stall, sizeof stall) == 0;
+}
+
+static bool spawn(pid_t *pid, int channel, int interrupts) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel, SKEP_CHANNEL_FD);
+    posix_spawn_file_actions_adddup2(&actions, interrupts, SKEP_INTERRUPT_FD);
+    posix_spawn_file_actions_addclosefrom_np(&actions, SKEP_INTERRUPT_FD + 1);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
+                              (char *[]){"skep", "worker", NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    errno = failure;
+    return !failure;
+}
+
+static void close_both(int a, int b) {
+    if (a >= 0)
+        close(a);
+    if (b >= 0)
+        close(b);
+}
+
+SkepProcess *skep_process_start(SkepLedger *ledger, GError **error) {
+    SkepProcess process = {.channel = -1, .interrupts = -1, .ledger = ledger};
+    int channel = -1, interrupts = -1;
+    bool ok = open_sockets(&process.channel, &channel) && open_sockets(&process.interrupts, &interrupts) &&
+              spawn(&process.pid, channel, interrupts);
+    if (!ok) {
+        skep_fail_errno(error, "Cannot start a worker process");
+        close_both(process.channel, process.interrupts);
+    }
+    close_both(channel, interrupts);
+    return ok ? g_memdup2(&process, sizeof process) : NULL;
+}
+
+int skep_process_end(SkepProcess *process) {
+    int status = 0;
+    kill(process->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
+    close_both(process->channel, process->interrupts);
+    skep_ledger_leave(process->ledger, &process->pins);
+    g_free(process);
+    return status;
+}
+
+bool skep_process_send(SkepProcess *process, SkepMessageKind kind, json_t *message, int fd) {
+    if (skep_channel_send(process->channel, kind, message, fd))
+        return true;
+    shutdown(process->channel, SHUT_RDWR);
+    return false;
+}
+
+void skep_process_interrupt(const SkepProcess *process, int kind) {
+    SkepInterrupt interrupt = {kind, process->n_tasks};
+    send(process->interrupts, &interrupt, sizeof interrupt, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void skep_process_drop_evicted(SkepProcess *process) {
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    skep_ledger_unpin_evicted(process->ledger, &process->pins, ids);
+    if (ids->len)
+        skep_process_send(process, SKEP_MESSAGE_DROP,
+                          json_pack("{so}", "ids", skep_message_from_numbers(ids)), -1);
+}
+
+void skep_process_map_new(SkepProcess *process) {
+    g_autoptr(GArray) handles = g_array_new(FALSE, FALSE, sizeof(SkepSegmentHandle));
+    skep_ledger_pin_new(process->ledger, &process->pins, handles);
+    for (uint32_t i = 0; i < handles->len; i++) {
+        SkepSegmentHandle handle = g_array_index(handles, SkepSegmentHandle, i);
+        skep_process_send(process, SKEP_MESSAGE_MAP, json_pack("{sI}", "id", (json_int_t)handle.id),
+                          handle.fd);
+    }
+}
