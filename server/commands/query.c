@@ -1,0 +1,137 @@
+/* Compiling only binds, so that a mistake is reported at once; listing files, sampling them and optimizing
+ * wait for execution, which can be cancelled. */
+#include "server/commands/query.h"
+
+#include "planner/explain.h"
+#include "server/commands/query_analyze.h"
+#include "server/commands/query_write.h"
+
+struct SkepQueryCommand {
+    SkepRunner runner;
+    SkepExplainFlags explain;
+    SkepResult *result;
+    SkepQuery *query;
+    SkepWritePlan write;    /* if it has a query */
+    SkepAnalysis *analysis; /* may be NULL */
+};
+
+bool skep_query_command_accepts(const SkepStatement *statement) {
+    return statement->kind == SKEP_STATEMENT_QUERY || statement->kind == SKEP_STATEMENT_INSERT ||
+           statement->kind == SKEP_STATEMENT_EXPLAIN || statement->kind == SKEP_STATEMENT_ANALYZE ||
+           (statement->kind == SKEP_STATEMENT_CREATE_TABLE && statement->query);
+}
+
+static bool bind_select(SkepQueryCommand *command, const SkepStatement *statement, GError **error) {
+    const SkepBoundQuery *bound = skep_bind_query(command->runner.context, statement->query, error);
+    if (!bound)
+        return false;
+    command->query = bound->query;
+    if (command->result)
+        return true;
+    g_autofree SkepResultColumn *columns = g_new(SkepResultColumn, bound->n_columns);
+    for (uint32_t i = 0; i < bound->n_columns; i++)
+        columns[i] = (SkepResultColumn){bound->labels[i], bound->types[i]};
+    command->result = skep_result_new(bound->n_columns, columns);
+    return true;
+}
+
+static bool bind_statement(SkepQueryCommand *command, const SkepStatement *statement, GError **error) {
+    if (statement->kind == SKEP_STATEMENT_QUERY)
+        return bind_select(command, statement, error);
+    if (statement->kind == SKEP_STATEMENT_ANALYZE) {
+        command->analysis = skep_analysis_bind(&command->runner, statement, error);
+        command->query = command->analysis ? skep_analysis_query(command->analysis) : NULL;
+    } else if (skep_write_plan_bind(&command->runner, statement, &command->write, error)) {
+        command->query = command->write.query;
+    }
+    return command->query != NULL;
+}
+
+static bool bind_explain(SkepQueryCommand *command, const SkepStatement *statement, GError **error) {
+    const SkepStatement *explained = statement->explained;
+    if (statement->explain & SKEP_EXPLAIN_FORMATTED)
+        return skep_set_error(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
+                              "EXPLAIN FORMATTED is not supported");
+    if (!skep_query_command_accepts(explained) || explained->kind == SKEP_STATEMENT_EXPLAIN)
+        return skep_set_error(error, SKEP_ERROR_UNSUPPORTED, explained->pos,
+                              "EXPLAIN is not supported for a statement that runs no query");
+    command->explain = statement->explain;
+    command->runner.explains = true;
+    command->runner.profiles = statement->explain & SKEP_EXPLAIN_ANALYZE;
+    command->result = skep_result_new_text("Explain", NULL);
+    return bind_statement(command, explained, error);
+}
+
+SkepQueryCommand *skep_query_command_compile(SkepRequest *request, SkepBindContext *context,
+                                             const SkepStatement *statement, GError **error) {
+    g_autoptr(SkepQueryCommand) command = g_new0(SkepQueryCommand, 1);
+    command->runner = (SkepRunner){.request = request, .context = context};
+    bool ok = statement->kind == SKEP_STATEMENT_EXPLAIN ? bind_explain(command, statement, error)
+                                                        : bind_statement(command, statement, error);
+    return ok ? g_steal_pointer(&command) : NULL;
+}
+
+SkepResult *skep_query_command_result(SkepQueryCommand *command) {
+    return command->result;
+}
+
+static void add_lines(SkepResult *result, char *text) {
+    for (char *line; (line = strsep(&text, "\n")) && (text || *line);)
+        skep_result_add_text(result, line);
+}
+
+/* EXPLAIN ANALYZE runs a write into its staging folder and never commits it. */
+static bool execute_explain(SkepQueryCommand *command, GError **error) {
+    g_autoptr(GString) timings = g_string_new("");
+    SkepRunner runner = command->runner;
+    runner.timings = command->explain & SKEP_EXPLAIN_EXTENDED ? timings : NULL;
+    g_autoptr(SkepWrite) write = NULL;
+    g_autoptr(SkepRunResult) run = NULL;
+    if ((runner.profiles && command->write.query &&
+         !(write = skep_write_plan_begin(&runner, &command->write, error))) ||
+        !skep_runner_optimize(&runner, command->query, error))
+        return false;
+    int64_t start_micros = g_get_monotonic_time();
+    if (runner.profiles && !(run = skep_runner_run(&runner, command->query, error)))
+        return false;
+    double millis = (double)(g_get_monotonic_time() - start_micros) / G_TIME_SPAN_MILLISECOND;
+
+    g_autoptr(GString) text = g_string_new("");
+    if (command->explain & SKEP_EXPLAIN_DEPENDENCY)
+        skep_explain_dependency(text, command->query);
+    else
+        skep_explain(text, command->query, run ? run->profile : NULL);
+    if (run) {
+        g_autofree char *peak = g_format_size_full(run->peak_memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
+        g_string_append_printf(text, "Execution: %.1f ms, tasks: %u, peak memory: %s\n", millis, run->n_tasks,
+                               peak);
+    }
+    add_lines(command->result, g_string_append(text, timings->str)->str);
+    return true;
+}
+
+static bool execute_select(SkepQueryCommand *command, GError **error) {
+    if (!skep_runner_optimize(&command->runner, command->query, error))
+        return false;
+    g_autoptr(SkepRunResult) run = skep_runner_run(&command->runner, command->query, error);
+    for (uint32_t i = 0; run && i < run->n_files; i++)
+        skep_result_add_file(command->result, g_steal_pointer(&run->files[i]));
+    return run != NULL;
+}
+
+bool skep_query_command_execute(SkepQueryCommand *command, GError **error) {
+    SkepRunner *runner = &command->runner;
+    if (runner->explains)
+        return execute_explain(command, error);
+    skep_request_log(runner->request, SKEP_LOG_INFO, "Query ID = %s", runner->request->query_id);
+    if (command->analysis)
+        return skep_analysis_execute(runner, command->analysis, error);
+    return command->write.query ? skep_write_plan_execute(runner, &command->write, error)
+                                : execute_select(command, error);
+}
+
+void skep_query_command_free(SkepQueryCommand *command) {
+    if (command)
+        g_clear_pointer(&command->result, skep_result_free);
+    g_free(command);
+}

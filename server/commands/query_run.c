@@ -1,0 +1,82 @@
+/* Turns a request's settings into the dispatcher's options, and its reports into the request's log and
+ * progress. */
+#include "server/commands/query_run.h"
+
+#include "planner/optimizer/optimizer.h"
+
+static void log_line(const char *line, void *request) {
+    skep_request_log(request, SKEP_LOG_WARN, "%s", line);
+}
+
+static void set_progress(uint64_t n_blocks_done, uint64_t n_blocks_found, void *data) {
+    SkepRequest *request = data;
+    request->n_steps = n_blocks_found;
+    request->n_steps_done = n_blocks_done;
+}
+
+static SkepIsa isa_cap(const SkepConf *conf) {
+    const char *choice = skep_conf_choice(conf, "skep.exec.simd");
+    return g_str_equal(choice, "none")   ? SKEP_ISA_BASE
+           : g_str_equal(choice, "avx2") ? SKEP_ISA_AVX2
+                                         : SKEP_ISA_AVX512;
+}
+
+static SkepRunOptions run_options(const SkepRunner *runner) {
+    SkepRequest *request = runner->request;
+    const SkepConf *conf = request->conf;
+    return (SkepRunOptions){.environment = &request->environment,
+                            .n_workers = (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
+                            .max_threads = (uint32_t)skep_conf_int(conf, "skep.exec.threads"),
+                            .memory_limit_bytes = skep_conf_bytes(conf, "skep.exec.memory.limit"),
+                            .batch_rows = (uint32_t)skep_conf_int(conf, "skep.exec.batch.rows"),
+                            .isa_cap = isa_cap(conf),
+                            .use_cache = skep_conf_bool(conf, "hive.llap.io.enabled"),
+                            .force_spill = skep_conf_bool(conf, "skep.exec.spill.force"),
+                            .profile = runner->profiles,
+                            .cancellable = request->cancellable,
+                            .log = log_line,
+                            .progress = set_progress,
+                            .data = request};
+}
+
+static const SkepSample *sample(const SkepQuery *query, const SkepPlan *scan, void *data, GError **error) {
+    const SkepRunner *runner = data;
+    SkepRunOptions options = run_options(runner);
+    return skep_sample_scan(runner->request->server->dispatcher, query, scan, &options, error);
+}
+
+bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error) {
+    SkepOptimizerContext context = {.catalog = runner->context->catalog,
+                                    .conf = runner->request->conf,
+                                    .environment = &runner->request->environment,
+                                    .sample = sample,
+                                    .sample_data = (void *)runner,
+                                    .explains = runner->explains,
+                                    .timings = runner->timings};
+    return skep_optimize(query, &context, error);
+}
+
+SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query, GError **error) {
+    SkepRunOptions options = run_options(runner);
+    return skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
+}
+
+bool skep_run_result_visit(const SkepRunResult *result, SkepRowVisitor visit, void *data, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    for (uint32_t f = 0; f < result->n_files; f++) {
+        size_t n_records;
+        const SkepBatchRecord *records = skep_batch_file_records(result->files[f], &n_records);
+        for (size_t r = 0; r < n_records; r++, skep_arena_reset(arena)) {
+            SkepBatch *batch = skep_batch_file_read(result->files[f], &records[r], arena, error);
+            if (!batch || !skep_batch_load_all(batch, error))
+                return false;
+            SkepValue *values = skep_arena_new0(arena, SkepValue, batch->n_columns);
+            for (uint32_t row = 0; row < batch->n_rows; row++) {
+                for (uint32_t c = 0; c < batch->n_columns; c++)
+                    values[c] = skep_vector_value(batch->columns[c], row);
+                visit(values, data);
+            }
+        }
+    }
+    return true;
+}

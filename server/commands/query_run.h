@@ -1,0 +1,20 @@
+/* What the commands of query.h share: optimizing and running a bound query under a request's settings. */
+#pragma once
+
+#include "exec/dispatch/dispatcher.h"
+#include "planner/binder/binder.h"
+#include "server/request.h"
+
+typedef struct {
+    SkepRequest *request;
+    SkepBindContext *context;
+    bool explains, profiles;
+    GString *timings; /* of the optimizer's passes; may be NULL */
+} SkepRunner;
+
+bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error);
+SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query, GError **error);
+
+/* Calls `visit` with each row of a result of primitive columns. The values last only for the call. */
+typedef void (*SkepRowVisitor)(const SkepValue *row, void *data);
+bool skep_run_result_visit(const SkepRunResult *result, SkepRowVisitor visit, void *data, GError **error);
