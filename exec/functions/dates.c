@@ -1,0 +1,466 @@
+/* Functions of dates and times. */
+#include "exec/functions/date_pattern.h"
+#include "exec/functions/exact.h"
+#include "exec/functions/rounding.h"
+
+#include <math.h>
+
+enum { SECONDS_PER_MONTH = 31 * 86400 }; /* as months_between() counts */
+
+/* About 300,000 years, which the calendar can handle. */
+#define MAX_SECONDS INT64_C(10000000000000)
+
+typedef enum { YEAR, QUARTER, MONTH, WEEK, DAY, DAY_OF_WEEK, HOUR, MINUTE, SECOND } Part;
+
+static GTimeZone *zone_of(const SkepRow *row) {
+    return row->call->environment->time_zone;
+}
+
+/* Parts of dates */
+
+SKEP_INLINE int32_t date_part(int32_t days, Part part) {
+    if (part == DAY_OF_WEEK)
+        return (skep_weekday(days) + 1) % 7 + 1;
+    if (part == WEEK) { /* ISO 8601: a week belongs to the year of its Thursday */
+        uint32_t thursday = (uint32_t)days - skep_weekday(days) + 3;
+        return (
+            int32_t)((thursday - skep_days_from_civil(skep_civil_from_days((int32_t)thursday).year, 1, 1)) /
+                         7 +
+                     1);
+    }
+    SkepCivil date = skep_civil_from_days(days);
+    return part == YEAR      ? date.year
+           : part == QUARTER ? (date.month + 2) / 3
+           : part == MONTH   ? date.month
+                             : date.day;
+}
+
+SKEP_INLINE void extract_rows(void *restrict out, SkepPhys width, const int32_t *restrict days, size_t n_rows,
+                              Part part) {
+    for (size_t i = 0; i < n_rows; i++)
+        skep_store(out, width, i, date_part(days[i], part));
+}
+
+/* A year has 16 or 32 bits, and the other parts have 8. */
+SKEP_INLINE void extract_body(const SkepVector *out, const int32_t *days, Part part) {
+    if (part == YEAR && out->phys == SKEP_PHYS_I16)
+        extract_rows(out->data, SKEP_PHYS_I16, days, out->n_rows, YEAR);
+    else if (part == YEAR)
+        extract_rows(out->data, SKEP_PHYS_I32, days, out->n_rows, YEAR);
+    else if (part == QUARTER)
+        extract_rows(out->data, SKEP_PHYS_I8, days, out->n_rows, QUARTER);
+    else if (part == MONTH)
+        extract_rows(out->data, SKEP_PHYS_I8, days, out->n_rows, MONTH);
+    else if (part == WEEK)
+        extract_rows(out->data, SKEP_PHYS_I8, days, out->n_rows, WEEK);
+    else if (part == DAY)
+        extract_rows(out->data, SKEP_PHYS_I8, days, out->n_rows, DAY);
+    else
+        extract_rows(out->data, SKEP_PHYS_I8, days, out->n_rows, DAY_OF_WEEK);
+}
+SKEP_DEFINE_KERNEL(extract, (const SkepVector *out, const int32_t *days, Part part), (out, days, part))
+
+static const SkepVector *extract_from_dates(const SkepCall *call, Part part) {
+    static const int8_t greatest[] = {
+        [QUARTER] = 4, [MONTH] = 12, [WEEK] = 53, [DAY] = 31, [DAY_OF_WEEK] = 7};
+    const SkepVector *input = skep_vector_flatten(call->arena, call->args[0]);
+    const int32_t *days = skep_vector_resize(call->arena, input, SKEP_PHYS_I32)->data;
+    bool is_bounded = input->phys != SKEP_PHYS_I128 && input->min >= skep_days_from_civil(INT16_MIN, 1, 1) &&
+                      input->max <= skep_days_from_civil(INT16_MAX, 1, 1);
+    SkepVector *result =
+        part == YEAR ? skep_vector_new(call->arena, is_bounded ? SKEP_PHYS_I16 : SKEP_PHYS_I32, call->n_rows)
+                     : skep_ranged_vector(call, 1, greatest[part]);
+    extract(result, days, part);
+    if (part != YEAR)
+        return result;
+    if (!is_bounded) {
+        result->valid = call->valid;
+        return skep_vector_narrow(call->arena, result);
+    }
+    result->min = date_part((int32_t)input->min, YEAR);
+    result->max = date_part((int32_t)input->max, YEAR);
+    return result;
+}
+
+static bool resolve_or_keep(SkepSignature *signature, bool keeps_argument, GError **error) {
+    signature->result = skep_type(SKEP_TYPE_INT);
+    return keeps_argument || skep_resolve_usage(signature, error);
+}
+
+static bool resolve_month_part(SkepSignature *signature, GError **error) {
+    return resolve_or_keep(signature, signature->args[0]->kind == SKEP_TYPE_INTERVAL_YEAR_MONTH, error);
+}
+
+static bool resolve_day(SkepSignature *signature, GError **error) {
+    return resolve_or_keep(signature, signature->args[0]->kind == SKEP_TYPE_INTERVAL_DAY_TIME, error);
+}
+
+/* Text may be a time with no date. */
+static bool resolve_clock_part(SkepSignature *signature, GError **error) {
+    return resolve_or_keep(signature, skep_type_is_text(signature->args[0]), NULL) ||
+           resolve_day(signature, error);
+}
+
+static bool interval_years_row(SkepRow *row) {
+    return skep_return_integer(row, (int32_t)row->args[0].integer / 12);
+}
+
+static bool interval_months_row(SkepRow *row) {
+    return skep_return_integer(row, (int32_t)row->args[0].integer % 12);
+}
+
+static bool interval_days_row(SkepRow *row) {
+    return skep_return_integer(row, row->args[0].integer / SKEP_NANOS_PER_DAY);
+}
+
+static const SkepVector *extract_part(const SkepCall *call, Part part, SkepRowFunction of_interval) {
+    return call->arg_types[0]->kind == SKEP_TYPE_DATE ? extract_from_dates(call, part)
+                                                      : skep_map_rows(call, of_interval, NULL);
+}
+
+static const SkepVector *run_year(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_part(call, YEAR, interval_years_row);
+}
+
+static const SkepVector *run_month(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_part(call, MONTH, interval_months_row);
+}
+
+static const SkepVector *run_day(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_part(call, DAY, interval_days_row);
+}
+
+static const SkepVector *run_quarter(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_from_dates(call, QUARTER);
+}
+
+static const SkepVector *run_weekofyear(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_from_dates(call, WEEK);
+}
+
+static const SkepVector *run_dayofweek(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_from_dates(call, DAY_OF_WEEK);
+}
+
+static bool return_clock_part(SkepRow *row, int32_t unit_seconds, int32_t n_units) {
+    const SkepValue *value = &row->args[0];
+    SkepInt128 nanos = value->integer;
+    if (row->call->arg_types[0]->kind == SKEP_TYPE_INTERVAL_DAY_TIME)
+        return skep_return_integer(row, nanos / SKEP_NANOS_PER_SECOND / unit_seconds % n_units);
+    if (skep_type_is_text(row->call->arg_types[0]) &&
+        !skep_parse_timestamp_leniently(value->bytes, value->length, &nanos)) {
+        g_string_append_len(g_string_append(row->text, "1970-01-01 "), value->bytes, value->length);
+        if (!skep_parse_timestamp(row->text->str, row->text->len, &nanos))
+            return false;
+    }
+    return skep_return_integer(row, skep_moment(nanos).second / unit_seconds % n_units);
+}
+
+SKEP_ROW_FUNCTION(hour) {
+    return return_clock_part(row, 3600, 24);
+}
+
+SKEP_ROW_FUNCTION(minute) {
+    return return_clock_part(row, 60, 60);
+}
+
+SKEP_ROW_FUNCTION(second) {
+    return return_clock_part(row, 1, 60);
+}
+
+/* Moving and rounding dates */
+
+/* The binder's cast has done the work. */
+static const SkepVector *run_to_date(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return call->args[0];
+}
+
+static const SkepVector *run_add_days(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return skep_exact_arithmetic(call, SKEP_EXACT_ADD);
+}
+
+static const SkepVector *run_subtract_days(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return skep_exact_arithmetic(call, SKEP_EXACT_SUBTRACT);
+}
+
+/* Several of Hive's date functions are older than its DATE type, and return text. */
+static bool return_date_text(SkepRow *row, int32_t days) {
+    char text[SKEP_VALUE_TEXT_BYTES];
+    return skep_return_copy(row, text, skep_format_date(text, days));
+}
+
+static int32_t end_of_month(int32_t days) {
+    SkepCivil date = skep_civil_from_days(days);
+    return skep_days_from_civil(date.year, date.month, skep_days_in_month(date.year, date.month));
+}
+
+SKEP_ROW_FUNCTION(last_day) {
+    return return_date_text(row, end_of_month((int32_t)row->args[0].integer));
+}
+
+SKEP_ROW_FUNCTION(add_months) {
+    SkepMoment moment = skep_moment(row->args[0].integer);
+    bool is_last = moment.days == end_of_month(moment.days);
+    moment.days = skep_add_months(moment.days, (int32_t)row->args[1].integer);
+    if (is_last)
+        moment.days = end_of_month(moment.days);
+    if (row->call->n_args == 2)
+        return return_date_text(row, moment.days);
+    return skep_date_pattern_format(&row->args[2], skep_timestamp(moment), NULL, row->text) &&
+           skep_return_text(row);
+}
+
+SKEP_ROW_FUNCTION(next_day) {
+    const SkepValue *name = &row->args[1];
+    int32_t days = (int32_t)row->args[0].integer;
+    for (int32_t weekday = 0; weekday < 7; weekday++) {
+        const char *full = skep_weekday_name(weekday);
+        if ((name->length == 2 || name->length == 3 || name->length == strlen(full)) &&
+            g_ascii_strncasecmp(name->bytes, full, name->length) == 0)
+            return return_date_text(row,
+                                    (int32_t)((int64_t)days + (weekday - skep_weekday(days) + 6) % 7 + 1));
+    }
+    return false;
+}
+
+SKEP_ROW_FUNCTION(months_between) {
+    SkepMoment a = skep_moment(row->args[0].integer), b = skep_moment(row->args[1].integer);
+    SkepCivil a_date = skep_civil_from_days(a.days), b_date = skep_civil_from_days(b.days);
+    int64_t months = (int64_t)(a_date.year - b_date.year) * 12 + a_date.month - b_date.month;
+    if (a_date.day == b_date.day || (a.days == end_of_month(a.days) && b.days == end_of_month(b.days)))
+        return skep_return_real(row, (double)months);
+    int64_t seconds =
+        months * SECONDS_PER_MONTH + (a_date.day - b_date.day) * SKEP_SECONDS_PER_DAY + a.second - b.second;
+    SkepDecimal rounded = {skep_divide_half_up(seconds * skep_pow10(8), SECONDS_PER_MONTH), 8};
+    return skep_return_real(row, skep_decimal_to_double(rounded));
+}
+
+static int32_t start_of(int32_t days, Part part) {
+    if (part >= WEEK)
+        return part == WEEK ? days - skep_weekday(days) : days;
+    SkepCivil date = skep_civil_from_days(days);
+    return skep_days_from_civil(
+        date.year, part == YEAR ? 1 : date.month - (part == QUARTER ? (date.month - 1) % 3 : 0), 1);
+}
+
+static bool resolve_trunc(SkepSignature *signature, GError **error) {
+    if (skep_type_is_numeric(signature->args[0]) || signature->n_args == 1)
+        return skep_resolve_trunc_number(signature, error);
+    return skep_resolve_usage(signature, error);
+}
+
+SKEP_ROW_FUNCTION(trunc) {
+    static const struct {
+        const char *name;
+        Part part;
+    } units[] = {{"MONTH", MONTH}, {"MON", MONTH}, {"MM", MONTH},  {"QUARTER", QUARTER},
+                 {"Q", QUARTER},   {"YEAR", YEAR}, {"YYYY", YEAR}, {"YY", YEAR}};
+    if (row->call->arg_types[0]->kind != SKEP_TYPE_DATE)
+        return skep_trunc_number(row);
+    const SkepValue *unit = &row->args[1];
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+        if (unit->length == strlen(units[i].name) && memcmp(unit->bytes, units[i].name, unit->length) == 0)
+            return return_date_text(row, start_of((int32_t)row->args[0].integer, units[i].part));
+    return false;
+}
+
+static bool return_floor(SkepRow *row, Part part) {
+    SkepMoment moment = skep_moment(row->args[0].integer);
+    int32_t unit_seconds = part == SECOND   ? 1
+                           : part == MINUTE ? 60
+                           : part == HOUR   ? 3600
+                                            : SKEP_SECONDS_PER_DAY;
+    return skep_return_integer(
+        row, skep_timestamp((SkepMoment){.days = start_of(moment.days, part),
+                                         .second = moment.second - moment.second % unit_seconds}));
+}
+
+// clang-format off
+#define FLOOR_FUNCTION(unit, part) SKEP_ROW_FUNCTION(floor_##unit) { return return_floor(row, part); }
+FLOOR_FUNCTION(year, YEAR)
+FLOOR_FUNCTION(quarter, QUARTER)
+FLOOR_FUNCTION(month, MONTH)
+FLOOR_FUNCTION(week, WEEK)
+FLOOR_FUNCTION(day, DAY)
+FLOOR_FUNCTION(hour, HOUR)
+FLOOR_FUNCTION(minute, MINUTE)
+FLOOR_FUNCTION(second, SECOND)
+// clang-format on
+
+/* Patterns, the epoch and zones */
+
+static bool return_formatted(SkepRow *row, SkepInt128 nanos) {
+    static const char usual[] = "yyyy-MM-dd HH:mm:ss";
+    SkepValue pattern =
+        row->call->n_args > 1 ? row->args[1] : (SkepValue){.bytes = usual, .length = sizeof usual - 1};
+    return skep_date_pattern_format(&pattern, nanos, zone_of(row), row->text) && skep_return_text(row);
+}
+
+SKEP_ROW_FUNCTION(date_format) {
+    return return_formatted(row, row->args[0].integer);
+}
+
+SKEP_ROW_FUNCTION(from_unixtime) {
+    SkepInt128 seconds = row->args[0].integer;
+    return skep_magnitude(seconds) < MAX_SECONDS &&
+           return_formatted(row, skep_utc_to_local(zone_of(row), seconds * SKEP_NANOS_PER_SECOND));
+}
+
+static bool resolve_unix_timestamp(SkepSignature *signature, GError **error) {
+    if (signature->n_args > 0 && !skep_type_is_text(signature->args[0])) {
+        const SkepType *instant = skep_type(SKEP_TYPE_TIMESTAMP_LOCAL);
+        if (!skep_cast_is_implicit(signature->args[0], instant))
+            return skep_wrong_argument(signature, 0, "text, a date or a timestamp", error);
+        signature->args[0] = instant;
+    }
+    return skep_resolve_usage(signature, error);
+}
+
+static SkepInt128 statement_start(const SkepRow *row) {
+    return (SkepInt128)row->call->environment->start_micros * 1000;
+}
+
+SKEP_ROW_FUNCTION(unix_timestamp) {
+    const SkepValue *args = row->args;
+    SkepInt128 nanos;
+    int64_t seconds;
+    if (row->call->n_args == 0)
+        nanos = statement_start(row);
+    else if (!skep_type_is_text(row->call->arg_types[0]))
+        nanos = args[0].integer;
+    else if (row->call->n_args == 2)
+        return skep_date_pattern_parse(&args[1], &args[0], zone_of(row), &seconds) &&
+               skep_return_integer(row, seconds);
+    else if (!memchr(args[0].bytes, ':', args[0].length) ||
+             !skep_parse_timestamp_local(args[0].bytes, args[0].length, zone_of(row), &nanos))
+        return false;
+    return skep_return_integer(row, skep_timestamp_seconds(nanos));
+}
+
+/* A number counts from 1970 as it does in a CAST, whatever hive.strict.timestamp.conversion says. */
+static bool resolve_zone_shift(SkepSignature *signature, GError **error) {
+    if (skep_type_is_numeric(signature->args[0]))
+        signature->args[0] = skep_type(SKEP_TYPE_TIMESTAMP);
+    return skep_resolve_usage(signature, error);
+}
+
+static void *find_zone(const char *name, size_t length, GError **error) {
+    GTimeZone *zone = skep_time_zone_find(name, length);
+    if (zone)
+        return g_time_zone_ref(zone);
+    skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS, "Unknown time zone '%.*s'",
+                   (int)skep_utf8_prefix_bytes(name, length, 200), name);
+    return NULL;
+}
+
+static bool shift_zone(SkepRow *row, SkepInt128 (*shift)(GTimeZone *, SkepInt128)) {
+    static const SkepCompiler zones = {find_zone, (GDestroyNotify)g_time_zone_unref};
+    GTimeZone *zone = skep_compiled(row->call, &row->args[1], &zones, &row->error);
+    return zone && skep_return_integer(row, shift(zone, row->args[0].integer));
+}
+
+SKEP_ROW_FUNCTION(from_utc_timestamp) {
+    return shift_zone(row, skep_utc_to_local);
+}
+
+SKEP_ROW_FUNCTION(to_utc_timestamp) {
+    return shift_zone(row, skep_local_to_utc);
+}
+
+SKEP_ROW_FUNCTION(current_timestamp) {
+    return skep_return_integer(row, skep_utc_to_local(zone_of(row), statement_start(row)));
+}
+
+SKEP_ROW_FUNCTION(current_date) {
+    return current_timestamp_row(row) && skep_return_integer(row, skep_moment(row->result.integer).days);
+}
+
+// clang-format off
+#define PART_OF(type, part) \
+    .name = #part, .flags = SKEP_STRICT, .run = run_##part, .usage = #part "(" #type " t) -> int"
+#define FLOOR_TO(unit) \
+    .name = "floor_" #unit, .flags = SKEP_STRICT, .run = run_floor_##unit, \
+    .usage = "floor_" #unit "(timestamp t) -> timestamp", .summary = "The start of the " #unit " that t is in.", \
+    .example = "floor_" #unit "(TIMESTAMP '2024-05-17 10:11:12.5')"
+const SkepFunction skep_date_functions[] = {
+    {PART_OF(date, year), .resolve = resolve_month_part, .summary = "The year of a date, or an interval's years.",
+     .example = "year('2024-05-17')", .result = "2024"},
+    {PART_OF(date, quarter), .summary = "The quarter, from 1 to 4.", .example = "quarter('2024-05-17')", .result = "2"},
+    {PART_OF(date, month), .resolve = resolve_month_part,
+     .summary = "The month, from 1 to 12, or an interval's months.", .example = "month('2024-05-17')", .result = "5"},
+    {PART_OF(date, day), .resolve = resolve_day, .summary = "The day of the month, or an interval's days.",
+     .example = "day('2024-05-17')", .result = "17"},
+    {PART_OF(date, weekofyear), .summary = "The ISO 8601 week, from 1 to 53.",
+     .example = "weekofyear('2021-01-03')", .result = "53"},
+    {PART_OF(date, dayofweek), .summary = "The day of the week, from 1 for Sunday.",
+     .example = "dayofweek('2024-05-17')", .result = "6"},
+    {PART_OF(timestamp, hour), .resolve = resolve_clock_part, .summary = "The hour of a time or an interval.",
+     .example = "hour('2024-05-17 10:11:12')", .result = "10"},
+    {PART_OF(timestamp, minute), .resolve = resolve_clock_part, .summary = "The minute of a time or an interval.",
+     .example = "minute('2024-05-17 10:11:12')", .result = "11"},
+    {PART_OF(timestamp, second), .resolve = resolve_clock_part, .summary = "The second of a time or an interval.",
+     .example = "second('10:11:12')", .result = "12"},
+    {.name = "to_date", .flags = SKEP_STRICT, .run = run_to_date, .usage = "to_date(date t) -> date",
+     .summary = "The date of a timestamp or text.", .example = "to_date('2024-05-17 10:11:12')", .result = "2024-05-17"},
+    {.name = "date_add", .flags = SKEP_STRICT, .run = run_add_days, .usage = "date_add(date start, int days) -> date",
+     .summary = "The date so many days later.", .example = "date_add('2024-02-28', 2)", .result = "2024-03-01"},
+    {.name = "date_sub", .flags = SKEP_STRICT, .run = run_subtract_days,
+     .usage = "date_sub(date start, int days) -> date",
+     .summary = "The date so many days earlier.", .example = "date_sub('2024-03-01', 1)", .result = "2024-02-29"},
+    {.name = "datediff", .flags = SKEP_STRICT, .run = run_subtract_days,
+     .usage = "datediff(date end, date start) -> int",
+     .summary = "The days from start to end.", .example = "datediff('2024-03-01', '2024-02-01')", .result = "29"},
+    {.name = "add_months", .flags = SKEP_STRICT, .run = run_add_months,
+     .usage = "add_months(timestamp start, int months[, string pattern]) -> string",
+     .summary = "The date so many months later. The last day of a month stays the last.",
+     .example = "add_months('2024-02-29', 1)", .result = "2024-03-31"},
+    {.name = "months_between", .flags = SKEP_STRICT, .run = run_months_between,
+     .usage = "months_between(timestamp end, timestamp start) -> double",
+     .summary = "The months from start to end, with a day as 1/31 of a month.",
+     .example = "months_between('2024-03-31', '2024-01-15')", .result = "2.51612903"},
+    {.name = "last_day", .flags = SKEP_STRICT, .run = run_last_day, .usage = "last_day(date t) -> string",
+     .summary = "The last day of the month.", .example = "last_day('2024-02-10')", .result = "2024-02-29"},
+    {.name = "next_day", .flags = SKEP_STRICT, .run = run_next_day,
+     .usage = "next_day(date start, string weekday) -> string",
+     .summary = "The first such weekday after start, named in full or by two or three letters.",
+     .example = "next_day('2024-05-17', 'Mon')", .result = "2024-05-20"},
+    {.name = "trunc", .flags = SKEP_STRICT, .resolve = resolve_trunc, .run = run_trunc,
+     .usage = "trunc(date t[, string unit]) -> string",
+     .summary = "The first day of the 'MM', 'Q' or 'YYYY'. Given a number and a count, drops further digits.",
+     .example = "trunc('2024-05-17', 'Q')", .result = "2024-04-01"},
+    {FLOOR_TO(year), .result = "2024-01-01 00:00:00"},
+    {FLOOR_TO(quarter), .result = "2024-04-01 00:00:00"},
+    {FLOOR_TO(month), .result = "2024-05-01 00:00:00"},
+    {FLOOR_TO(week), .result = "2024-05-13 00:00:00"},
+    {FLOOR_TO(day), .result = "2024-05-17 00:00:00"},
+    {FLOOR_TO(hour), .result = "2024-05-17 10:00:00"},
+    {FLOOR_TO(minute), .result = "2024-05-17 10:11:00"},
+    {FLOOR_TO(second), .result = "2024-05-17 10:11:12"},
+    {.name = "date_format", .flags = SKEP_STRICT, .run = run_date_format,
+     .usage = "date_format(timestamp t, string pattern) -> string",
+     .summary = "Writes a time by a pattern of Java's DateTimeFormatter. NULL if the pattern is invalid.",
+     .example = "date_format('2024-05-17', 'EEE d MMM yyyy')", .result = "Fri 17 May 2024"},
+    {.name = "from_unixtime", .flags = SKEP_STRICT, .run = run_from_unixtime,
+     .usage = "from_unixtime(bigint seconds[, string pattern]) -> string",
+     .summary = "Writes seconds since 1970 as a time in the session's zone.",
+     .example = "from_unixtime(1715940672, 'yyyy-MM')", .result = "2024-05"},
+    {.name = "unix_timestamp", .flags = SKEP_STRICT, .resolve = resolve_unix_timestamp, .run = run_unix_timestamp,
+     .usage = "unix_timestamp([time t[, string pattern]]) -> bigint",
+     .summary = "The seconds since 1970 of a time in the session's zone, by default the statement's start.",
+     .example = "unix_timestamp('02/01/1970 +0000', 'dd/MM/yyyy Z')", .result = "86400"},
+    {.name = "from_utc_timestamp", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .resolve = resolve_zone_shift,
+     .run = run_from_utc_timestamp, .usage = "from_utc_timestamp(timestamp t, string zone) -> timestamp",
+     .summary = "What a zone's clocks show at a time in UTC.",
+     .example = "from_utc_timestamp('2024-07-01 12:00:00', 'Europe/Paris')", .result = "2024-07-01 14:00:00"},
+    {.name = "to_utc_timestamp", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .resolve = resolve_zone_shift,
+     .run = run_to_utc_timestamp, .usage = "to_utc_timestamp(timestamp t, string zone) -> timestamp",
+     .summary = "The time in UTC when a zone's clocks show t.",
+     .example = "to_utc_timestamp('2024-01-01 12:00:00', 'Europe/Paris')", .result = "2024-01-01 11:00:00"},
+    {.name = "current_timestamp", .run = run_current_timestamp, .usage = "current_timestamp() -> timestamp",
+     .summary = "When the statement began, in the session's zone.",
+     .example = "current_timestamp() > TIMESTAMP '2024-01-01 00:00:00'", .result = "true"},
+    {.name = "current_date", .run = run_current_date, .usage = "current_date() -> date",
+     .summary = "The day on which the statement began, in the session's zone.",
+     .example = "current_date() = to_date(current_timestamp())", .result = "true"},
+    {0}};
+// clang-format on

@@ -1,0 +1,300 @@
+/* Hashes, digests, and other spellings of numbers and bytes. */
+#include "exec/functions/scalar.h"
+
+#include <math.h>
+#include <openssl/evp.h>
+#include <zlib.h>
+
+enum { MAX_RADIX = 36 };
+
+static const char upper_digits[] = G_CSET_DIGITS G_CSET_A_2_Z, lower_digits[] = G_CSET_DIGITS G_CSET_a_2_z;
+
+/* hash(): Java's hashCode() of each of Hive's types */
+
+static uint32_t fold(uint64_t bits) {
+    return (uint32_t)(bits ^ bits >> 32);
+}
+
+static uint32_t hash_decimal(SkepDecimal value) {
+    SkepDecimal trimmed = skep_decimal_trim(value);
+    if (trimmed.scale < 0)
+        trimmed = (SkepDecimal){trimmed.unscaled * skep_pow10(-trimmed.scale), 0};
+    uint32_t hash = 0;
+    for (int shift = 96; shift >= 0; shift -= 32)
+        hash = hash * 31 + (uint32_t)(skep_magnitude(trimmed.unscaled) >> shift);
+    return (trimmed.unscaled < 0 ? -hash : hash) * 31 + trimmed.scale;
+}
+
+static uint32_t hash_real(double real, bool is_single) {
+    union {
+        double real;
+        float single;
+        uint64_t bits;
+        uint32_t single_bits;
+    } value = {.real = isnan(real) ? NAN : real + 0.0}; /* one NaN, and one zero */
+    if (!is_single)
+        return fold(value.bits);
+    value.single = (float)value.real;
+    return value.single_bits;
+}
+
+static uint32_t hash_value(const SkepValue *value, const SkepType *type) {
+    if (type->phys == SKEP_PHYS_STRING) {
+        uint32_t hash = type->kind != SKEP_TYPE_STRING;
+        for (uint32_t i = 0; i < value->length; i++)
+            hash = hash * 31 + (uint32_t)(int8_t)value->bytes[i];
+        return hash;
+    }
+    switch (type->kind) {
+    case SKEP_TYPE_BIGINT:
+        return fold((uint64_t)value->integer);
+    case SKEP_TYPE_DECIMAL:
+        return hash_decimal((SkepDecimal){value->integer, type->scale});
+    case SKEP_TYPE_FLOAT:
+    case SKEP_TYPE_DOUBLE:
+        return hash_real(value->real, type->kind == SKEP_TYPE_FLOAT);
+    case SKEP_TYPE_TIMESTAMP:
+        return fold((uint64_t)skep_timestamp_seconds(value->integer) << 30 |
+                    skep_moment(value->integer).nanos);
+    default:
+        return (uint32_t)value->integer;
+    }
+}
+
+static bool resolve_hash(SkepSignature *signature, GError **error) {
+    for (uint32_t i = 0; i < signature->n_args; i++)
+        if (signature->args[i]->kind > SKEP_TYPE_TIMESTAMP)
+            return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "hash() of %s is not supported",
+                             signature->args[i]->name);
+    return skep_resolve_usage(signature, error);
+}
+
+SKEP_ROW_FUNCTION(hash) {
+    uint32_t hash = 0;
+    for (uint32_t i = 0; i < row->call->n_args; i++)
+        hash = hash * 31 + (row->args[i].is_null ? 0 : hash_value(&row->args[i], row->call->arg_types[i]));
+    return skep_return_integer(row, (int32_t)hash);
+}
+
+/* Digests */
+
+static bool return_hex(SkepRow *row, const uint8_t *bytes, size_t length, const char *digits) {
+    char *out = skep_return_space(row, 2 * length);
+    for (size_t i = 0; out && i < length; i++) {
+        out[2 * i] = digits[bytes[i] >> 4];
+        out[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    return out != NULL;
+}
+
+/* Looking an algorithm up costs OpenSSL more than a short digest does. */
+static void *fetch_algorithm(const char *name, size_t length G_GNUC_UNUSED, GError **error) {
+    EVP_MD *algorithm = EVP_MD_fetch(NULL, name, NULL);
+    if (!algorithm)
+        skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "OpenSSL does not offer %s here", name);
+    return algorithm;
+}
+
+static bool return_digest(SkepRow *row, const char *name) {
+    static const SkepCompiler algorithms = {fetch_algorithm, (GDestroyNotify)EVP_MD_free};
+    const EVP_MD *algorithm = skep_compiled(row->call, &(SkepValue){.bytes = name, .length = strlen(name)},
+                                            &algorithms, &row->error);
+    uint8_t digest[EVP_MAX_MD_SIZE];
+    unsigned length;
+    if (!algorithm)
+        return false;
+    if (!EVP_Digest(row->args[0].bytes, row->args[0].length, digest, &length, algorithm, NULL))
+        return skep_fail(&row->error, SKEP_ERROR_INTERNAL, "OpenSSL failed to compute %s", name);
+    return return_hex(row, digest, length, lower_digits);
+}
+
+SKEP_ROW_FUNCTION(md5) {
+    return return_digest(row, "MD5");
+}
+
+SKEP_ROW_FUNCTION(sha1) {
+    return return_digest(row, "SHA1");
+}
+
+SKEP_ROW_FUNCTION(sha2) {
+    switch ((int32_t)row->args[1].integer) {
+    case 1:
+        return sha1_row(row);
+    case 224:
+        return return_digest(row, "SHA224");
+    case 0:
+    case 256:
+        return return_digest(row, "SHA256");
+    case 384:
+        return return_digest(row, "SHA384");
+    case 512:
+        return return_digest(row, "SHA512");
+    default:
+        return false;
+    }
+}
+
+SKEP_ROW_FUNCTION(crc32) {
+    return skep_return_integer(row, crc32(0, (const Bytef *)row->args[0].bytes, row->args[0].length));
+}
+
+/* Numbers in other bases */
+
+static bool return_in_radix(SkepRow *row, uint64_t number, unsigned radix, bool is_negative) {
+    char text[65], *end = text + sizeof text, *at = end;
+    do {
+        *--at = upper_digits[number % radix];
+        number /= radix;
+    } while (number > 0);
+    if (is_negative)
+        *--at = '-';
+    return skep_return_copy(row, at, end - at);
+}
+
+static bool resolve_hex(SkepSignature *signature, GError **error) {
+    signature->result = skep_type(SKEP_TYPE_STRING);
+    return skep_type_is_integral(signature->args[0]) || skep_resolve_usage(signature, error);
+}
+
+SKEP_ROW_FUNCTION(hex) {
+    const SkepValue *value = &row->args[0];
+    return skep_type_is_integral(row->call->arg_types[0])
+               ? return_in_radix(row, (uint64_t)value->integer, 16, false)
+               : return_hex(row, (const uint8_t *)value->bytes, value->length, upper_digits);
+}
+
+SKEP_ROW_FUNCTION(unhex) {
+    const SkepValue *text = &row->args[0];
+    unsigned byte = 0;
+    for (uint32_t i = 0; i < text->length; i++) {
+        if (!g_ascii_isxdigit(text->bytes[i]))
+            return false;
+        byte = byte << 4 | g_ascii_xdigit_value(text->bytes[i]);
+        if ((text->length - i) % 2 == 1)
+            g_string_append_c(row->text, (char)byte);
+    }
+    return skep_return_text(row);
+}
+
+SKEP_ROW_FUNCTION(bin) {
+    return return_in_radix(row, (uint64_t)row->args[0].integer, 2, false);
+}
+
+/* Reads up to the first stray character, and stops at the greatest 64-bit number. */
+static uint64_t read_in_radix(const char *at, const char *end, unsigned radix) {
+    uint64_t number = 0;
+    for (; at < end; at++) {
+        const char *digit = memchr(upper_digits, g_ascii_toupper(*at), radix);
+        if (!digit)
+            break;
+        if (__builtin_mul_overflow(number, radix, &number) ||
+            __builtin_add_overflow(number, digit - upper_digits, &number))
+            return UINT64_MAX;
+    }
+    return number;
+}
+
+SKEP_ROW_FUNCTION(conv) {
+    const SkepValue *text = &row->args[0];
+    SkepInt128 from = row->args[1].integer;
+    SkepUInt128 to = skep_magnitude(row->args[2].integer);
+    if (text->length == 0 || from < 2 || from > MAX_RADIX || to < 2 || to > MAX_RADIX)
+        return false;
+    bool has_minus = text->bytes[0] == '-', is_signed = row->args[2].integer < 0;
+    uint64_t number = read_in_radix(text->bytes + has_minus, text->bytes + text->length, (unsigned)from);
+    bool is_huge = number > INT64_MAX;
+    if (is_signed)
+        return return_in_radix(row, is_huge ? -number : number, (unsigned)to, has_minus || is_huge);
+    return return_in_radix(row, !has_minus ? number : is_huge ? UINT64_MAX : -number, (unsigned)to, false);
+}
+
+/* Bytes as text */
+
+SKEP_ROW_FUNCTION(base64) {
+    g_autofree char *text = g_base64_encode((const guchar *)row->args[0].bytes, row->args[0].length);
+    return skep_return_copy(row, text, strlen(text));
+}
+
+SKEP_ROW_FUNCTION(unbase64) {
+    GString *text = row->text;
+    for (uint32_t i = 0; i < row->args[0].length && row->args[0].bytes[i] != '='; i++) {
+        char digit = row->args[0].bytes[i]; /* of either alphabet */
+        if (g_ascii_isalnum(digit) || memchr("+/-_", digit, 4))
+            g_string_append_c(text, digit == '-' ? '+' : digit == '_' ? '/' : digit);
+    }
+    g_string_truncate(text, text->len - (text->len % 4 == 1));
+    while (text->len % 4 != 0)
+        g_string_append_c(text, '=');
+    gsize length = 0;
+    if (text->len > 0)
+        g_base64_decode_inplace(text->str, &length);
+    return skep_return_copy(row, text->str, length);
+}
+
+static bool recode(SkepRow *row, bool is_encoding) {
+    const SkepValue *input = &row->args[0];
+    g_autofree char *named = g_strndup(row->args[1].bytes, row->args[1].length);
+    /* Java writes UTF-16 big-endian after a byte order mark, and reads it so if there is no mark. */
+    const char *charset = named;
+    if (g_ascii_strcasecmp(named, "UTF-16") == 0) {
+        bool has_mark =
+            input->length >= 2 && (uint8_t)input->bytes[0] + (uint8_t)input->bytes[1] == 0xFE + 0xFF;
+        charset = is_encoding || !has_mark ? "UTF-16BE" : named;
+        g_string_append(row->text, is_encoding && input->length > 0 ? "\xFE\xFF" : "");
+    }
+    g_autoptr(GError) cause = NULL;
+    gsize length;
+    g_autofree char *output = g_convert(input->bytes, input->length, is_encoding ? charset : "UTF-8",
+                                        is_encoding ? "UTF-8" : charset, NULL, &length, &cause);
+    if (!output)
+        return skep_fail(&row->error, SKEP_ERROR_DATA, "Cannot convert %s '%.100s': %s",
+                         is_encoding ? "to" : "from", named, cause->message);
+    g_string_append_len(row->text, output, (gssize)length);
+    return skep_return_text(row);
+}
+
+SKEP_ROW_FUNCTION(encode) {
+    return recode(row, true);
+}
+
+SKEP_ROW_FUNCTION(decode) {
+    return recode(row, false);
+}
+
+// clang-format off
+const SkepFunction skep_encoding_functions[] = {
+    {.name = "hash", .resolve = resolve_hash, .run = run_hash, .usage = "hash(any value, ...) -> int",
+     .summary = "Hive's 32-bit hash of its arguments.", .example = "hash(1, 'a')", .result = "128"},
+    {.name = "md5", .flags = SKEP_STRICT, .run = run_md5, .usage = "md5(string data) -> string",
+     .summary = "The MD5 digest of text or a binary, in hexadecimal.",
+     .example = "md5('a')", .result = "0cc175b9c0f1b6a831c399e269772661"},
+    {.name = "sha1", .flags = SKEP_STRICT, .run = run_sha1, .usage = "sha1(string data) -> string",
+     .summary = "The SHA-1 digest of text or a binary, in hexadecimal.",
+     .example = "sha1('a')", .result = "86f7e437faa5a7fce15d1ddcb9eaeaea377667b8"},
+    {.name = "sha2", .flags = SKEP_STRICT, .run = run_sha2, .usage = "sha2(string data, int bits) -> string",
+     .summary = "The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal.",
+     .example = "substr(sha2('a', 256), 1, 16)", .result = "ca978112ca1bbdca"},
+    {.name = "crc32", .flags = SKEP_STRICT, .run = run_crc32, .usage = "crc32(string data) -> bigint",
+     .summary = "The CRC-32 of text or a binary.", .example = "crc32('a')", .result = "3904355907"},
+    {.name = "hex", .flags = SKEP_STRICT, .resolve = resolve_hex, .run = run_hex, .usage = "hex(string data) -> string",
+     .summary = "An integer, text or a binary in hexadecimal.", .example = "hex(255)", .result = "FF"},
+    {.name = "unhex", .flags = SKEP_STRICT, .run = run_unhex, .usage = "unhex(string digits) -> binary",
+     .summary = "The bytes that hexadecimal digits spell.", .example = "CAST(unhex('6869') AS STRING)", .result = "hi"},
+    {.name = "bin", .flags = SKEP_STRICT, .run = run_bin, .usage = "bin(bigint n) -> string",
+     .summary = "An integer in base 2.", .example = "bin(10)", .result = "1010"},
+    {.name = "conv", .flags = SKEP_STRICT, .run = run_conv, .usage = "conv(string digits, int from, int to) -> string",
+     .summary = "A 64-bit number in another base, from 2 to 36. A negative target base makes it signed.",
+     .example = "conv('ff', 16, 10)", .result = "255"},
+    {.name = "base64", .flags = SKEP_STRICT, .run = run_base64, .usage = "base64(binary data) -> string",
+     .summary = "Bytes in Base64.", .example = "base64(CAST('hi' AS BINARY))", .result = "aGk="},
+    {.name = "unbase64", .flags = SKEP_STRICT, .run = run_unbase64, .usage = "unbase64(string text) -> binary",
+     .summary = "The bytes that Base64 text spells.", .example = "CAST(unbase64('aGk=') AS STRING)", .result = "hi"},
+    {.name = "encode", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_encode,
+     .usage = "encode(string text, string charset) -> binary",
+     .summary = "The bytes of text in a character set.", .example = "hex(encode('é', 'ISO-8859-1'))", .result = "E9"},
+    {.name = "decode", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_decode,
+     .usage = "decode(binary data, string charset) -> string",
+     .summary = "The text that bytes spell in a character set.",
+     .example = "decode(unhex('E9'), 'ISO-8859-1')", .result = "é"},
+    {0}};
+// clang-format on

@@ -1,0 +1,59 @@
+/* Functions about the session, the server and the query itself. */
+#include "exec/functions/scalar.h"
+
+static bool return_string(SkepRow *row, const char *text) {
+    return text && skep_return_copy(row, text, strlen(text));
+}
+
+SKEP_ROW_FUNCTION(current_database) {
+    return return_string(row, row->call->environment->database);
+}
+
+SKEP_ROW_FUNCTION(current_user) {
+    return return_string(row, row->call->environment->user);
+}
+
+SKEP_ROW_FUNCTION(current_catalog) {
+    return return_string(row, "hive");
+}
+
+/* Clients choose their dialect by the number, which is that of the Hive whose answers skep gives. */
+SKEP_ROW_FUNCTION(version) {
+    return return_string(row, "4.1.0 rskep-" SKEP_VERSION);
+}
+
+SKEP_ROW_FUNCTION(type_name) {
+    return return_string(row, row->call->arg_types[0]->name);
+}
+
+SKEP_ROW_FUNCTION(uuid) {
+    g_autofree char *uuid = g_uuid_string_random();
+    return return_string(row, uuid);
+}
+
+SKEP_ROW_FUNCTION(assert_true) {
+    if (row->args[0].is_null || !row->args[0].integer)
+        return skep_fail(&row->error, SKEP_ERROR_DATA, "ASSERT_TRUE(): assertion failed.");
+    return false;
+}
+
+// clang-format off
+const SkepFunction skep_session_functions[] = {
+    {.name = "current_database", .run = run_current_database, .usage = "current_database() -> string",
+     .summary = "The session's database.", .example = "current_database()", .result = "default"},
+    {.name = "current_user", .run = run_current_user, .usage = "current_user() -> string",
+     .summary = "The session's user.", .example = "current_user() IS NULL", .result = "false"},
+    {.name = "current_catalog", .run = run_current_catalog, .usage = "current_catalog() -> string",
+     .summary = "The metastore's catalog.", .example = "current_catalog()", .result = "hive"},
+    {.name = "version", .run = run_version, .usage = "version() -> string",
+     .summary = "The version of Hive that skep follows, then skep's own.",
+     .example = "substr(version(), 1, 5)", .result = "4.1.0"},
+    {.name = "typeof", .run = run_type_name, .usage = "typeof(any value) -> string",
+     .summary = "The name of a value's type.", .example = "typeof(1.5 * 2)", .result = "decimal(4,1)"},
+    {.name = "uuid", .flags = SKEP_FN_VOLATILE, .run = run_uuid, .usage = "uuid() -> string",
+     .summary = "A random UUID.", .example = "length(uuid())", .result = "36"},
+    {.name = "assert_true", .flags = SKEP_FN_MAY_FAIL, .run = run_assert_true,
+     .usage = "assert_true(boolean condition) -> void",
+     .summary = "Fails the query unless the condition is true.", .example = "assert_true(1 < 2)", .result = "NULL"},
+    {0}};
+// clang-format on
