@@ -49,7 +49,7 @@ const SkepFunction skep_session_functions[] = {
      .summary = "The version of Hive that skep follows, then skep's own.",
      .example = "substr(version(), 1, 5)", .result = "4.1.0"},
     {.name = "typeof", .run = run_type_name, .usage = "typeof(any value) -> string",
-     .summary = "The name of a value's type.", .example = "typeof(1.5 * 2)", .result = "decimal(4,1)"},
+     .summary = "The name of a value's type.", .example = "typeof(1.5)", .result = "decimal(2,1)"},
     {.name = "uuid", .flags = SKEP_FN_VOLATILE, .run = run_uuid, .usage = "uuid() -> string",
      .summary = "A random UUID.", .example = "length(uuid())", .result = "36"},
     {.name = "assert_true", .flags = SKEP_FN_MAY_FAIL, .run = run_assert_true,
