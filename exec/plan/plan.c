@@ -17,15 +17,18 @@ const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column) {
     return skep_expr_column(query->arena, column, query->columns[column].type);
 }
 
+bool skep_plan_passes_columns(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_FILTER || node->kind == SKEP_PLAN_SORT || node->kind == SKEP_PLAN_LIMIT ||
+           node->kind == SKEP_PLAN_SHARED || node->kind == SKEP_PLAN_EXCHANGE;
+}
+
 SkepPlan *skep_plan_new(SkepQuery *query, SkepPlanKind kind, uint32_t n_children, SkepPlan *const *children) {
     SkepPlan *plan = skep_arena_new0(query->arena, SkepPlan, 1);
     plan->kind = kind;
     plan->id = query->n_nodes++;
     plan->n_children = n_children;
     plan->children = skep_arena_copy(query->arena, children, n_children * sizeof(void *));
-    bool passes_columns = kind == SKEP_PLAN_FILTER || kind == SKEP_PLAN_SORT || kind == SKEP_PLAN_LIMIT ||
-                          kind == SKEP_PLAN_SHARED || kind == SKEP_PLAN_EXCHANGE;
-    if (passes_columns && n_children)
+    if (skep_plan_passes_columns(plan) && n_children)
         skep_plan_set_outputs(query, plan, children[0]->n_outputs, children[0]->outputs);
     return plan;
 }

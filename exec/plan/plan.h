@@ -228,6 +228,8 @@ const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column);
 /* A zeroed node with an id and a copy of `children`. Kinds whose outputs are their child's get a copy of
  * those. */
 SkepPlan *skep_plan_new(SkepQuery *query, SkepPlanKind kind, uint32_t n_children, SkepPlan *const *children);
+/* Whether it is of a kind whose outputs are its child's. */
+bool skep_plan_passes_columns(const SkepPlan *node);
 /* Copies `outputs`. */
 void skep_plan_set_outputs(SkepQuery *query, SkepPlan *plan, uint32_t n_outputs, const SkepColumnId *outputs);
 

@@ -1,0 +1,455 @@
+/* EXPLAIN: the stages and their edges, then the operators from the result down to the scans, under the names
+ * that Hive gives them. */
+#include "planner/explain.h"
+
+#include "common/value_text.h"
+#include "storage/metastore/catalog.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+/* An expression's text, and a list of partitions, are cut short after so much. */
+#define MAX_LINE_BYTES 2000
+#define MAX_LISTED_PARTITIONS 10
+
+typedef struct {
+    const SkepQuery *query;
+    const SkepNodeProfile *profile;
+    GString *out;
+    size_t line_start;
+    const char **stages; /* by the id of an EXCHANGE or SHARED node: the name of the stage below it */
+    bool *is_printed;    /* by the id of a SHARED node */
+    const char **owners; /* by column: the alias of its table, if the name alone is ambiguous */
+    uint32_t n_stages;
+    SkepArena *arena;
+} Printer;
+
+// clang-format off
+static const char *const operator_names[] = {
+    [SKEP_PLAN_SCAN] = "TableScan",               [SKEP_PLAN_VALUES] = "Values Operator",
+    [SKEP_PLAN_FILTER] = "Filter Operator",       [SKEP_PLAN_PROJECT] = "Select Operator",
+    [SKEP_PLAN_EXPAND] = "Expand Operator",       [SKEP_PLAN_JOIN] = "Merge Join Operator",
+    [SKEP_PLAN_AGGREGATE] = "Group By Operator",  [SKEP_PLAN_SORT] = "Sort Operator",
+    [SKEP_PLAN_LIMIT] = "Limit",                  [SKEP_PLAN_UNION] = "Union",
+    [SKEP_PLAN_SHARED] = "Shared Output Operator", [SKEP_PLAN_REFERENCE] = "Shared Input Operator",
+    [SKEP_PLAN_EXCHANGE] = "Reduce Output Operator", [SKEP_PLAN_FILE_SINK] = "File Output Operator",
+};
+static const char *const join_names[] = {
+    [SKEP_JOIN_INNER] = "Inner",       [SKEP_JOIN_LEFT] = "Left Outer",       [SKEP_JOIN_RIGHT] = "Right Outer",
+    [SKEP_JOIN_FULL] = "Full Outer",   [SKEP_JOIN_SEMI] = "Left Semi",        [SKEP_JOIN_ANTI] = "Anti",
+    [SKEP_JOIN_RIGHT_SEMI] = "Right Semi", [SKEP_JOIN_RIGHT_ANTI] = "Right Anti", [SKEP_JOIN_MARK] = "Mark",
+    [SKEP_JOIN_SINGLE] = "Single",
+};
+static const char *const edge_names[] = {
+    [SKEP_EXCHANGE_GATHER] = "CUSTOM_SIMPLE_EDGE", [SKEP_EXCHANGE_BROADCAST] = "BROADCAST_EDGE",
+    [SKEP_EXCHANGE_HASH] = "SIMPLE_EDGE",
+};
+static const char *const phase_names[] = {
+    [SKEP_PHASE_COMPLETE] = "complete", [SKEP_PHASE_PARTIAL] = "hash", [SKEP_PHASE_FINAL] = "mergepartial",
+};
+static const char *const comparison_symbols[] = {
+    [SKEP_COMPARE_EQ] = " = ", [SKEP_COMPARE_NE] = " <> ", [SKEP_COMPARE_LT] = " < ", [SKEP_COMPARE_LE] = " <= ",
+    [SKEP_COMPARE_GT] = " > ", [SKEP_COMPARE_GE] = " >= ", [SKEP_COMPARE_NOT_DISTINCT] = " <=> ",
+};
+// clang-format on
+
+static bool line_is_full(const Printer *printer) {
+    return printer->out->len - printer->line_start > MAX_LINE_BYTES;
+}
+
+static void put(Printer *printer, const char *text) {
+    if (!line_is_full(printer))
+        g_string_append(printer->out, text);
+}
+
+/* A name or value of the user's, which must stay on its line. */
+static void put_text(Printer *printer, const char *bytes, size_t length) {
+    g_autofree char *text = g_utf8_make_valid(bytes, (gssize)MIN(length, MAX_LINE_BYTES));
+    put(printer, g_strdelimit(text, "\n\r", ' '));
+}
+
+static void start_line(Printer *printer, uint32_t depth, const char *label) {
+    g_string_append_printf(printer->out, "%*s", (int)(2 * depth), "");
+    printer->line_start = printer->out->len;
+    put(printer, label);
+}
+
+static void end_line(Printer *printer) {
+    g_string_append(printer->out, line_is_full(printer) ? "...\n" : "\n");
+}
+
+static void put_column(Printer *printer, SkepColumnId column) {
+    const char *owner = printer->owners[column], *name = printer->query->columns[column].name;
+    if (owner) {
+        put_text(printer, owner, strlen(owner));
+        put(printer, ".");
+    }
+    name = name ? name : "_col";
+    put_text(printer, name, strlen(name));
+}
+
+static void put_constant(Printer *printer, const SkepExpr *expr) {
+    if (expr->value.is_null) {
+        put(printer, "null");
+        return;
+    }
+    const char *quote = skep_type_is_numeric(expr->type) || expr->type->kind == SKEP_TYPE_BOOLEAN ? "" : "'";
+    put(printer, quote);
+    if (expr->type->phys == SKEP_PHYS_STRING)
+        put_text(printer, expr->value.bytes, expr->value.length);
+    else
+        put(printer, skep_format_value(printer->arena, &expr->value, expr->type, NULL));
+    put(printer, quote);
+}
+
+static void put_expr(Printer *printer, const SkepExpr *expr);
+
+static void put_list(Printer *printer, const char *open, size_t n, const SkepExpr *const *exprs,
+                     const char *separator, const char *close) {
+    put(printer, open);
+    for (size_t i = 0; i < n && !line_is_full(printer); i++) {
+        put(printer, i ? separator : "");
+        put_expr(printer, exprs[i]);
+    }
+    put(printer, close);
+}
+
+static void put_case(Printer *printer, const SkepExpr *expr) {
+    put(printer, "CASE");
+    for (uint32_t i = 0; i + 1 < expr->n_args; i += 2)
+        put_list(printer, " WHEN ", 2, &expr->args[i], " THEN ", "");
+    put_list(printer, " ELSE ", 1, &expr->args[expr->n_args - 1], "", " END");
+}
+
+static void put_expr(Printer *printer, const SkepExpr *expr) {
+    uint32_t n = expr->n_args;
+    switch (expr->kind) {
+    case SKEP_EXPR_COLUMN:
+        put_column(printer, expr->column);
+        break;
+    case SKEP_EXPR_CONSTANT:
+        put_constant(printer, expr);
+        break;
+    case SKEP_EXPR_CAST:
+        put_list(printer, "CAST(", n, expr->args, "",
+                 skep_arena_printf(printer->arena, " AS %s)", expr->type->name));
+        break;
+    case SKEP_EXPR_CALL:
+        if (n == 2 && !g_ascii_isalpha(expr->function->name[0])) {
+            put_list(printer, "(", n, expr->args,
+                     skep_arena_printf(printer->arena, " %s ", expr->function->name), ")");
+        } else {
+            put(printer, expr->function->name);
+            put_list(printer, "(", n, expr->args, ", ", ")");
+        }
+        break;
+    case SKEP_EXPR_COMPARE:
+        put_list(printer, "(", n, expr->args, comparison_symbols[expr->comparison], ")");
+        break;
+    case SKEP_EXPR_AND:
+    case SKEP_EXPR_OR:
+        put_list(printer, "(", n, expr->args, expr->kind == SKEP_EXPR_AND ? " and " : " or ", ")");
+        break;
+    case SKEP_EXPR_NOT:
+        put_list(printer, "(not ", n, expr->args, "", ")");
+        break;
+    case SKEP_EXPR_IS_NULL:
+        put_list(printer, "(", n, expr->args, "", " is null)");
+        break;
+    case SKEP_EXPR_IN:
+        put_expr(printer, expr->args[0]);
+        put_list(printer, " IN (", n - 1, expr->args + 1, ", ", ")");
+        break;
+    case SKEP_EXPR_CASE:
+        put_case(printer, expr);
+        break;
+    case SKEP_EXPR_COALESCE:
+        put_list(printer, "COALESCE(", n, expr->args, ", ", ")");
+        break;
+    }
+}
+
+static void print_list(Printer *printer, uint32_t depth, const char *label, size_t n,
+                       const SkepExpr *const *exprs, const char *separator) {
+    if (n == 0)
+        return;
+    start_line(printer, depth, label);
+    put_list(printer, "", n, exprs, separator, "");
+    end_line(printer);
+}
+
+G_GNUC_PRINTF(3, 4) static void print_line(Printer *printer, uint32_t depth, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    start_line(printer, depth, "");
+    put_text(printer, text, strlen(text));
+    end_line(printer);
+}
+
+static void print_join_filter(Printer *printer, uint32_t depth, const char *verb, uint32_t filter,
+                              const SkepExpr *key) {
+    print_list(printer, depth, skep_arena_printf(printer->arena, "%s join filter %u: ", verb, filter), 1,
+               &key, "");
+}
+
+static void print_condition(Printer *printer, uint32_t depth, const SkepCondition *condition) {
+    print_list(printer, depth, "predicate: ", condition->n_conjuncts, condition->conjuncts, " and ");
+    for (uint32_t i = 0; i < condition->n_probes; i++)
+        print_join_filter(printer, depth, "tests", condition->probes[i].filter, condition->probes[i].key);
+}
+
+static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
+    const SkepScan *scan = &node->scan;
+    uint64_t n_files = 0, n_bytes = 0;
+    for (uint32_t p = 0; p < scan->n_partitions; p++)
+        for (uint32_t f = 0; f < scan->partitions[p].n_files; f++, n_files++)
+            n_bytes += scan->partitions[p].files[f].size;
+    print_line(printer, depth, "table: %s, alias: %s, files: %" PRIu64 ", bytes: %" PRIu64, scan->name,
+               scan->alias ? scan->alias : scan->table->name, n_files, n_bytes);
+    if (scan->table->n_partition_keys) {
+        g_autoptr(GString) names = g_string_new(NULL);
+        for (uint32_t p = 0; p < MIN(scan->n_partitions, MAX_LISTED_PARTITIONS); p++)
+            g_string_append_printf(names, "%s%s", p ? ", " : " (", scan->partitions[p].name);
+        if (scan->n_partitions)
+            g_string_append(names, scan->n_partitions > MAX_LISTED_PARTITIONS ? ", ...)" : ")");
+        print_line(printer, depth, "partitions read: %u%s", scan->n_partitions, names->str);
+    }
+    if (node->n_outputs) {
+        start_line(printer, depth, "columns: ");
+        for (uint32_t i = 0; i < node->n_outputs; i++) {
+            const char *name = scan->table->fields[scan->fields[i]].name;
+            put(printer, i ? ", " : "");
+            put_text(printer, name, strlen(name));
+        }
+        end_line(printer);
+    }
+    print_condition(printer, depth, &scan->condition);
+}
+
+static void print_join(Printer *printer, uint32_t depth, const SkepJoin *join) {
+    start_line(printer, depth, join_names[join->kind]);
+    put(printer, join->null_aware ? " Join, null-aware" : " Join");
+    for (uint32_t i = 0; i < join->n_keys; i++) {
+        const SkepExpr *sides[] = {join->keys[i].left, join->keys[i].right};
+        put_list(printer, i ? ", " : ", keys: ", 2, sides, join->keys[i].nulls_match ? " <=> " : " = ", "");
+    }
+    end_line(printer);
+    print_list(printer, depth, "residual predicate: ", join->n_conjuncts, join->conjuncts, " and ");
+    for (uint32_t i = 0; i < join->n_filters; i++)
+        print_join_filter(printer, depth, "makes", join->filters[i].filter,
+                          join->keys[join->filters[i].key].right);
+}
+
+static void print_aggregate(Printer *printer, uint32_t depth, const SkepAggregate *aggregate) {
+    start_line(printer, depth, "mode: ");
+    put(printer, phase_names[aggregate->phase]);
+    if (aggregate->n_keys)
+        put_list(printer, ", keys: ", aggregate->n_keys, aggregate->keys, ", ", "");
+    for (uint32_t i = 0; aggregate->phase != SKEP_PHASE_FINAL && i < aggregate->n_calls; i++) {
+        const SkepAggregateCall *call = &aggregate->calls[i];
+        put(printer, i ? ", " : ", aggregations: ");
+        put(printer, call->function->name);
+        put_list(printer, "(", call->arg != NULL, &call->arg, "", ")");
+    }
+    end_line(printer);
+}
+
+static void print_sort(Printer *printer, uint32_t depth, const SkepSort *sort) {
+    start_line(printer, depth, "keys: ");
+    for (uint32_t i = 0; i < sort->n_keys; i++) {
+        const SkepSortKey *key = &sort->keys[i];
+        put_list(printer, i ? ", " : "", 1, &key->expr, "", key->descending ? " desc" : "");
+        if (key->nulls_first != key->descending)
+            put(printer, key->nulls_first ? " nulls first" : " nulls last");
+    }
+    end_line(printer);
+    if (sort->limit != SKEP_NO_LIMIT)
+        print_line(printer, depth, "top n: %" PRIu64, sort->limit);
+}
+
+static void print_details(Printer *printer, uint32_t depth, const SkepPlan *node) {
+    switch (node->kind) {
+    case SKEP_PLAN_SCAN:
+        print_scan(printer, depth, node);
+        break;
+    case SKEP_PLAN_FILTER:
+        print_condition(printer, depth, &node->filter);
+        break;
+    case SKEP_PLAN_PROJECT:
+        print_list(printer, depth, "expressions: ", node->n_outputs, node->project.exprs, ", ");
+        break;
+    case SKEP_PLAN_EXPAND:
+        for (size_t i = 0; i < node->expand.n_projections; i++)
+            print_list(printer, depth, "expressions: ", node->n_outputs,
+                       &node->expand.exprs[i * node->n_outputs], ", ");
+        break;
+    case SKEP_PLAN_JOIN:
+        print_join(printer, depth, &node->join);
+        break;
+    case SKEP_PLAN_AGGREGATE:
+        print_aggregate(printer, depth, &node->aggregate);
+        break;
+    case SKEP_PLAN_SORT:
+        print_sort(printer, depth, &node->sort);
+        break;
+    case SKEP_PLAN_LIMIT:
+        print_line(printer, depth, "Number of rows: %" PRIu64, node->limit.count);
+        if (node->limit.offset)
+            print_line(printer, depth, "Offset of rows: %" PRIu64, node->limit.offset);
+        break;
+    case SKEP_PLAN_EXCHANGE:
+        print_list(printer, depth, "partition columns: ", node->exchange.n_keys, node->exchange.keys, ", ");
+        break;
+    case SKEP_PLAN_FILE_SINK:
+        print_line(printer, depth, "table: %s", node->sink.name);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool is_border(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_EXCHANGE || node->kind == SKEP_PLAN_SHARED;
+}
+
+static const char *edge_name(const SkepPlan *border) {
+    return border->kind == SKEP_PLAN_SHARED ? "SHARED_EDGE" : edge_names[border->exchange.kind];
+}
+
+static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node) {
+    bool is_map_join = node->kind == SKEP_PLAN_JOIN && node->join.strategy == SKEP_JOIN_MAP;
+    start_line(printer, depth, is_map_join ? "Map Join Operator" : operator_names[node->kind]);
+    g_string_append_printf(printer->out, " (rows=%.0f", node->estimated_rows);
+    /* A border that is fused away sees no rows of its own. */
+    if (printer->profile && !is_border(node)) {
+        const SkepNodeProfile *profile = &printer->profile[node->id];
+        g_string_append_printf(printer->out, " actual rows=%" PRIu64 " time=%.1fms",
+                               (uint64_t)profile->n_rows, (double)profile->nanos / 1e6);
+        if (profile->spilled_bytes)
+            g_string_append_printf(printer->out, " spilled bytes=%" PRIu64, (uint64_t)profile->spilled_bytes);
+    }
+    g_string_append(printer->out, ")\n");
+}
+
+static void print_node(Printer *printer, uint32_t depth, const SkepPlan *node) {
+    if (is_border(node)) {
+        bool is_repeat = printer->is_printed[node->id];
+        print_line(printer, depth++, "<-%s [%s]%s", printer->stages[node->id], edge_name(node),
+                   is_repeat ? ", shown above" : "");
+        if (is_repeat)
+            return;
+        printer->is_printed[node->id] = true;
+    }
+    print_heading(printer, depth, node);
+    print_details(printer, depth + 2, node);
+    for (uint32_t i = 0; i < node->n_children; i++)
+        print_node(printer, depth + 1, node->children[i]);
+}
+
+static const char *name_stage(Printer *printer, const SkepPlan *top);
+
+/* Names the stages that feed the one which `node` is in, and lists them. Returns whether it has a shuffle. */
+static bool list_inputs(Printer *printer, const SkepPlan *node, GString *inputs) {
+    bool is_reducer = false;
+    for (uint32_t i = 0; i < node->n_children; i++) {
+        const SkepPlan *child = node->children[i];
+        if (!is_border(child)) {
+            is_reducer |= list_inputs(printer, child, inputs);
+            continue;
+        }
+        if (!printer->stages[child->id])
+            printer->stages[child->id] = name_stage(printer, child);
+        g_string_append_printf(inputs, "%s%s (%s)", inputs->len ? ", " : "", printer->stages[child->id],
+                               edge_name(child));
+        is_reducer |= child->kind == SKEP_PLAN_EXCHANGE && child->exchange.kind != SKEP_EXCHANGE_BROADCAST;
+    }
+    return is_reducer;
+}
+
+/* Also prints what the stage depends on. */
+static const char *name_stage(Printer *printer, const SkepPlan *top) {
+    g_autoptr(GString) inputs = g_string_new(NULL);
+    bool is_reducer = list_inputs(printer, top, inputs);
+    const char *name =
+        skep_arena_printf(printer->arena, "%s %u", is_reducer ? "Reducer" : "Map", ++printer->n_stages);
+    print_line(printer, 1, "%s%s%s", name, inputs->len ? " <- " : "", inputs->str);
+    return name;
+}
+
+static void collect_scans(const SkepPlan *node, bool *seen, GPtrArray *scans) {
+    if (seen[node->id])
+        return;
+    seen[node->id] = true;
+    if (node->kind == SKEP_PLAN_SCAN)
+        g_ptr_array_add(scans, (void *)node);
+    for (uint32_t i = 0; i < node->n_children; i++)
+        collect_scans(node->children[i], seen, scans);
+}
+
+static GPtrArray *scans_of(const SkepQuery *query) {
+    g_autofree bool *seen = g_new0(bool, query->n_nodes);
+    GPtrArray *scans = g_ptr_array_new();
+    collect_scans(query->root, seen, scans);
+    return scans;
+}
+
+static void qualify_ambiguous_names(Printer *printer) {
+    g_autoptr(GPtrArray) scans = scans_of(printer->query);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) ambiguous = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t round = 0; round < 2; round++)
+        for (uint32_t s = 0; s < scans->len; s++) {
+            const SkepPlan *node = scans->pdata[s];
+            for (uint32_t i = 0; i < node->n_outputs; i++) {
+                char *name = (char *)node->scan.table->fields[node->scan.fields[i]].name;
+                if (round == 0 && !g_hash_table_add(names, name))
+                    g_hash_table_add(ambiguous, name);
+                if (round == 1 && g_hash_table_contains(ambiguous, name))
+                    printer->owners[node->outputs[i]] = node->scan.alias;
+            }
+        }
+}
+
+void skep_explain(GString *out, const SkepQuery *query, const SkepNodeProfile *profile) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    Printer printer = {.query = query,
+                       .profile = profile,
+                       .out = out,
+                       .stages = skep_arena_new0(arena, const char *, query->n_nodes),
+                       .is_printed = skep_arena_new0(arena, bool, query->n_nodes),
+                       .owners = skep_arena_new0(arena, const char *, query->n_columns),
+                       .arena = arena};
+    qualify_ambiguous_names(&printer);
+    print_line(&printer, 0, "STAGE DEPENDENCIES:");
+    const char *last = name_stage(&printer, query->root);
+    print_line(&printer, 0, "%s", "");
+    print_line(&printer, 0, "STAGE PLANS:");
+    print_line(&printer, 1, "%s", last);
+    print_node(&printer, 2, query->root);
+}
+
+void skep_explain_dependency(GString *out, const SkepQuery *query) {
+    g_autoptr(GPtrArray) scans = scans_of(query);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    json_t *tables = json_array(), *partitions = json_array();
+    for (uint32_t s = 0; s < scans->len; s++) {
+        const SkepScan *scan = &((const SkepPlan *)scans->pdata[s])->scan;
+        const SkepTable *table = scan->table;
+        g_autofree char *name = g_strconcat(table->database, "@", table->name, NULL);
+        if (g_hash_table_add(listed, g_strdup(name)))
+            json_array_append_new(tables, json_pack("{ssss}", "tablename", name, "tabletype",
+                                                    skep_table_kind_name(table->kind)));
+        for (uint32_t p = 0; table->n_partition_keys && p < scan->n_partitions; p++) {
+            g_autofree char *partition = g_strconcat(name, "@", scan->partitions[p].name, NULL);
+            if (g_hash_table_add(listed, g_strdup(partition)))
+                json_array_append_new(partitions, json_pack("{ss}", "partitionName", partition));
+        }
+    }
+    json_t *whole = json_pack("{soso}", "input_tables", tables, "input_partitions", partitions);
+    char *text = json_dumps(whole, JSON_COMPACT);
+    g_string_append_printf(out, "%s\n", text);
+    free(text);
+    json_decref(whole);
+}

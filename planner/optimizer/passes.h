@@ -1,0 +1,25 @@
+/* The passes, in the order of the table in optimizer.c. Each is in the file of its name. */
+#pragma once
+
+#include "planner/optimizer/rewrite.h"
+
+typedef void SkepPass(SkepOptimizer *optimizer);
+typedef bool SkepFalliblePass(SkepOptimizer *optimizer, GError **error);
+
+SkepPass skep_extract_join_keys; /* in join.c */
+SkepPass skep_split_aggregates, skep_inline_shared, skep_merge_projections, skep_simplify_expressions,
+    skep_push_predicates, skep_push_limits, skep_prune_columns;
+SkepFalliblePass skep_list_files, skep_gather_statistics;
+SkepPass skep_order_joins, skep_aggregate_early, skep_place_join_filters, skep_convert_map_joins,
+    skep_add_exchanges;
+
+/* The same expression, with constants folded and logic in its plainest form. */
+const SkepExpr *skep_simplify(SkepOptimizer *optimizer, const SkepExpr *expr);
+/* skep_order_joins() for one subtree. The result has the same columns. */
+SkepPlan *skep_order_joins_under(SkepOptimizer *optimizer, SkepPlan *node);
+
+/* Whether skep.optimizer.disabled.passes leaves an optional pass on. */
+bool skep_pass_is_enabled(const SkepOptimizer *optimizer, const char *name);
+
+/* Fails with SKEP_ERROR_INTERNAL if the plan breaks a rule of exec/plan/plan.h. */
+bool skep_verify_plan(SkepOptimizer *optimizer, bool is_physical, GError **error);
