@@ -2,14 +2,15 @@
 
 import re
 
-
 import pytest
 
 from harness.paths import ROOT
 
 MANUAL = ROOT / "docs" / "functions.md"
 ROWS = [line for line in MANUAL.read_text().splitlines() if line.startswith("| `")]
-EXAMPLES = sorted({tuple(cell.replace("\\|", "|") for cell in re.findall("`(.*?)`", row)[-2:]) for row in ROWS})
+EXAMPLES = sorted(
+    {tuple(cell.replace("\\|", "|") for cell in re.findall("`(.*?)`", row)[-2:]) for row in ROWS}
+)
 
 
 @pytest.mark.parametrize(("example", "result"), EXAMPLES)
