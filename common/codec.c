@@ -12,6 +12,7 @@ typedef struct {
 } Header;
 
 typedef struct {
+    uint64_t n_bytes;
     uint32_t n_rows, n_columns;
     uint64_t offsets[];
 } BatchHeader;
@@ -194,7 +195,11 @@ size_t skep_codec_write_batch(const SkepBatch *prepared, void *out) {
         header->offsets[i] = n_bytes;
         n_bytes += skep_codec_write(prepared->columns[i], (char *)out + n_bytes);
     }
-    return n_bytes;
+    return header->n_bytes = n_bytes;
+}
+
+size_t skep_codec_encoded_size(const void *encoded) {
+    return *(const uint64_t *)encoded; /* both headers start with it */
 }
 
 static const SkepVector *load_column(const SkepBatch *batch, uint32_t column, const SkepSelection *selection,

@@ -20,3 +20,6 @@ SkepBatch *skep_codec_prepare_batch(SkepBatch *batch, GError **error);
 size_t skep_codec_batch_size(const SkepBatch *prepared);
 size_t skep_codec_write_batch(const SkepBatch *prepared, void *out);
 SkepBatch *skep_codec_read_batch(SkepArena *arena, const void *encoded);
+
+/* The size of an encoded vector or batch. */
+size_t skep_codec_encoded_size(const void *encoded);

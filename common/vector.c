@@ -73,6 +73,16 @@ SkepVector *skep_vector_nulls(SkepArena *arena, const SkepType *type, uint32_t n
     return vector;
 }
 
+SkepVector *skep_vector_from_bits(SkepArena *arena, const uint64_t *truth, const uint64_t *valid,
+                                  uint32_t n_rows) {
+    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I8, n_rows);
+    skep_bits_to_bytes(vector->data, truth, n_rows);
+    vector->valid = valid;
+    vector->min = 0;
+    vector->max = 1;
+    return vector;
+}
+
 SkepVector *skep_vector_encode(SkepArena *arena, const SkepVector *codes, const SkepVector *dictionary,
                                uint64_t dictionary_id) {
     SkepVector *vector = skep_vector_alias(arena, codes);

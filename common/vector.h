@@ -82,6 +82,9 @@ SkepVector *skep_vector_nulls(SkepArena *arena, const SkepType *type, uint32_t n
 /* FLAT, from values of a primitive type, which are copied. */
 SkepVector *skep_vector_from_values(SkepArena *arena, const SkepType *type, const SkepValue *values,
                                     uint32_t n_rows);
+/* A FLAT BOOLEAN. `valid` is borrowed and may be NULL. */
+SkepVector *skep_vector_from_bits(SkepArena *arena, const uint64_t *truth, const uint64_t *valid,
+                                  uint32_t n_rows);
 /* Joins FLAT integer codes, with their NULLs, to a dictionary; and takes them off again. */
 SkepVector *skep_vector_encode(SkepArena *arena, const SkepVector *codes, const SkepVector *dictionary,
                                uint64_t dictionary_id);

@@ -7,16 +7,6 @@ enum {
     NARROWING_RATIO = 4 /* AND and OR go on with a smaller frame once this few rows are undecided */
 };
 
-static const SkepVector *boolean_vector(SkepArena *arena, const uint64_t *truth, const uint64_t *valid,
-                                        uint32_t n_rows) {
-    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I8, n_rows);
-    skep_bits_to_bytes(vector->data, truth, n_rows);
-    vector->valid = valid;
-    vector->min = 0;
-    vector->max = 1;
-    return vector;
-}
-
 static bool load_list(SkepEvaluator *evaluator, SkepNode *node, SkepArena *arena, GError **error) {
     const SkepExpr *expr = node->expr;
     const SkepType *type = expr->args[0]->type;
@@ -71,7 +61,7 @@ static uint64_t *outcome(SkepEvaluator *evaluator, SkepNode *node, const SkepVec
 const SkepVector *skep_node_compare(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
                                     SkepArena *arena, GError **error) {
     const uint64_t *valid, *truth = outcome(evaluator, node, args, &valid, arena, error);
-    return truth ? boolean_vector(arena, truth, valid, args[0]->n_rows) : NULL;
+    return truth ? skep_vector_from_bits(arena, truth, valid, args[0]->n_rows) : NULL;
 }
 
 static uint64_t *keep_wanted(uint64_t *truth, const uint64_t *valid, bool wanted, uint32_t n_rows) {
@@ -182,6 +172,6 @@ const SkepVector *skep_node_logic(SkepEvaluator *evaluator, SkepNode *node, Skep
         for (size_t w = 0; w < skep_bits_words(n_rows); w++)
             valid[w] |= is_true[w];
     }
-    return boolean_vector(frame.batch->arena, is_true,
-                          valid && skep_bits_count(valid, n_rows) < n_rows ? valid : NULL, n_rows);
+    return skep_vector_from_bits(frame.batch->arena, is_true,
+                                 valid && skep_bits_count(valid, n_rows) < n_rows ? valid : NULL, n_rows);
 }

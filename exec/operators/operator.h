@@ -15,10 +15,11 @@ typedef struct SkepJoinFilter SkepJoinFilter;
 typedef struct SkepExecution SkepExecution;
 
 typedef struct {
-    uint32_t index;
+    _Alignas(64) uint32_t index;
     SkepArena *scratch; /* a source marks it before each batch and releases it after the push */
     uint64_t morsel;    /* the number of the morsel in hand, which grows in the order of the source's rows */
-    uint32_t timed_node;
+    uint64_t *n_rows;   /* emitted, by node id */
+    const SkepPlan *timed_node;
     int64_t timed_since;
 } SkepThread;
 
@@ -27,12 +28,12 @@ struct SkepExecution {
     const SkepQuery *query;
     const SkepEnvironment *environment;
     SkepBudget budget;
+    SkepArena *arena; /* for operators' set-up, on the task's own thread */
     uint32_t n_threads;
     SkepThread *threads;           /* threads[0] is the task's own */
     uint64_t n_morsels;            /* handed out so far */
     SkepJoinFilter **join_filters; /* by number; NULL until published */
     GHashTable *shared;            /* the rows of SHARED nodes that have run */
-    struct SkepSpillFile *spill_file;
 };
 
 typedef struct SkepConsumer SkepConsumer;
@@ -51,6 +52,10 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
 /* Pushes a batch that `node` produced, if it has rows. Counts them, and fails if the task is cancelled. */
 bool skep_emit(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, SkepThread *thread,
                SkepBatch *batch, GError **error);
+/* Pushes the chosen rows (NULL: all) of a batch of any length, a batch at a time, until `out` is satisfied.
+ */
+bool skep_emit_rows(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, SkepThread *thread,
+                    const SkepBatch *table, const SkepSelection *rows, GError **error);
 /* Whether a source may stop early. */
 bool skep_consumer_is_satisfied(const SkepConsumer *consumer);
 
@@ -63,9 +68,23 @@ bool skep_run_morsels(SkepExecution *execution, const SkepPlan *node, const Skep
 
 /* Whether operators should give memory back, by spilling or flushing, before they take more. */
 bool skep_memory_is_tight(const SkepExecution *execution);
+/* The most that an operator should plan to hold: a third of what is free, which leaves room for those after
+ * it. */
+size_t skep_memory_share(const SkepExecution *execution);
+
+int64_t skep_clock_nanos(void);
+
+/* What volatile functions draw from in the thread's morsel. */
+uint64_t skep_thread_seed(const SkepExecution *execution, const SkepThread *thread, uint32_t node_id);
+/* Fails if the task is cancelled, for loops that run long without emitting. */
+bool skep_check_cancelled(const SkepExecution *execution, GError **error);
+/* The finished stage below a border, or NULL if it is fused into this task. */
+const SkepStageOutput *skep_stage_input(const SkepExecution *execution, const SkepPlan *border);
 
 /* One per kind of node. */
 typedef bool SkepRunNode(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error);
 SkepRunNode skep_run_scan, skep_run_values, skep_run_filter, skep_run_project, skep_run_expand, skep_run_join,
-    skep_run_aggregate, skep_run_sort, skep_run_limit, skep_run_union, skep_run_reference, skep_run_exchange,
+    skep_run_aggregate, skep_run_sort, skep_run_limit, skep_run_reference, skep_run_exchange,
     skep_run_file_sink;
+/* Passes on the rows of each child in turn: a UNION, or a fused exchange. */
+SkepRunNode skep_run_children;
