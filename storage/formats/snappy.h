@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 typedef struct {
-    const uint8_t *in, *in_end;
+    const uint8_t *in_start, *in, *in_end;
     uint8_t *out_start, *out, *out_end; /* all before `out` is final */
 } SkepSnappyStream;
 
