@@ -245,6 +245,23 @@ static const SkepVector *try_scaling(const Cast *cast, SkepInt128 factor, int n_
     return result;
 }
 
+/* Dropping digits keeps order, so the bounds of the input round to the bounds of the result. */
+static const SkepVector *try_rounding(const Cast *cast, SkepInt128 unit) {
+    SkepInt128 min = skep_divide_half_up(cast->input->min, unit),
+               max = skep_divide_half_up(cast->input->max, unit);
+    if (!skep_fits_int64(unit) || !skep_decimal_fits(min, cast->to->precision) ||
+        !skep_decimal_fits(max, cast->to->precision))
+        return NULL;
+    const int64_t *in = skep_vector_resize(cast->arena, cast->input, SKEP_PHYS_I64)->data;
+    SkepVector *result = new_result(cast, SKEP_PHYS_I64);
+    int64_t *out = result->data;
+    for (size_t i = 0, n_rows = result->n_rows; i < n_rows; i++)
+        out[i] = skep_divide_half_up_64(in[i], (int64_t)unit);
+    result->min = (int64_t)min;
+    result->max = (int64_t)max;
+    return skep_vector_resize(cast->arena, result, skep_phys_for_range(result->min, result->max));
+}
+
 /* NULL unless the types or the input's range show that no value needs a check. */
 static const SkepVector *try_unchecked(const Cast *cast) {
     const SkepVector *input = cast->input;
@@ -260,6 +277,8 @@ static const SkepVector *try_unchecked(const Cast *cast) {
         return NULL;
     if (to->kind == SKEP_TYPE_DECIMAL && to->scale >= from->scale)
         return try_scaling(cast, skep_pow10(to->scale - from->scale), to->precision);
+    if (to->kind == SKEP_TYPE_DECIMAL)
+        return try_rounding(cast, skep_pow10(from->scale - to->scale));
     if (skep_type_is_integral(to) && from->scale == 0 &&
         skep_phys_for_range(input->min, input->max) <= to->phys)
         return input->phys <= to->phys ? input : skep_vector_resize(cast->arena, input, to->phys);

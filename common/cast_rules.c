@@ -86,11 +86,14 @@ static const SkepType *common_decimal(const SkepType *a, const SkepType *b, bool
 }
 
 static const SkepType *common_nested(const SkepType *a, const SkepType *b, CommonType rule) {
-    g_autofree const SkepType **children = g_new(const SkepType *, a->n_children);
-    for (uint32_t i = 0; i < a->n_children; i++)
-        if ((children[i] = rule(a->children[i], b->children[i])) == NULL)
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    for (uint32_t i = 0; i < a->n_children; i++) {
+        const SkepType *child = rule(a->children[i], b->children[i]);
+        if (!child)
             return NULL;
-    return skep_type_nested(a->kind, a->n_children, children, a->child_names);
+        g_ptr_array_add(children, (void *)child);
+    }
+    return skep_type_nested(a->kind, a->n_children, (const SkepType *const *)children->pdata, a->child_names);
 }
 
 /* For two types of one family. Within each, a later kind is the wider. */

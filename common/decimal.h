@@ -34,6 +34,13 @@ SKEP_INLINE bool skep_decimal_fits(SkepInt128 unscaled, int precision) {
 int skep_decimal_digits(SkepInt128 unscaled);
 
 /* The rounded quotient. `divisor` is not zero. */
+SKEP_INLINE int64_t skep_divide_half_up_64(int64_t dividend, int64_t divisor) {
+    uint64_t top = dividend < 0 ? -(uint64_t)dividend : (uint64_t)dividend;
+    uint64_t bottom = divisor < 0 ? -(uint64_t)divisor : (uint64_t)divisor;
+    uint64_t sign = (uint64_t)((dividend ^ divisor) >> 63);
+    return (int64_t)((((top + bottom / 2) / bottom) ^ sign) - sign);
+}
+
 SKEP_INLINE SkepInt128 skep_divide_half_up(SkepInt128 dividend, SkepInt128 divisor) {
     SkepUInt128 top = skep_magnitude(dividend), bottom = skep_magnitude(divisor);
     top += bottom / 2;

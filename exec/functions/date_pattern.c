@@ -232,7 +232,8 @@ static bool read_name(Reading *reading, const char *const *names, int n_names, i
 
 static bool read_zone(Reading *reading) {
     const char *start = reading->at;
-    while (reading->at < reading->end && (g_ascii_isalnum(*reading->at) || memchr("/_+-:", *reading->at, 5)))
+    while (reading->at < reading->end &&
+           (g_ascii_isalnum(*reading->at) || (*reading->at && strchr("/_+-:", *reading->at))))
         reading->at++;
     reading->zone = skep_time_zone_find(start, reading->at - start);
     return reading->zone != NULL;

@@ -266,10 +266,7 @@ SKEP_ROW_FUNCTION(trunc) {
 
 static bool return_floor(SkepRow *row, Part part) {
     SkepMoment moment = skep_moment(row->args[0].integer);
-    int32_t unit_seconds = part == SECOND   ? 1
-                           : part == MINUTE ? 60
-                           : part == HOUR   ? 3600
-                                            : SKEP_SECONDS_PER_DAY;
+    int32_t unit_seconds = part == SECOND ? 1 : part == MINUTE ? 60 : part == HOUR ? 3600 : 24 * 3600;
     return skep_return_integer(
         row, skep_timestamp((SkepMoment){.days = start_of(moment.days, part),
                                          .second = moment.second - moment.second % unit_seconds}));

@@ -219,7 +219,7 @@ SKEP_ROW_FUNCTION(unbase64) {
     GString *text = row->text;
     for (uint32_t i = 0; i < row->args[0].length && row->args[0].bytes[i] != '='; i++) {
         char digit = row->args[0].bytes[i]; /* of either alphabet */
-        if (g_ascii_isalnum(digit) || memchr("+/-_", digit, 4))
+        if (g_ascii_isalnum(digit) || (digit && strchr("+/-_", digit)))
             g_string_append_c(text, digit == '-' ? '+' : digit == '_' ? '/' : digit);
     }
     g_string_truncate(text, text->len - (text->len % 4 == 1));

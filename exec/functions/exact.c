@@ -267,7 +267,7 @@ static const SkepVector *divide_narrow(const SkepCall *call, Term a, const SkepV
             skep_bit_clear(valid, i);
             result->valid = valid;
         }
-        out[i] = divisor == 0 ? 0 : (int64_t)skep_divide_half_up(dividend, divisor);
+        out[i] = divisor == 0 ? 0 : skep_divide_half_up_64(dividend, divisor);
     }
     return skep_vector_narrow(call->arena, result);
 }

@@ -73,8 +73,16 @@ bool skep_resolve_trunc_number(SkepSignature *signature, GError **error) {
     return resolve_digits(signature, false, error);
 }
 
-SKEP_ROW_FUNCTION(round) {
+static bool round_row(SkepRow *row) {
     return round_number(row, HALF_UP);
+}
+
+/* Rounding a decimal to its result's scale is what a cast does. */
+static const SkepVector *run_round(const SkepCall *call, GError **error) {
+    const SkepType *type = call->result_type;
+    if (type->kind == SKEP_TYPE_DECIMAL && (call->n_args == 1 || type->scale > 0))
+        return skep_cast(call->arena, call->args[0], call->arg_types[0], type, call->environment, error);
+    return skep_map_rows(call, round_row, error);
 }
 
 SKEP_ROW_FUNCTION(bround) {

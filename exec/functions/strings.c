@@ -111,8 +111,15 @@ SKEP_ROW_FUNCTION(substring_index) {
 }
 
 static bool trim_ends(SkepRow *row, bool left, bool right) {
-    SkepValue set = row->call->n_args > 1 ? row->args[1] : (SkepValue){.bytes = " ", .length = 1};
     const char *start = row->args[0].bytes, *end = end_of(&row->args[0]);
+    if (row->call->n_args == 1) {
+        while (left && start < end && *start == ' ')
+            start++;
+        while (right && start < end && end[-1] == ' ')
+            end--;
+        return skep_return_slice(row, start, end - start);
+    }
+    SkepValue set = row->args[1];
     while (left && start < end && memmem(set.bytes, set.length, start, skep_character_bytes(start, end)))
         start += skep_character_bytes(start, end);
     while (right && start < end) {
@@ -364,8 +371,10 @@ SKEP_INLINE bool change_case(SkepRow *row, bool to_upper) {
     char *restrict out = skep_return_space(row, length);
     if (!out)
         return false;
-    for (size_t i = 0; i < length; i++)
-        out[i] = (char)(text[i] ^ ((uint8_t)(text[i] - (to_upper ? 'a' : 'A')) < 26 ? 0x20 : 0));
+    /* Whole blocks, into the padding, so that there is no tail to mispredict. */
+    for (size_t start = 0; start < length; start += SKEP_PADDING_BYTES)
+        for (size_t i = start; i < start + SKEP_PADDING_BYTES; i++)
+            out[i] = (char)(text[i] ^ ((uint8_t)(text[i] - (to_upper ? 'a' : 'A')) < 26 ? 0x20 : 0));
     return true;
 }
 
@@ -422,8 +431,9 @@ static bool resolve_mask(SkepSignature *signature, GError **error) {
 
 SKEP_ROW_FUNCTION(levenshtein) {
     const SkepValue *a = &row->args[0], *b = &row->args[1];
-    g_autofree gunichar *letters = g_new(gunichar, b->length + 1);
-    g_autofree uint32_t *costs = g_new(uint32_t, b->length + 1);
+    SkepArenaMark mark = skep_arena_mark(row->call->arena);
+    gunichar *letters = skep_arena_array(row->call->arena, gunichar, b->length);
+    uint32_t *costs = skep_arena_array(row->call->arena, uint32_t, b->length + 1);
     uint32_t n_letters = 0;
     for (const char *at = b->bytes; at < end_of(b);)
         letters[n_letters++] = next_character(&at, end_of(b));
@@ -438,7 +448,9 @@ SKEP_ROW_FUNCTION(levenshtein) {
             costs[i + 1] = MIN(changed, MIN(costs[i], diagonal) + 1);
         }
     }
-    return skep_return_integer(row, costs[n_letters]);
+    uint32_t distance = costs[n_letters];
+    skep_arena_release(row->call->arena, mark);
+    return skep_return_integer(row, distance);
 }
 
 SKEP_ROW_FUNCTION(soundex) {
