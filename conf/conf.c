@@ -179,11 +179,11 @@ static void add_key(void *key, void *value G_GNUC_UNUSED, void *keys) {
 
 GPtrArray *skep_conf_list(const SkepConf *conf, bool with_defaults) {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const SkepConf *layer = conf; layer; layer = layer->server) {
-        g_hash_table_foreach(layer->values, add_key, keys);
-        if (with_defaults && layer->defaults)
-            g_hash_table_foreach(layer->defaults, add_key, keys);
-    }
+    const SkepConf *server = conf->server ? conf->server : conf;
+    g_hash_table_foreach(conf->values, add_key, keys);
+    g_hash_table_foreach(server->values, add_key, keys);
+    if (with_defaults)
+        g_hash_table_foreach(server->defaults, add_key, keys);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(keys), (GCompareFunc)strcmp);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     for (const GList *key = sorted; key; key = key->next) {

@@ -56,9 +56,9 @@ static bool make_private(SkepHome *home, const char *folder, GError **error) {
 }
 
 SkepHome *skep_home_open(const char *folder, GError **error) {
-    g_autoptr(SkepHome) home = g_new0(SkepHome, 1);
-    home->arena = skep_arena_new();
-    home->lock = -1;
+    SkepArena *arena = skep_arena_new();
+    g_autoptr(SkepHome) home =
+        skep_arena_copy(arena, &(SkepHome){.arena = arena, .lock = -1}, sizeof(SkepHome));
     if (!folder)
         folder = skep_arena_printf(home->arena, "%s/skep", g_get_user_data_dir());
     return make_private(home, folder, error) ? g_steal_pointer(&home) : NULL;
@@ -70,7 +70,6 @@ void skep_home_free(SkepHome *home) {
     if (home->lock >= 0)
         close(home->lock);
     skep_arena_free(home->arena);
-    g_free(home);
 }
 
 bool skep_home_lock(SkepHome *home, GError **error) {

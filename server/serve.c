@@ -10,10 +10,28 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-static gboolean quit(void *loop) {
-    g_main_loop_quit(loop);
+static gboolean note_signal(void *is_stopping) {
+    *(bool *)is_stopping = true;
     return G_SOURCE_CONTINUE;
 }
+
+typedef struct {
+    guint sources[2];
+    bool is_stopping;
+} Signals;
+
+/* The main loop will hear of them, even if they come before it runs. */
+static void catch_signals(Signals *signals) {
+    signal(SIGPIPE, SIG_IGN);
+    signals->sources[0] = g_unix_signal_add(SIGTERM, note_signal, &signals->is_stopping);
+    signals->sources[1] = g_unix_signal_add(SIGINT, note_signal, &signals->is_stopping);
+}
+
+static void release_signals(Signals *signals) {
+    for (size_t i = 0; i < G_N_ELEMENTS(signals->sources); i++)
+        g_clear_handle_id(&signals->sources[i], g_source_remove);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Signals, release_signals)
 
 /* Every connection, open result and cached segment holds a descriptor. */
 static void raise_descriptor_limit(void) {
@@ -24,35 +42,33 @@ static void raise_descriptor_limit(void) {
 
 static SkepDispatcher *start_workers(const SkepConf *conf, const char *scratch, GError **error) {
     g_autofree char *folder = g_build_filename(scratch, "workers", NULL);
-    size_t cache_bytes = skep_conf_bytes(conf, "hive.llap.io.memory.size");
     SkepPoolSettings settings = {
         .scratch_folder = folder,
         .n_threads = (uint32_t)skep_conf_int(conf, "skep.pool.threads"),
         .max_queries = (uint32_t)skep_conf_int(conf, "skep.pool.max.queries"),
         .memory_bytes = skep_conf_bytes(conf, "skep.pool.memory"),
-        .cache_bytes = MAX(cache_bytes, 1), /* 0 would ask for the default */
+        .cache_bytes = skep_conf_bytes(conf, "hive.llap.io.memory.size"),
     };
     return skep_dispatcher_start(&settings, error);
 }
 
-static void answer_until_signal(const SkepServer *server, SkepListener *listener) {
+static void answer_until_signal(const SkepServer *server, SkepListener *listener, Signals *signals) {
     g_autoptr(SkepService) service = skep_service_new(server);
-    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-    guint signals[] = {g_unix_signal_add(SIGTERM, quit, loop), g_unix_signal_add(SIGINT, quit, loop)};
     skep_listener_start(listener, service);
     printf("skep " SKEP_VERSION " is ready: %s\n", skep_listener_url(listener));
     fflush(stdout);
-    g_main_loop_run(loop);
+    while (!signals->is_stopping)
+        g_main_context_iteration(NULL, TRUE);
 
     /* From here a second signal ends the process at once, which the commit protocol survives. */
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        g_source_remove(signals[i]);
+    release_signals(signals);
     skep_service_stop(service);
     skep_listener_stop(listener);
 }
 
 bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
-    signal(SIGPIPE, SIG_IGN);
+    g_auto(Signals) signals = {0};
+    catch_signals(&signals);
     raise_descriptor_limit();
     SkepCatalogOptions options;
     if (!skep_home_lock(home, error) || !skep_home_catalog_options(home, conf, &options, error))
@@ -67,6 +83,6 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     g_autoptr(SkepJanitor) janitor G_GNUC_UNUSED = skep_janitor_start(catalog);
     SkepServer server = {
         .conf = conf, .scratch_folder = scratch, .catalog = catalog, .dispatcher = dispatcher};
-    answer_until_signal(&server, listener);
+    answer_until_signal(&server, listener, &signals);
     return true;
 }

@@ -1,6 +1,8 @@
 /* Asks the kernel about a connection's other end, through sock_diag(7). */
 #include "server/auth/peer.h"
 
+#include "common/arena.h"
+
 #include <grp.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -70,7 +72,8 @@ bool skep_peer_owner(int connection, uid_t *owner, GError **error) {
 
 static bool is_member(uid_t user, const char *group_name) {
     enum { ENTRY_BYTES = 1 << 20 }; /* a group's entry lists all its members */
-    g_autofree char *space = g_malloc(ENTRY_BYTES);
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    char *space = skep_arena_array(arena, char, ENTRY_BYTES);
     struct group group, *found_group = NULL;
     if (getgrnam_r(group_name, &group, space, ENTRY_BYTES, &found_group) != 0 || !found_group)
         return false;
@@ -78,7 +81,7 @@ static bool is_member(uid_t user, const char *group_name) {
     if (getpwuid_r(user, &account, space, ENTRY_BYTES, &found_account) != 0 || !found_account)
         return false;
     int n_groups = NGROUPS_MAX;
-    g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+    gid_t *groups = skep_arena_array(arena, gid_t, NGROUPS_MAX);
     n_groups = getgrouplist(account.pw_name, account.pw_gid, groups, &n_groups);
     for (int i = 0; i < n_groups; i++)
         if (groups[i] == group.gr_gid)

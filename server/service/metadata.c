@@ -32,7 +32,7 @@ static SkepValue number_if(bool condition, int64_t value) {
 static SkepResult *result_new(const char *layout) {
     g_auto(GStrv) words = g_strsplit(layout, " ", -1);
     guint n_columns = g_strv_length(words);
-    g_autofree SkepResultColumn *columns = g_new(SkepResultColumn, n_columns);
+    SkepResultColumn columns[n_columns];
     for (guint i = 0; i < n_columns; i++) {
         char *type = words[i];
         columns[i].name = strsep(&type, ":");
