@@ -1,4 +1,5 @@
-/* Plain digits are read eight at a time; every other spelling goes to the parsers of common/value_text.h. */
+/* Plain numbers and dates are read by branch-free word arithmetic; every other spelling goes to the parsers
+ * of common/value_text.h. */
 #include "storage/formats/text/fields.h"
 
 #include "common/value_text.h"
@@ -6,41 +7,75 @@
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-/* One to eight digits, with no branch on their number. Sets bits of `strays` if they are not digits. */
-SKEP_INLINE uint64_t read_eight(const char *text, size_t length, uint64_t *strays) {
-    uint64_t digits = (skep_read_u64(text) ^ EACH_BYTE('0')) << (64 - 8 * length);
-    *strays |= (digits | (digits + EACH_BYTE(6))) & EACH_BYTE(0xF0);
-    digits = (digits * (1 + (10 << 8)) >> 8) & UINT64_C(0x00FF00FF00FF00FF);
-    digits = (digits * (1 + (100 << 16)) >> 16) & UINT64_C(0x0000FFFF0000FFFF);
-    return digits * (1 + (UINT64_C(10000) << 32)) >> 32;
-}
+/* Fields are parsed this many at a time, so that the words below stay in the nearest cache. */
+#define STEP 512
+#define LONGEST_PLAIN_SCALE 7
 
-SKEP_INLINE uint64_t read_digits(const char *text, size_t length, uint64_t *strays) {
-    if (length - 1 < 8)
-        return read_eight(text, length, strays);
-    if (length - 1 < 16)
-        return read_eight(text, length - 8, strays) * 100000000 + read_eight(text + length - 8, 8, strays);
-    *strays = 1;
-    return 0;
-}
+/* Two words from each field, copied side by side so that the loops over them vectorize. */
+typedef struct {
+    uint64_t heads[STEP], tails[STEP], lengths[STEP];
+    uint64_t strays[STEP]; /* not 0 if the field is not in the plain spelling */
+} Words;
 
-/* An optional minus, digits, and either no fraction or one of exactly `scale` digits. */
-SKEP_INLINE bool read_plain_number(const char *text, size_t length, size_t scale, uint64_t unit,
-                                   int64_t *out) {
-    size_t is_negative = *text == '-';
-    text += is_negative;
-    length -= is_negative;
-    uint64_t strays = 0, fraction = 0;
-    if (scale > 0 && (ptrdiff_t)length > (ptrdiff_t)scale && text[length - scale - 1] == '.') {
-        length -= scale + 1;
-        fraction = read_digits(text + length + 1, scale, &strays);
+/* The tail is a field's last `tail_bytes`, if it has that many. */
+SKEP_INLINE void load_words(Words *restrict words, const char *text, const SkepSpan *spans, size_t n,
+                            uint32_t tail_bytes) {
+    for (size_t i = 0; i < n; i++) {
+        const char *start = text + spans[i].start;
+        words->heads[i] = skep_read_u64(start);
+        words->tails[i] = skep_read_u64(start + MAX(spans[i].length, tail_bytes) - tail_bytes);
+        words->lengths[i] = spans[i].length;
     }
-    uint64_t number = read_digits(text, length, &strays) * unit + fraction;
-    *out = (int64_t)((number ^ (0 - is_negative)) + is_negative);
-    return !strays && length + scale <= 18;
 }
 
-/* Anything but text, by the common parsers. */
+/* The number in a word's first `length` bytes, from 1 to 8. Sets bits of `strays` unless they are digits. */
+SKEP_INLINE uint64_t read_digits(uint64_t word, uint64_t length, uint64_t *strays) {
+    uint64_t digits = (word ^ EACH_BYTE('0')) << ((64 - 8 * length) & 63);
+    *strays |= ((digits | (digits + EACH_BYTE(6))) & EACH_BYTE(0xF0)) | (length - 1) >> 3;
+    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    return (digits & UINT32_MAX) * 10000 + (digits >> 32);
+}
+
+/* An optional minus and up to eight characters, which are followed by a point and exactly `scale` digits, or
+ * by nothing. With no scale, they may be followed by eight more digits. */
+SKEP_INLINE uint64_t read_numbers(Words *restrict words, size_t n, bool has_scale, uint64_t scale,
+                                  uint64_t limit, int64_t *restrict out) {
+    uint64_t unit = has_scale ? (uint64_t)skep_pow10((int)scale) : 100000000, any_strays = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t head = words->heads[i], tail = words->tails[i], length = words->lengths[i];
+        uint64_t tail_bytes = has_scale ? scale + 1 : 8, strays = 0, tail_strays = 0;
+        uint64_t has_tail = 0 - (uint64_t)((length > tail_bytes) & (!has_scale | ((tail & 0xFF) == '.')));
+        uint64_t low = read_digits(has_scale ? tail >> 8 : tail, has_scale ? scale : 8, &tail_strays);
+        uint64_t is_negative = 0 - (uint64_t)((head & 0xFF) == '-');
+        length -= tail_bytes & has_tail;
+        uint64_t high = read_digits(head ^ (is_negative & ('-' ^ '0')), length, &strays);
+        uint64_t number = (has_scale | (has_tail != 0) ? high * unit : high) + (low & has_tail);
+        out[i] = (int64_t)((number ^ is_negative) - is_negative);
+        strays |= (tail_strays & has_tail) | (number > limit) | (is_negative & (length == 1));
+        any_strays |= words->strays[i] = strays;
+    }
+    return any_strays;
+}
+
+/* YYYY-MM-DD, whose head is "YYYY-MM-" and whose tail is "YY-MM-DD". */
+SKEP_INLINE uint64_t read_dates(Words *restrict words, size_t n, int64_t *restrict out) {
+    const uint64_t zeros = UINT64_C(0x30302D30302D3030), dashes = UINT64_C(0x0000FF0000FF0000);
+    uint64_t any_strays = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t digits = words->tails[i] ^ zeros, pairs = digits * 10 + (digits >> 8);
+        uint64_t strays = ((digits | (digits + EACH_BYTE(6))) & EACH_BYTE(0xF0)) | (digits & dashes) |
+                          (words->lengths[i] ^ 10);
+        int32_t year = (int32_t)read_digits(words->heads[i], 4, &strays);
+        int32_t month = (int32_t)(pairs >> 24 & 0xFF), day = (int32_t)(pairs >> 48 & 0xFF);
+        out[i] = skep_days_from_civil(year, month, day);
+        strays |=
+            ((uint32_t)month - 1 >= 12) | ((uint32_t)day - 1 >= (uint32_t)skep_days_in_month(year, month));
+        any_strays |= words->strays[i] = strays;
+    }
+    return any_strays;
+}
+
 static void parse_any(const SkepTextFields *fields, const SkepType *type, size_t i, void *out, size_t width) {
     SkepValue value = {.is_null = true};
     if (skep_bit_get(fields->valid, i))
@@ -53,42 +88,31 @@ static void parse_any(const SkepTextFields *fields, const SkepType *type, size_t
     memcpy(out, &value.integer, width); /* a double shares the union */
 }
 
-SKEP_INLINE void parse_numbers_at(const SkepTextFields *fields, const SkepType *type, size_t scale,
-                                  int64_t *restrict out) {
-    uint64_t unit = (uint64_t)skep_pow10((int)scale);
-    uint64_t limit = type->kind == SKEP_TYPE_DECIMAL ? (uint64_t)skep_pow10(type->precision) - 1
-                                                     : (UINT64_MAX >> (65 - 8 * skep_phys_size(type->phys)));
-    const char *text = fields->text;
-    const SkepSpan *spans = fields->spans;
-    for (size_t i = 0, n = fields->n_fields; i < n; i++) {
-        if (G_UNLIKELY(!read_plain_number(text + spans[i].start, spans[i].length, scale, unit, &out[i]) ||
-                       (uint64_t)out[i] + limit > 2 * limit))
-            parse_any(fields, type, i, &out[i], sizeof *out);
-    }
+static bool has_plain_spelling(const SkepType *type) {
+    return skep_type_is_integral(type) || type->kind == SKEP_TYPE_DATE ||
+           (type->kind == SKEP_TYPE_DECIMAL && type->precision <= 18 && type->scale <= LONGEST_PLAIN_SCALE);
 }
 
-/* Integers, and decimals of at most 18 digits. */
-SKEP_INLINE void parse_numbers_body(const SkepTextFields *fields, const SkepType *type, int64_t *out) {
-    if (type->kind == SKEP_TYPE_DECIMAL)
-        parse_numbers_at(fields, type, (size_t)type->scale, out);
-    else
-        parse_numbers_at(fields, type, 0, out);
-}
-SKEP_DEFINE_KERNEL(parse_numbers, (const SkepTextFields *fields, const SkepType *type, int64_t *out),
-                   (fields, type, out))
-
-SKEP_INLINE void parse_dates_body(const SkepTextFields *fields, int32_t *restrict out) {
-    const char *text = fields->text;
-    const SkepSpan *spans = fields->spans;
-    for (size_t i = 0, n = fields->n_fields; i < n; i++) {
-        if (G_UNLIKELY(spans[i].length == 0 ||
-                       !skep_parse_date(text + spans[i].start, spans[i].length, &out[i]))) {
-            skep_bit_clear(fields->valid, i);
-            out[i] = 0;
+SKEP_INLINE void parse_plain_body(const SkepTextFields *fields, const SkepType *type, int64_t *out) {
+    bool is_decimal = type->kind == SKEP_TYPE_DECIMAL;
+    uint32_t scale = is_decimal ? (uint32_t)type->scale : 0;
+    uint64_t limit = is_decimal ? (uint64_t)skep_pow10(type->precision) - 1
+                                : UINT64_MAX >> (65 - 8 * skep_phys_size(type->phys));
+    Words words;
+    for (size_t done = 0; done < fields->n_fields; done += STEP, out += STEP) {
+        size_t n = MIN(fields->n_fields - done, STEP);
+        load_words(&words, fields->text, fields->spans + done, n, scale > 0 ? scale + 1 : 8);
+        uint64_t any_strays = type->kind == SKEP_TYPE_DATE ? read_dates(&words, n, out)
+                              : scale > 0                  ? read_numbers(&words, n, true, scale, limit, out)
+                                                           : read_numbers(&words, n, false, 0, limit, out);
+        for (size_t i = 0; any_strays && i < n; i++) {
+            if (words.strays[i])
+                parse_any(fields, type, done + i, &out[i], sizeof *out);
         }
     }
 }
-SKEP_DEFINE_KERNEL(parse_dates, (const SkepTextFields *fields, int32_t *out), (fields, out))
+SKEP_DEFINE_KERNEL(parse_plain, (const SkepTextFields *fields, const SkepType *type, int64_t *out),
+                   (fields, type, out))
 
 /* An escape keeps the next byte as it is, except that it turns r and n into line ends. */
 static SkepString unescape(const char *text, uint32_t length, char escape, SkepArena *arena) {
@@ -150,13 +174,10 @@ static void parse_strings(const SkepTextFields *fields, const SkepType *type, Sk
 
 const SkepVector *skep_text_parse_fields(const SkepTextFields *fields, const SkepType *type,
                                          SkepArena *arena) {
-    bool is_number =
-        skep_type_is_integral(type) || (type->kind == SKEP_TYPE_DECIMAL && type->precision <= 18);
-    SkepVector *vector = skep_vector_new(arena, is_number ? SKEP_PHYS_I64 : type->phys, fields->n_fields);
-    if (is_number) {
-        parse_numbers(fields, type, vector->data);
-    } else if (type->kind == SKEP_TYPE_DATE) {
-        parse_dates(fields, vector->data);
+    bool is_plain = has_plain_spelling(type);
+    SkepVector *vector = skep_vector_new(arena, is_plain ? SKEP_PHYS_I64 : type->phys, fields->n_fields);
+    if (is_plain) {
+        parse_plain(fields, type, vector->data);
     } else if (type->phys == SKEP_PHYS_STRING) {
         parse_strings(fields, type, vector->data, arena);
     } else {

@@ -1,0 +1,293 @@
+"""Parquet through the server, against pyarrow and DuckDB as writers and as readers."""
+
+import datetime
+import decimal
+import random
+import struct
+from collections import Counter
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from harness.client import UNSUPPORTED, SqlError
+from harness.paths import SHARED
+
+EPOCH = datetime.datetime(1970, 1, 1)
+N_ROWS = 10_000
+
+
+def random_decimal(rng, precision, scale):
+    return decimal.Decimal(
+        f"{rng.randrange(1 - 10**precision, 10**precision) // 10 ** rng.randrange(precision)}e-{scale}"
+    )
+
+
+# A name, Arrow's type, and a maker of values.
+COLUMNS = [
+    ("flag", pa.bool_(), lambda rng: rng.random() < 0.5),
+    ("tiny", pa.int8(), lambda rng: rng.randrange(-128, 128)),
+    ("small", pa.int16(), lambda rng: rng.randrange(300)),
+    ("whole", pa.int32(), lambda rng: rng.randrange(-(2**31), 2**31)),
+    ("id", pa.int64(), lambda rng: rng.randrange(2_000_000)),
+    ("big", pa.int64(), lambda rng: rng.randrange(-(2**63), 2**63)),
+    ("single", pa.float32(), lambda rng: rng.randrange(-1000, 1000) / 8),
+    ("real_", pa.float64(), lambda rng: rng.uniform(-1e9, 1e9)),
+    ("price", pa.decimal128(7, 2), lambda rng: random_decimal(rng, 6, 2)),
+    ("total", pa.decimal128(18, 4), lambda rng: random_decimal(rng, 17, 4)),
+    ("huge", pa.decimal128(38, 10), lambda rng: random_decimal(rng, 37, 10)),
+    ("tag", pa.string(), lambda rng: rng.choice(["", "née", "a string that is not inline"])),
+    ("note", pa.string(), lambda rng: "prefix " * rng.randrange(4) + str(rng.random())),
+    ("blob", pa.binary(), lambda rng: rng.randbytes(rng.randrange(20))),
+    ("day_", pa.date32(), lambda rng: EPOCH.date() + datetime.timedelta(rng.randrange(-80_000, 80_000))),
+    (
+        "moment",
+        pa.timestamp("us"),
+        lambda rng: EPOCH + datetime.timedelta(microseconds=rng.randrange(-(2**52), 2**52)),
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Each column has a stretch with no NULLs, one with some, and one of nothing else."""
+    rng = random.Random(1)
+    shares = [0, 0.3, 1, 0, 0]
+    columns = {"n": pa.array(range(N_ROWS), pa.int32())}
+    for name, kind, make in COLUMNS:
+        values = [
+            None if rng.random() < shares[row * len(shares) // N_ROWS] else make(rng) for row in range(N_ROWS)
+        ]
+        columns[name] = pa.array(values, kind)
+    return pa.table(columns)
+
+
+def hive_type(kind):
+    """None for a type that has no counterpart."""
+    if pa.types.is_decimal(kind):
+        return f"decimal({kind.precision},{kind.scale})"
+    if pa.types.is_timestamp(kind):
+        return "timestamp"
+    if pa.types.is_fixed_size_binary(kind):
+        return "binary"
+    names = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint",
+             "uint32": "bigint", "uint64": "decimal(20,0)", "date32[day]": "date"}  # fmt: skip
+    return names.get(str(kind), str(kind) if str(kind) in ("float", "double", "string", "binary") else None)
+
+
+def declare(schema):
+    return ", ".join(f"`{field.name}` {hive_type(field.type)}" for field in schema)
+
+
+def attach(session, folder, columns, clauses=""):
+    session.run(
+        "DROP TABLE IF EXISTS t",
+        f"CREATE EXTERNAL TABLE t ({columns}) STORED AS PARQUET LOCATION '{folder}' {clauses}",
+    )
+
+
+def as_single(number):
+    return struct.unpack("f", struct.pack("f", number))[0]
+
+
+def parse(text, kind):
+    """The server's rendering of a value as pyarrow's Python value, with NaN as its name."""
+    parsers = {
+        "boolean": "true".__eq__,
+        "float": lambda text: as_single(float(text)),
+        "double": float,
+        "string": str,
+        "binary": bytes.fromhex,
+        "date": datetime.date.fromisoformat,
+        "timestamp": datetime.datetime.fromisoformat,
+    }
+    return None if text is None else comparable(parsers.get(hive_type(kind), decimal.Decimal)(text))
+
+
+def comparable(value):
+    return "NaN" if value != value else value
+
+
+def assert_rows(session, sql, expected):
+    rows = session.execute(sql).rows
+    assert len(rows) == expected.num_rows
+    for index, field in enumerate(expected.schema):
+        actual = [parse(row[index], field.type) for row in rows]
+        assert actual == list(map(comparable, expected[index].to_pylist())), field.name
+
+
+def assert_reads(session, folder, table):
+    attach(session, folder, declare(table.schema))
+    assert_rows(session, "SELECT * FROM t ORDER BY n", table)
+    for step in (2, 97):
+        assert_rows(session, f"SELECT * FROM t WHERE n % {step} = 0 ORDER BY n", table[::step])
+
+
+INTEGERS = ["n", "tiny", "small", "whole", "id", "big", "day_", "moment"]
+WRITER_OPTIONS = {
+    "default": {},
+    "plain": {"use_dictionary": False, "compression": "none", "store_decimal_as_integer": True},
+    "fallback": {
+        "dictionary_pagesize_limit": 2000,
+        "data_page_size": 3000,
+        "write_batch_size": 100,
+        "compression": "zstd",
+    },
+    "version_2": {
+        "data_page_version": "2.0",
+        "data_page_size": 5000,
+        "compression": "gzip",
+        "write_page_checksum": True,
+    },
+    "small_groups": {"row_group_size": 700, "compression": "lz4", "use_deprecated_int96_timestamps": True},
+    "delta": {
+        "use_dictionary": False,
+        "data_page_size": 9000,
+        "column_encoding": dict.fromkeys(INTEGERS, "DELTA_BINARY_PACKED")
+        | dict.fromkeys(["note", "huge"], "DELTA_BYTE_ARRAY")
+        | {"blob": "DELTA_LENGTH_BYTE_ARRAY", "flag": "RLE"},
+    },
+    "split": {
+        "use_dictionary": False,
+        "column_encoding": dict.fromkeys([*INTEGERS, "single", "real_", "price"], "BYTE_STREAM_SPLIT"),
+    },
+}
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("options", WRITER_OPTIONS)
+def test_reads_what_pyarrow_writes(session, tmp_path, table, options):
+    pq.write_table(table, tmp_path / "data", **WRITER_OPTIONS[options])
+    assert_reads(session, tmp_path, table)
+
+
+@pytest.mark.parametrize("version", ["V1", "V2"])
+def test_reads_what_duckdb_writes(session, tmp_path, table, version):
+    connection = duckdb.connect()
+    connection.register("source", table)
+    connection.execute(f"COPY source TO '{tmp_path}/data' (FORMAT parquet, PARQUET_VERSION {version})")
+    assert_reads(session, tmp_path, table)
+
+
+@pytest.mark.parametrize("codec", ["SNAPPY", "UNCOMPRESSED", "GZIP", "ZSTD", "LZ4_RAW"])
+def test_others_read_what_it_writes(session, tmp_path, table, codec):
+    source, copy = tmp_path / "source", tmp_path / "copy"
+    source.mkdir()
+    pq.write_table(table, source / "data")
+    attach(session, source, declare(table.schema))
+    session.run(
+        f"CREATE EXTERNAL TABLE copied ({declare(table.schema)}) STORED AS PARQUET LOCATION '{copy}'"
+        f" TBLPROPERTIES ('parquet.compression'='{codec}')",
+        "INSERT INTO copied SELECT * FROM t",
+    )
+    files = [str(path) for path in copy.iterdir() if path.name[0] not in "._"]
+    by_pyarrow = pq.read_table(files, coerce_int96_timestamp_unit="us", page_checksum_verification=True)
+    assert by_pyarrow.sort_by("n") == table
+    by_duckdb = duckdb.connect().execute("FROM read_parquet(?) ORDER BY n", [files])
+    assert by_duckdb.fetchall() == [tuple(row.values()) for row in table.to_pylist()]
+    chunks = duckdb.connect().execute("SELECT DISTINCT compression FROM parquet_metadata(?)", [files])
+    assert chunks.fetchall() == [(codec,)]
+
+
+def test_columns_match_by_name_in_any_case_or_by_position(session, tmp_path):
+    pq.write_table(pa.table({"First": [1], "nested": [[1, 2]], "SECOND": ["x"]}), tmp_path / "data")
+    attach(session, tmp_path, "second string, absent date, first bigint")
+    assert session.execute("SELECT * FROM t").rows == [("x", None, "1")]
+    attach(
+        session,
+        tmp_path,
+        "a bigint, b array<bigint>, c string",
+        "TBLPROPERTIES ('parquet.column.index.access'='true')",
+    )
+    assert session.execute("SELECT a, c FROM t").rows == [("1", "x")]
+    with pytest.raises(SqlError, match="nested") as refusal:
+        session.run("SELECT b FROM t")
+    assert refusal.value.state == UNSUPPORTED
+
+
+DECIMALS = pa.array(map(decimal.Decimal, ["1.55", "12345.00", "-1.99"]), pa.decimal128(9, 2))
+
+
+# The expected values are Hive 4.1's.
+@pytest.mark.parametrize("use_dictionary", [False, True])
+@pytest.mark.parametrize(
+    ("stored", "declared", "expected"),
+    [
+        (pa.array([1, 2**40, -5]), "int", ["1", None, "-5"]),
+        (pa.array([1, 2**40, -5]), "decimal(10,2)", ["1.00", None, "-5.00"]),
+        (pa.array([1, 2**40, -5]), "double", ["1.0", "1099511627776.0", "-5.0"]),
+        (pa.array([1, 2**40, -5]), "string", ["1", "1099511627776", "-5"]),
+        (pa.array([1, 2**32 - 1, 5], pa.uint32()), "int", ["1", None, "5"]),
+        (pa.array([1.1, 2.5], pa.float32()), "double", ["1.100000023841858", "2.5"]),
+        (pa.array([1.1, 2.5, 1e20], pa.float32()), "decimal(10,2)", ["1.10", "2.50", None]),
+        (pa.array([2.5, 1e200]), "float", ["2.5", None]),
+        (pa.array([2.5, 3.0, 1e200]), "int", [None, "3", None]),
+        (DECIMALS, "decimal(4,1)", ["1.6", None, "-2.0"]),
+        (DECIMALS, "decimal(4,2)", ["1.55", None, "-1.99"]),
+        (DECIMALS, "string", ["1.55", "12345", "-1.99"]),
+        (pa.array(["12", "ab  ", "2020-01-01"]), "char(3)", ["12 ", "ab ", "202"]),
+        (pa.array([True, None]), "string", ["true", None]),
+    ],
+)
+def test_values_convert_to_the_declared_type(session, tmp_path, stored, declared, expected, use_dictionary):
+    pq.write_table(
+        pa.table({"n": range(len(stored)), "x": stored}), tmp_path / "data", use_dictionary=use_dictionary
+    )
+    attach(session, tmp_path, f"n int, x {declared}")
+    assert session.column("SELECT x FROM t ORDER BY n") == expected
+    assert session.value("SELECT count(*) FROM t WHERE x IS NULL") == str(expected.count(None))
+
+
+def test_a_type_that_does_not_convert_is_named(session, tmp_path):
+    pq.write_table(pa.table({"x": ["12"]}), tmp_path / "data")
+    attach(session, tmp_path, "x int")
+    with pytest.raises(SqlError, match=r"column x .*/data.* string .* int"):
+        session.run("SELECT x FROM t")
+
+
+def test_bounds_do_not_hide_nan(session, tmp_path):
+    pq.write_table(pa.table({"x": [1.0, float("nan")]}), tmp_path / "data")
+    attach(session, tmp_path, "x double")
+    assert session.value("SELECT count(*) FROM t WHERE x <> 1") == "1"
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("options", ["default", "plain", "delta"])
+def test_damage_is_an_error_that_names_the_file(session, tmp_path, table, options):
+    path, rng = tmp_path / "data", random.Random(2)
+    pq.write_table(table[1900:2100], path, store_schema=False, **WRITER_OPTIONS[options])
+    attach(session, tmp_path, declare(table.schema))
+    counts = ", ".join(f"count(DISTINCT {name})" for name in table.column_names)
+    sound, messages = path.read_bytes(), []
+    for _ in range(40):
+        start = rng.randrange(len(sound) - 300)
+        path.write_bytes(sound[:start] + rng.randbytes(300) + sound[start + 300 :])
+        try:
+            session.run(f"SELECT {counts} FROM t")
+        except SqlError as error:
+            messages.append(str(error))
+    assert messages and all(str(path) in message for message in messages), messages
+
+
+def public_files():
+    """pyarrow refuses the first, and Python cannot hold the years of the second."""
+    unreadable = ("incorrect_map_schema.parquet", "int96_from_spark.parquet")
+    return sorted(
+        path for path in (SHARED / "formats" / "parquet").glob("*.parquet") if path.name not in unreadable
+    )
+
+
+@pytest.mark.parametrize("path", public_files(), ids=lambda path: path.name)
+def test_public_files(session, tmp_path, path):
+    (tmp_path / "data").write_bytes(path.read_bytes())
+    expected = pq.read_table(path, coerce_int96_timestamp_unit="us")
+    expected = expected.select(
+        [field.name for field in expected.schema if hive_type(field.type) and ":" not in field.name]
+    )
+    attach(session, tmp_path, declare(expected.schema) or "absent int")
+    assert session.value("SELECT count(*) FROM t") == str(expected.num_rows)
+    for field in expected.schema:
+        actual = [parse(text, field.type) for text in session.column(f"SELECT `{field.name}` FROM t")]
+        wanted = map(comparable, expected[field.name].to_pylist())
+        assert Counter(actual) == Counter(wanted), field.name
