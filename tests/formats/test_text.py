@@ -1,4 +1,4 @@
-"""Delimited text through the server. Expected values are Hive 4.1's, or Python's for plain numbers and dates."""
+"""Delimited text through the server. Expected values are Hive 4.1's, or else Python's."""
 
 import datetime
 import decimal
@@ -130,7 +130,8 @@ def test_a_property_that_is_not_built_is_refused_by_name(session, tmp_path):
 def test_writes_the_bytes_that_hive_writes(session, tmp_path):
     attach(session, tmp_path, "c char(3), x binary, d decimal(5,2), f float, b boolean, m timestamp, n int")
     session.run(
-        "INSERT INTO t SELECT 'a', CAST('abc' AS binary), 1.5, 1e10, true, TIMESTAMP '2020-01-01 00:00:00.5', NULL"
+        "INSERT INTO t SELECT 'a', CAST('abc' AS binary), 1.5, 1e10, true,"
+        " TIMESTAMP '2020-01-01 00:00:00.5', NULL"
     )
     [path] = [path for path in tmp_path.iterdir() if path.is_file()]
     assert path.read_bytes() == b"a  |YWJj|1.50|1.0E10|true|2020-01-01 00:00:00.5|\\N\n"
