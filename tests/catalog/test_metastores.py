@@ -1,6 +1,7 @@
 """The catalog, through SQL, on each database that can hold it."""
 
 import contextlib
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,6 +44,15 @@ def server(settings, tmp_path_factory):
 def test_sql_files(server, tmp_path, topic):
     with server.session() as session:
         assert Player(session, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check() == []
+
+
+@pytest.mark.parametrize("program", ["storage_catalog", "storage_commit"])
+def test_unit_programs(settings, program):
+    if not settings:
+        pytest.skip("ctest runs them on the embedded metastore")
+    url, user, password = settings.values()
+    environment = {**os.environ, "SKEP_TEST_METASTORE_URL": f"{url}_unit?user={user}&password={password}"}
+    subprocess.run([BINARY.with_name(program)], env=environment, check=True)
 
 
 def test_everything_outlives_a_crash(server, database):

@@ -108,7 +108,7 @@ class Hive(SqlServer):
 
 
 class MariaDb(Server):
-    """Holds an empty database `metastore`, which user `skep` reaches with the password `secret`."""
+    """Holds an empty database `metastore`. User `skep`, password `secret`, owns all whose names begin so."""
 
     def daemon(self) -> list[str | Path]:
         return ["/usr/sbin/mariadbd", *self.options()]
@@ -133,7 +133,7 @@ class MariaDb(Server):
         (self.folder / "init.sql").write_text(
             "CREATE DATABASE IF NOT EXISTS metastore;\n"
             "CREATE USER IF NOT EXISTS skep@'127.0.0.1' IDENTIFIED BY 'secret';\n"
-            "GRANT ALL ON metastore.* TO skep@'127.0.0.1';\n"
+            "GRANT ALL ON `metastore%`.* TO skep@'127.0.0.1';\n"
         )
         if not self.home.exists():
             subprocess.run(self.installer(), check=True, capture_output=True)
