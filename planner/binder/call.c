@@ -1,0 +1,156 @@
+/* Calls: the forms that the executor has nodes for, aggregates, and the registry's functions. */
+#include "common/cast.h"
+#include "planner/binder/binding.h"
+
+bool skep_binder_check_count(SkepBinder *binder, const char *name, uint32_t n_args, uint32_t min,
+                             uint32_t max, SkepPos pos) {
+    if (n_args < min || n_args > max)
+        skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_COUNT, pos,
+                         "Arguments length mismatch '%s': it takes %s %u, and got %u", name,
+                         min == max     ? "exactly"
+                         : n_args < min ? "at least"
+                                        : "at most",
+                         n_args < min ? min : max, n_args);
+    return !binder->error;
+}
+
+const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
+                                    bool (*resolve)(SkepSignature *signature, GError **error),
+                                    SkepExprList args, SkepPos pos) {
+    g_autofree const SkepType **types = g_new0(const SkepType *, args.n + 1);
+    g_autofree const SkepValue **constants = g_new0(const SkepValue *, args.n + 1);
+    for (uint32_t i = 0; i < args.n; i++) {
+        types[i] = args.items[i]->type;
+        constants[i] = args.items[i]->kind == SKEP_EXPR_CONSTANT ? &args.items[i]->value : NULL;
+    }
+    SkepSignature signature = {.name = name, .n_args = args.n, .args = types, .constants = constants};
+    GError *error = NULL;
+    if (!resolve(&signature, &error))
+        skep_binder_adopt(binder, error, pos);
+    for (uint32_t i = 0; i < args.n && !binder->error; i++) {
+        if (skep_cast_is_allowed(args.items[i]->type, types[i]))
+            args.items[i] = skep_binder_convert(binder, args.items[i], types[i]);
+        else
+            skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
+                             "Argument type mismatch '%s': argument %u must be %s, not %s", name, i + 1,
+                             types[i]->name, args.items[i]->type->name);
+    }
+    return binder->error ? NULL : signature.result;
+}
+
+static void fail_unknown(SkepBinder *binder, const char *name, SkepPos pos) {
+    if (skep_is_hive_function(name))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "The function %s is not supported", name);
+    else
+        skep_binder_fail(binder, SKEP_ERROR_NO_FUNCTION, pos, "Invalid function %s", name);
+}
+
+const SkepExpr *skep_binder_apply(SkepBinder *binder, const char *name, SkepExprList args, SkepPos pos) {
+    const SkepFunction *function = skep_function_find(name);
+    if (!function)
+        fail_unknown(binder, name, pos);
+    if (!function ||
+        !skep_binder_check_count(binder, name, args.n, function->min_args, function->max_args, pos))
+        return no_expr(binder);
+    const SkepType *type = skep_binder_resolve(binder, function->name, function->resolve, args, pos);
+    if (!type)
+        return no_expr(binder);
+    return skep_binder_fold(binder, skep_expr_call(binder->arena, function, type, args.n, args.items));
+}
+
+/* Special forms */
+
+static const SkepExpr *if_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return skep_binder_choice(binder, SKEP_EXPR_CASE, args, pos);
+}
+
+static const SkepExpr *coalesce_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return skep_binder_choice(binder, SKEP_EXPR_COALESCE, args, pos);
+}
+
+static const SkepExpr *nullif_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    const SkepExpr *equal = skep_binder_compare(binder, SKEP_AST_EQ, args.items[0], args.items[1], pos);
+    const SkepExpr *value = skep_binder_repeat(binder, args.items[0]);
+    return if_form(binder, EXPR_LIST(equal, no_expr(binder), value), pos);
+}
+
+static const SkepExpr *is_null_form(SkepBinder *binder, SkepExprList args, SkepPos pos G_GNUC_UNUSED) {
+    return skep_binder_test(binder, SKEP_EXPR_IS_NULL, args.items[0]);
+}
+
+static const SkepExpr *has_truth(SkepBinder *binder, const SkepExpr *expr, bool truth, SkepPos pos) {
+    const SkepExpr *wanted = skep_expr_boolean(binder->arena, truth);
+    return skep_binder_compare(binder, SKEP_AST_NOT_DISTINCT,
+                               skep_binder_cast(binder, expr, wanted->type, pos), wanted, pos);
+}
+
+static const SkepExpr *is_true_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return has_truth(binder, args.items[0], true, pos);
+}
+
+static const SkepExpr *is_false_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return has_truth(binder, args.items[0], false, pos);
+}
+
+static const struct Form {
+    const char *name;
+    uint32_t min_args, max_args;
+    const SkepExpr *(*bind)(SkepBinder *binder, SkepExprList args, SkepPos pos);
+    bool is_negated;
+} forms[] = {
+    {"if", 3, 3, if_form, false},
+    {"coalesce", 1, UINT32_MAX, coalesce_form, false},
+    {"nvl", 1, UINT32_MAX, coalesce_form, false},
+    {"nullif", 2, 2, nullif_form, false},
+    {"isnull", 1, 1, is_null_form, false},
+    {"isnotnull", 1, 1, is_null_form, true},
+    {"istrue", 1, 1, is_true_form, false},
+    {"isnottrue", 1, 1, is_true_form, true},
+    {"isfalse", 1, 1, is_false_form, false},
+    {"isnotfalse", 1, 1, is_false_form, true},
+};
+
+static const SkepExpr *special_form(SkepBinder *binder, const struct Form *form, SkepExprList args,
+                                    SkepPos pos) {
+    if (!skep_binder_check_count(binder, form->name, args.n, form->min_args, form->max_args, pos))
+        return no_expr(binder);
+    const SkepExpr *expr = form->bind(binder, args, pos);
+    return form->is_negated ? skep_binder_test(binder, SKEP_EXPR_NOT, expr) : expr;
+}
+
+/* As in hash(*), a star stands for all its columns. */
+static SkepExprList arguments(SkepBlock *block, const SkepAstExpr *call) {
+    SkepExprList args = {0};
+    for (uint32_t i = 0; i < call->args.n; i++) {
+        const SkepAstExpr *arg = call->args.items[i];
+        if (arg->kind != SKEP_AST_STAR) {
+            add_expr(block->binder, &args, skep_binder_expr(block, arg));
+            continue;
+        }
+        SkepRelation star = skep_binder_star(block, arg);
+        for (uint32_t k = 0; k < star.n_columns; k++)
+            add_expr(block->binder, &args, skep_binder_use_column(block->binder, &star.columns[k]));
+    }
+    return args;
+}
+
+const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    const char *name = ast->name.text;
+    const SkepAggregateFunction *aggregate = skep_aggregate_find(name);
+    if (aggregate)
+        return skep_binder_aggregate(block, aggregate, ast);
+    if (strcmp(name, "grouping") == 0 && skep_binder_check_count(binder, name, ast->args.n, 1, 63, ast->pos))
+        return skep_binder_grouping(block, ast);
+    const struct Form *form = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(forms) && !form; i++)
+        form = strcmp(name, forms[i].name) == 0 ? &forms[i] : NULL;
+    if (!form && !skep_function_find(name))
+        fail_unknown(binder, name, ast->pos);
+    if (ast->distinct)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
+                         "DISTINCT is for aggregates, and %s is not one", name);
+    SkepExprList args = arguments(block, ast);
+    return form ? special_form(binder, form, args, ast->pos)
+                : skep_binder_apply(binder, name, args, ast->pos);
+}

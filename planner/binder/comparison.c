@@ -1,0 +1,144 @@
+/* Comparisons and IN lists. A constant is brought to the other operand's type whenever that is exact, which
+ * leaves columns narrow and lets scans use the comparison. */
+#include "common/cast.h"
+#include "common/value_text.h"
+#include "planner/binder/binding.h"
+
+static bool is_exact_number(const SkepType *type) {
+    return skep_type_is_integral(type) || type->kind == SKEP_TYPE_DECIMAL;
+}
+
+static bool are_held_alike(const SkepType *a, const SkepType *b) {
+    return a == b || (skep_type_is_integral(a) && skep_type_is_integral(b)) ||
+           (skep_type_is_text(a) && skep_type_is_text(b)) ||
+           (a->kind == SKEP_TYPE_DECIMAL && b->kind == SKEP_TYPE_DECIMAL && a->scale == b->scale);
+}
+
+/* Hive reads a string literal as the type that it is compared with, if it can. */
+static const SkepExpr *read_text_as(SkepBinder *binder, const SkepExpr *text, const SkepType *type) {
+    SkepValue value = text->value;
+    if (type->kind == SKEP_TYPE_CHAR) {
+        while (value.length && value.bytes[value.length - 1] == ' ')
+            value.length--;
+        return skep_expr_constant(binder->arena, text->type, value);
+    }
+    const SkepExpr *number =
+        is_exact_number(type) ? skep_binder_decimal(binder, value.bytes, value.length) : NULL;
+    return number ? number : type->kind == SKEP_TYPE_FLOAT ? skep_binder_convert(binder, text, type) : text;
+}
+
+/* The constant in a form held like `type` if that changes no comparison, or else as it is. */
+static const SkepExpr *narrow(SkepBinder *binder, const SkepExpr *constant, const SkepType *type) {
+    if (constant->value.is_null)
+        return constant->type->kind == SKEP_TYPE_VOID ? skep_expr_null(binder->arena, type) : constant;
+    if (skep_type_is_text(constant->type))
+        constant = read_text_as(binder, constant, type);
+    const SkepType *from = constant->type;
+    if (are_held_alike(from, type))
+        return constant;
+    bool is_small_integer = skep_type_is_integral(type) && type->kind != SKEP_TYPE_BIGINT;
+    bool widens_exactly =
+        (is_exact_number(from) && is_exact_number(type)) ||
+        (from->kind == SKEP_TYPE_TIMESTAMP && type->kind == SKEP_TYPE_DATE) ||
+        (from->kind == SKEP_TYPE_DOUBLE && (is_small_integer || type->kind == SKEP_TYPE_FLOAT));
+    if (!widens_exactly)
+        return constant;
+    const SkepExpr *narrowed = skep_binder_convert(binder, constant, type);
+    return skep_expr_equal(skep_binder_convert(binder, narrowed, from), constant) ? narrowed : constant;
+}
+
+static const SkepExpr *hold_like(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
+    return are_held_alike(expr->type, type) ? expr : skep_binder_convert(binder, expr, type);
+}
+
+static void make_comparable(SkepBinder *binder, const SkepExpr **left, const SkepExpr **right, SkepPos pos) {
+    if ((*right)->kind == SKEP_EXPR_CONSTANT && (*left)->type->kind != SKEP_TYPE_VOID)
+        *right = narrow(binder, *right, (*left)->type);
+    if ((*left)->kind == SKEP_EXPR_CONSTANT && (*right)->type->kind != SKEP_TYPE_VOID)
+        *left = narrow(binder, *left, (*right)->type);
+    const SkepType *a = (*left)->type, *b = (*right)->type;
+    const SkepType *common = a->kind == SKEP_TYPE_VOID && a == b ? skep_type(SKEP_TYPE_BOOLEAN)
+                                                                 : skep_common_type_for_comparison(a, b);
+    if (!common)
+        skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
+                         "Wrong arguments: cannot compare %s with %s", a->name, b->name);
+    else if (skep_type_is_nested(common))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "Comparing values of type %s is not supported",
+                         common->name);
+    if (binder->error || !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
+        return;
+    *left = hold_like(binder, *left, common);
+    *right = hold_like(binder, *right, common);
+}
+
+const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, const SkepExpr *left,
+                                    const SkepExpr *right, SkepPos pos) {
+    static const SkepComparison comparisons[] = {[SKEP_AST_EQ] = SKEP_COMPARE_EQ,
+                                                 [SKEP_AST_NE] = SKEP_COMPARE_NE,
+                                                 [SKEP_AST_LT] = SKEP_COMPARE_LT,
+                                                 [SKEP_AST_LE] = SKEP_COMPARE_LE,
+                                                 [SKEP_AST_GT] = SKEP_COMPARE_GT,
+                                                 [SKEP_AST_GE] = SKEP_COMPARE_GE,
+                                                 [SKEP_AST_NOT_DISTINCT] = SKEP_COMPARE_NOT_DISTINCT};
+    make_comparable(binder, &left, &right, pos);
+    return skep_expr_compare(binder->arena, comparisons[op], left, right);
+}
+
+const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison op, SkepExprList left,
+                                         SkepExprList right, SkepPos pos) {
+    if (left.n != right.n)
+        skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
+                         "Wrong arguments: cannot compare %u values with %u", left.n, right.n);
+    else if (left.n > 1 && op != SKEP_AST_EQ && op != SKEP_AST_NE && op != SKEP_AST_NOT_DISTINCT)
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
+                         "Comparing the order of two rows is not supported");
+    SkepExprList tests = {0};
+    for (uint32_t i = 0; i < left.n && !binder->error; i++)
+        add_expr(binder, &tests, skep_binder_compare(binder, op, left.items[i], right.items[i], pos));
+    return skep_binder_logic(binder, op == SKEP_AST_NE ? SKEP_EXPR_OR : SKEP_EXPR_AND, tests);
+}
+
+SkepExprList skep_binder_row(SkepBlock *block, const SkepAstExpr *ast) {
+    bool is_row = ast->kind == SKEP_AST_ROW ||
+                  (ast->kind == SKEP_AST_CALL && ast->args.n && strcmp(ast->name.text, "struct") == 0);
+    return skep_binder_exprs(block, is_row ? ast->args : (SkepAstExprs){1, &ast});
+}
+
+/* Constants that need the subject in one form share an IN; anything else is compared on its own. */
+typedef struct {
+    SkepExprList alternatives;
+    uint32_t n_lists;
+    SkepExprList *lists;
+} Membership;
+
+static void add_candidate(SkepBinder *binder, Membership *membership, const SkepExpr *test) {
+    if (test->kind != SKEP_EXPR_COMPARE || test->args[1]->kind != SKEP_EXPR_CONSTANT) {
+        add_expr(binder, &membership->alternatives, skep_binder_repeat(binder, test));
+        return;
+    }
+    uint32_t i = 0;
+    while (i < membership->n_lists && membership->lists[i].items[0]->type != test->args[0]->type)
+        i++;
+    if (i == membership->n_lists) {
+        skep_arena_append(binder->arena, membership->lists, membership->n_lists, (SkepExprList){0});
+        add_expr(binder, &membership->lists[i],
+                 i ? skep_binder_repeat(binder, test->args[0]) : test->args[0]);
+    }
+    add_expr(binder, &membership->lists[i], test->args[1]);
+}
+
+const SkepExpr *skep_binder_in_list(SkepBlock *block, const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    SkepExprList subject = skep_binder_row(block, ast->args.items[0]);
+    Membership membership = {0};
+    for (uint32_t i = 1; i < ast->args.n && !binder->error; i++) {
+        const SkepAstExpr *item = ast->args.items[i];
+        add_candidate(
+            binder, &membership,
+            skep_binder_compare_rows(binder, SKEP_AST_EQ, subject, skep_binder_row(block, item), item->pos));
+    }
+    for (uint32_t i = 0; i < membership.n_lists; i++)
+        add_expr(binder, &membership.alternatives,
+                 skep_binder_logic(binder, SKEP_EXPR_IN, membership.lists[i]));
+    return skep_binder_logic(binder, SKEP_EXPR_OR, membership.alternatives);
+}

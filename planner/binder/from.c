@@ -1,0 +1,297 @@
+/* FROM: tables, views, common table expressions, subqueries and joins. */
+#include "planner/binder/binding.h"
+#include "planner/parser/parser.h"
+#include "storage/table/layout.h"
+
+#define MAX_VIEW_DEPTH 100
+
+/* The CTEs of one WITH. Each sees only those before it. */
+struct SkepCteScope {
+    SkepCteScope *parent;
+    SkepBlock *outer;
+    uint32_t n_visible;
+    SkepAstCte *const *ctes;
+    SkepRelation *shared; /* of those that are computed once */
+};
+
+typedef struct {
+    SkepBinder *binder;
+    SkepBlock *outer;
+    SkepNames map_joins;
+    GHashTable *aliases;
+} From;
+
+SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name) {
+    SkepBindContext *context = binder->context;
+    const char *database = name->database.text ? name->database.text : binder->database;
+    for (uint32_t i = 0; i < context->n_accesses; i++) {
+        const SkepTable *table = context->accesses[i].table;
+        if (strcmp(table->name, name->name.text) == 0 && strcmp(table->database, database) == 0)
+            return &context->accesses[i];
+    }
+    GError *error = NULL;
+    const SkepTable *table =
+        skep_catalog_table(context->catalog, database, name->name.text, binder->arena, &error);
+    if (!table) {
+        SkepPos pos = name->database.text ? name->database.pos : name->name.pos;
+        if (g_error_matches(error, SKEP_ERROR, SKEP_ERROR_NO_TABLE))
+            skep_binder_fail(binder, SKEP_ERROR_NO_TABLE, pos, "Table not found '%s'", name->name.spelling);
+        skep_binder_adopt(binder, error, pos);
+        return NULL;
+    }
+    SkepAccess access = {.table = table,
+                         .columns =
+                             skep_arena_new0(binder->arena, bool, table->n_fields + table->n_partition_keys)};
+    skep_arena_append(binder->arena, context->accesses, context->n_accesses, access);
+    return &context->accesses[context->n_accesses - 1];
+}
+
+static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const char *alias, SkepPos pos) {
+    const SkepTable *table = access->table;
+    GError *error = NULL;
+    if (!skep_table_layout(table, &table->storage, binder->arena, &error))
+        skep_binder_adopt(binder, error, pos);
+    SkepRelation relation = {.plan = skep_plan_new(binder->query, SKEP_PLAN_SCAN, 0, NULL)};
+    SkepPlan *plan = relation.plan;
+    plan->n_outputs = table->n_fields + table->n_partition_keys;
+    plan->outputs = skep_arena_new0(binder->arena, SkepColumnId, plan->n_outputs);
+    plan->scan = (SkepScan){.table = table,
+                            .name = skep_arena_printf(binder->arena, "%s.%s", table->database, table->name),
+                            .alias = alias,
+                            .n_fields = table->n_fields,
+                            .fields = skep_arena_new0(binder->arena, uint32_t, plan->n_outputs)};
+    for (uint32_t i = 0; i < plan->n_outputs; i++) {
+        const SkepField *field = &table->fields[i];
+        plan->scan.fields[i] = i;
+        plan->outputs[i] = skep_query_add_column(binder->query, field->name, field->type);
+        SkepNamedColumn column = {
+            .name = field->name, .id = plan->outputs[i], .is_read = &access->columns[i]};
+        skep_arena_append(binder->arena, relation.columns, relation.n_columns, column);
+    }
+    skep_binder_spend(binder, plan->n_outputs);
+    return relation;
+}
+
+static SkepRelation view_query(SkepBinder *binder, const SkepTable *view) {
+    GError *error = NULL;
+    const SkepAstQuery *query = skep_parse_query(binder->arena, view->view_text, &error);
+    if (!query) {
+        skep_binder_adopt(binder, error, SKEP_NO_POS);
+        return skep_binder_no_relation(binder);
+    }
+    const char *database = binder->database;
+    SkepCteScope *ctes = g_steal_pointer(&binder->ctes);
+    binder->database = view->view_database;
+    binder->n_views++;
+    skep_binder_spend(binder, strlen(view->view_text) / 4);
+    SkepRelation relation = skep_binder_query(binder, NULL, query, NULL);
+    binder->n_views--;
+    binder->database = database;
+    binder->ctes = ctes;
+    return relation;
+}
+
+static SkepRelation view(SkepBinder *binder, SkepAccess access, SkepPos pos) {
+    const SkepTable *table = access.table;
+    if (binder->n_views == MAX_VIEW_DEPTH) {
+        skep_binder_fail(binder, SKEP_ERROR_LIMIT, pos,
+                         "Views refer to one another in a cycle, or more than %d deep", MAX_VIEW_DEPTH);
+        return skep_binder_no_relation(binder);
+    }
+    SkepRelation relation = view_query(binder, table);
+    uint32_t n_fields = table->n_fields + table->n_partition_keys;
+    if (relation.n_columns != n_fields)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos, "Its query now gives %u columns, not %u,",
+                         relation.n_columns, n_fields);
+    if (binder->error && binder->n_views == 0) {
+        /* The error's own place is in text that the user cannot see. */
+        g_autoptr(GError) inner = g_steal_pointer(&binder->error);
+        skep_binder_fail(binder, inner->code, pos, "%s in definition of VIEW %s", inner->message,
+                         table->name);
+    }
+    for (uint32_t i = 0; i < n_fields && !binder->error; i++) {
+        relation.columns[i].name = table->fields[i].name;
+        relation.columns[i].is_read = &access.columns[i];
+    }
+    return relation;
+}
+
+static SkepRelation renamed(SkepBinder *binder, SkepRelation relation, SkepNames names) {
+    if (names.n > relation.n_columns)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, names.items[0].pos, "%u names are given for %u columns",
+                         names.n, relation.n_columns);
+    for (uint32_t i = 0; i < MIN(names.n, relation.n_columns); i++)
+        relation.columns[i].name = names.items[i].text;
+    return relation;
+}
+
+/* Common table expressions */
+
+void skep_binder_push_ctes(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query) {
+    SkepCteScope scope = {binder->ctes, outer, query->n_ctes, query->ctes,
+                          skep_arena_new0(binder->arena, SkepRelation, query->n_ctes)};
+    binder->ctes = skep_arena_copy(binder->arena, &scope, sizeof scope);
+}
+
+/* Anything less is cheaper to repeat, with each use's filters and columns pushed into it. */
+static bool is_worth_sharing(const SkepPlan *plan) {
+    for (uint32_t i = 0; i < plan->n_children && plan->kind != SKEP_PLAN_REFERENCE; i++)
+        if (is_worth_sharing(plan->children[i]))
+            return true;
+    return plan->kind == SKEP_PLAN_JOIN || plan->kind == SKEP_PLAN_AGGREGATE;
+}
+
+static SkepRelation cte(SkepBinder *binder, const SkepCteScope *scope, uint32_t number) {
+    const SkepAstCte *ast = scope->ctes[number];
+    SkepRelation *shared = &scope->shared[number];
+    if (!shared->plan) {
+        SkepCteScope *here = binder->ctes, earlier = *scope;
+        earlier.n_visible = number;
+        binder->ctes = &earlier;
+        SkepRelation relation =
+            renamed(binder, skep_binder_query(binder, scope->outer, ast->query, NULL), ast->columns);
+        binder->ctes = here;
+        if (ast->n_mentions < 2 || binder->error || !is_worth_sharing(relation.plan) ||
+            skep_binder_free_columns(binder, relation.plan).n)
+            return relation;
+        *shared = relation;
+        shared->plan = skep_binder_share(binder, relation.plan);
+    }
+    return skep_binder_relation(binder, skep_binder_reference(binder, shared->plan), shared->columns);
+}
+
+static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source, const char *alias) {
+    const SkepTableName *name = &source->table;
+    for (const SkepCteScope *scope = binder->ctes; scope && !name->database.text; scope = scope->parent)
+        for (uint32_t i = 0; i < scope->n_visible; i++)
+            if (strcmp(scope->ctes[i]->name.text, name->name.text) == 0)
+                return cte(binder, scope, i);
+    SkepAccess *access = skep_binder_access(binder, name);
+    if (!access)
+        return skep_binder_no_relation(binder);
+    access->read = true;
+    return access->table->kind == SKEP_TABLE_VIEW ? view(binder, *access, source->pos)
+                                                  : scan(binder, access, alias, source->pos);
+}
+
+static SkepRelation single_source(From *from, const SkepAstSource *source) {
+    SkepBinder *binder = from->binder;
+    const SkepName *alias = source->alias.text ? &source->alias : &source->table.name;
+    if (alias->text && !g_hash_table_add(from->aliases, (void *)alias->text))
+        skep_binder_fail(binder, SKEP_ERROR_AMBIGUOUS_TABLE, alias->pos, "Ambiguous table alias '%s'",
+                         alias->spelling);
+    if (binder->error)
+        return skep_binder_no_relation(binder);
+    SkepRelation relation =
+        source->kind == SKEP_SOURCE_QUERY
+            ? renamed(binder, skep_binder_query(binder, from->outer, source->query, NULL), source->columns)
+            : named_source(binder, source, alias->text);
+    for (uint32_t i = 0; i < relation.n_columns; i++)
+        relation.columns[i].table = alias->text;
+    for (uint32_t i = 0; i < from->map_joins.n; i++)
+        relation.plan->prefers_build |= g_strcmp0(from->map_joins.items[i].text, alias->text) == 0;
+    return relation;
+}
+
+/* Joins */
+
+static SkepNamedColumn *using_column(SkepBinder *binder, SkepNamedColumn *columns, uint32_t n_columns,
+                                     const SkepName *name) {
+    for (uint32_t i = 0; i < n_columns; i++)
+        if (!columns[i].is_left_out_of_star && strcmp(columns[i].name, name->text) == 0)
+            return &columns[i];
+    skep_binder_fail(binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
+                     "Invalid column reference '%s' in USING", name->spelling);
+    return NULL;
+}
+
+/* As in Hive, `*` shows a USING column once, first, and from the left side. */
+static SkepExprList using_conjuncts(SkepBinder *binder, const SkepAstSource *source, SkepRelation *both,
+                                    uint32_t n_left) {
+    SkepExprList conjuncts = {0};
+    for (uint32_t i = 0; i < source->columns.n; i++) {
+        const SkepName *name = &source->columns.items[i];
+        SkepNamedColumn *left = using_column(binder, both->columns + i, n_left - i, name);
+        SkepNamedColumn *right = using_column(binder, both->columns + n_left, both->n_columns - n_left, name);
+        if (!left || !right)
+            break;
+        add_expr(binder, &conjuncts,
+                 skep_binder_compare(binder, SKEP_AST_EQ, skep_binder_use_column(binder, left),
+                                     skep_binder_use_column(binder, right), name->pos));
+        right->is_left_out_of_star = true;
+        right->needs_table = source->join != SKEP_AST_JOIN_RIGHT && source->join != SKEP_AST_JOIN_FULL;
+        SkepNamedColumn moved = *left;
+        memmove(both->columns + i + 1, both->columns + i, (size_t)(left - both->columns - i) * sizeof moved);
+        both->columns[i] = moved;
+    }
+    return conjuncts;
+}
+
+static bool uses_side(SkepBinder *binder, const SkepSubquery *subquery, const SkepPlan *side,
+                      GHashTable *values) {
+    g_autoptr(GHashTable) outputs = skep_binder_output_set(side);
+    SkepExprList used = skep_binder_free_columns(binder, subquery->plan);
+    for (uint32_t i = 0; i < subquery->operands.n; i++)
+        add_expr(binder, &used, skep_binder_substitute(binder, subquery->operands.items[i], values));
+    return skep_binder_reads(skep_binder_logic(binder, SKEP_EXPR_AND, used), outputs);
+}
+
+/* Outside an inner join, a subquery in ON is computed on the one side that it uses. */
+static SkepPlan *join_with_subqueries(SkepBlock *block, SkepJoinKind kind, SkepPlan *left, SkepPlan *right,
+                                      SkepExprList conjuncts) {
+    SkepBinder *binder = block->binder;
+    g_autoptr(GHashTable) values = column_table_new();
+    if (kind == SKEP_JOIN_INNER)
+        return skep_binder_join_subqueries(binder,
+                                           skep_binder_join(binder, kind, left, right, (SkepExprList){0}),
+                                           block->subqueries, conjuncts, values);
+    for (uint32_t i = 0; i < block->subqueries.n && !binder->error; i++) {
+        SkepSubquery subquery = block->subqueries.items[i];
+        if (subquery.use == SKEP_JOIN_SEMI || subquery.use == SKEP_JOIN_ANTI) {
+            const SkepExpr *value = column_expr(binder, subquery.value);
+            add_expr(binder, &conjuncts,
+                     subquery.use == SKEP_JOIN_ANTI ? skep_binder_test(binder, SKEP_EXPR_NOT, value) : value);
+            subquery.use = SKEP_JOIN_MARK;
+        }
+        SkepPlan **side = uses_side(binder, &subquery, left, values) ? &left : &right;
+        if (side == &left && uses_side(binder, &subquery, right, values))
+            skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, subquery.ast->pos,
+                             "A subquery that uses both sides of an outer join is not supported in ON");
+        *side = skep_binder_join_subquery(binder, *side, &subquery, values);
+    }
+    for (uint32_t i = 0; i < conjuncts.n; i++)
+        conjuncts.items[i] = skep_binder_substitute(binder, conjuncts.items[i], values);
+    return skep_binder_join(binder, kind, left, right, conjuncts);
+}
+
+static SkepRelation any_source(From *from, const SkepAstSource *source) {
+    static const SkepJoinKind kinds[] = {
+        [SKEP_AST_JOIN_INNER] = SKEP_JOIN_INNER, [SKEP_AST_JOIN_LEFT] = SKEP_JOIN_LEFT,
+        [SKEP_AST_JOIN_RIGHT] = SKEP_JOIN_RIGHT, [SKEP_AST_JOIN_FULL] = SKEP_JOIN_FULL,
+        [SKEP_AST_JOIN_SEMI] = SKEP_JOIN_SEMI,   [SKEP_AST_JOIN_ANTI] = SKEP_JOIN_ANTI};
+    SkepBinder *binder = from->binder;
+    if (source->kind != SKEP_SOURCE_JOIN)
+        return single_source(from, source);
+    SkepRelation both = any_source(from, source->left), right = any_source(from, source->right);
+    if (binder->error)
+        return both;
+    uint32_t n_left = both.n_columns;
+    for (uint32_t i = 0; i < right.n_columns; i++)
+        skep_arena_append(binder->arena, both.columns, both.n_columns, right.columns[i]);
+    SkepBlock block = new_block(binder, from->outer, &both);
+    SkepExprList conjuncts = source->on ? skep_binder_conjuncts(&block, source->on)
+                                        : using_conjuncts(binder, source, &both, n_left);
+    SkepJoinKind kind = kinds[source->join];
+    both.plan = block.subqueries.n ? join_with_subqueries(&block, kind, both.plan, right.plan, conjuncts)
+                                   : skep_binder_join(binder, kind, both.plan, right.plan, conjuncts);
+    if (kind == SKEP_JOIN_SEMI || kind == SKEP_JOIN_ANTI)
+        both.n_columns = n_left;
+    return both;
+}
+
+SkepRelation skep_binder_from(SkepBinder *binder, SkepBlock *outer, const SkepAstSelect *select) {
+    if (!select->from)
+        return (SkepRelation){.plan = skep_binder_values(binder, 1, (SkepExprList){0})};
+    g_autoptr(GHashTable) aliases = g_hash_table_new(g_str_hash, g_str_equal);
+    return any_source(&(From){binder, outer, select->map_joins, aliases}, select->from);
+}
