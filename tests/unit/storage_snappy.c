@@ -7,8 +7,8 @@
 
 /* Both must refuse the input, or both give the same bytes. Returns whether they accepted it. */
 static bool check_against_library(const GByteArray *packed, size_t n_out, GRand *random) {
-    g_autofree uint8_t *in = memcpy(g_malloc0(packed->len + SKEP_PADDING_BYTES), packed->data, packed->len);
-    g_autofree uint8_t *expected = g_malloc(n_out + 1), *out = g_malloc(n_out + SKEP_PADDING_BYTES);
+    uint8_t *in = memcpy(g_malloc0(packed->len + SKEP_PADDING_BYTES), packed->data, packed->len);
+    uint8_t *expected = g_malloc(n_out + 1), *out = g_malloc(n_out + SKEP_PADDING_BYTES);
     size_t n_expected = n_out;
     bool is_valid =
         snappy_uncompress((const char *)in, packed->len, (char *)expected, &n_expected) == SNAPPY_OK &&
@@ -27,6 +27,9 @@ static bool check_against_library(const GByteArray *packed, size_t n_out, GRand 
     CU_ASSERT_EQUAL(ok, is_valid);
     if (ok && is_valid)
         CU_ASSERT(memcmp(out, expected, n_out) == 0);
+    g_free(in);
+    g_free(expected);
+    g_free(out);
     return is_valid;
 }
 

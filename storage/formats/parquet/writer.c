@@ -9,7 +9,7 @@
 #include <libdeflate.h>
 #include <xxhash.h>
 
-#define GROUP_ROWS (32 * SKEP_BATCH_ROWS)
+#define GROUP_ROWS ((size_t)32 * SKEP_BATCH_ROWS)
 #define GROUP_BYTES ((size_t)128 << 20)
 #define GROUP_SHARE_OF_BUDGET 32
 #define DICTIONARY_BYTES ((size_t)1 << 20)
