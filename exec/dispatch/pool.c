@@ -42,7 +42,7 @@ SkepDispatcher *skep_dispatcher_start(const SkepPoolSettings *settings, GError *
         return NULL;
     }
     raise_descriptor_limit();
-    g_autoptr(SkepDispatcher) pool = g_new0(SkepDispatcher, 1);
+    SkepDispatcher *pool = g_new0(SkepDispatcher, 1);
     pool->settings = *settings;
     pool->settings.scratch_folder = g_strdup(folder);
     fill_defaults(&pool->settings);
@@ -50,10 +50,12 @@ SkepDispatcher *skep_dispatcher_start(const SkepPoolSettings *settings, GError *
     pool->samples.limit_bytes = SAMPLE_CACHE_BYTES;
     pool->samples.release = g_atomic_rc_box_release;
     SkepProcess *first = skep_process_start(pool->ledger, error);
-    if (!first)
+    if (!first) {
+        skep_dispatcher_stop(pool);
         return NULL;
+    }
     skep_pool_return_worker(pool, first);
-    return g_steal_pointer(&pool);
+    return pool;
 }
 
 void skep_dispatcher_stop(SkepDispatcher *pool) {

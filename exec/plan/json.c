@@ -70,9 +70,9 @@ typedef struct {
     json_t *record; /* the array being read or written */
     size_t position;
     json_t *tables[N_TABLES];
-    GHashTable *numbers; /* writing: of each item written, counted from 1 */
-    uint32_t n_items[N_TABLES];
-    const void **items[N_TABLES]; /* reading: by number */
+    GHashTable *numbers;        /* writing: of each item written, counted from 1 */
+    uint32_t n_items[N_TABLES]; /* writing */
+    GPtrArray *items[N_TABLES]; /* reading: by number */
     SkepQuery *query;
 } Codec;
 
@@ -129,7 +129,7 @@ static void move_value(Codec *codec, const SkepType *type, SkepValue *value) {
 static const void *move_link(Codec *codec, Table table, const void *item) {
     if (codec->reading) {
         int64_t number = move_integer(codec, 0);
-        return number ? codec->items[table][number - 1] : NULL;
+        return codec->items[table]->pdata[number];
     }
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(codec->numbers, item));
     if (item && !number) {
@@ -437,19 +437,24 @@ static void start_record(Codec *codec, const json_t *json, const char *key) {
 
 static void read_table(Codec *codec, const json_t *json, const char *key, Table table) {
     for (start_record(codec, json, key); codec->position < json_array_size(codec->record);)
-        skep_arena_append(codec->arena, codec->items[table], codec->n_items[table],
-                          item_movers[table](codec, NULL));
+        g_ptr_array_add(codec->items[table], (void *)item_movers[table](codec, NULL));
 }
 
 SkepQuery *skep_query_from_json(SkepArena *arena, const json_t *json) {
     Codec codec = {.reading = true, .arena = arena, .query = skep_query_new(arena)};
+    for (Table table = 0; table < N_TABLES; table++) {
+        codec.items[table] = g_ptr_array_new();
+        g_ptr_array_add(codec.items[table], NULL);
+    }
     read_table(&codec, json, "types", TYPES);
     start_record(&codec, json, "query");
     move_columns(&codec);
     read_table(&codec, json, "layouts", LAYOUTS);
     read_table(&codec, json, "exprs", EXPRS);
     read_table(&codec, json, "nodes", NODES);
-    codec.query->root = (SkepPlan *)codec.items[NODES][codec.n_items[NODES] - 1];
+    codec.query->root = codec.items[NODES]->pdata[codec.items[NODES]->len - 1];
+    for (Table table = 0; table < N_TABLES; table++)
+        g_ptr_array_unref(codec.items[table]);
     return codec.query;
 }
 

@@ -203,7 +203,8 @@ static bool read_block(Sampler *sampler, void *item, GError **error) {
     Block *block = item;
     const SkepLayout *layout = block->file->partition->layout;
     g_autoptr(SkepArena) arena = skep_arena_new();
-    g_autofree SkepBadValues *bad_values = g_new0(SkepBadValues, layout->n_fields);
+    SkepBadValues *bad_values = skep_arena_new0(arena, SkepBadValues, layout->n_fields);
+    SkepArenaMark mark = skep_arena_mark(arena);
     g_autoptr(SkepInput) input = skep_input_open(block->file->status, error);
     SkepReadSpec spec = {.layout = layout,
                          .file = block->file->status,
@@ -220,7 +221,7 @@ static bool read_block(Sampler *sampler, void *item, GError **error) {
     if (!reader)
         return false;
     bool ok = true;
-    for (uint32_t n_rows = 1; ok && n_rows; skep_arena_reset(arena)) {
+    for (uint32_t n_rows = 1; ok && n_rows; skep_arena_release(arena, mark)) {
         ok = check_cancelled(sampler, error) && layout->format->reader_advance(reader, &n_rows, error);
         if (ok && n_rows) {
             SkepSelection selection = pick_rows(sampler, block, n_rows, arena);

@@ -28,7 +28,7 @@ static bool bind_select(SkepQueryCommand *command, const SkepStatement *statemen
     command->query = bound->query;
     if (command->result)
         return true;
-    g_autofree SkepResultColumn *columns = g_new(SkepResultColumn, bound->n_columns);
+    SkepResultColumn *columns = skep_arena_new0(bound->query->arena, SkepResultColumn, bound->n_columns);
     for (uint32_t i = 0; i < bound->n_columns; i++)
         columns[i] = (SkepResultColumn){bound->labels[i], bound->types[i]};
     command->result = skep_result_new(bound->n_columns, columns);
@@ -64,11 +64,13 @@ static bool bind_explain(SkepQueryCommand *command, const SkepStatement *stateme
 
 SkepQueryCommand *skep_query_command_compile(SkepRequest *request, SkepBindContext *context,
                                              const SkepStatement *statement, GError **error) {
-    g_autoptr(SkepQueryCommand) command = g_new0(SkepQueryCommand, 1);
+    SkepQueryCommand *command = g_new0(SkepQueryCommand, 1);
     command->runner = (SkepRunner){.request = request, .context = context};
     bool ok = statement->kind == SKEP_STATEMENT_EXPLAIN ? bind_explain(command, statement, error)
                                                         : bind_statement(command, statement, error);
-    return ok ? g_steal_pointer(&command) : NULL;
+    if (!ok)
+        g_clear_pointer(&command, skep_query_command_free);
+    return command;
 }
 
 SkepResult *skep_query_command_result(SkepQueryCommand *command) {
@@ -85,11 +87,10 @@ static bool execute_explain(SkepQueryCommand *command, GError **error) {
     g_autoptr(GString) timings = g_string_new("");
     SkepRunner runner = command->runner;
     runner.timings = command->explain & SKEP_EXPLAIN_EXTENDED ? timings : NULL;
-    g_autoptr(SkepWrite) write = NULL;
+    bool writes = runner.profiles && command->write.query;
+    g_autoptr(SkepWrite) write = writes ? skep_write_plan_begin(&runner, &command->write, error) : NULL;
     g_autoptr(SkepRunResult) run = NULL;
-    if ((runner.profiles && command->write.query &&
-         !(write = skep_write_plan_begin(&runner, &command->write, error))) ||
-        !skep_runner_optimize(&runner, command->query, error))
+    if ((writes && !write) || !skep_runner_optimize(&runner, command->query, error))
         return false;
     int64_t start_micros = g_get_monotonic_time();
     if (runner.profiles && !(run = skep_runner_run(&runner, command->query, error)))
