@@ -174,6 +174,7 @@ static inline SkepBlock new_block(SkepBinder *binder, SkepBlock *outer, const Sk
 /* expression.c */
 
 const SkepExpr *skep_binder_expr(SkepBlock *block, const SkepAstExpr *ast);
+/* The list cannot grow. */
 SkepExprList skep_binder_exprs(SkepBlock *block, SkepAstExprs asts);
 const SkepExpr *skep_binder_condition(SkepBlock *block, const SkepAstExpr *ast);
 /* Gives the value of an expression whose arguments are constants, if that is safe; else the expression. */

@@ -93,15 +93,19 @@ static SkepExprList pull_conjuncts(Correlation *correlation, SkepExprList conjun
     return kept;
 }
 
+static SkepPlan *pull_from_child(Correlation *correlation, SkepPlan *node, SkepExprList *pulled) {
+    SkepPlan *child =
+        node_reads_outer(correlation, node) ? NULL : pull(correlation, node->children[0], pulled);
+    return child ? copy_over(correlation->binder, node, child) : NULL;
+}
+
 static SkepPlan *pull_through_project(Correlation *correlation, SkepPlan *node, SkepExprList *pulled) {
     SkepBinder *binder = correlation->binder;
     SkepExprList below = {0};
-    SkepPlan *child =
-        node_reads_outer(correlation, node) ? NULL : pull(correlation, node->children[0], &below);
-    if (!child)
+    SkepPlan *copy = pull_from_child(correlation, node, &below);
+    if (!copy)
         return NULL;
-    SkepPlan *copy = copy_over(binder, node, child);
-    SkepExprList inputs = skep_binder_outputs(binder, child);
+    SkepExprList inputs = skep_binder_outputs(binder, copy->children[0]);
     g_autoptr(GHashTable) carried = pairing(inputs, skep_binder_carry(binder, copy, inputs));
     for (uint32_t i = 0; i < below.n; i++)
         add_expr(binder, pulled, skep_binder_substitute(binder, below.items[i], carried));
@@ -112,12 +116,10 @@ static SkepPlan *pull_through_project(Correlation *correlation, SkepPlan *node, 
 static SkepPlan *pull_through_aggregate(Correlation *correlation, SkepPlan *node, SkepExprList *pulled) {
     SkepBinder *binder = correlation->binder;
     SkepExprList below = {0};
-    SkepPlan *child =
-        node_reads_outer(correlation, node) ? NULL : pull(correlation, node->children[0], &below);
-    if (!child)
+    SkepPlan *copy = pull_from_child(correlation, node, &below);
+    if (!copy)
         return NULL;
-    SkepPlan *copy = copy_over(binder, node, child);
-    g_autoptr(GHashTable) inputs = skep_binder_output_set(child);
+    g_autoptr(GHashTable) inputs = skep_binder_output_set(copy->children[0]);
     for (uint32_t i = 0; i < below.n; i++) {
         const SkepExpr *conjunct = below.items[i];
         if (skep_binder_reads(conjunct, inputs)) {

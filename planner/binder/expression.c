@@ -92,9 +92,9 @@ const SkepExpr *skep_binder_choice(SkepBinder *binder, SkepExprKind kind, SkepEx
 }
 
 SkepExprList skep_binder_exprs(SkepBlock *block, SkepAstExprs asts) {
-    SkepExprList exprs = {0};
+    SkepExprList exprs = {asts.n, skep_arena_new0(block->binder->arena, const SkepExpr *, asts.n)};
     for (uint32_t i = 0; i < asts.n; i++)
-        add_expr(block->binder, &exprs, skep_binder_expr(block, asts.items[i]));
+        exprs.items[i] = skep_binder_expr(block, asts.items[i]);
     return exprs;
 }
 
@@ -117,7 +117,9 @@ static const SkepExpr *switch_expr(SkepBlock *block, const SkepAstExpr *ast) {
 
 static const SkepExpr *between(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
-    const SkepExpr **args = skep_binder_exprs(block, ast->args).items;
+    const SkepExpr *args[3];
+    for (int i = 0; i < 3; i++)
+        args[i] = skep_binder_expr(block, ast->args.items[i]);
     /* Where text meets a number, Hive compares all three as DOUBLE. */
     bool has_number = false;
     for (int i = 0; i < 3; i++)

@@ -176,7 +176,7 @@ static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source
 
 static SkepRelation single_source(From *from, const SkepAstSource *source) {
     SkepBinder *binder = from->binder;
-    const SkepName *alias = source->alias.text ? &source->alias : &source->table.name;
+    const SkepName *alias = &source->alias;
     if (alias->text && !g_hash_table_add(from->aliases, (void *)alias->text))
         skep_binder_fail(binder, SKEP_ERROR_AMBIGUOUS_TABLE, alias->pos, "Ambiguous table alias '%s'",
                          alias->spelling);

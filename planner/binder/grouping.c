@@ -306,7 +306,7 @@ static SkepPlan *expand(const SkepGroups *groups, SkepPlan *input, SkepExprList 
     SkepPlan *node =
         skep_binder_project(binder, input, (SkepExprList){columns.n + groups->n_markers, cells.items});
     node->kind = SKEP_PLAN_EXPAND;
-    node->expand.n_projections = cells.n / (columns.n + groups->n_markers);
+    node->expand.n_projections = cells.n / MAX(node->n_outputs, 1);
     node->expand.exprs = cells.items;
     if (!has_total)
         return node;

@@ -278,7 +278,7 @@ static void *insert(SkepBinder *binder, const void *items, size_t n_items, size_
 
 SkepExprList skep_binder_carry(SkepBinder *binder, SkepPlan *node, SkepExprList exprs) {
     SkepExprList columns = {0};
-    g_autofree SkepColumnId *ids = g_new0(SkepColumnId, exprs.n + 1);
+    SkepColumnId *ids = skep_arena_new0(binder->arena, SkepColumnId, exprs.n);
     for (uint32_t i = 0; i < exprs.n; i++) {
         ids[i] = skep_binder_column_for(binder, exprs.items[i]);
         add_expr(binder, &columns, column_expr(binder, ids[i]));

@@ -44,6 +44,8 @@ static const SkepType *values_type(SkepBinder *binder, const SkepAstQuery *query
 
 static SkepRelation values(SkepBinder *binder, const SkepAstQuery *query, const GPtrArray *row_types) {
     SkepExprList cells = values_cells(binder, query, row_types != NULL);
+    if (binder->error || !cells.items)
+        return skep_binder_no_relation(binder);
     uint32_t n_columns = query->rows[0].n;
     SkepNamedColumn *names = skep_arena_new0(binder->arena, SkepNamedColumn, n_columns);
     for (uint32_t i = 0; i < n_columns && !binder->error; i++) {
@@ -71,12 +73,13 @@ static void widen_types(SkepBinder *binder, const SkepType **types, SkepRelation
                          first.n_columns, operand->n_outputs);
     for (uint32_t i = 0; i < first.n_columns && !binder->error; i++) {
         const SkepType *found = skep_plan_output_type(binder->query, operand, i);
-        const SkepType *common = types[i] ? skep_common_type_for_union(types[i], found) : found;
+        const SkepType *so_far = types[i] ? types[i] : found;
+        const SkepType *common = skep_common_type_for_union(so_far, found);
         if (!common)
             skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
                              "Schema of both sides of setop should match: Column %s is of type %s on first "
                              "table and type %s on second table",
-                             first.columns[i].name, types[i]->name, found->name);
+                             first.columns[i].name, so_far->name, found->name);
         types[i] = common;
     }
 }

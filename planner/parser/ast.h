@@ -94,7 +94,7 @@ typedef struct SkepAstSource {
     SkepPos pos;
     SkepTableName table;
     const SkepAstQuery *query;
-    SkepName alias;
+    SkepName alias;    /* a table's is its name, if it has no other */
     SkepNames columns; /* that rename a query's, or a join's USING */
     SkepAstJoinKind join;
     const struct SkepAstSource *left, *right;

@@ -3,7 +3,7 @@
  */
 #include "planner/parser/grammar.h"
 
-SkepAstExpr *skep_grammar_node(SkepParser *parser, SkepAstExprKind kind, SkepPos pos) {
+static SkepAstExpr *new_expr(SkepParser *parser, SkepAstExprKind kind, SkepPos pos) {
     SkepAstExpr *expr = skep_arena_new0(parser->arena, SkepAstExpr, 1);
     expr->kind = kind;
     expr->pos = pos;
@@ -18,11 +18,11 @@ static SkepAstExpr *add(SkepParser *parser, SkepAstExpr *expr, const SkepAstExpr
 }
 
 static SkepAstExpr *wrap(SkepParser *parser, SkepAstExprKind kind, const SkepAstExpr *arg) {
-    return add(parser, skep_grammar_node(parser, kind, arg->pos), arg);
+    return add(parser, new_expr(parser, kind, arg->pos), arg);
 }
 
 static SkepAstExpr *call(SkepParser *parser, const char *name, SkepPos pos) {
-    SkepAstExpr *expr = skep_grammar_node(parser, SKEP_AST_CALL, pos);
+    SkepAstExpr *expr = new_expr(parser, SKEP_AST_CALL, pos);
     expr->name = (SkepName){name, name, pos};
     return expr;
 }
@@ -32,7 +32,7 @@ static SkepAstExpr *call_on(SkepParser *parser, const char *name, const SkepAstE
 }
 
 static SkepAstExpr *literal(SkepParser *parser, SkepPos pos, const SkepType *type, const char *text) {
-    SkepAstExpr *expr = skep_grammar_node(parser, SKEP_AST_LITERAL, pos);
+    SkepAstExpr *expr = new_expr(parser, SKEP_AST_LITERAL, pos);
     expr->type = type;
     expr->text = text;
     expr->length = (uint32_t)strlen(text);
@@ -51,7 +51,7 @@ static SkepAstExpr *add_list(SkepParser *parser, SkepAstExpr *expr) {
 }
 
 SkepAstExprs skep_grammar_exprs(SkepParser *parser) {
-    return add_list(parser, skep_grammar_node(parser, SKEP_AST_ROW, parser->token->pos))->args;
+    return add_list(parser, new_expr(parser, SKEP_AST_ROW, parser->token->pos))->args;
 }
 
 static bool at_subquery(const SkepParser *parser) {
@@ -151,7 +151,7 @@ static const SkepAstExpr *interval_expr(SkepParser *parser) {
 }
 
 static const SkepAstExpr *case_expr(SkepParser *parser, SkepPos pos) {
-    SkepAstExpr *expr = skep_grammar_node(parser, SKEP_AST_CASE, pos);
+    SkepAstExpr *expr = new_expr(parser, SKEP_AST_CASE, pos);
     if (!looking_at(parser, "when")) {
         expr->kind = SKEP_AST_SWITCH;
         add(parser, expr, skep_grammar_expr(parser));
@@ -170,7 +170,7 @@ static const SkepAstExpr *case_expr(SkepParser *parser, SkepPos pos) {
 }
 
 static const SkepAstExpr *cast_expr(SkepParser *parser, SkepPos pos) {
-    SkepAstExpr *expr = add(parser, skep_grammar_node(parser, SKEP_AST_CAST, pos), skep_grammar_expr(parser));
+    SkepAstExpr *expr = add(parser, new_expr(parser, SKEP_AST_CAST, pos), skep_grammar_expr(parser));
     expect(parser, "as");
     expr->type = skep_grammar_type(parser);
     skep_grammar_refuse(parser, "CAST with", "format");
@@ -228,7 +228,7 @@ static void arguments(SkepParser *parser, SkepAstExpr *expr) {
 }
 
 static const SkepAstExpr *call_expr(SkepParser *parser) {
-    SkepAstExpr *expr = skep_grammar_node(parser, SKEP_AST_CALL, parser->token->pos);
+    SkepAstExpr *expr = new_expr(parser, SKEP_AST_CALL, parser->token->pos);
     expr->name = skep_grammar_any_word(parser);
     expect(parser, "(");
     if (!looking_at(parser, ")"))
@@ -247,7 +247,7 @@ static const SkepAstExpr *call_expr(SkepParser *parser) {
 }
 
 static const SkepAstExpr *parenthesized(SkepParser *parser, SkepPos pos) {
-    SkepAstExpr *row = add_list(parser, skep_grammar_node(parser, SKEP_AST_ROW, pos));
+    SkepAstExpr *row = add_list(parser, new_expr(parser, SKEP_AST_ROW, pos));
     expect(parser, ")");
     if (row->args.n > 1)
         return row;
@@ -270,7 +270,7 @@ static const SkepAstExpr *keyword_atom(SkepParser *parser) {
     if (take(parser, "extract ("))
         return extract_expr(parser, token->pos);
     if (take(parser, "exists"))
-        return add_subquery(parser, skep_grammar_node(parser, SKEP_AST_EXISTS, token->pos));
+        return add_subquery(parser, new_expr(parser, SKEP_AST_EXISTS, token->pos));
     if (next->kind == SKEP_TOKEN_STRING && take(parser, "date|timestamp|timestamplocaltz"))
         return string_literal(parser, token->pos, skep_grammar_simple_type(token->text));
     if ((is_number_or_string(next) || skep_grammar_match(next, "(|-")) && take(parser, "interval"))
@@ -293,11 +293,11 @@ static const SkepAstExpr *atom(SkepParser *parser) {
         return unit ? interval(parser, value, unit) : value;
     }
     if (at_subquery(parser))
-        return add_subquery(parser, skep_grammar_node(parser, SKEP_AST_SUBQUERY, token->pos));
+        return add_subquery(parser, new_expr(parser, SKEP_AST_SUBQUERY, token->pos));
     if (take(parser, "("))
         return parenthesized(parser, token->pos);
     if (take(parser, "*"))
-        return skep_grammar_node(parser, SKEP_AST_STAR, token->pos);
+        return new_expr(parser, SKEP_AST_STAR, token->pos);
     const SkepAstExpr *special = token->kind == SKEP_TOKEN_WORD ? keyword_atom(parser) : NULL;
     if (special)
         return special;
@@ -307,7 +307,7 @@ static const SkepAstExpr *atom(SkepParser *parser) {
         skep_grammar_unsupported(parser, "A parameter marker");
     if (!is_name(token))
         skep_grammar_expected(parser, "an expression");
-    SkepAstExpr *name = skep_grammar_node(parser, SKEP_AST_NAME, token->pos);
+    SkepAstExpr *name = new_expr(parser, SKEP_AST_NAME, token->pos);
     name->name = skep_grammar_any_word(parser);
     return name;
 }
@@ -321,7 +321,7 @@ static const SkepAstExpr *postfix(SkepParser *parser) {
             expr = add(parser, call_on(parser, "index", expr), skep_grammar_expr(parser));
             expect(parser, "]");
         } else if ((expr->kind == SKEP_AST_NAME || expr->kind == SKEP_AST_FIELD) && take(parser, ". *")) {
-            SkepAstExpr *star = skep_grammar_node(parser, SKEP_AST_STAR, expr->pos);
+            SkepAstExpr *star = new_expr(parser, SKEP_AST_STAR, expr->pos);
             star->name = expr->name;
             return star;
         } else if (take(parser, ".")) {
@@ -375,7 +375,7 @@ static int precedence(const SkepToken *token) {
 
 static const SkepAstExpr *arithmetic(SkepParser *parser, int above) {
     const SkepAstExpr *left = signed_expr(parser);
-    SkepAstExpr *concat = NULL;
+    SkepAstExpr *concat = NULL; /* being extended */
     for (int level; (level = precedence(parser->token)) > above;) {
         const char *symbol = parser->token++->text;
         const SkepAstExpr *right = arithmetic(parser, level);
@@ -383,7 +383,7 @@ static const SkepAstExpr *arithmetic(SkepParser *parser, int above) {
             left = add(parser, call_on(parser, symbol, left), right);
             continue;
         }
-        if (left != concat)
+        if (!concat || left != concat)
             concat = call_on(parser, "concat", left);
         left = add(parser, concat, right);
     }
@@ -440,7 +440,7 @@ static const SkepAstExpr *like_expr(SkepParser *parser, const SkepAstExpr *left)
         skep_grammar_refuse(parser, "LIKE with", "escape");
         return like;
     }
-    SkepAstExpr *expr = skep_grammar_node(parser, kind, left->pos);
+    SkepAstExpr *expr = new_expr(parser, kind, left->pos);
     do
         add(parser, expr, add(parser, call_on(parser, "like", left), skep_grammar_expr(parser)));
     while (take(parser, ","));
@@ -509,7 +509,7 @@ static const SkepAstExpr *negation(SkepParser *parser) {
     SkepPos pos = parser->token->pos;
     if (!take(parser, "not|!"))
         return equality(parser);
-    return add(parser, skep_grammar_node(parser, SKEP_AST_NOT, pos), nested(parser, negation));
+    return add(parser, new_expr(parser, SKEP_AST_NOT, pos), nested(parser, negation));
 }
 
 static const SkepAstExpr *connective(SkepParser *parser, const char *word, SkepAstExprKind kind,

@@ -79,7 +79,6 @@ SkepAstExprs skep_grammar_exprs(SkepParser *parser);
 /* An expression without comparisons or logic. */
 const SkepAstExpr *skep_grammar_operand(SkepParser *parser);
 bool skep_grammar_comparison(SkepParser *parser, SkepAstComparison *op);
-SkepAstExpr *skep_grammar_node(SkepParser *parser, SkepAstExprKind kind, SkepPos pos);
 
 /* query.c */
 bool skep_grammar_starts_query(const SkepParser *parser, const SkepToken *token);

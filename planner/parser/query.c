@@ -44,7 +44,8 @@ static void table_source(SkepParser *parser, SkepAstSource *source) {
     if (looking_at(parser, "."))
         skep_grammar_unsupported(parser, "A metadata table");
     skep_grammar_refuse(parser, "", "tablesample|for system_time|for system_version");
-    source->alias = alias(parser);
+    SkepName given = alias(parser);
+    source->alias = given.text ? given : source->table.name;
 }
 
 static SkepAstSource *single_source(SkepParser *parser) {
