@@ -33,6 +33,17 @@ uint64_t *skep_bits_not(SkepArena *arena, const uint64_t *bits, size_t n_bits) {
     return out;
 }
 
+const uint64_t *skep_bits_slice(SkepArena *arena, const uint64_t *bits, uint32_t start, uint32_t n_bits) {
+    bits += start / 64;
+    unsigned shift = start % 64;
+    if (shift == 0)
+        return bits;
+    uint64_t *out = skep_arena_array(arena, uint64_t, skep_bits_words(n_bits));
+    for (size_t w = 0; w < skep_bits_words(n_bits); w++)
+        out[w] = bits[w] >> shift | (w * 64 + 64 - shift < n_bits ? bits[w + 1] << (64 - shift) : 0);
+    return out;
+}
+
 SKEP_INLINE void count_body(const uint64_t *bits, size_t n_bits, size_t *out) {
     size_t count = 0;
     for (size_t i = 0; i < n_bits / 64; i++)

@@ -34,6 +34,7 @@ uint64_t *skep_bits_copy(SkepArena *arena, const uint64_t *bits, size_t n_bits);
 /* Either may be NULL for all ones, and so may the result. */
 const uint64_t *skep_bits_and(SkepArena *arena, const uint64_t *a, const uint64_t *b, size_t n_bits);
 uint64_t *skep_bits_not(SkepArena *arena, const uint64_t *bits, size_t n_bits);
+const uint64_t *skep_bits_slice(SkepArena *arena, const uint64_t *bits, uint32_t start, uint32_t n_bits);
 size_t skep_bits_count(const uint64_t *bits, size_t n_bits);
 
 /* Writes the positions of the set bits to a padded buffer, and returns how many there are. */

@@ -65,7 +65,8 @@ const SkepVector *skep_builder_vector(const SkepBuilder *builder) {
 }
 
 size_t skep_builder_size(const SkepBuilder *builder) {
-    size_t n_bytes = builder->values.capacity + builder->valid.capacity + builder->bytes.total_bytes;
+    size_t n_bytes =
+        builder->vector.n_rows * skep_phys_size(builder->vector.phys) + builder->bytes.total_bytes;
     for (uint32_t i = 0; i < builder->vector.n_children; i++)
         n_bytes += skep_builder_size(builder->children[i]);
     return n_bytes;
@@ -179,4 +180,24 @@ bool skep_builder_append(SkepBuilder *builder, const SkepVector *vector, SkepAre
                           scratch, error);
     skep_arena_release(scratch, mark);
     return ok;
+}
+
+bool skep_builders_append(SkepBuilder *const *builders, uint32_t first, uint32_t n_builders,
+                          const SkepBatch *batch, GError **error) {
+    for (uint32_t i = 0; i < n_builders; i++) {
+        SkepArenaMark mark = skep_arena_mark(batch->arena);
+        const SkepVector *column = skep_batch_fetch(batch, first + i, NULL, error);
+        if (!column || !skep_builder_append(builders[i], column, batch->arena, error))
+            return false;
+        skep_arena_release(batch->arena, mark);
+    }
+    return true;
+}
+
+SkepBatch *skep_builders_batch(SkepBuilder *const *builders, uint32_t n_builders, uint32_t n_rows,
+                               SkepArena *arena) {
+    SkepBatch *batch = skep_batch_new(arena, n_builders, n_rows);
+    for (uint32_t i = 0; i < n_builders; i++)
+        batch->columns[i] = &builders[i]->vector;
+    return batch;
 }

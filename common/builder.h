@@ -2,8 +2,8 @@
  * holds them all. One thread at a time. */
 #pragma once
 
+#include "common/batch.h"
 #include "common/memory.h"
-#include "common/vector.h"
 
 typedef struct SkepBuilder SkepBuilder;
 
@@ -17,6 +17,14 @@ void skep_builder_expect(SkepBuilder *builder, size_t n_rows);
 bool skep_builder_append(SkepBuilder *builder, const SkepVector *vector, SkepArena *scratch, GError **error);
 /* All that has been appended; valid until the builder next changes. */
 const SkepVector *skep_builder_vector(const SkepBuilder *builder);
+/* The bytes that its values take, without spare capacity. */
 size_t skep_builder_size(const SkepBuilder *builder);
 /* Empties it, keeping its buffers. */
 void skep_builder_reset(SkepBuilder *builder);
+
+/* Appends a batch's columns from `first` on, one to each builder. */
+bool skep_builders_append(SkepBuilder *const *builders, uint32_t first, uint32_t n_builders,
+                          const SkepBatch *batch, GError **error);
+/* What the builders hold, as a batch of any length. */
+SkepBatch *skep_builders_batch(SkepBuilder *const *builders, uint32_t n_builders, uint32_t n_rows,
+                               SkepArena *arena);

@@ -45,7 +45,7 @@ const SkepVector *skep_key_table_column(const SkepKeyTable *table, uint32_t key)
 }
 
 size_t skep_key_table_size(const SkepKeyTable *table) {
-    size_t n_bytes = table->slots.capacity;
+    size_t n_bytes = (size_t)table->n_entries * 2 * sizeof(uint64_t);
     for (uint32_t k = 0; k < table->n_keys; k++)
         n_bytes += skep_builder_size(table->columns[k]);
     return n_bytes;

@@ -22,6 +22,7 @@ bool skep_key_table_is_sorted(const SkepKeyTable *table);
 uint32_t skep_key_table_count(const SkepKeyTable *table);
 /* One key of every entry, by number; valid until the table next changes. */
 const SkepVector *skep_key_table_column(const SkepKeyTable *table, uint32_t key);
+/* The bytes that its entries take, without spare capacity. */
 size_t skep_key_table_size(const SkepKeyTable *table);
 /* Empties it, keeping its buffers. */
 void skep_key_table_reset(SkepKeyTable *table);

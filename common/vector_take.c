@@ -56,13 +56,22 @@ SKEP_AVX512 static void compress_avx512(void *out, const SkepVector *in, const u
     SKEP_WITH_WIDTH(in->phys, width, compress_rows(out, in->data, skep_phys_size(width), mask, in->n_rows));
 }
 
-/* One-byte codes into one-byte values: a predicate's outcome for each entry of a small dictionary. */
-SKEP_AVX512 static void permute_avx512(int8_t *out, const SkepVector *table, const int8_t *codes, size_t n) {
+/* One-byte codes into a dictionary that fits in two registers. */
+SKEP_AVX512 static void permute_avx512(char *out, const SkepVector *table, const int8_t *codes, size_t n) {
     const char *entries = table->data;
+    size_t width = skep_phys_size(table->phys);
     __m512i low = _mm512_loadu_si512(entries),
-            high = table->n_rows > 64 ? _mm512_loadu_si512(entries + 64) : low;
-    for (size_t i = 0; i < n; i += 64)
-        _mm512_storeu_si512(out + i, _mm512_permutex2var_epi8(low, _mm512_loadu_si512(codes + i), high));
+            high = table->n_rows * width > 64 ? _mm512_loadu_si512(entries + 64) : low;
+    for (size_t i = 0; i < n; i += 64 / width) {
+        __m512i block = _mm512_loadu_si512(codes + i);
+        if (width == 1)
+            block = _mm512_permutex2var_epi8(low, block, high);
+        else if (width == 2)
+            block = _mm512_permutex2var_epi16(low, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(block)), high);
+        else
+            block = _mm512_permutex2var_epi32(low, _mm512_cvtepu8_epi32(_mm512_castsi512_si128(block)), high);
+        _mm512_storeu_si512(out + i * width, block);
+    }
 }
 #endif
 
@@ -112,17 +121,6 @@ const SkepVector *skep_vector_take(SkepArena *arena, const SkepVector *vector,
     return out;
 }
 
-static const uint64_t *slice_bits(SkepArena *arena, const uint64_t *bits, uint32_t start, uint32_t n_bits) {
-    bits += start / 64;
-    unsigned shift = start % 64;
-    if (shift == 0)
-        return bits;
-    uint64_t *out = skep_arena_array(arena, uint64_t, skep_bits_words(n_bits));
-    for (size_t w = 0; w < skep_bits_words(n_bits); w++)
-        out[w] = bits[w] >> shift | (w * 64 + 64 - shift < n_bits ? bits[w + 1] << (64 - shift) : 0);
-    return out;
-}
-
 const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, uint32_t start,
                                     uint32_t n_rows) {
     SkepVector *out = skep_vector_alias(arena, vector);
@@ -130,7 +128,7 @@ const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, 
     if (vector->shape == SKEP_SHAPE_CONSTANT)
         return out;
     if (vector->valid)
-        out->valid = slice_bits(arena, vector->valid, start, n_rows);
+        out->valid = skep_bits_slice(arena, vector->valid, start, n_rows);
     if (vector->phys != SKEP_PHYS_STRUCT) {
         out->data = (char *)vector->data + start * skep_phys_size(vector->phys);
         return out;
@@ -144,7 +142,8 @@ const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, 
 static void look_up(void *out, const SkepVector *vector) {
 #if SKEP_X86
     if (skep_isa() == SKEP_ISA_AVX512 && vector->phys == SKEP_PHYS_I8 &&
-        vector->dictionary->phys == SKEP_PHYS_I8) {
+        vector->dictionary->phys <= SKEP_PHYS_I32 &&
+        vector->dictionary->n_rows * skep_phys_size(vector->dictionary->phys) <= 128) {
         permute_avx512(out, vector->dictionary, vector->data, vector->n_rows);
         return;
     }

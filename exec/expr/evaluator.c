@@ -134,9 +134,7 @@ static bool suits_dictionaries(const SkepExpr *expr) {
         return false;
     if (expr->kind == SKEP_EXPR_COMPARE)
         return expr->comparison != SKEP_COMPARE_NOT_DISTINCT;
-    return expr->kind != SKEP_EXPR_CALL ||
-           (expr->function->flags & (SKEP_FN_NULL_IF_ANY_NULL | SKEP_FN_VOLATILE | SKEP_FN_MAY_FAIL |
-                                     SKEP_FN_UNBOUNDED)) == SKEP_FN_NULL_IF_ANY_NULL;
+    return expr->kind != SKEP_EXPR_CALL || (expr->function->flags & SKEP_FN_NULL_IF_ANY_NULL && !expr->flags);
 }
 
 static bool memo_pays(const SkepEvaluator *evaluator, SkepDictionaryMemo *memo, const SkepVector *input) {

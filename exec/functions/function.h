@@ -19,6 +19,9 @@ typedef enum {
     SKEP_FN_MAY_FAIL = 1 << 2,
     /* Its result can dwarf its arguments, like repeat(): not run in the server process. */
     SKEP_FN_UNBOUNDED = 1 << 3,
+    /* With MAY_FAIL: only an argument after the first, such as a pattern, can raise the error. Where those
+     * are constants no row is safer than another, and the call counts as one that cannot fail. */
+    SKEP_FN_FAILS_ON_PARAMETERS = 1 << 4,
 } SkepFunctionFlags;
 
 /* A call being bound. */

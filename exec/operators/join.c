@@ -379,7 +379,7 @@ static bool join_partition(Join *join, uint32_t partition, const SkepSpool *left
 
 static bool join_partitions(Join *join, GError **error) {
     join->partitioned = skep_spool_new(join->execution, join->node, join->n_partitions);
-    if (!skep_spool_run(join->right_rows, 0, NULL, partition_right, join, error))
+    if (!skep_spool_drain(join->right_rows, 0, NULL, partition_right, join, error))
         return false;
     skep_spool_free(join->right_rows);
     join->right_rows = join->partitioned;

@@ -119,8 +119,8 @@ SKEP_INLINE void test_bit_rows(int8_t *restrict out, const SkepJoinFilter *filte
 #if SKEP_X86
 /* Where 16 neighbouring keys fall in one 64-byte stretch of the bitmap, as sorted keys and small sets do, a
  * permute does the work of a gather. */
-SKEP_AVX512 static void test_bits_avx512(uint64_t *out, const SkepJoinFilter *filter, const int32_t *keys,
-                                         size_t n) {
+SKEP_AVX512 static void test_bits_by_permute(uint64_t *out, const SkepJoinFilter *filter, const int32_t *keys,
+                                             size_t n) {
     const uint32_t *words = filter->words.data;
     uint32_t span = filter->max - filter->min;
     __m512i min = _mm512_set1_epi32((int32_t)filter->min), last = _mm512_set1_epi32((int32_t)span);
@@ -167,7 +167,7 @@ static void test_values(uint64_t *mask, const SkepJoinFilter *filter, const Skep
 #if SKEP_X86
     if (skep_isa() == SKEP_ISA_AVX512 &&
         MAX(keys->phys, skep_phys_for_range(filter->min, filter->max)) <= SKEP_PHYS_I32) {
-        test_bits_avx512(mask, filter, skep_vector_resize(arena, keys, SKEP_PHYS_I32)->data, n);
+        test_bits_by_permute(mask, filter, skep_vector_resize(arena, keys, SKEP_PHYS_I32)->data, n);
         return;
     }
 #endif

@@ -5,7 +5,6 @@
 #include "common/batch_file.h"
 #include "common/codec.h"
 #include "common/hash.h"
-#include "exec/operators/projector.h"
 
 enum { SMALLEST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 512 << 10 };
 
@@ -189,21 +188,16 @@ bool skep_spool_scatter(SkepSpool *spool, SkepThread *thread, const uint32_t *pa
 typedef struct {
     SkepConsumer consumer;
     SkepSpool *spool;
-    SkepProjector *projector;
 } Collector;
 
 static bool collect(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
-    Collector *collector = (Collector *)self;
-    if (collector->projector)
-        batch = skep_projector_apply(collector->projector, thread, batch, error);
-    return batch && skep_spool_append(collector->spool, thread, 0, batch, error);
+    return skep_spool_append(((Collector *)self)->spool, thread, 0, batch, error);
 }
 
 SkepSpool *skep_spool_collect(SkepExecution *execution, const SkepPlan *node, const SkepPlan *input,
-                              uint32_t n_exprs, const SkepExpr *const *exprs, GError **error) {
+                              GError **error) {
     g_autoptr(SkepSpool) spool = skep_spool_new(execution, node, 1);
-    g_autoptr(SkepProjector) projector = exprs ? skep_projector_new(execution, input, n_exprs, exprs) : NULL;
-    Collector collector = {{.push = collect, .node = node}, spool, projector};
+    Collector collector = {{.push = collect, .node = node}, spool};
     if (!skep_run(execution, input, &collector.consumer, error))
         return NULL;
     skep_spool_finish(spool);
@@ -268,22 +262,35 @@ bool skep_spool_read(const SkepSpool *spool, uint32_t partition, SkepThread *thr
 
 typedef struct {
     const SkepSpool *spool;
-    Block **blocks;
+    uint32_t partition;
     SkepBatchVisitor visit;
     void *data;
+    bool frees;
 } Reading;
 
 static bool read_morsel(void *data, SkepThread *thread, size_t morsel, GError **error) {
     const Reading *reading = data;
-    return read_block(reading->spool, reading->blocks[morsel], thread, reading->visit, reading->data, error);
+    Block *block = reading->spool->partitions[reading->partition].blocks[morsel];
+    bool ok = read_block(reading->spool, block, thread, reading->visit, reading->data, error);
+    if (reading->frees)
+        skep_buffer_clear(&block->memory);
+    return ok;
+}
+
+static bool read_on_all_threads(Reading reading, const SkepConsumer *out, GError **error) {
+    const SkepSpool *spool = reading.spool;
+    return skep_run_morsels(spool->execution, spool->node, out,
+                            skep_spool_size(spool, reading.partition).n_blocks, read_morsel, &reading, error);
 }
 
 bool skep_spool_run(const SkepSpool *spool, uint32_t partition, const SkepConsumer *out,
                     SkepBatchVisitor visit, void *data, GError **error) {
-    const Partition *from = &spool->partitions[partition];
-    Reading reading = {spool, from->blocks, visit, data};
-    return skep_run_morsels(spool->execution, spool->node, out, from->size.n_blocks, read_morsel, &reading,
-                            error);
+    return read_on_all_threads((Reading){spool, partition, visit, data, false}, out, error);
+}
+
+bool skep_spool_drain(SkepSpool *spool, uint32_t partition, const SkepConsumer *out, SkepBatchVisitor visit,
+                      void *data, GError **error) {
+    return read_on_all_threads((Reading){spool, partition, visit, data, true}, out, error);
 }
 
 typedef struct {
@@ -291,14 +298,9 @@ typedef struct {
     SkepBuilder *const *builders;
 } Loading;
 
-static bool load_batch(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+static bool load_batch(void *data, SkepThread *thread G_GNUC_UNUSED, SkepBatch *batch, GError **error) {
     const Loading *loading = data;
-    for (uint32_t i = 0; i < loading->n_columns; i++) {
-        const SkepVector *column = skep_batch_column(batch, loading->first + i, error);
-        if (!column || !skep_builder_append(loading->builders[i], column, thread->scratch, error))
-            return false;
-    }
-    return true;
+    return skep_builders_append(loading->builders, loading->first, loading->n_columns, batch, error);
 }
 
 bool skep_spool_load(const SkepSpool *spool, uint32_t partition, SkepThread *thread, uint32_t first,
@@ -313,5 +315,4 @@ void skep_spool_discard(SkepSpool *spool, uint32_t partition) {
     Partition *from = &spool->partitions[partition];
     for (size_t i = 0; i < from->size.n_blocks; i++)
         skep_buffer_clear(&from->blocks[i]->memory);
-    from->size = (SkepSpoolSize){0};
 }

@@ -19,9 +19,9 @@ bool skep_spool_append(SkepSpool *spool, SkepThread *thread, uint32_t partition,
 /* Appends each row to its own partition. */
 bool skep_spool_scatter(SkepSpool *spool, SkepThread *thread, const uint32_t *partitions, SkepBatch *batch,
                         GError **error);
-/* Runs a plan into a new, finished spool of one partition, through `exprs` if those are given. */
+/* Runs a plan into a new, finished spool of one partition. */
 SkepSpool *skep_spool_collect(SkepExecution *execution, const SkepPlan *node, const SkepPlan *input,
-                              uint32_t n_exprs, const SkepExpr *const *exprs, GError **error);
+                              GError **error);
 void skep_spool_finish(SkepSpool *spool);
 
 typedef struct {
@@ -42,10 +42,13 @@ bool skep_spool_read(const SkepSpool *spool, uint32_t partition, SkepThread *thr
 /* Visits them on all threads, as a source that feeds `out`. Only from the task's own thread. */
 bool skep_spool_run(const SkepSpool *spool, uint32_t partition, const SkepConsumer *out,
                     SkepBatchVisitor visit, void *data, GError **error);
+/* The same for the last time: it frees each block once it is visited. */
+bool skep_spool_drain(SkepSpool *spool, uint32_t partition, const SkepConsumer *out, SkepBatchVisitor visit,
+                      void *data, GError **error);
 /* Appends a partition's columns `first` to `first + n_columns - 1` to the builders, on one thread. */
 bool skep_spool_load(const SkepSpool *spool, uint32_t partition, SkepThread *thread, uint32_t first,
                      uint32_t n_columns, SkepBuilder *const *builders, GError **error);
-/* Frees a partition that will not be read again. */
+/* Frees a partition that will not be read again. Its size can still be asked. */
 void skep_spool_discard(SkepSpool *spool, uint32_t partition);
 
 /* The partition of each row by the hash of its keys. Uses with different seeds are independent. */

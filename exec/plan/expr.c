@@ -32,11 +32,18 @@ static const void *identity(const SkepExpr *expr, size_t *n_bytes) {
     }
 }
 
+static uint32_t call_flags(const SkepExpr *call) {
+    bool is_safe = call->function->flags & SKEP_FN_FAILS_ON_PARAMETERS;
+    for (uint32_t i = 1; i < call->n_args; i++)
+        is_safe &= call->args[i]->kind == SKEP_EXPR_CONSTANT;
+    return call->function->flags & INHERITED_FLAGS & ~(is_safe ? SKEP_FN_MAY_FAIL : 0);
+}
+
 static const SkepExpr *finish(SkepArena *arena, SkepExpr node) {
     size_t n_bytes;
     const void *bytes = identity(&node, &n_bytes);
     node.hash = XXH32(bytes, n_bytes, node.kind * 32 + node.type->kind);
-    node.flags = node.kind == SKEP_EXPR_CALL ? node.function->flags & INHERITED_FLAGS : 0;
+    node.flags = node.kind == SKEP_EXPR_CALL ? call_flags(&node) : 0;
     for (uint32_t i = 0; i < node.n_args; i++) {
         node.hash = node.hash * 1000003 + node.args[i]->hash;
         node.flags |= node.args[i]->flags;

@@ -1,0 +1,18 @@
+/* What the files of aggregate functions share. */
+#pragma once
+
+#include "exec/functions/aggregate.h"
+
+/* Each ends with an entry that has no name. */
+extern const SkepAggregateFunction skep_sum_aggregates[], skep_extreme_aggregates[],
+    skep_variance_aggregates[];
+
+/* Makes the argument a DOUBLE, or fails if Hive does not take it as a number. */
+bool skep_aggregate_wants_double(SkepSignature *signature, GError **error);
+/* For a function whose exported state is its result. */
+const SkepType *skep_state_is_result(const SkepType *input_type, const SkepType *result_type);
+
+/* The rows of word `w` of a vector that are not NULL. */
+SKEP_INLINE uint64_t skep_known_rows(const SkepVector *vector, size_t w) {
+    return (vector->valid ? vector->valid[w] : UINT64_MAX) & skep_bits_live(w, vector->n_rows);
+}

@@ -1,0 +1,346 @@
+/* GROUP BY. Each thread aggregates into a table of its own, small enough to stay in cache. A table that fills
+ * up is flushed, as exported states partitioned by key, to a spool. Each partition is then merged in one
+ * table; if even that is too large for memory, the partition is flushed and split in the same way. */
+#include "exec/operators/grouper.h"
+#include "exec/operators/projector.h"
+#include "exec/operators/spool.h"
+
+enum {
+    CACHED_GROUPS = 1 << 17,
+    FORCED_GROUPS = 16,
+    FEW_GROUPS = 1 << 13, /* are merged by one thread */
+    N_PARTITIONS = 64,
+    FLUSHED_ROWS = 1 << 15,
+    MEMO_BYTES = 16 << 20,
+    DEEPEST_SPLIT = 5,
+};
+
+typedef struct {
+    SkepGrouper *grouper;
+    SkepAccumulator *accumulators;
+    SkepBuffer *states;
+    SkepHeap heap;
+    uint32_t n_groups; /* that have states */
+    bool has_flushed;
+} Table;
+
+typedef struct {
+    SkepConsumer consumer;
+    SkepExecution *execution;
+    const SkepPlan *node;
+    SkepConsumer *out;
+    uint32_t n_keys, n_calls;
+    const SkepAggregateCall *calls;
+    const SkepType **key_types;
+    uint32_t *columns; /* of the keys and then the arguments, in the projector's batches */
+    SkepProjector *projector;
+    bool takes_states, gives_states;
+    size_t table_limit_bytes;
+    Table **tables; /* by thread */
+    SkepSpool *spool;
+    uint32_t n_partitions;
+} Aggregation;
+
+static Table *table_new(const Aggregation *aggregation) {
+    SkepBudget *budget = &aggregation->execution->budget;
+    Table *table = g_new(Table, 1);
+    *table = (Table){.grouper = skep_grouper_new(aggregation->n_keys, aggregation->key_types, budget,
+                                                 MIN(MEMO_BYTES, aggregation->table_limit_bytes / 4)),
+                     .accumulators = g_new(SkepAccumulator, aggregation->n_calls),
+                     .states = g_new0(SkepBuffer, aggregation->n_calls),
+                     .heap = {.budget = budget}};
+    for (uint32_t c = 0; c < aggregation->n_calls; c++) {
+        const SkepAggregateCall *call = &aggregation->calls[c];
+        table->accumulators[c] =
+            (SkepAccumulator){.input_type = call->input_type,
+                              .state_type = call->function->state_type(call->input_type, call->result_type),
+                              .result_type = call->result_type,
+                              .heap = &table->heap};
+    }
+    return table;
+}
+
+static void table_reset(Table *table) {
+    skep_grouper_reset(table->grouper);
+    skep_heap_clear(&table->heap);
+    table->n_groups = 0;
+}
+
+static void table_free(const Aggregation *aggregation, Table *table) {
+    if (!table)
+        return;
+    for (uint32_t c = 0; c < aggregation->n_calls; c++)
+        skep_buffer_clear(&table->states[c]);
+    skep_grouper_free(table->grouper);
+    skep_heap_clear(&table->heap);
+    g_free(table->states);
+    g_free(table->accumulators);
+    g_free(table);
+}
+
+static Table *table_of(const Aggregation *aggregation, const SkepThread *thread) {
+    Table **table = &aggregation->tables[thread->index];
+    return *table = *table ? *table : table_new(aggregation);
+}
+
+static size_t state_size(const Aggregation *aggregation, uint32_t call) {
+    return aggregation->calls[call].function->state_size(aggregation->calls[call].input_type);
+}
+
+/* Buffers are kept across flushes, so this counts what the groups use rather than what has been allocated. */
+static bool table_is_too_large(const Aggregation *aggregation, const Table *table) {
+    size_t group_bytes = 0;
+    for (uint32_t c = 0; c < aggregation->n_calls; c++)
+        group_bytes += state_size(aggregation, c);
+    size_t n_bytes = table->n_groups * group_bytes + table->heap.total_bytes +
+                     skep_key_table_size(skep_grouper_keys(table->grouper));
+    return table->n_groups > FORCED_GROUPS && n_bytes > aggregation->table_limit_bytes;
+}
+
+static bool add_states(const Aggregation *aggregation, Table *table, GError **error) {
+    size_t n_groups = skep_grouper_count(table->grouper);
+    for (uint32_t c = 0; c < aggregation->n_calls && n_groups > table->n_groups; c++) {
+        size_t size = state_size(aggregation, c), n_kept = table->n_groups * size;
+        if (!skep_buffer_grow(&table->states[c], &aggregation->execution->budget, n_groups * size, n_kept,
+                              error))
+            return false;
+        memset((char *)table->states[c].data + n_kept, 0, n_groups * size - n_kept);
+        table->accumulators[c].states = table->states[c].data;
+        table->accumulators[c].n_groups = n_groups;
+    }
+    table->n_groups = n_groups;
+    return true;
+}
+
+/* `columns` holds the keys, then for each call its argument or its exported states. */
+static bool accumulate(const Aggregation *aggregation, Table *table, const SkepVector *const *columns,
+                       uint32_t n_rows, bool are_states, SkepArena *arena, GError **error) {
+    SkepGrouping grouping;
+    if (!skep_grouper_assign(table->grouper, columns, n_rows, &grouping, arena, error) ||
+        !add_states(aggregation, table, error))
+        return false;
+    for (uint32_t c = 0; c < aggregation->n_calls; c++) {
+        const SkepAggregateFunction *function = aggregation->calls[c].function;
+        const SkepVector *input = columns[aggregation->n_keys + c];
+        SkepArenaMark mark = skep_arena_mark(arena);
+        if (!(are_states ? function->merge
+                         : function->update)(&table->accumulators[c], &grouping,
+                                             input ? skep_vector_flatten(arena, input) : NULL, arena, error))
+            return false;
+        skep_arena_release(arena, mark);
+    }
+    return true;
+}
+
+typedef struct {
+    const Aggregation *aggregation;
+    const Table *table;
+    bool as_states;
+} Groups;
+
+static const SkepVector *load_groups(const SkepBatch *batch, uint32_t column, const SkepSelection *selection,
+                                     GError **error) {
+    const Groups *groups = batch->source;
+    const Aggregation *aggregation = groups->aggregation;
+    if (column < aggregation->n_keys)
+        return skep_vector_take(batch->arena,
+                                skep_key_table_column(skep_grouper_keys(groups->table->grouper), column),
+                                selection);
+    const SkepAggregateFunction *function = aggregation->calls[column - aggregation->n_keys].function;
+    return (groups->as_states ? function->export : function->finish)(
+        &groups->table->accumulators[column - aggregation->n_keys], selection, batch->arena, error);
+}
+
+/* All of a table's groups. Use only slices of it. */
+static SkepBatch *groups_batch(SkepArena *arena, Groups groups) {
+    SkepBatch *batch = skep_batch_new(arena, groups.aggregation->n_keys + groups.aggregation->n_calls,
+                                      groups.table->n_groups);
+    batch->load = load_groups;
+    batch->source = skep_arena_copy(arena, &groups, sizeof groups);
+    return batch;
+}
+
+static bool flush(const Aggregation *aggregation, Table *table, SkepThread *thread, SkepSpool *spool,
+                  uint32_t n_partitions, uint32_t depth, GError **error) {
+    const SkepBatch *all = groups_batch(thread->scratch, (Groups){aggregation, table, true});
+    uint32_t step = n_partitions > 1 ? FLUSHED_ROWS : SKEP_BATCH_ROWS;
+    for (uint32_t start = 0; start < all->n_rows; start += step) {
+        SkepArenaMark mark = skep_arena_mark(thread->scratch);
+        SkepBatch *rows = skep_batch_slice(all, start, MIN(step, all->n_rows - start));
+        if (!skep_batch_load_all(rows, error))
+            return false;
+        const uint32_t *partitions =
+            skep_partition_rows(thread->scratch, aggregation->n_keys, rows->columns, rows->n_rows,
+                                SKEP_SEED_AGGREGATE + depth, n_partitions);
+        if (!skep_spool_scatter(spool, thread, partitions, rows, error))
+            return false;
+        skep_arena_release(thread->scratch, mark);
+    }
+    table_reset(table);
+    return true;
+}
+
+static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
+    const Aggregation *aggregation = (Aggregation *)self;
+    const SkepBatch *inputs = skep_projector_load(aggregation->projector, thread, batch, error);
+    if (!inputs)
+        return false;
+    uint32_t n_columns = aggregation->n_keys + aggregation->n_calls;
+    const SkepVector **columns = skep_arena_new0(thread->scratch, const SkepVector *, n_columns);
+    for (uint32_t i = 0; i < n_columns; i++)
+        columns[i] =
+            aggregation->columns[i] == SKEP_NO_COLUMN ? NULL : inputs->columns[aggregation->columns[i]];
+    Table *table = table_of(aggregation, thread);
+    if (!accumulate(aggregation, table, columns, batch->n_rows, aggregation->takes_states, thread->scratch,
+                    error))
+        return false;
+    if (table->n_groups <= MAX(CACHED_GROUPS, skep_grouper_direct_capacity(table->grouper)) &&
+        !table_is_too_large(aggregation, table))
+        return true;
+    table->has_flushed = true;
+    return flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
+}
+
+static bool emit(const Aggregation *aggregation, Table *table, SkepThread *thread, GError **error) {
+    if (!add_states(aggregation, table, error)) /* the one group of no keys, if no row came */
+        return false;
+    const SkepBatch *groups =
+        groups_batch(thread->scratch, (Groups){aggregation, table, aggregation->gives_states});
+    bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread, groups,
+                             NULL, error);
+    table_reset(table);
+    return ok;
+}
+
+typedef struct {
+    const Aggregation *aggregation;
+    uint32_t depth;
+    SkepSpool *overflow;
+} Merge;
+
+static bool merge_batch(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+    Merge *merge = data;
+    const Aggregation *aggregation = merge->aggregation;
+    Table *table = table_of(aggregation, thread);
+    if (!skep_batch_load_all(batch, error) ||
+        !accumulate(aggregation, table, batch->columns, batch->n_rows, true, thread->scratch, error))
+        return false;
+    if (merge->depth == DEEPEST_SPLIT || !table_is_too_large(aggregation, table))
+        return true;
+    if (!merge->overflow)
+        merge->overflow = skep_spool_new(aggregation->execution, aggregation->node, N_PARTITIONS);
+    return flush(aggregation, table, thread, merge->overflow, N_PARTITIONS, merge->depth + 1, error);
+}
+
+static bool merge_partition(const Aggregation *aggregation, SkepSpool *spool, uint32_t partition,
+                            uint32_t depth, SkepThread *thread, GError **error) {
+    Merge merge = {.aggregation = aggregation, .depth = depth};
+    bool ok = skep_spool_read(spool, partition, thread, merge_batch, &merge, error);
+    g_autoptr(SkepSpool) overflow = merge.overflow;
+    skep_spool_discard(spool, partition);
+    Table *table = table_of(aggregation, thread);
+    if (!ok || !overflow)
+        return ok && emit(aggregation, table, thread, error);
+    if (!flush(aggregation, table, thread, overflow, N_PARTITIONS, depth + 1, error))
+        return false;
+    skep_spool_finish(overflow);
+    for (uint32_t p = 0; p < N_PARTITIONS && ok; p++)
+        ok = merge_partition(aggregation, overflow, p, depth + 1, thread, error);
+    return ok;
+}
+
+static bool merge_morsel(void *data, SkepThread *thread, size_t partition, GError **error) {
+    const Aggregation *aggregation = data;
+    return merge_partition(aggregation, aggregation->spool, partition, 0, thread, error);
+}
+
+static bool flush_morsel(void *data, SkepThread *thread, size_t owner, GError **error) {
+    Aggregation *aggregation = data;
+    Table *table = g_steal_pointer(&aggregation->tables[owner]);
+    bool ok =
+        !table || flush(aggregation, table, thread, aggregation->spool, aggregation->n_partitions, 0, error);
+    table_free(aggregation, table);
+    return ok;
+}
+
+static bool emit_morsel(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
+    return emit(data, table_of(data, thread), thread, error);
+}
+
+static bool finish(Aggregation *aggregation, GError **error) {
+    SkepExecution *execution = aggregation->execution;
+    size_t n_groups = 0, n_other_groups = 0;
+    bool has_flushed = false;
+    for (uint32_t t = 0; t < execution->n_threads; t++) {
+        const Table *table = aggregation->tables[t];
+        n_groups += table ? table->n_groups : 0;
+        n_other_groups += table && t > 0 ? table->n_groups : 0;
+        has_flushed |= table && table->has_flushed;
+    }
+    /* A lone morsel runs on thread 0, whose table then holds everything. */
+    if (!has_flushed && n_other_groups == 0)
+        return skep_run_morsels(execution, aggregation->node, aggregation->out, 1, emit_morsel, aggregation,
+                                error);
+    aggregation->n_partitions = has_flushed ? N_PARTITIONS : CLAMP(n_groups / FEW_GROUPS, 1, N_PARTITIONS);
+    if (!skep_run_morsels(execution, aggregation->node, NULL, execution->n_threads, flush_morsel, aggregation,
+                          error))
+        return false;
+    skep_spool_finish(aggregation->spool);
+    return skep_run_morsels(execution, aggregation->node, aggregation->out, aggregation->n_partitions,
+                            merge_morsel, aggregation, error);
+}
+
+/* The PARTIAL half of a FINAL node, if the exchange between them is fused and they can run as one. */
+static const SkepPlan *fused_partial(const SkepExecution *execution, const SkepPlan *node) {
+    const SkepPlan *border = node->children[0];
+    if (node->aggregate.phase != SKEP_PHASE_FINAL || border->kind != SKEP_PLAN_EXCHANGE ||
+        skep_stage_input(execution, border))
+        return NULL;
+    const SkepPlan *partial = border->children[0];
+    return partial->kind == SKEP_PLAN_AGGREGATE && partial->aggregate.phase == SKEP_PHASE_PARTIAL ? partial
+                                                                                                  : NULL;
+}
+
+bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
+    SkepArena *arena = execution->arena;
+    const SkepPlan *partial = fused_partial(execution, node), *first = partial ? partial : node;
+    const SkepAggregate *spec = &first->aggregate;
+    g_autoptr(SkepSpool) spool = skep_spool_new(execution, node, N_PARTITIONS);
+    Aggregation aggregation = {.consumer = {.push = push, .node = first},
+                               .execution = execution,
+                               .node = node,
+                               .out = out,
+                               .n_keys = spec->n_keys,
+                               .n_calls = spec->n_calls,
+                               .calls = spec->calls,
+                               .key_types = skep_arena_new0(arena, const SkepType *, spec->n_keys),
+                               .columns = skep_arena_new0(arena, uint32_t, spec->n_keys + spec->n_calls),
+                               .takes_states = spec->phase == SKEP_PHASE_FINAL,
+                               .gives_states = node->aggregate.phase == SKEP_PHASE_PARTIAL,
+                               .tables = skep_arena_new0(arena, Table *, execution->n_threads),
+                               .spool = spool};
+    /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
+    if (!execution->task->settings.force_spill)
+        aggregation.table_limit_bytes = skep_memory_share(execution) / 4 / execution->n_threads;
+    SkepExprList inputs = {0};
+    for (uint32_t k = 0; k < spec->n_keys; k++) {
+        aggregation.key_types[k] = spec->keys[k]->type;
+        aggregation.columns[k] = skep_expr_list_add(&inputs, arena, spec->keys[k]);
+    }
+    for (uint32_t c = 0; c < spec->n_calls; c++) {
+        const SkepAggregateCall *call = &spec->calls[c];
+        if (call->distinct || !call->function->update)
+            return skep_fail(error, SKEP_ERROR_INTERNAL, "The aggregate %s was not rewritten",
+                             call->function->name);
+        aggregation.columns[spec->n_keys + c] =
+            call->arg ? skep_expr_list_add(&inputs, arena, call->arg) : SKEP_NO_COLUMN;
+    }
+    g_autoptr(SkepProjector) projector =
+        skep_projector_new(execution, first->children[0], inputs.n_exprs, inputs.exprs);
+    aggregation.projector = projector;
+    bool ok =
+        skep_run(execution, first->children[0], &aggregation.consumer, error) && finish(&aggregation, error);
+    for (uint32_t t = 0; t < execution->n_threads; t++)
+        table_free(&aggregation, aggregation.tables[t]);
+    return ok;
+}

@@ -1,0 +1,22 @@
+/* Numbers the groups of an aggregation, by the cheapest way that each batch's keys allow. One thread. */
+#pragma once
+
+#include "common/key_table.h"
+#include "exec/functions/aggregate.h"
+
+typedef struct SkepGrouper SkepGrouper;
+
+/* `memo_limit_bytes` bounds the array that it may keep to find groups without hashing. */
+SkepGrouper *skep_grouper_new(uint32_t n_keys, const SkepType *const *types, SkepBudget *budget,
+                              size_t memo_limit_bytes);
+void skep_grouper_free(SkepGrouper *grouper);
+
+bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, uint32_t n_rows,
+                         SkepGrouping *out, SkepArena *arena, GError **error);
+
+/* With no keys, there is always one group. */
+uint32_t skep_grouper_count(const SkepGrouper *grouper);
+const SkepKeyTable *skep_grouper_keys(const SkepGrouper *grouper);
+/* How many groups it can find without hashing, for keys like those of the last batch. */
+size_t skep_grouper_direct_capacity(const SkepGrouper *grouper);
+void skep_grouper_reset(SkepGrouper *grouper);

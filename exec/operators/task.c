@@ -1,0 +1,38 @@
+/* Sets up and takes down the execution of a task. */
+#include "exec/operators/exchange.h"
+#include "exec/operators/join_filter.h"
+
+bool skep_task_run(SkepTask *task, GError **error) {
+    const SkepQuery *query = task->query;
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    uint32_t n_threads = MAX(task->settings.n_threads, 1);
+    SkepExecution execution = {
+        .task = task,
+        .query = query,
+        .environment = task->environment,
+        .budget = {.limit_bytes = task->settings.memory_limit_bytes},
+        .arena = arena,
+        .n_threads = n_threads,
+        .threads = skep_arena_array(arena, SkepThread, n_threads),
+        .join_filters = skep_arena_new0(arena, SkepJoinFilter *, query->n_join_filters),
+        .shared = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)skep_spool_free),
+    };
+    for (uint32_t t = 0; t < n_threads; t++) {
+        uint64_t *n_rows =
+            memset(skep_arena_array(arena, uint64_t, query->n_nodes), 0, query->n_nodes * sizeof *n_rows);
+        execution.threads[t] = (SkepThread){.index = t, .scratch = skep_arena_new(), .n_rows = n_rows};
+    }
+
+    bool ok = skep_import_join_filters(&execution, error) && skep_write_output(&execution, error);
+
+    g_hash_table_unref(execution.shared);
+    for (uint32_t i = 0; i < query->n_join_filters; i++)
+        skep_join_filter_free(execution.join_filters[i]);
+    for (uint32_t t = 0; t < n_threads; t++) {
+        for (uint32_t id = 0; id < query->n_nodes; id++)
+            task->profile[id].n_rows += execution.threads[t].n_rows[id];
+        skep_arena_free(execution.threads[t].scratch);
+    }
+    task->peak_memory_bytes = execution.budget.peak_bytes;
+    return ok;
+}
