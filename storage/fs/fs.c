@@ -277,6 +277,12 @@ bool skep_fs_copy(const char *from, const char *to, GError **error) {
     return copied && skep_output_finish(output, error);
 }
 
+bool skep_fs_link(const char *from, const char *to, GError **error) {
+    if (linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) != 0)
+        return skep_fs_copy(from, to, error);
+    return sync_parent(to, error);
+}
+
 bool skep_fs_move(const char *from, const char *to, GError **error) {
     struct stat info;
     if (lstat(from, &info) != 0)
@@ -301,11 +307,13 @@ bool skep_fs_check_move(const char *from, const char *to, GError **error) {
     struct stat from_info = {0}, to_info = {0};
     g_autofree char *from_parent = existing_parent(from, &from_info);
     g_autofree char *to_parent = existing_parent(to, &to_info);
+    bool is_folder = lstat(from, &from_info) == 0 && S_ISDIR(from_info.st_mode);
     if (!S_ISDIR(to_info.st_mode))
         errno = ENOTDIR;
     else if (from_info.st_dev != to_info.st_dev)
         errno = EXDEV;
-    else if (access(from_parent, W_OK | X_OK) == 0 && access(to_parent, W_OK | X_OK) == 0)
+    else if (access(from_parent, W_OK | X_OK) == 0 && access(to_parent, W_OK | X_OK) == 0 &&
+             (!is_folder || access(from, W_OK) == 0))
         return true;
     return skep_fail_errno(error, "Cannot move %s to %s", from, to);
 }

@@ -69,6 +69,8 @@ bool skep_fs_make_folder(const char *path, GError **error);
 bool skep_fs_sync_folder(const char *path, GError **error);
 /* To a new, durable file. */
 bool skep_fs_copy(const char *from, const char *to, GError **error);
+/* The same for a file that is about to be removed: within one file system, no byte is copied. */
+bool skep_fs_link(const char *from, const char *to, GError **error);
 /* Moves a file or folder, making missing parents. It never replaces, and it may be repeated after a crash: if
  * `from` is gone or `to` exists, it does nothing. The caller syncs the parents. */
 bool skep_fs_move(const char *from, const char *to, GError **error);

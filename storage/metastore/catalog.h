@@ -41,6 +41,9 @@ bool skep_properties_is_true(SkepProperties properties, const char *key);
 int64_t skep_properties_count(SkepProperties properties, const char *key);
 /* Replaces `properties` by a changed copy that borrows the strings. A NULL value removes the key. */
 void skep_properties_set(SkepProperties *properties, const char *key, const char *value, SkepArena *arena);
+/* The same for many, of which a later one wins. */
+void skep_properties_merge(SkepProperties *properties, uint32_t n_changes, const SkepProperty *changes,
+                           SkepArena *arena);
 
 typedef struct {
     uint32_t n_names;
@@ -50,7 +53,7 @@ typedef struct {
 typedef struct {
     int64_t id;
     const char *name, *location;
-    const char *comment, *owner; /* may be NULL */
+    const char *comment, *owner, *owner_type; /* may be NULL */
     SkepProperties parameters;
 } SkepDatabase;
 
@@ -62,6 +65,11 @@ typedef struct {
     SkepProperties serde_parameters;
     int32_t n_buckets; /* below 1 if not bucketed */
 } SkepStorage;
+
+typedef struct {
+    const char *name;
+    bool descending;
+} SkepSortColumn;
 
 typedef enum {
     SKEP_TABLE_MANAGED,
@@ -83,11 +91,17 @@ typedef struct SkepTable {
     const SkepField *fields;     /* n_fields columns, and then the partition keys */
     const char *const *comments; /* one for each of those, or NULL in its place */
     SkepStorage storage;
+    SkepNameList bucket_columns;
+    uint32_t n_sort_columns;
+    const SkepSortColumn *sort_columns;
     SkepProperties parameters; /* with "comment", and the estimates "numRows" and "totalSize" if known */
     /* Of a view: its query as written, and the query to bind, in which an unqualified table is one of
      * `view_database`. The result's columns are the view's fields, by position. */
     const char *view_original_text, *view_text, *view_database;
 } SkepTable;
+
+/* The parameter that holds `view_database`, where that is not the view's own. */
+#define SKEP_VIEW_DATABASE_KEY "skep.view.database"
 
 typedef struct {
     int64_t id;

@@ -6,6 +6,9 @@
 
 #define SKEP_DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
 
+/* Appends text with the characters that a file's name cannot safely hold as %XX. */
+void skep_path_escape(GString *out, const char *text, size_t length);
+
 /* Appends "key=value", after a slash unless `name` is empty. A NULL or empty value is the default partition.
  */
 void skep_partition_name_append(GString *name, const char *key, const char *value, size_t value_length);

@@ -8,6 +8,8 @@
 const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
                                     GError **error);
 
+bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b);
+
 /* Fails for a view, and for a table whose files we cannot add to correctly. */
 bool skep_table_check_writable(const SkepTable *table, GError **error);
 

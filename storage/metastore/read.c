@@ -1,0 +1,299 @@
+/* Reading databases, tables and partitions. */
+#include "storage/metastore/partition_name.h"
+#include "storage/metastore/records.h"
+
+#define STORAGE_COLUMNS                                                                                      \
+    "S.SD_ID, S.SERDE_ID, S.CD_ID, S.LOCATION, S.INPUT_FORMAT, S.OUTPUT_FORMAT, E.SLIB, S.NUM_BUCKETS"
+#define JOIN_SERDE "LEFT JOIN SERDES E ON E.SERDE_ID = S.SERDE_ID"
+
+const SkepParameterTable skep_database_parameters = {"DATABASE_PARAMS", "DB_ID"},
+                         skep_table_parameters = {"TABLE_PARAMS", "TBL_ID"},
+                         skep_partition_parameters = {"PARTITION_PARAMS", "PART_ID"},
+                         skep_serde_parameters = {"SERDE_PARAMS", "SERDE_ID"};
+
+static const char *const kind_names[] = {[SKEP_TABLE_MANAGED] = "MANAGED_TABLE",
+                                         [SKEP_TABLE_EXTERNAL] = "EXTERNAL_TABLE",
+                                         [SKEP_TABLE_VIEW] = "VIRTUAL_VIEW",
+                                         [SKEP_TABLE_MATERIALIZED_VIEW] = "MATERIALIZED_VIEW"};
+
+const char *skep_table_kind_name(SkepTableKind kind) {
+    return kind_names[kind];
+}
+
+/* A kind that we do not know is taken for one whose files are not ours. */
+static SkepTableKind parse_kind(const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(kind_names); i++)
+        if (g_strcmp0(name, kind_names[i]) == 0)
+            return (SkepTableKind)i;
+    return SKEP_TABLE_EXTERNAL;
+}
+
+/* Stored names are ASCII, and MySQL refuses to compare other text with them: it becomes NULL, which equals
+ * nothing. */
+static const char *stored_name(const char *name, SkepArena *arena) {
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_str_is_ascii(name) ? skep_arena_strdup(arena, lower) : NULL;
+}
+
+static SkepNameList first_column(SkepRows rows) {
+    return (SkepNameList){.n_names = rows.n_rows, .names = rows.cells};
+}
+
+SkepProperties skep_read_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id) {
+    g_autofree char *sql = g_strdup_printf("SELECT PARAM_KEY, PARAM_VALUE FROM %s WHERE %s = %%ld",
+                                           where->table, where->id_column);
+    SkepRows rows = skep_txn_run(txn, sql, id);
+    SkepProperty *items = skep_arena_new0(txn->arena, SkepProperty, rows.n_rows);
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        items[i] = (SkepProperty){.key = skep_row(rows, i)[0], .value = skep_row(rows, i)[1]};
+    SkepProperties properties = {0};
+    skep_properties_merge(&properties, rows.n_rows, items, txn->arena);
+    return properties;
+}
+
+SkepDatabase *skep_read_database(SkepTxn *txn, const char *name) {
+    SkepRows rows =
+        skep_txn_run(txn,
+                     "SELECT DB_ID, NAME, DB_LOCATION_URI, `DESC`, OWNER_NAME, OWNER_TYPE FROM DBS "
+                     "WHERE NAME = %s AND CTLG_NAME = 'hive'",
+                     stored_name(name, txn->arena));
+    if (!rows.n_rows)
+        return NULL;
+    SkepDatabase *database = skep_arena_new0(txn->arena, SkepDatabase, 1);
+    *database = (SkepDatabase){.id = skep_rows_integer(rows),
+                               .name = rows.cells[1],
+                               .location = rows.cells[2],
+                               .comment = rows.cells[3],
+                               .owner = rows.cells[4],
+                               .owner_type = rows.cells[5]};
+    database->parameters = skep_read_parameters(txn, &skep_database_parameters, database->id);
+    return skep_txn_ok(txn) ? database : NULL;
+}
+
+SkepDatabase *skep_need_database(SkepTxn *txn, const char *name) {
+    SkepDatabase *database = skep_read_database(txn, name);
+    if (!database)
+        skep_txn_fail(txn, SKEP_ERROR_NO_DATABASE, "Database does not exist: %s", name);
+    return database;
+}
+
+SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id) {
+    return first_column(skep_txn_run(txn, "SELECT DB_LOCATION_URI FROM DBS WHERE DB_ID <> %ld", except_id));
+}
+
+static SkepStorage parse_storage(const char **cells) {
+    return (SkepStorage){.id = skep_cell_integer(cells[0]),
+                         .serde_id = skep_cell_integer(cells[1]),
+                         .columns_id = skep_cell_integer(cells[2]),
+                         .location = cells[3],
+                         .input_format = cells[4],
+                         .output_format = cells[5],
+                         .serde = cells[6],
+                         .n_buckets = (int32_t)skep_cell_integer(cells[7])};
+}
+
+static void read_fields(SkepTxn *txn, SkepTable *table) {
+    SkepRows columns = skep_txn_run(
+        txn, "SELECT COLUMN_NAME, TYPE_NAME, COMMENT FROM COLUMNS_V2 WHERE CD_ID = %ld ORDER BY INTEGER_IDX",
+        table->storage.columns_id);
+    SkepRows keys = skep_txn_run(txn,
+                                 "SELECT PKEY_NAME, PKEY_TYPE, PKEY_COMMENT FROM PARTITION_KEYS WHERE TBL_ID "
+                                 "= %ld ORDER BY INTEGER_IDX",
+                                 table->id);
+    uint32_t n_all = columns.n_rows + keys.n_rows;
+    SkepField *fields = skep_arena_new0(txn->arena, SkepField, n_all);
+    const char **comments = skep_arena_new0(txn->arena, const char *, n_all);
+    for (uint32_t i = 0; i < n_all && skep_txn_ok(txn); i++) {
+        const char **row = i < columns.n_rows ? skep_row(columns, i) : skep_row(keys, i - columns.n_rows);
+        fields[i] = (SkepField){.name = row[0], .type = skep_type_parse(row[1] ? row[1] : "", &txn->error)};
+        comments[i] = row[2];
+        g_prefix_error(&txn->error, "Column %s of %s.%s: ", row[0], table->database, table->name);
+    }
+    table->n_fields = columns.n_rows;
+    table->n_partition_keys = keys.n_rows;
+    table->fields = fields;
+    table->comments = comments;
+}
+
+static void read_buckets(SkepTxn *txn, SkepTable *table) {
+    int64_t id = table->storage.id;
+    table->bucket_columns = first_column(skep_txn_run(
+        txn, "SELECT BUCKET_COL_NAME FROM BUCKETING_COLS WHERE SD_ID = %ld ORDER BY INTEGER_IDX", id));
+    SkepRows rows = skep_txn_run(
+        txn, "SELECT COLUMN_NAME, `ORDER` FROM SORT_COLS WHERE SD_ID = %ld ORDER BY INTEGER_IDX", id);
+    SkepSortColumn *columns = skep_arena_new0(txn->arena, SkepSortColumn, rows.n_rows);
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        columns[i] = (SkepSortColumn){skep_row(rows, i)[0], !skep_cell_integer(skep_row(rows, i)[1])};
+    table->n_sort_columns = rows.n_rows;
+    table->sort_columns = columns;
+}
+
+SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name) {
+    SkepRows rows = skep_txn_run(
+        txn,
+        "SELECT T.TBL_ID, D.NAME, T.TBL_NAME, T.TBL_TYPE, T.OWNER, T.CREATE_TIME, T.VIEW_ORIGINAL_TEXT, "
+        "T.VIEW_EXPANDED_TEXT, " STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "
+        "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " JOIN_SERDE
+        " WHERE D.NAME = %s AND D.CTLG_NAME = 'hive' AND T.TBL_NAME = %s",
+        stored_name(database, txn->arena), stored_name(name, txn->arena));
+    if (!rows.n_rows)
+        return NULL;
+    SkepTable *table = skep_arena_new0(txn->arena, SkepTable, 1);
+    *table = (SkepTable){.id = skep_rows_integer(rows),
+                         .database = rows.cells[1],
+                         .name = rows.cells[2],
+                         .kind = parse_kind(rows.cells[3]),
+                         .owner = rows.cells[4],
+                         .create_seconds = skep_cell_integer(rows.cells[5]),
+                         .view_original_text = rows.cells[6],
+                         .view_text = rows.cells[7],
+                         .storage = parse_storage(rows.cells + 8)};
+    read_fields(txn, table);
+    table->parameters = skep_read_parameters(txn, &skep_table_parameters, table->id);
+    table->storage.serde_parameters =
+        skep_read_parameters(txn, &skep_serde_parameters, table->storage.serde_id);
+    if (table->storage.n_buckets > 0)
+        read_buckets(txn, table);
+    if (table->view_text) {
+        const char *other = skep_properties_get(table->parameters, SKEP_VIEW_DATABASE_KEY);
+        table->view_database = other ? other : table->database;
+    }
+    return skep_txn_ok(txn) ? table : NULL;
+}
+
+static void fail_as_gone(SkepTxn *txn, const SkepTable *table) {
+    skep_txn_fail(txn, SKEP_ERROR_NO_TABLE,
+                  "Table %s.%s was dropped, renamed or moved while the statement ran", table->database,
+                  table->name);
+}
+
+SkepTable *skep_reread_table(SkepTxn *txn, const SkepTable *table) {
+    SkepTable *now = skep_read_table(txn, table->database, table->name);
+    if (now && now->id == table->id && g_strcmp0(now->storage.location, table->storage.location) == 0)
+        return now;
+    fail_as_gone(txn, table);
+    return NULL;
+}
+
+int64_t skep_read_commit_number(SkepTxn *txn, const SkepTable *table) {
+    SkepRows rows =
+        skep_txn_run(txn,
+                     "SELECT C.COMMIT_NUMBER, S.LOCATION FROM TBLS T JOIN SDS S ON S.SD_ID = T.SD_ID "
+                     "LEFT JOIN SKEP_COMMITS C ON C.TBL_ID = T.TBL_ID WHERE T.TBL_ID = %ld",
+                     table->id);
+    if (!rows.n_rows || g_strcmp0(rows.cells[1], table->storage.location) != 0)
+        fail_as_gone(txn, table);
+    return skep_rows_integer(rows);
+}
+
+SkepTableList skep_read_tables(SkepTxn *txn, const char *database) {
+#define TABLES                                                                                               \
+    "SELECT D.NAME, T.TBL_NAME, C.PARAM_VALUE, T.TBL_TYPE FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID LEFT " \
+    "JOIN TABLE_PARAMS C ON C.TBL_ID = T.TBL_ID AND C.PARAM_KEY = 'comment' WHERE D.CTLG_NAME = 'hive' "
+    SkepRows rows =
+        database ? skep_txn_run(txn, TABLES "AND D.NAME = %s ORDER BY 2", stored_name(database, txn->arena))
+                 : skep_txn_run(txn, TABLES "ORDER BY 1, 2");
+    SkepTableList list = {rows.n_rows, skep_arena_new0(txn->arena, SkepTableSummary, rows.n_rows)};
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **row = skep_row(rows, i);
+        list.tables[i] = (SkepTableSummary){
+            .database = row[0], .name = row[1], .comment = row[2], .kind = parse_kind(row[3])};
+    }
+    return list;
+}
+
+SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix) {
+    /* One row for each serde parameter of each partition. '0' is the character after '/'. */
+#define PARTITIONS                                                                                           \
+    "SELECT P.PART_ID, P.PART_NAME, P.CREATE_TIME, R.PARAM_KEY, R.PARAM_VALUE, " STORAGE_COLUMNS             \
+    " FROM PARTITIONS P LEFT JOIN SDS S ON S.SD_ID = P.SD_ID " JOIN_SERDE                                    \
+    " LEFT JOIN SERDE_PARAMS R ON R.SERDE_ID = S.SERDE_ID WHERE P.TBL_ID = %ld "
+    SkepRows rows =
+        *prefix ? skep_txn_run(txn, PARTITIONS "AND P.PART_NAME >= %s AND P.PART_NAME < %s ORDER BY 2, 4",
+                               table->id, prefix, skep_arena_printf(txn->arena, "%s0", prefix))
+                : skep_txn_run(txn, PARTITIONS "ORDER BY 2, 4", table->id);
+    SkepPartitionList list = {0};
+    SkepProperty *parameters = skep_arena_new0(txn->arena, SkepProperty, rows.n_rows);
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **row = skep_row(rows, i);
+        if (*prefix && !skep_fs_is_within(row[1], prefix))
+            continue;
+        int64_t id = skep_cell_integer(row[0]);
+        if (!list.n_partitions || list.partitions[list.n_partitions - 1].id != id) {
+            SkepPartition partition = {.id = id,
+                                       .name = row[1],
+                                       .values = skep_partition_name_parse(table, row[1], txn->arena),
+                                       .create_seconds = skep_cell_integer(row[2]),
+                                       .storage = parse_storage(row + 5)};
+            if (!partition.values) {
+                skep_txn_fail(txn, SKEP_ERROR_METASTORE, "Partition %s does not have the keys of table %s.%s",
+                              row[1], table->database, table->name);
+                return (SkepPartitionList){0};
+            }
+            partition.storage.serde_parameters.items = parameters;
+            skep_arena_append(txn->arena, list.partitions, list.n_partitions, partition);
+        }
+        if (row[4]) {
+            *parameters++ = (SkepProperty){.key = row[3], .value = row[4]};
+            list.partitions[list.n_partitions - 1].storage.serde_parameters.n_items++;
+        }
+    }
+    return list;
+}
+
+SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name) {
+    SkepPartitionList list = skep_read_partitions(txn, table, name);
+    return list.n_partitions && g_str_equal(list.partitions[0].name, name) ? list.partitions : NULL;
+}
+
+bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table) {
+    return skep_txn_run(
+               txn,
+               "SELECT 1 FROM KEY_CONSTRAINTS WHERE PARENT_TBL_ID = %ld AND CONSTRAINT_TYPE IN (3, 4, 5) "
+               "AND (ENABLE_VALIDATE_RELY & 4) <> 0",
+               table->id)
+        .n_rows;
+}
+
+bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    *out = first_column(skep_txn_run(&txn, "SELECT NAME FROM DBS WHERE CTLG_NAME = 'hive' ORDER BY 1"));
+    return skep_txn_end(&txn, error);
+}
+
+bool skep_catalog_tables(SkepCatalog *catalog, const char *database, SkepArena *arena, SkepTableList *out,
+                         GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    *out = skep_read_tables(&txn, database);
+    return skep_txn_end(&txn, error);
+}
+
+SkepDatabase *skep_catalog_database(SkepCatalog *catalog, const char *name, SkepArena *arena,
+                                    GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepDatabase *database = skep_need_database(&txn, name);
+    return skep_txn_end(&txn, error) ? database : NULL;
+}
+
+SkepTable *skep_catalog_table(SkepCatalog *catalog, const char *database, const char *name, SkepArena *arena,
+                              GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepTable *table = skep_read_table(&txn, database, name);
+    if (!table)
+        skep_txn_fail(&txn, SKEP_ERROR_NO_TABLE, "Table not found '%s'", name);
+    return skep_txn_end(&txn, error) ? table : NULL;
+}
+
+bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const char *prefix,
+                             SkepArena *arena, SkepPartitionList *out, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    *out = skep_read_partitions(&txn, table, prefix);
+    return skep_txn_end(&txn, error);
+}
+
+bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
+                                       SkepProperties *out, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    *out = skep_read_parameters(&txn, &skep_partition_parameters, partition->id);
+    return skep_txn_end(&txn, error);
+}

@@ -1,0 +1,65 @@
+/* Databases, tables and partitions as rows of Hive's schema, inside a transaction. This is all that knows
+ * those tables. What is read lives in the transaction's arena, and names are in lower case. */
+#pragma once
+
+#include "storage/metastore/transaction.h"
+
+/* A table of keys and values, and the column that says whose they are. */
+typedef struct {
+    const char *table, *id_column;
+} SkepParameterTable;
+
+extern const SkepParameterTable skep_database_parameters, skep_table_parameters, skep_partition_parameters,
+    skep_serde_parameters;
+
+/* NULL if it is missing, or on an error. */
+SkepDatabase *skep_read_database(SkepTxn *txn, const char *name);
+SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name);
+SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name);
+/* The same, but a missing one fails the transaction. */
+SkepDatabase *skep_need_database(SkepTxn *txn, const char *name);
+/* The table as it is now. Fails the transaction if it was dropped, replaced or moved since it was read. */
+SkepTable *skep_reread_table(SkepTxn *txn, const SkepTable *table);
+
+/* Counts the changes to the table's files and partitions. Fails as skep_reread_table() does. */
+int64_t skep_read_commit_number(SkepTxn *txn, const SkepTable *table);
+void skep_count_commit(SkepTxn *txn, const SkepTable *table);
+
+/* As skep_catalog_tables() and skep_catalog_partitions(). */
+SkepTableList skep_read_tables(SkepTxn *txn, const char *database);
+SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix);
+SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id);
+SkepProperties skep_read_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
+/* Whether a NOT NULL, DEFAULT or CHECK constraint is enabled. */
+bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table);
+
+/* The next id of one of Hive's model classes, such as "MTable", whose rows are in `table`. */
+int64_t skep_next_id(SkepTxn *txn, const char *model, const char *table, const char *id_column);
+
+/* These set the ids. */
+void skep_insert_database(SkepTxn *txn, SkepDatabase *database);
+/* Fails with SKEP_ERROR_TABLE_EXISTS if the name is taken. */
+void skep_insert_table(SkepTxn *txn, SkepTable *table);
+/* Stored like the table, at `location` or, if that is NULL, below the table's. */
+SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const char *name,
+                                     const char *location);
+
+/* A NULL value removes the key. */
+void skep_store_parameter(SkepTxn *txn, const SkepParameterTable *where, int64_t id, const char *key,
+                          const char *value);
+/* Replaces the counts, and withdraws the claim that they are exact, on which Hive would answer queries. */
+void skep_store_basic_statistics(SkepTxn *txn, const SkepParameterTable *where, int64_t id,
+                                 SkepBasicStatistics statistics);
+/* Records that it was changed now. */
+void skep_store_change_time(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
+void skep_store_location(SkepTxn *txn, const SkepStorage *storage, const char *location);
+void skep_store_table_kind(SkepTxn *txn, const SkepTable *table, SkepTableKind kind);
+void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatabase *database,
+                           const char *name);
+
+/* A database must have no tables. */
+void skep_delete_database(SkepTxn *txn, const SkepDatabase *database);
+void skep_delete_table(SkepTxn *txn, const SkepTable *table);
+void skep_delete_partition(SkepTxn *txn, const SkepPartition *partition);
+/* Of a partition, or with NULL of the table as a whole. */
+void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition);

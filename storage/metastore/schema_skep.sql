@@ -1,0 +1,16 @@
+-- What skep adds to Hive's schema. Paths are bytes, whatever their encoding. See storage/table/README.md.
+
+-- One row for each write or change of folders under way. It is also the lock on FOLDER and all below it.
+$TABLE SKEP_INTENTS (INTENT_ID VARCHAR(64) PRIMARY KEY, FOLDER BLOB NOT NULL, IS_EXCLUSIVE INT NOT NULL,
+  TICKET BIGINT NOT NULL, STAGING BLOB, IS_COMMITTED INT NOT NULL, HOLDER_HOST VARCHAR(512) NOT NULL,
+  HOLDER_PID INT NOT NULL, LEASE_END BIGINT NOT NULL) $END;
+-- What publishing a committed intent does, in order.
+$TABLE SKEP_INTENT_STEPS (INTENT_ID VARCHAR(64) NOT NULL, INTEGER_IDX INT NOT NULL, ACTION CHAR(1) NOT NULL,
+  SOURCE BLOB NOT NULL, TARGET BLOB NOT NULL, PRIMARY KEY (INTENT_ID, INTEGER_IDX)) $END;
+$TABLE SKEP_COMMITS (TBL_ID BIGINT PRIMARY KEY, COMMIT_NUMBER BIGINT NOT NULL) $END;
+-- Trash folders, and when each next needs emptying.
+$TABLE SKEP_TRASH (FOLDER BLOB NOT NULL, DUE BIGINT NOT NULL) $END;
+-- Its one row is also the lock that every changing transaction takes on MySQL.
+$TABLE SKEP_VERSION (VERSION INT PRIMARY KEY) $END;
+
+INSERT INTO SKEP_VERSION VALUES (1);

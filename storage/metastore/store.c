@@ -1,0 +1,232 @@
+/* Inserting, changing and deleting databases, tables and partitions. Every INSERT names its columns, and only
+ * those that Hive 3.1 has too. No foreign key of Hive's cascades, so deletion goes from the leaves up. */
+#include "storage/metastore/partition_name.h"
+#include "storage/metastore/records.h"
+
+int64_t skep_next_id(SkepTxn *txn, const char *model, const char *table, const char *id_column) {
+    g_autofree char *sequence = g_strconcat("org.apache.hadoop.hive.metastore.model.", model, NULL);
+    /* Updating first locks the row against Hive, which takes its ids from the same place. */
+    skep_txn_run(txn, "UPDATE SEQUENCE_TABLE SET NEXT_VAL = NEXT_VAL + 1 WHERE SEQUENCE_NAME = %s", sequence);
+    SkepRows next =
+        skep_txn_run(txn, "SELECT NEXT_VAL FROM SEQUENCE_TABLE WHERE SEQUENCE_NAME = %s", sequence);
+    if (next.n_rows)
+        return skep_rows_integer(next) - 1;
+    g_autofree char *sql = g_strdup_printf("SELECT max(%s) + %%d FROM %s", id_column, table);
+    int64_t id = skep_rows_integer(skep_txn_run(txn, sql, 1));
+    id = MAX(id, 1);
+    skep_txn_run(txn, "INSERT INTO SEQUENCE_TABLE (SEQUENCE_NAME, NEXT_VAL) VALUES (%s, %ld)", sequence,
+                 id + 1);
+    return id;
+}
+
+static void insert_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id,
+                              SkepProperties parameters) {
+    g_autofree char *sql =
+        g_strdup_printf("INSERT INTO %s (%s, PARAM_KEY, PARAM_VALUE) VALUES (%%ld, %%s, %%s)", where->table,
+                        where->id_column);
+    for (uint32_t i = 0; i < parameters.n_items; i++)
+        skep_txn_run(txn, sql, id, parameters.items[i].key, parameters.items[i].value);
+}
+
+void skep_store_parameter(SkepTxn *txn, const SkepParameterTable *where, int64_t id, const char *key,
+                          const char *value) {
+    g_autofree char *sql =
+        g_strdup_printf("DELETE FROM %s WHERE %s = %%ld AND PARAM_KEY = %%s", where->table, where->id_column);
+    skep_txn_run(txn, sql, id, key);
+    if (value)
+        insert_parameters(txn, where, id, (SkepProperties){1, &(SkepProperty){key, value}});
+}
+
+static void store_count(SkepTxn *txn, const SkepParameterTable *where, int64_t id, const char *key,
+                        int64_t count) {
+    skep_store_parameter(txn, where, id, key, count < 0 ? NULL : skep_arena_printf(txn->arena, "%ld", count));
+}
+
+void skep_store_basic_statistics(SkepTxn *txn, const SkepParameterTable *where, int64_t id,
+                                 SkepBasicStatistics statistics) {
+    store_count(txn, where, id, "numRows", statistics.n_rows);
+    store_count(txn, where, id, "numFiles", statistics.n_files);
+    store_count(txn, where, id, "totalSize", statistics.n_bytes);
+    skep_store_parameter(txn, where, id, "rawDataSize", NULL);
+    skep_store_parameter(txn, where, id, "COLUMN_STATS_ACCURATE", NULL);
+}
+
+void skep_store_change_time(SkepTxn *txn, const SkepParameterTable *where, int64_t id) {
+    store_count(txn, where, id, "transient_lastDdlTime", skep_now_seconds());
+}
+
+void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
+    database->id = skep_next_id(txn, "MDatabase", "DBS", "DB_ID");
+    skep_txn_run(txn,
+                 "INSERT INTO DBS (DB_ID, NAME, CTLG_NAME, DB_LOCATION_URI, `DESC`, OWNER_NAME, OWNER_TYPE) "
+                 "VALUES (%ld, %s, 'hive', %s, %s, %s, %s)",
+                 database->id, database->name, database->location, database->comment, database->owner,
+                 database->owner_type);
+    if (txn->catalog->hive_version >= 40)
+        skep_txn_run(txn, "UPDATE DBS SET CREATE_TIME = %ld WHERE DB_ID = %ld", skep_now_seconds(),
+                     database->id);
+    insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
+}
+
+/* `storage` has its columns_id, and gets its other ids. */
+static void insert_storage(SkepTxn *txn, const SkepTable *table, SkepStorage *storage) {
+    storage->serde_id = skep_next_id(txn, "MSerDeInfo", "SERDES", "SERDE_ID");
+    skep_txn_run(txn, "INSERT INTO SERDES (SERDE_ID, SLIB, SERDE_TYPE) VALUES (%ld, %s, 0)",
+                 storage->serde_id, storage->serde);
+    insert_parameters(txn, &skep_serde_parameters, storage->serde_id, storage->serde_parameters);
+    storage->id = skep_next_id(txn, "MStorageDescriptor", "SDS", "SD_ID");
+    skep_txn_run(
+        txn,
+        "INSERT INTO SDS (SD_ID, CD_ID, SERDE_ID, LOCATION, INPUT_FORMAT, OUTPUT_FORMAT, NUM_BUCKETS, "
+        "IS_COMPRESSED, IS_STOREDASSUBDIRECTORIES) VALUES (%ld, %ld, %ld, %s, %s, %s, %d, 0, 0)",
+        storage->id, storage->columns_id, storage->serde_id, storage->location, storage->input_format,
+        storage->output_format, storage->n_buckets > 0 ? storage->n_buckets : -1);
+    for (uint32_t i = 0; i < table->bucket_columns.n_names; i++)
+        skep_txn_run(txn,
+                     "INSERT INTO BUCKETING_COLS (SD_ID, INTEGER_IDX, BUCKET_COL_NAME) VALUES (%ld, %u, %s)",
+                     storage->id, i, table->bucket_columns.names[i]);
+    for (uint32_t i = 0; i < table->n_sort_columns; i++)
+        skep_txn_run(
+            txn, "INSERT INTO SORT_COLS (SD_ID, INTEGER_IDX, COLUMN_NAME, `ORDER`) VALUES (%ld, %u, %s, %d)",
+            storage->id, i, table->sort_columns[i].name, !table->sort_columns[i].descending);
+}
+
+void skep_insert_table(SkepTxn *txn, SkepTable *table) {
+    const SkepDatabase *database = skep_need_database(txn, table->database);
+    if (!database)
+        return;
+    if (skep_read_table(txn, table->database, table->name))
+        skep_txn_fail(txn, SKEP_ERROR_TABLE_EXISTS, "Table already exists: %s.%s", table->database,
+                      table->name);
+    table->storage.columns_id = skep_next_id(txn, "MColumnDescriptor", "CDS", "CD_ID");
+    skep_txn_run(txn, "INSERT INTO CDS (CD_ID) VALUES (%ld)", table->storage.columns_id);
+    for (uint32_t i = 0; i < table->n_fields; i++)
+        skep_txn_run(txn,
+                     "INSERT INTO COLUMNS_V2 (CD_ID, INTEGER_IDX, COLUMN_NAME, TYPE_NAME, COMMENT) "
+                     "VALUES (%ld, %u, %s, %s, %s)",
+                     table->storage.columns_id, i, table->fields[i].name, table->fields[i].type->name,
+                     table->comments[i]);
+    insert_storage(txn, table, &table->storage);
+    table->id = skep_next_id(txn, "MTable", "TBLS", "TBL_ID");
+    table->create_seconds = skep_now_seconds();
+    skep_txn_run(
+        txn,
+        "INSERT INTO TBLS (TBL_ID, DB_ID, TBL_NAME, TBL_TYPE, SD_ID, OWNER, OWNER_TYPE, CREATE_TIME, "
+        "LAST_ACCESS_TIME, RETENTION, VIEW_ORIGINAL_TEXT, VIEW_EXPANDED_TEXT, IS_REWRITE_ENABLED) "
+        "VALUES (%ld, %ld, %s, %s, %ld, %s, 'USER', %ld, 0, 0, %s, %s, 0)",
+        table->id, database->id, table->name, skep_table_kind_name(table->kind), table->storage.id,
+        table->owner, table->create_seconds, table->view_original_text, table->view_text);
+    for (uint32_t i = 0, field = table->n_fields; i < table->n_partition_keys; i++, field++)
+        skep_txn_run(txn,
+                     "INSERT INTO PARTITION_KEYS (TBL_ID, INTEGER_IDX, PKEY_NAME, PKEY_TYPE, PKEY_COMMENT) "
+                     "VALUES (%ld, %u, %s, %s, %s)",
+                     table->id, i, table->fields[field].name, table->fields[field].type->name,
+                     table->comments[field]);
+    insert_parameters(txn, &skep_table_parameters, table->id, table->parameters);
+    skep_store_change_time(txn, &skep_table_parameters, table->id);
+}
+
+SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const char *name,
+                                     const char *location) {
+    SkepPartition *partition = skep_arena_new0(txn->arena, SkepPartition, 1);
+    *partition = (SkepPartition){.name = name,
+                                 .values = skep_partition_name_parse(table, name, txn->arena),
+                                 .create_seconds = skep_now_seconds(),
+                                 .storage = table->storage};
+    if (!partition->values) {
+        skep_txn_fail(txn, SKEP_ERROR_DATA, "%s cannot name a partition of %s.%s", name, table->database,
+                      table->name);
+        return NULL;
+    }
+    partition->storage.location =
+        location ? location : skep_arena_printf(txn->arena, "%s/%s", table->storage.location, name);
+    insert_storage(txn, table, &partition->storage);
+    partition->id = skep_next_id(txn, "MPartition", "PARTITIONS", "PART_ID");
+    skep_txn_run(txn,
+                 "INSERT INTO PARTITIONS (PART_ID, TBL_ID, PART_NAME, SD_ID, CREATE_TIME, LAST_ACCESS_TIME) "
+                 "VALUES (%ld, %ld, %s, %ld, %ld, 0)",
+                 partition->id, table->id, name, partition->storage.id, partition->create_seconds);
+    for (uint32_t i = 0; i < table->n_partition_keys; i++)
+        skep_txn_run(
+            txn, "INSERT INTO PARTITION_KEY_VALS (PART_ID, INTEGER_IDX, PART_KEY_VAL) VALUES (%ld, %u, %s)",
+            partition->id, i, partition->values[i] ? partition->values[i] : SKEP_DEFAULT_PARTITION);
+    skep_store_change_time(txn, &skep_partition_parameters, partition->id);
+    return skep_txn_ok(txn) ? partition : NULL;
+}
+
+void skep_count_commit(SkepTxn *txn, const SkepTable *table) {
+    skep_txn_run(txn, "REPLACE INTO SKEP_COMMITS (TBL_ID, COMMIT_NUMBER) VALUES (%ld, %ld)", table->id,
+                 skep_read_commit_number(txn, table) + 1);
+}
+
+void skep_store_location(SkepTxn *txn, const SkepStorage *storage, const char *location) {
+    skep_txn_run(txn, "UPDATE SDS SET LOCATION = %s WHERE SD_ID = %ld", location, storage->id);
+}
+
+void skep_store_table_kind(SkepTxn *txn, const SkepTable *table, SkepTableKind kind) {
+    skep_txn_run(txn, "UPDATE TBLS SET TBL_TYPE = %s WHERE TBL_ID = %ld", skep_table_kind_name(kind),
+                 table->id);
+}
+
+void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatabase *database,
+                           const char *name) {
+    skep_txn_run(txn, "UPDATE TBLS SET DB_ID = %ld, TBL_NAME = %s WHERE TBL_ID = %ld", database->id, name,
+                 table->id);
+    if (txn->catalog->hive_version >= 41)
+        return;
+    skep_txn_run(txn, "UPDATE TAB_COL_STATS SET DB_NAME = %s, TABLE_NAME = %s WHERE TBL_ID = %ld",
+                 database->name, name, table->id);
+    skep_txn_run(
+        txn, "UPDATE PART_COL_STATS SET DB_NAME = %s, TABLE_NAME = %s WHERE DB_NAME = %s AND TABLE_NAME = %s",
+        database->name, name, table->database, table->name);
+}
+
+/* From each of the tables, in order; the list ends with NULL. */
+static G_GNUC_NULL_TERMINATED void delete_rows(SkepTxn *txn, const char *id_column, int64_t id, ...) {
+    va_list tables;
+    va_start(tables, id);
+    for (const char *table; (table = va_arg(tables, const char *));) {
+        g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE %s = %%ld", table, id_column);
+        skep_txn_run(txn, sql, id);
+    }
+    va_end(tables);
+}
+
+static void delete_storage(SkepTxn *txn, const SkepStorage *storage) {
+    delete_rows(txn, "SD_ID_OID", storage->id, "SKEWED_VALUES", NULL);
+    delete_rows(txn, "SD_ID", storage->id, "SD_PARAMS", "BUCKETING_COLS", "SORT_COLS", "SKEWED_COL_NAMES",
+                "SKEWED_COL_VALUE_LOC_MAP", "SDS", NULL);
+    delete_rows(txn, "SERDE_ID", storage->serde_id, "SERDE_PARAMS", "SERDES", NULL);
+    if (!skep_txn_run(txn, "SELECT 1 FROM SDS WHERE CD_ID = %ld LIMIT 1", storage->columns_id).n_rows)
+        delete_rows(txn, "CD_ID", storage->columns_id, "COLUMNS_V2", "CDS", NULL);
+}
+
+void skep_delete_partition(SkepTxn *txn, const SkepPartition *partition) {
+    delete_rows(txn, "PART_ID", partition->id, "PART_COL_STATS", "PART_COL_PRIVS", "PART_PRIVS",
+                "PARTITION_PARAMS", "PARTITION_KEY_VALS", "PARTITIONS", NULL);
+    delete_storage(txn, &partition->storage);
+}
+
+void skep_delete_table(SkepTxn *txn, const SkepTable *table) {
+    SkepPartitionList list = skep_read_partitions(txn, table, "");
+    for (uint32_t i = 0; i < list.n_partitions; i++)
+        skep_delete_partition(txn, &list.partitions[i]);
+    delete_rows(txn, "PARENT_TBL_ID", table->id, "KEY_CONSTRAINTS", NULL);
+    delete_rows(txn, "CHILD_TBL_ID", table->id, "KEY_CONSTRAINTS", NULL);
+    delete_rows(txn, "TBL_ID", table->id, "TAB_COL_STATS", "TBL_COL_PRIVS", "TBL_PRIVS", "MV_TABLES_USED",
+                "TABLE_PARAMS", "PARTITION_KEYS", "TBLS", "SKEP_COMMITS", NULL);
+    delete_storage(txn, &table->storage);
+}
+
+void skep_delete_database(SkepTxn *txn, const SkepDatabase *database) {
+    skep_txn_run(txn, "DELETE FROM FUNC_RU WHERE FUNC_ID IN (SELECT FUNC_ID FROM FUNCS WHERE DB_ID = %ld)",
+                 database->id);
+    delete_rows(txn, "DB_ID", database->id, "FUNCS", "DB_PRIVS", "DATABASE_PARAMS", "DBS", NULL);
+}
+
+void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition) {
+    if (partition)
+        delete_rows(txn, "PART_ID", partition->id, "PART_COL_STATS", NULL);
+    else
+        delete_rows(txn, "TBL_ID", table->id, "TAB_COL_STATS", NULL);
+}

@@ -1,0 +1,348 @@
+/* Changes to definitions. Each is an intent, even if it moves no file, so that it comes after whatever
+ * earlier ones have left unpublished. */
+#include "storage/table/change.h"
+#include "storage/metastore/partition_name.h"
+#include "storage/table/layout.h"
+#include "storage/table/trash.h"
+
+#define MAX_NAME_LENGTH 128
+
+typedef struct {
+    SkepIntent *intent;
+    SkepTxn txn;
+    SkepArena *arena;
+    SkepTable *table; /* as it is now */
+    bool purge;
+    SkepNameList trashed;
+} Change;
+
+/* Locks the folder at `location` unless that is NULL, and rereads `table` unless that is. If it succeeds, the
+ * caller must end the change. */
+static bool begin_change(Change *change, SkepCatalog *catalog, const SkepTable *table, const char *location,
+                         GCancellable *cancellable, GError **error) {
+    g_autoptr(SkepArena) scratch = skep_arena_new();
+    SkepLockRequest lock = {.exclusive = true, .cancellable = cancellable};
+    lock.folder = location ? skep_fs_path(location, scratch, error) : NULL;
+    SkepIntent *intent = lock.folder || !location ? skep_intent_begin(catalog, &lock, error) : NULL;
+    if (!intent)
+        return false;
+    *change = (Change){.intent = intent, .txn = skep_intent_transaction(intent), .arena = intent->arena};
+    change->table = table ? skep_reread_table(&change->txn, table) : NULL;
+    if (skep_txn_ok(&change->txn) && (change->table || !table))
+        return true;
+    skep_intent_commit(intent, &change->txn, error);
+    skep_intent_free(intent);
+    return false;
+}
+
+static bool end_change(Change *change, GError **error) {
+    bool committed = skep_intent_commit(change->intent, &change->txn, error);
+    for (uint32_t i = 0; committed && change->purge && i < change->trashed.n_names; i++)
+        skep_fs_remove(change->trashed.names[i], NULL); /* what stays will expire */
+    skep_intent_free(change->intent);
+    return committed;
+}
+
+static const char *path_of(Change *change, const char *location) {
+    return skep_fs_path(location ? location : "", change->arena, skep_txn_error(&change->txn));
+}
+
+static void make_folder(Change *change, const char *location) {
+    const char *folder = path_of(change, location);
+    if (skep_txn_ok(&change->txn) && !g_file_test(folder, G_FILE_TEST_IS_DIR))
+        skep_fs_make_folder(folder, &change->txn.error);
+}
+
+/* A folder that holds a database is left where it is. */
+static void trash_folder(Change *change, const char *home, const char *folder, int64_t database_id) {
+    if (!folder || skep_trash_is_forbidden(&change->txn, folder, database_id))
+        return;
+    const char *place = skep_trash_whole_folder(change->intent, &change->txn, home, folder);
+    if (place)
+        skep_arena_append(change->arena, change->trashed.names, change->trashed.n_names, place);
+}
+
+/* One path component that is not hidden as "." files are, whatever the name. */
+static const char *child_location(const char *parent, const char *name, const char *suffix, SkepArena *arena,
+                                  GError **error) {
+    bool valid = *name && strlen(name) <= MAX_NAME_LENGTH;
+    for (const char *c = name; *c; c++)
+        valid = valid && g_ascii_isprint(*c) && *c != '.';
+    if (!valid) {
+        skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS,
+                       "[%s] is not a valid name: it must be 1 to %d ASCII characters, and none a dot", name,
+                       MAX_NAME_LENGTH);
+        return NULL;
+    }
+    g_autoptr(GString) child = g_string_new(NULL);
+    skep_path_escape(child, name, strlen(name));
+    return skep_arena_printf(arena, "%s%s%s%s", parent, g_str_has_suffix(parent, "/") ? "" : "/", child->str,
+                             suffix);
+}
+
+const char *skep_table_default_location(const SkepDatabase *database, const char *name, SkepArena *arena,
+                                        GError **error) {
+    return child_location(database->location, name, "", arena, error);
+}
+
+bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepDatabase stored = *database;
+    const char *warehouse = skep_fs_location(skep_catalog_warehouse(catalog), arena);
+    const char *usual = child_location(warehouse, database->name, ".db", arena, error);
+    if (!stored.location)
+        stored.location = usual;
+    Change change;
+    if (!usual || !begin_change(&change, catalog, NULL, NULL, NULL, error))
+        return false;
+    if (skep_read_database(&change.txn, database->name))
+        skep_txn_fail(&change.txn, SKEP_ERROR_DATABASE_EXISTS, "Database %s already exists", database->name);
+    skep_intents_settle(&change.txn, path_of(&change, stored.location), skep_now_seconds(), NULL);
+    skep_insert_database(&change.txn, &stored);
+    make_folder(&change, stored.location);
+    return end_change(&change, error);
+}
+
+/* Files below `doomed`, which may be NULL, need no steps of their own. */
+static void drop_table(Change *change, const SkepTable *table, const char *doomed) {
+    const char *folder = change->intent->folder && skep_table_owns_files(table)
+                             ? path_of(change, table->storage.location)
+                             : NULL;
+    SkepPartitionList list = folder ? skep_read_partitions(&change->txn, table, "") : (SkepPartitionList){0};
+    for (uint32_t i = 0; i < list.n_partitions; i++) {
+        const char *other = path_of(change, list.partitions[i].storage.location);
+        if (other && !skep_fs_is_within(other, folder) && !(doomed && skep_fs_is_within(other, doomed)))
+            trash_folder(change, NULL, other, 0);
+    }
+    if (folder && !(doomed && skep_fs_is_within(folder, doomed)))
+        trash_folder(change, NULL, folder, 0);
+    skep_delete_table(&change->txn, table);
+}
+
+bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool cascade,
+                        GCancellable *cancellable, GError **error) {
+    if (g_str_equal(database->name, "default"))
+        return skep_fail(error, SKEP_ERROR_SEMANTIC, "Can not drop default database");
+    Change change;
+    if (!begin_change(&change, catalog, NULL, database->location, cancellable, error))
+        return false;
+    SkepTxn *txn = &change.txn;
+    const SkepDatabase *now = skep_need_database(txn, database->name);
+    if (now && now->id != database->id)
+        skep_txn_fail(txn, SKEP_ERROR_NO_DATABASE, "Database %s was replaced while the statement ran",
+                      now->name);
+    SkepTableList list = skep_read_tables(txn, database->name);
+    if (list.n_tables && !cascade)
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Database %s is not empty. One or more tables exist.",
+                      database->name);
+    const char *folder = change.intent->folder;
+    if (skep_trash_is_forbidden(txn, folder, database->id))
+        folder = NULL;
+    for (uint32_t i = 0; i < list.n_tables; i++) {
+        const SkepTable *table = skep_read_table(txn, database->name, list.tables[i].name);
+        if (table)
+            drop_table(&change, table, folder);
+    }
+    trash_folder(&change, NULL, folder, database->id);
+    skep_delete_database(txn, database);
+    return end_change(&change, error);
+}
+
+bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepTable *replaced,
+                       GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, replaced, NULL, NULL, error))
+        return false;
+    if (change.table)
+        skep_delete_table(&change.txn, change.table);
+    SkepTable stored = *table;
+    skep_insert_table(&change.txn, &stored);
+    if (table->storage.location) {
+        /* The folder of a dropped table must have gone before this one is made. */
+        skep_intents_settle(&change.txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
+        make_folder(&change, table->storage.location);
+    }
+    return end_change(&change, error);
+}
+
+static const char *location_if_owned(const SkepTable *table) {
+    return skep_table_owns_files(table) ? table->storage.location : NULL;
+}
+
+bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, GCancellable *cancellable,
+                     GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
+        return false;
+    change.purge = purge;
+    drop_table(&change, change.table, NULL);
+    return end_change(&change, error);
+}
+
+static void move_table_folder(Change *change, const char *location) {
+    SkepTxn *txn = &change->txn;
+    const char *from = change->intent->folder, *to = path_of(change, location);
+    if (!skep_txn_ok(txn) || g_str_equal(from, to))
+        return;
+    skep_fs_remove_if_empty(to);
+    if (g_file_test(to, G_FILE_TEST_EXISTS) || skep_fs_is_within(to, from))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The table's new location, %s, already exists", location);
+    skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});
+    skep_intent_hand_over(change->intent, txn, to);
+    skep_store_location(txn, &change->table->storage, location);
+    SkepPartitionList list = skep_read_partitions(txn, change->table, "");
+    for (uint32_t i = 0; i < list.n_partitions; i++) {
+        const SkepStorage *storage = &list.partitions[i].storage;
+        const char *folder = path_of(change, storage->location);
+        if (folder && skep_fs_is_within(folder, from))
+            skep_store_location(txn, storage,
+                                skep_arena_printf(change->arena, "%s%s", location, folder + strlen(from)));
+    }
+    if (g_file_test(skep_trash_folder(from, change->arena), G_FILE_TEST_EXISTS))
+        skep_trash_register(txn, to);
+}
+
+static bool is_in_default_place(Change *change) {
+    const SkepDatabase *database = skep_need_database(&change->txn, change->table->database);
+    const char *usual =
+        database ? skep_table_default_location(database, change->table->name, change->arena, NULL) : NULL;
+    return usual && g_strcmp0(skep_fs_path(usual, change->arena, NULL), change->intent->folder) == 0;
+}
+
+bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepDatabase *database,
+                       const char *name, GCancellable *cancellable, GError **error) {
+    bool may_move = table->kind == SKEP_TABLE_MANAGED ||
+                    skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL");
+    Change change;
+    if (!begin_change(&change, catalog, table, may_move ? table->storage.location : NULL, cancellable, error))
+        return false;
+    SkepTxn *txn = &change.txn;
+    const char *location = skep_table_default_location(database, name, change.arena, skep_txn_error(txn));
+    if (skep_read_table(txn, database->name, name))
+        skep_txn_fail(txn, SKEP_ERROR_TABLE_EXISTS, "Table already exists: %s.%s", database->name, name);
+    if (change.intent->folder && is_in_default_place(&change))
+        move_table_folder(&change, location);
+    if (table->view_text && !g_str_equal(database->name, table->database))
+        skep_store_parameter(txn, &skep_table_parameters, table->id, SKEP_VIEW_DATABASE_KEY,
+                             table->view_database);
+    const SkepDatabase *now = skep_need_database(txn, database->name);
+    if (now)
+        skep_store_table_name(txn, table, now, name);
+    return end_change(&change, error);
+}
+
+bool skep_change_table_parameters(SkepCatalog *catalog, const SkepTable *table, uint32_t n_changes,
+                                  const SkepProperty *changes, GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, table, NULL, NULL, error))
+        return false;
+    skep_store_change_time(&change.txn, &skep_table_parameters, table->id);
+    for (uint32_t i = 0; i < n_changes; i++) {
+        skep_store_parameter(&change.txn, &skep_table_parameters, table->id, changes[i].key,
+                             changes[i].value);
+        if (g_str_equal(changes[i].key, "EXTERNAL") && !table->view_text)
+            skep_store_table_kind(&change.txn, table,
+                                  skep_properties_is_true((SkepProperties){1, &changes[i]}, "EXTERNAL")
+                                      ? SKEP_TABLE_EXTERNAL
+                                      : SKEP_TABLE_MANAGED);
+    }
+    return end_change(&change, error);
+}
+
+/* Estimates for the whole table go when its partitions change. */
+static bool end_partition_change(Change *change, GError **error) {
+    if (change->table->n_partition_keys)
+        skep_store_basic_statistics(&change->txn, &skep_table_parameters, change->table->id,
+                                    (SkepBasicStatistics){-1, -1, -1});
+    skep_count_commit(&change->txn, change->table);
+    return end_change(change, error);
+}
+
+bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                         const char *const *locations, bool if_not_exists, GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, table, NULL, NULL, error))
+        return false;
+    SkepTxn *txn = &change.txn;
+    skep_intents_settle(txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
+    SkepNameList added = {0};
+    for (uint32_t i = 0; i < names.n_names; i++) {
+        const SkepPartition *partition = skep_read_partition(txn, table, names.names[i]);
+        if (partition && !if_not_exists)
+            skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Partition already exists: %s", partition->name);
+        if (partition)
+            continue;
+        partition = skep_insert_partition(txn, change.table, names.names[i], locations ? locations[i] : NULL);
+        if (partition)
+            skep_arena_append(change.arena, added.names, added.n_names, partition->storage.location);
+    }
+    for (uint32_t i = 0; i < added.n_names; i++)
+        make_folder(&change, added.names[i]);
+    return end_partition_change(&change, error);
+}
+
+/* One by one, so that a running reader can follow them. */
+static void trash_data_files(Change *change, const char *folder) {
+    SkepFileList files;
+    if (skep_txn_ok(&change->txn) &&
+        skep_fs_list(folder, SKEP_LIST_DATA, change->arena, &files, &change->txn.error))
+        skep_trash_files(change->intent, &change->txn, skep_trash_home(change->intent->folder, folder),
+                         files);
+}
+
+static void trash_partition(Change *change, const SkepPartition *partition) {
+    const char *table_folder = change->intent->folder, *folder = path_of(change, partition->storage.location);
+    if (!folder || skep_fs_is_within(table_folder, folder))
+        return;
+    bool inside = skep_fs_is_within(folder, table_folder);
+    if (inside && !change->purge && !skep_trash_is_forbidden(&change->txn, folder, 0))
+        trash_data_files(change, folder);
+    trash_folder(change, inside ? table_folder : NULL, folder, 0);
+    if (inside)
+        skep_intent_add_step(change->intent, &change->txn, (SkepStep){SKEP_STEP_PRUNE, folder, table_folder});
+}
+
+bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, bool purge,
+                          GCancellable *cancellable, GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
+        return false;
+    change.purge = purge;
+    for (uint32_t i = 0; i < names.n_names; i++) {
+        const SkepPartition *partition = skep_read_partition(&change.txn, table, names.names[i]);
+        if (partition && change.intent->folder && skep_table_owns_files(change.table))
+            trash_partition(&change, partition);
+        if (partition)
+            skep_delete_partition(&change.txn, partition);
+    }
+    return end_partition_change(&change, error);
+}
+
+/* Of a partition, or with NULL of a table that has none. */
+static void truncate_storage(Change *change, const SkepPartition *partition) {
+    const SkepTable *table = change->table;
+    const char *folder = path_of(change, (partition ? &partition->storage : &table->storage)->location);
+    if (folder && skep_trash_is_forbidden(&change->txn, folder, 0))
+        skep_txn_fail(&change->txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be emptied",
+                      folder);
+    if (folder)
+        trash_data_files(change, folder);
+    skep_delete_column_statistics(&change->txn, table, partition);
+    skep_store_basic_statistics(&change->txn, partition ? &skep_partition_parameters : &skep_table_parameters,
+                                partition ? partition->id : table->id, (SkepBasicStatistics){0});
+}
+
+bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const SkepNameList *names,
+                         GCancellable *cancellable, GError **error) {
+    Change change;
+    if (!begin_change(&change, catalog, table, table->storage.location, cancellable, error))
+        return false;
+    if (!table->n_partition_keys)
+        truncate_storage(&change, NULL);
+    for (uint32_t i = 0; i < (names ? names->n_names : 1); i++) {
+        SkepPartitionList list = skep_read_partitions(&change.txn, table, names ? names->names[i] : "");
+        for (uint32_t j = 0; j < list.n_partitions; j++)
+            truncate_storage(&change, &list.partitions[j]);
+    }
+    return end_partition_change(&change, error);
+}

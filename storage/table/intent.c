@@ -1,0 +1,314 @@
+/* Leased locks, the commit point, publishing and recovery. */
+#include "storage/table/intent.h"
+#include "storage/table/trash.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define MAX_POLL_MICROS 100000
+
+/* The ids of the intents that this process is working on. */
+static GMutex live_mutex;
+static GHashTable *live_ids;
+
+static void set_live(const char *id, bool live) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&live_mutex);
+    if (!live_ids)
+        live_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    if (live)
+        g_hash_table_add(live_ids, (char *)id);
+    else
+        g_hash_table_remove(live_ids, id);
+}
+
+static bool is_live(const char *id) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&live_mutex);
+    return live_ids && g_hash_table_contains(live_ids, id);
+}
+
+/* Equal for processes that can see each other's ids. */
+static const char *this_host(void) {
+    static char *host;
+    if (g_once_init_enter(&host)) {
+        g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+        g_once_init_leave(&host, g_strjoin(" ", g_get_host_name(), namespace, NULL));
+    }
+    return host;
+}
+
+typedef struct {
+    const char *id, *folder, *staging, *host;
+    bool exclusive, committed;
+    pid_t pid;
+    int64_t lease_end;
+} Row;
+
+/* Oldest first. There are about as many as there are writes under way. */
+static Row *read_intents(SkepTxn *txn, uint32_t *n_intents) {
+    SkepRows rows =
+        skep_txn_run(txn, "SELECT INTENT_ID, FOLDER, STAGING, HOLDER_HOST, IS_EXCLUSIVE, IS_COMMITTED, "
+                          "HOLDER_PID, LEASE_END FROM SKEP_INTENTS ORDER BY TICKET");
+    Row *intents = skep_arena_new0(txn->arena, Row, rows.n_rows);
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **cells = skep_row(rows, i);
+        intents[i] = (Row){.id = cells[0],
+                           .folder = cells[1],
+                           .staging = cells[2],
+                           .host = cells[3],
+                           .exclusive = skep_cell_integer(cells[4]),
+                           .committed = skep_cell_integer(cells[5]),
+                           .pid = (pid_t)skep_cell_integer(cells[6]),
+                           .lease_end = skep_cell_integer(cells[7])};
+    }
+    *n_intents = rows.n_rows;
+    return intents;
+}
+
+/* A wrong yes costs the holder its statement and nothing else: it can no longer commit. */
+static bool is_abandoned(const Row *row, int64_t now_seconds) {
+    if (!g_str_equal(row->host, this_host()))
+        return row->lease_end < now_seconds;
+    if (row->pid == getpid())
+        return !is_live(row->id);
+    return row->lease_end < now_seconds || (kill(row->pid, 0) != 0 && errno == ESRCH);
+}
+
+static bool overlaps(const char *a, const char *b) {
+    return a && b && (skep_fs_is_within(a, b) || skep_fs_is_within(b, a));
+}
+
+/* Publishing */
+
+static bool exists(const char *path) {
+    return g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
+/* Hive's way: a.csv, then a_copy_1.csv. */
+static const char *free_name(const char *path, SkepArena *arena) {
+    const char *extension = strchrnul(strrchr(path, '/'), '.'), *name = path;
+    for (unsigned n = 1; exists(name); n++)
+        name = skep_arena_printf(arena, "%.*s_copy_%u%s", (int)(extension - path), path, n, extension);
+    return name;
+}
+
+static const char *identity_of(const char *path, SkepArena *arena, GError **error) {
+    SkepFileKind kind;
+    SkepFileStatus file = {.path = path};
+    return skep_fs_stat(path, &kind, &file, error) ? skep_trash_name(&file, arena) : NULL;
+}
+
+static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
+    switch (step->action) {
+    case SKEP_STEP_CONSUME:
+        return g_strcmp0(identity_of(step->source, arena, NULL), step->target) != 0 ||
+               skep_fs_remove(step->source, error);
+    case SKEP_STEP_MOVE:
+        return skep_fs_move(step->source, step->target, error);
+    case SKEP_STEP_ADD:
+        return skep_fs_move(step->source, free_name(step->target, arena), error);
+    case SKEP_STEP_PRUNE:
+        for (char *path = skep_arena_strdup(arena, step->source); strlen(path) > strlen(step->target);) {
+            skep_fs_remove_if_empty(path);
+            *strrchr(path, '/') = '\0';
+        }
+        return true;
+    }
+    return skep_fail(error, SKEP_ERROR_METASTORE, "SKEP_INTENT_STEPS has the unknown action '%c'",
+                     step->action);
+}
+
+static bool sync_parents(SkepSteps steps, GError **error) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = 0; i < 2 * steps.n_steps; i++) {
+        const SkepStep *step = &steps.steps[i / 2];
+        bool is_target = i % 2;
+        if (step->action == SKEP_STEP_PRUNE ||
+            step->action == (is_target ? SKEP_STEP_CONSUME : SKEP_STEP_ADD))
+            continue;
+        char *parent = g_path_get_dirname(is_target ? step->target : step->source);
+        if (g_hash_table_add(seen, parent) && !skep_fs_sync_folder(parent, error))
+            return false;
+    }
+    return true;
+}
+
+static SkepSteps read_steps(SkepTxn *txn, const char *id) {
+    SkepRows rows = skep_txn_run(
+        txn, "SELECT ACTION, SOURCE, TARGET FROM SKEP_INTENT_STEPS WHERE INTENT_ID = %s ORDER BY INTEGER_IDX",
+        id);
+    SkepSteps steps = {rows.n_rows, skep_arena_new0(txn->arena, SkepStep, rows.n_rows)};
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **cells = skep_row(rows, i);
+        steps.steps[i] = (SkepStep){(SkepStepAction)cells[0][0], cells[1], cells[2]};
+    }
+    return steps;
+}
+
+/* Leaves in `steps` those that are not done. */
+static bool publish(SkepSteps *steps, SkepArena *arena, GError **error) {
+    SkepSteps all = *steps;
+    for (; steps->n_steps; steps->steps++, steps->n_steps--)
+        if (!run_step(steps->steps, arena, error))
+            return false;
+    return sync_parents(all, error);
+}
+
+static void forget(SkepTxn *txn, const Row *row) {
+    if (row->staging && skep_txn_ok(txn))
+        skep_fs_remove(row->staging, NULL); /* what is left is hidden, and must not keep the lock */
+    skep_txn_run(txn, "DELETE FROM SKEP_INTENT_STEPS WHERE INTENT_ID = %s", row->id);
+    skep_txn_run(txn, "DELETE FROM SKEP_INTENTS WHERE INTENT_ID = %s", row->id);
+}
+
+void skep_intents_settle(SkepTxn *txn, const char *folder, int64_t now_seconds, SkepSteps *unfinished) {
+    uint32_t n_rows;
+    const Row *rows = read_intents(txn, &n_rows);
+    for (const Row *row = rows; row < rows + n_rows && skep_txn_ok(txn); row++) {
+        SkepSteps steps = row->committed ? read_steps(txn, row->id) : (SkepSteps){0};
+        g_autoptr(GError) error = NULL;
+        if (row->committed ? publish(&steps, txn->arena, &error) : is_abandoned(row, now_seconds))
+            forget(txn, row);
+        if (error && !unfinished && overlaps(row->folder, folder))
+            skep_txn_fail(txn, SKEP_ERROR_IO, "A committed change to %s cannot be finished: %s", row->folder,
+                          error->message);
+        for (uint32_t i = 0; unfinished && i < steps.n_steps; i++)
+            skep_arena_append(txn->arena, unfinished->steps, unfinished->n_steps, steps.steps[i]);
+    }
+}
+
+bool skep_intents_pending(SkepTxn *txn, const char *folder) {
+    uint32_t n_rows;
+    const Row *rows = read_intents(txn, &n_rows);
+    for (uint32_t i = 0; i < n_rows; i++)
+        if (rows[i].committed && overlaps(rows[i].folder, folder))
+            return true;
+    return false;
+}
+
+void skep_intents_renew(SkepTxn *txn, int64_t now_seconds) {
+    uint32_t n_rows;
+    const Row *rows = read_intents(txn, &n_rows);
+    for (uint32_t i = 0; i < n_rows; i++)
+        if (is_live(rows[i].id))
+            skep_txn_run(txn, "UPDATE SKEP_INTENTS SET LEASE_END = %ld WHERE INTENT_ID = %s",
+                         now_seconds + SKEP_LEASE_SECONDS, rows[i].id);
+}
+
+/* Locking */
+
+static bool must_wait(SkepTxn *txn, const SkepIntent *intent, bool exclusive) {
+    uint32_t n_rows;
+    const Row *rows = read_intents(txn, &n_rows);
+    for (uint32_t i = 0; i < n_rows && !g_str_equal(rows[i].id, intent->id); i++)
+        if ((exclusive || rows[i].exclusive) && overlaps(rows[i].folder, intent->folder))
+            return true;
+    return false;
+}
+
+static bool take_lock(SkepIntent *intent, const SkepLockRequest *request, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    for (gulong poll_micros = 1000;; poll_micros = MIN(2 * poll_micros, MAX_POLL_MICROS)) {
+        skep_arena_reset(arena);
+        SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, arena);
+        int64_t now = skep_now_seconds();
+        skep_intents_settle(&txn, intent->folder, now, NULL);
+        if (!intent->has_row) {
+            int64_t last = skep_rows_integer(skep_txn_run(&txn, "SELECT max(TICKET) FROM SKEP_INTENTS"));
+            skep_txn_run(
+                &txn,
+                "INSERT INTO SKEP_INTENTS (INTENT_ID, FOLDER, IS_EXCLUSIVE, TICKET, STAGING, IS_COMMITTED, "
+                "HOLDER_HOST, HOLDER_PID, LEASE_END) VALUES (%s, %s, %d, %ld, %s, 0, %s, %d, %ld)",
+                intent->id, intent->folder, request->exclusive, last + 1, intent->staging, this_host(),
+                getpid(), now + SKEP_LEASE_SECONDS);
+            intent->has_row = true;
+        }
+        bool waits = must_wait(&txn, intent, request->exclusive);
+        if (!skep_txn_end(&txn, error))
+            return false;
+        if (!waits)
+            return true;
+        if (g_cancellable_is_cancelled(request->cancellable))
+            return skep_fail(error, SKEP_ERROR_CANCELLED, "Cancelled while waiting for another write to %s",
+                             intent->folder);
+        g_usleep(poll_micros);
+    }
+}
+
+SkepIntent *skep_intent_begin(SkepCatalog *catalog, const SkepLockRequest *request, GError **error) {
+    SkepArena *arena = skep_arena_new();
+    g_autoptr(SkepIntent) intent = skep_arena_new0(arena, SkepIntent, 1);
+    g_autofree char *uuid = g_uuid_string_random();
+    /* The time comes first so that a table's files list, and are read, in the order of their writes. */
+    const char *id = skep_arena_printf(arena, "%013lx-%.8s", g_get_real_time(), uuid);
+    *intent = (SkepIntent){
+        .catalog = catalog, .arena = arena, .id = id, .folder = skep_arena_strdup(arena, request->folder)};
+    if (request->staging_parent)
+        intent->staging = skep_arena_printf(arena, "%s/.skep-staging-%s", request->staging_parent, id);
+    set_live(id, true);
+    if (intent->folder && !take_lock(intent, request, error))
+        return NULL;
+    return g_steal_pointer(&intent);
+}
+
+static void finish(SkepIntent *intent) {
+    g_autoptr(GError) error = NULL;
+    set_live(intent->id, false);
+    if (!intent->has_row)
+        return;
+    intent->has_row = false;
+    SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, intent->arena);
+    skep_intents_settle(&txn, intent->folder, skep_now_seconds(), NULL);
+    /* If another server undid it, this one may have staged more since. */
+    if (intent->staging && skep_txn_ok(&txn))
+        skep_fs_remove(intent->staging, NULL);
+    if (!skep_txn_end(&txn, &error))
+        g_warning("%s. It will be tried again.", error->message);
+}
+
+void skep_intent_free(SkepIntent *intent) {
+    if (!intent)
+        return;
+    finish(intent);
+    skep_arena_free(intent->arena);
+}
+
+/* Committing */
+
+SkepTxn skep_intent_transaction(SkepIntent *intent) {
+    SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, intent->arena);
+    skep_intents_settle(&txn, intent->folder, skep_now_seconds(), NULL);
+    if (intent->has_row &&
+        !skep_txn_run(&txn, "SELECT 1 FROM SKEP_INTENTS WHERE INTENT_ID = %s", intent->id).n_rows)
+        skep_txn_fail(&txn, SKEP_ERROR_METASTORE, "The lock on %s expired, and the statement was undone",
+                      intent->folder);
+    return txn;
+}
+
+void skep_intent_add_step(SkepIntent *intent, SkepTxn *txn, SkepStep step) {
+    if (step.action != SKEP_STEP_PRUNE)
+        skep_fs_check_move(step.source, step.action == SKEP_STEP_CONSUME ? step.source : step.target,
+                           skep_txn_error(txn));
+    skep_txn_run(txn,
+                 "INSERT INTO SKEP_INTENT_STEPS (INTENT_ID, INTEGER_IDX, ACTION, SOURCE, TARGET) "
+                 "VALUES (%s, %u, %s, %s, %s)",
+                 intent->id, intent->n_steps++, (const char[]){(char)step.action, '\0'}, step.source,
+                 step.target);
+}
+
+void skep_intent_consume(SkepIntent *intent, SkepTxn *txn, const char *path) {
+    const char *identity = identity_of(path, txn->arena, skep_txn_error(txn));
+    skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_CONSUME, path, identity});
+}
+
+void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder) {
+    skep_txn_run(txn, "UPDATE SKEP_INTENTS SET FOLDER = %s WHERE INTENT_ID = %s", folder, intent->id);
+}
+
+bool skep_intent_commit(SkepIntent *intent, SkepTxn *txn, GError **error) {
+    skep_txn_run(txn, "UPDATE SKEP_INTENTS SET IS_COMMITTED = 1 WHERE INTENT_ID = %s", intent->id);
+    if (!skep_txn_end(txn, error))
+        return false;
+    finish(intent);
+    return true;
+}

@@ -1,0 +1,78 @@
+/* Which tables we can read and write, and under which properties. */
+#include "storage/table/layout.h"
+
+static bool check_is_folder_of_files(const SkepTable *table, GError **error) {
+    const char *handler = skep_properties_get(table->parameters, "storage_handler");
+    const char *type = skep_properties_get(table->parameters, "table_type");
+    const char *what = NULL;
+    if (type && g_ascii_strcasecmp(type, "iceberg") == 0)
+        what = "an Iceberg table";
+    else if (handler)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "%s.%s uses the storage handler %s, which is not supported", table->database,
+                         table->name, handler);
+    else if (skep_properties_is_true(table->parameters, "transactional"))
+        what = "a transactional table";
+    else if (!table->storage.location || !table->storage.input_format || !table->storage.serde)
+        what = "a table without files";
+    return !what || skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s.%s is %s, which is not supported",
+                              table->database, table->name, what);
+}
+
+/* As in Hive, a table's properties win over its serde's, and a partition's serde's over both. */
+static const char *find_property(const SkepTable *table, const SkepStorage *storage, const char *key) {
+    const char *value = table->n_partition_keys ? skep_properties_get(storage->serde_parameters, key) : NULL;
+    if (!value)
+        value = skep_properties_get(table->parameters, key);
+    return value ? value : skep_properties_get(table->storage.serde_parameters, key);
+}
+
+const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
+                                    GError **error) {
+    if (!check_is_folder_of_files(table, error))
+        return NULL;
+    const SkepFormat *format = skep_format_by_classes(storage->input_format ? storage->input_format : "",
+                                                      storage->serde ? storage->serde : "", error);
+    if (!format) {
+        g_prefix_error(error, "Table %s.%s: ", table->database, table->name);
+        return NULL;
+    }
+    SkepProperties properties = {0};
+    for (const char *const *key = format->property_keys; key && *key; key++) {
+        const char *value = find_property(table, storage, *key);
+        if (value)
+            skep_properties_set(&properties, *key, value, arena);
+    }
+    SkepLayout layout = {.format = format,
+                         .n_fields = table->n_fields,
+                         .fields = table->fields,
+                         .n_properties = properties.n_items,
+                         .properties = properties.items};
+    return skep_arena_copy(arena, &layout, sizeof layout);
+}
+
+bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b) {
+    bool equal = a->format == b->format && a->n_properties == b->n_properties;
+    for (uint32_t i = 0; equal && i < a->n_properties; i++)
+        equal = g_str_equal(a->properties[i].key, b->properties[i].key) &&
+                g_str_equal(a->properties[i].value, b->properties[i].value);
+    return equal;
+}
+
+bool skep_table_check_writable(const SkepTable *table, GError **error) {
+    enum { VIEW_AS_TARGET = 10090 };
+    if (table->kind == SKEP_TABLE_VIEW || table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
+        return skep_fail(error, VIEW_AS_TARGET, "A view cannot be used as target table for LOAD or INSERT");
+    if (table->storage.n_buckets > 0)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "Writing to the bucketed table %s.%s is not supported", table->database,
+                         table->name);
+    return check_is_folder_of_files(table, error);
+}
+
+bool skep_table_owns_files(const SkepTable *table) {
+    if (table->kind == SKEP_TABLE_VIEW)
+        return false;
+    return table->kind != SKEP_TABLE_EXTERNAL ||
+           skep_properties_is_true(table->parameters, "external.table.purge");
+}

@@ -1,0 +1,151 @@
+/* Listing without a lock, and keeping the result if no commit came meanwhile. Otherwise it is done again in a
+ * changing transaction, which no commit can overlap. */
+#include "storage/table/listing.h"
+#include "storage/table/layout.h"
+#include "storage/table/trash.h"
+
+typedef struct {
+    SkepTxn txn;
+    SkepSteps unfinished; /* of committed intents that cannot be published */
+} Lister;
+
+/* Makes a folder's files what they will be when the steps are done. */
+static void overlay(Lister *lister, const char *folder, SkepFileList *list) {
+    SkepTxn *txn = &lister->txn;
+    g_autoptr(GHashTable) removed = g_hash_table_new(g_str_hash, g_str_equal);
+    SkepFileList result = {0};
+    for (uint32_t i = 0; i < lister->unfinished.n_steps; i++) {
+        const SkepStep *step = &lister->unfinished.steps[i];
+        SkepFileKind kind;
+        SkepFileStatus file;
+        if (step->action == SKEP_STEP_PRUNE)
+            continue;
+        if (step->action != SKEP_STEP_ADD) {
+            g_hash_table_add(removed, (char *)step->source);
+            if (skep_fs_is_within(folder, step->source) || skep_fs_is_within(folder, step->target))
+                skep_txn_fail(txn, SKEP_ERROR_IO, "A committed move of %s to %s cannot be finished",
+                              step->source, step->target);
+        } else if (skep_fs_is_within(step->target, folder) &&
+                   skep_fs_stat(step->source, &kind, &file, skep_txn_error(txn)) && kind == SKEP_FS_FILE) {
+            file.trash_path = step->target;
+            skep_arena_append(txn->arena, result.files, result.n_files, file);
+        }
+    }
+    for (uint32_t i = 0; i < list->n_files; i++)
+        if (!g_hash_table_contains(removed, list->files[i].path))
+            skep_arena_append(txn->arena, result.files, result.n_files, list->files[i]);
+    *list = result;
+}
+
+static void list_files(Lister *lister, const char *table_folder, SkepListedPartition *listed) {
+    SkepTxn *txn = &lister->txn;
+    const char *location = listed->partition->storage.location;
+    const char *folder = skep_fs_path(location ? location : "", txn->arena, skep_txn_error(txn));
+    SkepFileList list;
+    if (!folder || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))
+        return;
+    if (lister->unfinished.n_steps)
+        overlay(lister, folder, &list);
+    const char *home = skep_trash_home(table_folder, folder);
+    listed->files = list.files;
+    for (uint32_t i = 0; i < list.n_files; i++) {
+        SkepFileStatus file = list.files[i];
+        if (!file.trash_path)
+            file.trash_path = skep_trash_path(home, &file, txn->arena);
+        if (file.size)
+            list.files[listed->n_files++] = file;
+    }
+}
+
+/* `known` holds the layouts so far, which are few. */
+static const SkepLayout *shared_layout(SkepTxn *txn, const SkepTable *table, const SkepStorage *storage,
+                                       GPtrArray *known) {
+    SkepArenaMark mark = skep_arena_mark(txn->arena);
+    const SkepLayout *layout = skep_table_layout(table, storage, txn->arena, skep_txn_error(txn));
+    for (guint i = known->len; layout && i-- > 0;) {
+        if (skep_layout_equal(layout, known->pdata[i])) {
+            skep_arena_release(txn->arena, mark);
+            return known->pdata[i];
+        }
+    }
+    g_ptr_array_add(known, (void *)layout);
+    return layout;
+}
+
+static void list_table(Lister *lister, SkepListing *listing, const char *folder) {
+    SkepTxn *txn = &lister->txn;
+    const SkepTable *table = listing->table;
+    SkepPartitionList all = {.n_partitions = 1};
+    if (table->n_partition_keys) {
+        all = skep_read_partitions(txn, table, "");
+    } else {
+        all.partitions = skep_arena_new0(txn->arena, SkepPartition, 1);
+        *all.partitions = (SkepPartition){.name = "", .storage = table->storage};
+    }
+    bool *keep = skep_arena_new0(txn->arena, bool, all.n_partitions);
+    memset(keep, true, all.n_partitions);
+    if (listing->prune && table->n_partition_keys && all.n_partitions && skep_txn_ok(txn))
+        listing->prune(listing->prune_data, all.n_partitions, all.partitions, keep, &txn->error);
+
+    listing->n_table_partitions = all.n_partitions;
+    listing->n_partitions = 0;
+    listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, all.n_partitions);
+    g_autoptr(GPtrArray) layouts = g_ptr_array_new();
+    for (uint32_t i = 0; i < all.n_partitions && skep_txn_ok(txn); i++) {
+        if (!keep[i])
+            continue;
+        SkepListedPartition *listed = &listing->partitions[listing->n_partitions++];
+        listed->partition = &all.partitions[i];
+        listed->layout = shared_layout(txn, table, &listed->partition->storage, layouts);
+        list_files(lister, folder, listed);
+    }
+}
+
+/* Commit numbers only grow, so their sum changes if any does. */
+static int64_t sum_commit_numbers(SkepTxn *txn, uint32_t n_listings, const SkepListing *listings) {
+    int64_t sum = 0;
+    for (uint32_t i = 0; i < n_listings; i++)
+        sum += skep_read_commit_number(txn, listings[i].table);
+    return sum;
+}
+
+bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
+                      GError **error) {
+    if (!n_listings)
+        return true;
+    const char **folders = skep_arena_new0(arena, const char *, n_listings);
+    for (uint32_t i = 0; i < n_listings; i++) {
+        const SkepTable *table = listings[i].table;
+        if (!skep_table_layout(table, &table->storage, arena, error))
+            return false;
+        folders[i] = skep_fs_path(table->storage.location, arena, error);
+        if (!folders[i])
+            return false;
+    }
+
+    Lister lister = {.txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena)};
+    int64_t before = sum_commit_numbers(&lister.txn, n_listings, listings);
+    bool settled = true;
+    for (uint32_t i = 0; i < n_listings && settled; i++) {
+        settled = !skep_intents_pending(&lister.txn, folders[i]);
+        if (settled)
+            list_table(&lister, &listings[i], folders[i]);
+    }
+    if (!skep_txn_end(&lister.txn, error))
+        return false;
+    if (settled) {
+        lister.txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+        int64_t after = sum_commit_numbers(&lister.txn, n_listings, listings);
+        if (!skep_txn_end(&lister.txn, error))
+            return false;
+        if (after == before)
+            return true;
+    }
+
+    lister.txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
+    skep_intents_settle(&lister.txn, NULL, skep_now_seconds(), &lister.unfinished);
+    sum_commit_numbers(&lister.txn, n_listings, listings); /* fails if a table is gone */
+    for (uint32_t i = 0; i < n_listings; i++)
+        list_table(&lister, &listings[i], folders[i]);
+    return skep_txn_end(&lister.txn, error);
+}

@@ -1,0 +1,103 @@
+/* Putting files in the trash, and emptying it. An entry's age is that of its last move, its change time. */
+#include "storage/table/trash.h"
+
+#include <xxhash.h>
+
+const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena) {
+    uint64_t identity[] = {XXH3_64bits(file->path, strlen(file->path)), file->size, file->inode,
+                           (uint64_t)file->change_nanos};
+    return skep_arena_printf(arena, "%016lx", XXH3_64bits(identity, sizeof identity));
+}
+
+const char *skep_trash_home(const char *table_folder, const char *partition_folder) {
+    return skep_fs_is_within(partition_folder, table_folder) ? table_folder : partition_folder;
+}
+
+const char *skep_trash_folder(const char *home, SkepArena *arena) {
+    return skep_arena_printf(arena, "%s/.skep-trash", home);
+}
+
+const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena) {
+    return skep_arena_printf(arena, "%s/%s", skep_trash_folder(home, arena), skep_trash_name(file, arena));
+}
+
+bool skep_trash_is_forbidden(SkepTxn *txn, const char *folder, int64_t database_id) {
+    SkepArenaMark mark = skep_arena_mark(txn->arena);
+    SkepNameList locations = skep_read_database_locations(txn, database_id);
+    bool forbidden = skep_fs_is_within(skep_catalog_warehouse(txn->catalog), folder);
+    for (uint32_t i = 0; i < locations.n_names && !forbidden; i++) {
+        const char *path = skep_fs_path(locations.names[i], txn->arena, NULL);
+        forbidden = path && skep_fs_is_within(path, folder);
+    }
+    skep_arena_release(txn->arena, mark);
+    return forbidden;
+}
+
+void skep_trash_register(SkepTxn *txn, const char *home) {
+    const char *folder = skep_trash_folder(home, txn->arena);
+    if (!skep_txn_run(txn, "SELECT 1 FROM SKEP_TRASH WHERE FOLDER = %s", folder).n_rows)
+        skep_txn_run(txn, "INSERT INTO SKEP_TRASH (FOLDER, DUE) VALUES (%s, %ld)", folder,
+                     skep_now_seconds() + SKEP_TRASH_SECONDS);
+}
+
+void skep_trash_files(SkepIntent *intent, SkepTxn *txn, const char *home, SkepFileList files) {
+    for (uint32_t i = 0; i < files.n_files; i++) {
+        const SkepFileStatus *file = &files.files[i];
+        skep_intent_add_step(intent, txn,
+                             (SkepStep){SKEP_STEP_MOVE, file->path, skep_trash_path(home, file, txn->arena)});
+    }
+    if (files.n_files)
+        skep_trash_register(txn, home);
+}
+
+const char *skep_trash_whole_folder(SkepIntent *intent, SkepTxn *txn, const char *home, const char *folder) {
+    SkepFileKind kind;
+    if (!skep_fs_stat(folder, &kind, NULL, skep_txn_error(txn)) || kind == SKEP_FS_ABSENT)
+        return NULL;
+    g_autofree char *parent = g_path_get_dirname(folder), *name = g_path_get_basename(folder);
+    g_autofree char *label = g_str_to_ascii(name, "C");
+    home = home ? home : parent;
+    const char *target = skep_arena_printf(txn->arena, "%s/%s-%u-%.64s", skep_trash_folder(home, txn->arena),
+                                           intent->id, intent->n_steps, g_strdelimit(label, "/", '_'));
+    skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, folder, target});
+    skep_trash_register(txn, home);
+    return target;
+}
+
+static int64_t due_seconds(const SkepFileStatus *entry) {
+    return entry->change_nanos / 1000000000 + SKEP_TRASH_SECONDS;
+}
+
+static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_seconds, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    g_autoptr(GError) failure = NULL;
+    SkepFileList entries;
+    skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
+    for (uint32_t i = 0; i < entries.n_files; i++)
+        if (due_seconds(&entries.files[i]) <= now_seconds)
+            skep_fs_remove(entries.files[i].path, failure ? NULL : &failure);
+
+    /* Looked at again under the lock, because a commit may be about to add to it. */
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
+    skep_intents_settle(&txn, NULL, now_seconds, NULL);
+    if (skep_txn_ok(&txn))
+        skep_fs_remove_if_empty(folder);
+    if (g_file_test(folder, G_FILE_TEST_EXISTS) || skep_intents_pending(&txn, folder))
+        skep_txn_run(&txn, "UPDATE SKEP_TRASH SET DUE = %ld WHERE FOLDER = %s",
+                     now_seconds + SKEP_TRASH_SECONDS / 4, folder);
+    else
+        skep_txn_run(&txn, "DELETE FROM SKEP_TRASH WHERE FOLDER = %s", folder);
+    if (!skep_txn_end(&txn, error))
+        return false;
+    return !failure || skep_fail(error, SKEP_ERROR_IO, "%s", failure->message);
+}
+
+bool skep_trash_expire(SkepCatalog *catalog, int64_t now_seconds, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepRows due = skep_txn_run(&txn, "SELECT FOLDER FROM SKEP_TRASH WHERE DUE <= %ld", now_seconds);
+    bool ok = skep_txn_end(&txn, error);
+    for (uint32_t i = 0; ok && i < due.n_rows; i++)
+        ok = expire_folder(catalog, due.cells[i], now_seconds, error);
+    return ok;
+}

@@ -1,0 +1,226 @@
+/* Turning staged files into an intent: partitions to create, files to trash and to add, and new counts. */
+#include "storage/table/write.h"
+#include "storage/metastore/partition_name.h"
+#include "storage/table/layout.h"
+#include "storage/table/trash.h"
+
+#define IMMUTABLE_TABLE 10256
+
+typedef struct {
+    const char *path; /* below the staging folder */
+    int64_t n_rows, n_bytes;
+} StagedFile;
+
+/* What is written to one partition, or to a table that has none. */
+typedef struct {
+    uint32_t n_files;
+    StagedFile *files;
+} Delivery;
+
+struct SkepWrite {
+    SkepIntent *intent;
+    SkepArena *arena;
+    const SkepTable *table;
+    const SkepLayout *layout;
+    const char *table_folder;
+    const char *static_name; /* of the static keys */
+    const char *file_prefix;
+    bool overwrite, made_folder;
+    GTree *deliveries; /* by partition name */
+    SkepNameList consumed;
+};
+
+static Delivery *delivery_for(SkepWrite *write, const char *name) {
+    Delivery *delivery = g_tree_lookup(write->deliveries, name);
+    if (!delivery) {
+        delivery = skep_arena_new0(write->arena, Delivery, 1);
+        g_tree_insert(write->deliveries, skep_arena_strdup(write->arena, name), delivery);
+    }
+    return delivery;
+}
+
+/* The table's folder, or that of the one partition written if it lies elsewhere, perhaps on another disk. */
+static const char *find_staging_parent(SkepCatalog *catalog, SkepWrite *write, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, write->arena);
+    const SkepTable *table = write->table;
+    if (skep_read_has_row_constraints(&txn, table))
+        skep_txn_fail(&txn, SKEP_ERROR_UNSUPPORTED,
+                      "Writing to %s.%s, which has NOT NULL, DEFAULT or CHECK constraints, is not supported",
+                      table->database, table->name);
+    const SkepPartition *partition =
+        *write->static_name ? skep_read_partition(&txn, table, write->static_name) : NULL;
+    const char *folder = partition
+                             ? skep_fs_path(partition->storage.location, write->arena, skep_txn_error(&txn))
+                             : write->table_folder;
+    return skep_txn_end(&txn, error) ? skep_trash_home(write->table_folder, folder) : NULL;
+}
+
+/* The rows of a new table must be the query's, and no others. */
+static bool check_folder_is_empty(const SkepWrite *write, GError **error) {
+    SkepFileList files;
+    return skep_fs_list(write->table_folder, SKEP_LIST_DATA, write->arena, &files, error) &&
+           (!files.n_files ||
+            skep_fail(error, SKEP_ERROR_SEMANTIC, "CREATE TABLE AS needs an empty folder, and %s has files",
+                      write->table_folder));
+}
+
+SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error) {
+    const SkepTable *table = target->table;
+    g_autoptr(SkepWrite) write = g_new0(SkepWrite, 1);
+    SkepArena *arena = write->arena = skep_arena_new();
+    write->table = table;
+    write->overwrite = target->overwrite;
+    write->deliveries = g_tree_new((GCompareFunc)strcmp);
+    write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
+    if (target->n_static_values == table->n_partition_keys)
+        delivery_for(write, write->static_name);
+    if (!skep_table_check_writable(table, error))
+        return NULL;
+    write->layout = skep_table_layout(table, &table->storage, arena, error);
+    write->table_folder = write->layout ? skep_fs_path(table->storage.location, arena, error) : NULL;
+    const char *staging_parent = write->table_folder ? find_staging_parent(catalog, write, error) : NULL;
+    if (!staging_parent)
+        return NULL;
+
+    g_autofree char *locked = g_build_filename(write->table_folder, write->static_name, NULL);
+    SkepLockRequest lock = {.folder = locked,
+                            .exclusive = target->overwrite || !table->id,
+                            .staging_parent = staging_parent,
+                            .cancellable = target->cancellable};
+    write->intent = skep_intent_begin(catalog, &lock, error);
+    if (!write->intent || (!table->id && !check_folder_is_empty(write, error)))
+        return NULL;
+    write->file_prefix = skep_arena_printf(arena, "%s-", write->intent->id);
+    write->made_folder = !g_file_test(write->table_folder, G_FILE_TEST_EXISTS);
+    return skep_fs_make_folder(write->intent->staging, error) ? g_steal_pointer(&write) : NULL;
+}
+
+const SkepLayout *skep_write_layout(const SkepWrite *write) {
+    return write->layout;
+}
+
+const char *skep_write_folder(const SkepWrite *write) {
+    return write->intent->staging;
+}
+
+const char *skep_write_file_prefix(const SkepWrite *write) {
+    return write->file_prefix;
+}
+
+void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes) {
+    const char *slash = strrchr(path, '/');
+    g_autofree char *dynamic_name = g_strndup(path, slash ? (size_t)(slash - path) : 0);
+    g_autofree char *name = g_build_path("/", write->static_name, dynamic_name, NULL);
+    Delivery *delivery = delivery_for(write, name);
+    StagedFile file = {.path = skep_arena_strdup(write->arena, path), .n_rows = n_rows, .n_bytes = n_bytes};
+    skep_arena_append(write->arena, delivery->files, delivery->n_files, file);
+}
+
+void skep_write_consume(SkepWrite *write, const char *path) {
+    skep_arena_append(write->arena, write->consumed.names, write->consumed.n_names,
+                      skep_arena_strdup(write->arena, path));
+}
+
+/* The stored row count holds only if the files are still those that it was stored for. */
+static SkepBasicStatistics count_files(SkepFileList files, SkepProperties stored) {
+    SkepBasicStatistics counts = {.n_files = files.n_files};
+    for (uint32_t i = 0; i < files.n_files; i++)
+        counts.n_bytes += (int64_t)files.files[i].size;
+    if (counts.n_bytes)
+        counts.n_rows = skep_properties_count(stored, "totalSize") == counts.n_bytes &&
+                                skep_properties_count(stored, "numFiles") == counts.n_files
+                            ? skep_properties_count(stored, "numRows")
+                            : -1;
+    return counts;
+}
+
+static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
+                      SkepBasicStatistics *counts) {
+    for (uint32_t i = 0; i < delivery->n_files; i++) {
+        const StagedFile *file = &delivery->files[i];
+        const char *source = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
+        SkepFileKind kind;
+        SkepFileStatus status;
+        skep_fs_stat(source, &kind, &status, skep_txn_error(txn));
+        if (kind != SKEP_FS_FILE || status.size != (uint64_t)file->n_bytes)
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
+                          source);
+        const char *target = skep_arena_printf(txn->arena, "%s%s", folder, strrchr(source, '/'));
+        skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_ADD, source, target});
+        counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + file->n_rows;
+        counts->n_bytes += file->n_bytes;
+        counts->n_files++;
+    }
+}
+
+static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
+                    const Delivery *delivery) {
+    const SkepPartition *partition = *name ? skep_read_partition(txn, table, name) : NULL;
+    if (!partition && (*name || table->n_partition_keys))
+        partition = skep_insert_partition(txn, table, name, NULL);
+    const SkepStorage *storage = partition ? &partition->storage : &table->storage;
+    const SkepLayout *layout = skep_table_layout(table, storage, txn->arena, skep_txn_error(txn));
+    if (layout && !skep_layout_equal(layout, write->layout))
+        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED,
+                      "Writing to %s.%s%s%s is not supported: it is not stored as the table was when the "
+                      "statement began",
+                      table->database, table->name, *name ? "/" : "", name);
+    const char *folder = skep_fs_path(storage->location, txn->arena, skep_txn_error(txn));
+    SkepFileList old;
+    if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
+        return;
+
+    const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
+    int64_t id = partition ? partition->id : table->id;
+    SkepBasicStatistics counts = {0};
+    if (write->overwrite) {
+        if (old.n_files && skep_trash_is_forbidden(txn, folder, 0))
+            skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be overwritten", folder);
+        skep_trash_files(write->intent, txn, skep_trash_home(write->table_folder, folder), old);
+        skep_delete_column_statistics(txn, table, partition);
+    } else {
+        if (old.n_files && skep_properties_is_true(table->parameters, "immutable"))
+            skep_txn_fail(txn, IMMUTABLE_TABLE,
+                          "Inserting into a non-empty immutable table is not allowed: %s", table->name);
+        counts = count_files(old, skep_read_parameters(txn, where, id));
+    }
+    add_files(write, txn, delivery, folder, &counts);
+    if (!delivery->n_files && skep_txn_ok(txn))
+        skep_fs_make_folder(folder, &txn->error);
+    skep_store_basic_statistics(txn, where, id, counts);
+    skep_store_change_time(txn, where, id);
+}
+
+bool skep_write_commit(SkepWrite *write, GError **error) {
+    SkepTxn txn = skep_intent_transaction(write->intent);
+    SkepTable created = *write->table;
+    if (!write->table->id)
+        skep_insert_table(&txn, &created);
+    const SkepTable *table = write->table->id ? skep_reread_table(&txn, write->table) : &created;
+    /* First, because a source may share its inode, and so its change time, with a staged file. */
+    for (uint32_t i = 0; i < write->consumed.n_names; i++)
+        skep_intent_consume(write->intent, &txn, write->consumed.names[i]);
+    for (GTreeNode *node = g_tree_node_first(write->deliveries); node && table && skep_txn_ok(&txn);
+         node = g_tree_node_next(node))
+        deliver(write, &txn, table, g_tree_node_key(node), g_tree_node_value(node));
+    if (table && table->n_partition_keys)
+        skep_store_basic_statistics(&txn, &skep_table_parameters, table->id,
+                                    (SkepBasicStatistics){-1, -1, -1});
+    if (table)
+        skep_count_commit(&txn, table);
+    if (!skep_intent_commit(write->intent, &txn, error))
+        return false;
+    write->made_folder = false;
+    return true;
+}
+
+void skep_write_free(SkepWrite *write) {
+    if (!write)
+        return;
+    skep_intent_free(write->intent);
+    if (write->made_folder)
+        skep_fs_remove_if_empty(write->table_folder);
+    g_tree_unref(write->deliveries);
+    skep_arena_free(write->arena);
+    g_free(write);
+}
