@@ -12,6 +12,7 @@ from pyhive import hive
 from thrift.Thrift import TException
 
 from harness.client import SqlError, connect
+from harness.servers import Skep
 
 pytestmark = pytest.mark.sample
 LISTENING = "0A"
@@ -104,6 +105,17 @@ def test_long_statements_are_ordinary(session, shape):
     *setup, query = script.split("; ")
     session.run("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1), (2), (3)", *setup)
     assert session.value(query) == expected
+
+
+@pytest.mark.parametrize("auth", ["NONE", "NOSASL"])
+def test_a_message_past_the_limit_is_refused_by_name(tmp_path, auth):
+    limit = "hive.server2.thrift.max.message.size"
+    with Skep(tmp_path, {limit: "100000"}) as server:
+        cursor = connect(server.port, auth=auth).cursor()
+        cursor.execute(f"SELECT length('{'x' * 90_000}')")
+        assert cursor.fetchall() == [(90_000,)]
+        with pytest.raises(TException, match=limit):
+            cursor.execute(f"SELECT length('{'x' * 110_000}')")
 
 
 HUGE = struct.pack(">i", 2**31 - 1)
