@@ -81,3 +81,11 @@ uint32_t *skep_scan_wanted_fields(SkepArena *arena, const SkepPlan *node, uint32
     *n_wanted = skep_bits_to_rows(is_wanted, scan->n_fields, wanted);
     return wanted;
 }
+
+uint64_t skep_scan_stored_bytes(const SkepScan *scan) {
+    uint64_t n_bytes = 0;
+    for (uint32_t p = 0; p < scan->n_partitions; p++)
+        for (uint32_t f = 0; f < scan->partitions[p].n_files; f++)
+            n_bytes += scan->partitions[p].files[f].size;
+    return n_bytes;
+}

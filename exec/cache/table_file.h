@@ -28,3 +28,5 @@ SkepBlockStatistics skep_key_statistics(const SkepValue *key, int64_t n_rows);
 
 /* The distinct fields that a SCAN node reads from files, ascending. */
 uint32_t *skep_scan_wanted_fields(SkepArena *arena, const SkepPlan *node, uint32_t *n_wanted);
+/* The size of all its files. */
+uint64_t skep_scan_stored_bytes(const SkepScan *scan);

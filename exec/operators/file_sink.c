@@ -2,16 +2,17 @@
  * file.
  *
  * A partition starts with one file that all threads share, so small writes make few files. Once it is large
- * each thread gets a file of its own. Sorted rows, and inputs that are expected to be small, keep their
+ * each thread gets a file of its own. Sorted rows, and those of small tables, keep their
  * order. */
 #include "exec/operators/file_sink.h"
 
 #include "common/value_text.h"
+#include "exec/cache/table_file.h"
 #include "exec/operators/operator.h"
 #include "storage/metastore/partition_name.h"
 
 #define SHARED_FILE_ROWS (256 * 1024)
-#define ORDERED_INPUT_ROWS 100000.0
+#define ORDERED_INPUT_BYTES ((uint64_t)8 << 20)
 /* Memory may be tight for reasons of its own, and that must not make row groups tiny. */
 #define MIN_FLUSHED_ROWS ((uint64_t)4 * SKEP_BATCH_ROWS)
 
@@ -303,12 +304,17 @@ static bool push(SkepConsumer *consumer, SkepThread *thread, SkepBatch *batch, G
 
 /* The operator */
 
-static bool should_keep_order(const SkepPlan *input) {
-    const SkepPlan *node = input;
-    while (node->kind == SKEP_PLAN_PROJECT || node->kind == SKEP_PLAN_FILTER || node->kind == SKEP_PLAN_LIMIT)
-        node = node->children[0];
-    return node->kind == SKEP_PLAN_SORT || node->kind == SKEP_PLAN_VALUES ||
-           (input->estimated_rows > 0 && input->estimated_rows < ORDERED_INPUT_ROWS);
+/* Order costs the pipeline all but one of its threads. */
+static bool should_keep_order(const SkepPlan *node) {
+    if (node->kind == SKEP_PLAN_SCAN)
+        return skep_scan_stored_bytes(&node->scan) <= ORDERED_INPUT_BYTES;
+    if (node->kind == SKEP_PLAN_SORT || node->kind == SKEP_PLAN_AGGREGATE || node->kind == SKEP_PLAN_JOIN ||
+        node->kind == SKEP_PLAN_REFERENCE)
+        return node->kind == SKEP_PLAN_SORT;
+    for (uint32_t i = 0; i < node->n_children; i++)
+        if (!should_keep_order(node->children[i]))
+            return false;
+    return true;
 }
 
 static bool emit_files(const Sink *sink, SkepConsumer *out, GError **error) {
