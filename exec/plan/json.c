@@ -6,10 +6,9 @@
  * plan is. */
 #include "exec/plan/json.h"
 
-#define UNESCAPED " !#$&'()*+,/:;<=>?@[]^`{|}"
-
+/* No reserved character is let through, because GLib would then let NUL through too. */
 static json_t *json_bytes(const char *bytes, size_t length) {
-    g_autofree char *escaped = g_uri_escape_bytes((const uint8_t *)(length ? bytes : ""), length, UNESCAPED);
+    g_autofree char *escaped = g_uri_escape_bytes((const uint8_t *)(length ? bytes : ""), length, NULL);
     return json_string_nocheck(escaped);
 }
 
