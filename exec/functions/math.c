@@ -153,18 +153,11 @@ static uint64_t next_bits(Generator *generator, int n_bits) {
     return generator->state >> (48 - n_bits);
 }
 
-/* Near seeds start that generator alike. */
-static uint64_t scramble(uint64_t seed) {
-    seed = (seed ^ seed >> 32) * UINT64_C(0x9E3779B97F4A7C15);
-    seed = (seed ^ seed >> 29) * UINT64_C(0x9E3779B97F4A7C15);
-    return seed ^ seed >> 32;
-}
-
 static const SkepVector *run_rand(const SkepCall *call, GError **error G_GNUC_UNUSED) {
     Generator *generator = *call->state;
     if (call->n_rows > 0 && (!generator || generator->morsel_seed != call->seed)) {
-        SkepValue seed = call->n_args > 0 ? skep_vector_value(call->args[0], 0)
-                                          : (SkepValue){.integer = scramble(call->seed)};
+        SkepValue seed =
+            call->n_args > 0 ? skep_vector_value(call->args[0], 0) : (SkepValue){.integer = call->seed};
         *call->state = generator = g_renew(Generator, generator, 1);
         *generator = (Generator){call->seed, (seed.is_null ? 0 : (uint64_t)seed.integer) ^ JAVA_MULTIPLIER};
     }
