@@ -293,6 +293,14 @@ bool skep_fs_move(const char *from, const char *to, GError **error) {
            (rename(from, to) == 0 || skep_fail_errno(error, "Cannot move %s to %s", from, to));
 }
 
+const char *skep_fs_free_name(const char *path, SkepArena *arena) {
+    const char *extension = strchrnul(strrchr(path, '/'), '.'), *name = path;
+    struct stat info;
+    for (unsigned n = 1; lstat(name, &info) == 0; n++)
+        name = skep_arena_printf(arena, "%.*s_copy_%u%s", (int)(extension - path), path, n, extension);
+    return name;
+}
+
 /* The nearest folder above `path` that exists. */
 static char *existing_parent(const char *path, struct stat *info) {
     char *parent = g_path_get_dirname(path);

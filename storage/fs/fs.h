@@ -74,7 +74,9 @@ bool skep_fs_link(const char *from, const char *to, GError **error);
 /* Moves a file or folder, making missing parents. It never replaces, and it may be repeated after a crash: if
  * `from` is gone or `to` exists, it does nothing. The caller syncs the parents. */
 bool skep_fs_move(const char *from, const char *to, GError **error);
-/* Fails if that move would: for want of permission, or between two file systems. */
+/* `path` or, as Hive names copies, the first of a_copy_1.csv, a_copy_2.csv, ... that does not exist. */
+const char *skep_fs_free_name(const char *path, SkepArena *arena);
+/* Fails if a move would: for want of permission, or between two file systems. */
 bool skep_fs_check_move(const char *from, const char *to, GError **error);
 /* A file, or a folder with all in it, if it exists. Links are not followed. */
 bool skep_fs_remove(const char *path, GError **error);

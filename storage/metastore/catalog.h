@@ -15,6 +15,7 @@ typedef struct {
     const char *url;
     const char *user, *password; /* may be NULL */
     const char *warehouse;       /* the location of new databases */
+    int64_t trash_seconds;       /* fs.trash.interval; raised to ten minutes, for running readers */
 } SkepCatalogOptions;
 
 /* `skep metastore init`: creates whatever is missing of the database and its schema. */

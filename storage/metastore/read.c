@@ -161,6 +161,11 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
     return skep_txn_ok(txn) ? table : NULL;
 }
 
+void skep_need_free_name(SkepTxn *txn, const char *database, const char *name) {
+    if (skep_read_table(txn, database, name))
+        skep_txn_fail(txn, SKEP_ERROR_TABLE_EXISTS, "Table already exists: %s.%s", database, name);
+}
+
 static void fail_as_gone(SkepTxn *txn, const SkepTable *table) {
     skep_txn_fail(txn, SKEP_ERROR_NO_TABLE,
                   "Table %s.%s was dropped, renamed or moved while the statement ran", table->database,

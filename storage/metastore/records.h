@@ -18,6 +18,8 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
 SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name);
 /* The same, but a missing one fails the transaction. */
 SkepDatabase *skep_need_database(SkepTxn *txn, const char *name);
+/* Fails the transaction with SKEP_ERROR_TABLE_EXISTS if the name is taken. */
+void skep_need_free_name(SkepTxn *txn, const char *database, const char *name);
 /* The table as it is now. Fails the transaction if it was dropped, replaced or moved since it was read. */
 SkepTable *skep_reread_table(SkepTxn *txn, const SkepTable *table);
 

@@ -3,6 +3,7 @@
 
 #define SKEP_SCHEMA_VERSION 1
 #define OLDEST_HIVE_VERSION 31
+#define MIN_TRASH_SECONDS 600
 
 static const char hive_schema[] = {
 #include "schema_hive.inc"
@@ -144,6 +145,7 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, bool may_cre
     catalog->options = (SkepCatalogOptions){.url = skep_arena_strdup(arena, url),
                                             .user = skep_arena_strdup(arena, options->user),
                                             .password = skep_arena_strdup(arena, options->password),
+                                            .trash_seconds = MAX(options->trash_seconds, MIN_TRASH_SECONDS),
                                             .warehouse = skep_fs_path(options->warehouse, arena, error)};
     if (!catalog->options.warehouse || !prepare_schema(catalog, may_create || embedded, error))
         return NULL;

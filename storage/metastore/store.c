@@ -95,9 +95,7 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table) {
     const SkepDatabase *database = skep_need_database(txn, table->database);
     if (!database)
         return;
-    if (skep_read_table(txn, table->database, table->name))
-        skep_txn_fail(txn, SKEP_ERROR_TABLE_EXISTS, "Table already exists: %s.%s", table->database,
-                      table->name);
+    skep_need_free_name(txn, table->database, table->name);
     table->storage.columns_id = skep_next_id(txn, "MColumnDescriptor", "CDS", "CD_ID");
     skep_txn_run(txn, "INSERT INTO CDS (CD_ID) VALUES (%ld)", table->storage.columns_id);
     for (uint32_t i = 0; i < table->n_fields; i++)

@@ -218,8 +218,7 @@ bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepD
         return false;
     SkepTxn *txn = &change.txn;
     const char *location = skep_table_default_location(database, name, change.arena, skep_txn_error(txn));
-    if (skep_read_table(txn, database->name, name))
-        skep_txn_fail(txn, SKEP_ERROR_TABLE_EXISTS, "Table already exists: %s.%s", database->name, name);
+    skep_need_free_name(txn, database->name, name);
     if (change.intent->folder && is_in_default_place(&change))
         move_table_folder(&change, location);
     if (table->view_text && !g_str_equal(database->name, table->database))
@@ -302,18 +301,26 @@ static void trash_partition(Change *change, const SkepPartition *partition) {
         skep_intent_add_step(change->intent, &change->txn, (SkepStep){SKEP_STEP_PRUNE, folder, table_folder});
 }
 
-bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, bool purge,
+static bool is_missing(Change *change, const SkepPartition *partition) {
+    const char *folder = path_of(change, partition->storage.location);
+    SkepFileKind kind;
+    return folder && !skep_intents_pending(&change->txn, folder) &&
+           skep_fs_stat(folder, &kind, NULL, skep_txn_error(&change->txn)) && kind == SKEP_FS_ABSENT;
+}
+
+bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, SkepDropMode mode,
                           GCancellable *cancellable, GError **error) {
     Change change;
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
-    change.purge = purge;
+    change.purge = mode == SKEP_DROP_PURGE;
     for (uint32_t i = 0; i < names.n_names; i++) {
         const SkepPartition *partition = skep_read_partition(&change.txn, table, names.names[i]);
-        if (partition && change.intent->folder && skep_table_owns_files(change.table))
+        if (!partition || (mode == SKEP_DROP_IF_MISSING && !is_missing(&change, partition)))
+            continue;
+        if (change.intent->folder && skep_table_owns_files(change.table))
             trash_partition(&change, partition);
-        if (partition)
-            skep_delete_partition(&change.txn, partition);
+        skep_delete_partition(&change.txn, partition);
     }
     return end_partition_change(&change, error);
 }

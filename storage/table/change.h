@@ -35,8 +35,14 @@ bool skep_change_table_parameters(SkepCatalog *catalog, const SkepTable *table, 
 /* `locations` may be NULL, and so may each, for the default one. */
 bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
                          const char *const *locations, bool if_not_exists, GError **error);
+typedef enum {
+    SKEP_DROP_TO_TRASH,
+    SKEP_DROP_PURGE,
+    SKEP_DROP_IF_MISSING, /* only those whose folders do not exist */
+} SkepDropMode;
+
 /* Names that are not partitions are passed over. */
-bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, bool purge,
+bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, SkepDropMode mode,
                           GCancellable *cancellable, GError **error);
 /* Empties the named partitions, or with NULL all of the table. */
 bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const SkepNameList *names,

@@ -80,18 +80,6 @@ static bool overlaps(const char *a, const char *b) {
 
 /* Publishing */
 
-static bool exists(const char *path) {
-    return g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_SYMLINK);
-}
-
-/* Hive's way: a.csv, then a_copy_1.csv. */
-static const char *free_name(const char *path, SkepArena *arena) {
-    const char *extension = strchrnul(strrchr(path, '/'), '.'), *name = path;
-    for (unsigned n = 1; exists(name); n++)
-        name = skep_arena_printf(arena, "%.*s_copy_%u%s", (int)(extension - path), path, n, extension);
-    return name;
-}
-
 static const char *identity_of(const char *path, SkepArena *arena, GError **error) {
     SkepFileKind kind;
     SkepFileStatus file = {.path = path};
@@ -106,7 +94,7 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
     case SKEP_STEP_MOVE:
         return skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
-        return skep_fs_move(step->source, free_name(step->target, arena), error);
+        return skep_fs_move(step->source, skep_fs_free_name(step->target, arena), error);
     case SKEP_STEP_PRUNE:
         for (char *path = skep_arena_strdup(arena, step->source); strlen(path) > strlen(step->target);) {
             skep_fs_remove_if_empty(path);

@@ -1,7 +1,7 @@
 /* Which tables we can read and write, and under which properties. */
 #include "storage/table/layout.h"
 
-static bool check_is_folder_of_files(const SkepTable *table, GError **error) {
+bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
     const char *handler = skep_properties_get(table->parameters, "storage_handler");
     const char *type = skep_properties_get(table->parameters, "table_type");
     const char *what = NULL;
@@ -29,7 +29,7 @@ static const char *find_property(const SkepTable *table, const SkepStorage *stor
 
 const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
                                     GError **error) {
-    if (!check_is_folder_of_files(table, error))
+    if (!skep_table_check_is_folder(table, error))
         return NULL;
     const SkepFormat *format = skep_format_by_classes(storage->input_format ? storage->input_format : "",
                                                       storage->serde ? storage->serde : "", error);
@@ -67,7 +67,7 @@ bool skep_table_check_writable(const SkepTable *table, GError **error) {
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
                          "Writing to the bucketed table %s.%s is not supported", table->database,
                          table->name);
-    return check_is_folder_of_files(table, error);
+    return skep_table_check_is_folder(table, error);
 }
 
 bool skep_table_owns_files(const SkepTable *table) {

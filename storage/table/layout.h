@@ -10,6 +10,8 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
 
 bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b);
 
+/* Fails with SKEP_ERROR_UNSUPPORTED unless the table is just the files in its folders, in whatever format. */
+bool skep_table_check_is_folder(const SkepTable *table, GError **error);
 /* Fails for a view, and for a table whose files we cannot add to correctly. */
 bool skep_table_check_writable(const SkepTable *table, GError **error);
 

@@ -37,7 +37,7 @@ void skep_trash_register(SkepTxn *txn, const char *home) {
     const char *folder = skep_trash_folder(home, txn->arena);
     if (!skep_txn_run(txn, "SELECT 1 FROM SKEP_TRASH WHERE FOLDER = %s", folder).n_rows)
         skep_txn_run(txn, "INSERT INTO SKEP_TRASH (FOLDER, DUE) VALUES (%s, %ld)", folder,
-                     skep_now_seconds() + SKEP_TRASH_SECONDS);
+                     skep_now_seconds() + txn->catalog->options.trash_seconds);
 }
 
 void skep_trash_files(SkepIntent *intent, SkepTxn *txn, const char *home, SkepFileList files) {
@@ -64,17 +64,13 @@ const char *skep_trash_whole_folder(SkepIntent *intent, SkepTxn *txn, const char
     return target;
 }
 
-static int64_t due_seconds(const SkepFileStatus *entry) {
-    return entry->change_nanos / 1000000000 + SKEP_TRASH_SECONDS;
-}
-
 static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_seconds, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(GError) failure = NULL;
     SkepFileList entries;
     skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
     for (uint32_t i = 0; i < entries.n_files; i++)
-        if (due_seconds(&entries.files[i]) <= now_seconds)
+        if (entries.files[i].change_nanos / 1000000000 + catalog->options.trash_seconds <= now_seconds)
             skep_fs_remove(entries.files[i].path, failure ? NULL : &failure);
 
     /* Looked at again under the lock, because a commit may be about to add to it. */
@@ -84,7 +80,7 @@ static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_
         skep_fs_remove_if_empty(folder);
     if (g_file_test(folder, G_FILE_TEST_EXISTS) || skep_intents_pending(&txn, folder))
         skep_txn_run(&txn, "UPDATE SKEP_TRASH SET DUE = %ld WHERE FOLDER = %s",
-                     now_seconds + SKEP_TRASH_SECONDS / 4, folder);
+                     now_seconds + catalog->options.trash_seconds / 4, folder);
     else
         skep_txn_run(&txn, "DELETE FROM SKEP_TRASH WHERE FOLDER = %s", folder);
     if (!skep_txn_end(&txn, error))

@@ -4,8 +4,6 @@
 
 #include "storage/table/intent.h"
 
-#define SKEP_TRASH_SECONDS 3600
-
 /* A digest of the file's identity. */
 const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena);
 /* The folder whose trash serves a partition's files: the table's, unless the partition lies elsewhere. */
@@ -23,5 +21,5 @@ const char *skep_trash_whole_folder(SkepIntent *intent, SkepTxn *txn, const char
 /* Has the trash in `home` emptied when its time comes. */
 void skep_trash_register(SkepTxn *txn, const char *home);
 
-/* Removes what has been in the trash for SKEP_TRASH_SECONDS. */
+/* Removes what has been in the trash for the catalog's `trash_seconds`. */
 bool skep_trash_expire(SkepCatalog *catalog, int64_t now_seconds, GError **error);

@@ -56,12 +56,15 @@ static const char *find_staging_parent(SkepCatalog *catalog, SkepWrite *write, G
 }
 
 /* The rows of a new table must be the query's, and no others. */
-static bool check_folder_is_empty(const SkepWrite *write, GError **error) {
+static bool check_is_new(SkepCatalog *catalog, const SkepWrite *write, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, write->arena);
+    skep_need_free_name(&txn, write->table->database, write->table->name);
     SkepFileList files;
-    return skep_fs_list(write->table_folder, SKEP_LIST_DATA, write->arena, &files, error) &&
-           (!files.n_files ||
-            skep_fail(error, SKEP_ERROR_SEMANTIC, "CREATE TABLE AS needs an empty folder, and %s has files",
-                      write->table_folder));
+    if (skep_fs_list(write->table_folder, SKEP_LIST_DATA, write->arena, &files, skep_txn_error(&txn)) &&
+        files.n_files)
+        skep_txn_fail(&txn, SKEP_ERROR_SEMANTIC, "CREATE TABLE AS needs an empty folder, and %s has files",
+                      write->table_folder);
+    return skep_txn_end(&txn, error);
 }
 
 SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error) {
@@ -88,7 +91,7 @@ SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target,
                             .staging_parent = staging_parent,
                             .cancellable = target->cancellable};
     write->intent = skep_intent_begin(catalog, &lock, error);
-    if (!write->intent || (!table->id && !check_folder_is_empty(write, error)))
+    if (!write->intent || (!table->id && !check_is_new(catalog, write, error)))
         return NULL;
     write->file_prefix = skep_arena_printf(arena, "%s-", write->intent->id);
     write->made_folder = !g_file_test(write->table_folder, G_FILE_TEST_EXISTS);

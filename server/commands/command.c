@@ -1,0 +1,74 @@
+/* Finding what a statement names. */
+#include "server/commands/command.h"
+
+bool skep_forgive(GError *failure, bool forgives, int code, GError **error) {
+    if (forgives && g_error_matches(failure, SKEP_ERROR, code))
+        g_clear_error(&failure);
+    if (!failure)
+        return true;
+    g_propagate_error(error, failure);
+    return false;
+}
+
+static const char *database_name(const SkepBindContext *context, const SkepName *name) {
+    return name->text ? name->text : context->environment->database;
+}
+
+bool skep_find_database(SkepBindContext *context, const SkepName *name, bool may_be_missing,
+                        const SkepDatabase **out, GError **error) {
+    GError *failure = NULL;
+    *out = skep_catalog_database(context->catalog, database_name(context, name), context->arena, &failure);
+    skep_error_locate(&failure, name->pos);
+    return skep_forgive(failure, may_be_missing, SKEP_ERROR_NO_DATABASE, error);
+}
+
+bool skep_find_table(SkepBindContext *context, const SkepTableName *name, bool may_be_missing,
+                     const SkepTable **out, GError **error) {
+    GError *failure = NULL;
+    *out = skep_catalog_table(context->catalog, database_name(context, &name->database), name->name.text,
+                              context->arena, &failure);
+    if (g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_NO_TABLE)) {
+        /* PyHive's has_table() looks for these words, and the name as it sent it. */
+        g_autofree char *typed = name->database.text
+                                     ? g_strjoin(".", name->database.spelling, name->name.spelling, NULL)
+                                     : g_strdup(name->name.spelling);
+        g_clear_error(&failure);
+        skep_set_error(&failure, SKEP_ERROR_NO_TABLE, SKEP_NO_POS, "Table not found %s", typed);
+    }
+    skep_error_locate(&failure, name->database.text ? name->database.pos : name->name.pos);
+    return skep_forgive(failure, may_be_missing, SKEP_ERROR_NO_TABLE, error);
+}
+
+bool skep_command_find_table(SkepCommand *command, GError **error) {
+    return skep_find_table(&command->context, &command->statement->table, false, &command->table, error);
+}
+
+bool skep_command_ignores_missing(const SkepCommand *command) {
+    return command->statement->if_exists ||
+           skep_conf_bool(command->request->conf, "hive.exec.drop.ignorenonexistent");
+}
+
+int64_t skep_table_find_field(const SkepTable *table, const char *name) {
+    for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
+        if (g_str_equal(table->fields[i].name, name))
+            return i;
+    return -1;
+}
+
+bool skep_add_ast_properties(SkepProperties *properties, SkepAstProperties added, SkepArena *arena,
+                             GError **error) {
+    SkepProperty *changes = skep_arena_new0(arena, SkepProperty, added.n);
+    for (uint32_t i = 0; i < added.n; i++) {
+        if (!added.items[i].value)
+            return skep_fail(error, SKEP_ERROR_SEMANTIC, "The property '%s' needs a value",
+                             added.items[i].key);
+        changes[i] = (SkepProperty){added.items[i].key, added.items[i].value};
+    }
+    skep_properties_merge(properties, added.n, changes, arena);
+    return true;
+}
+
+const char *skep_normal_location(const char *location, SkepArena *arena, GError **error) {
+    const char *path = skep_fs_path(location, arena, error);
+    return path ? skep_fs_location(path, arena) : NULL;
+}

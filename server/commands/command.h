@@ -1,0 +1,69 @@
+/* What the commands share. Each kind of statement is a SkepCommandKind: compiling finds and checks what the
+ * statement names, and changes nothing; executing makes the change. SHOW and DESCRIBE only compile. */
+#pragma once
+
+#include "server/commands/query.h"
+#include "server/commands/statement.h"
+#include "storage/metastore/catalog.h"
+
+typedef struct {
+    bool (*compile)(SkepCommand *command, GError **error);
+    bool (*execute)(SkepCommand *command, GError **error);
+    bool may_block;
+} SkepCommandKind;
+
+struct SkepCommand {
+    SkepRequest *request;
+    SkepCatalog *catalog;
+    SkepArena *arena;
+    SkepBindContext context;
+    const SkepStatement *statement;
+    const SkepCommandKind *kind;
+    SkepResult *result;
+    SkepQueryCommand *query;
+
+    /* Left by compiling for executing. */
+    bool does_nothing; /* because of IF EXISTS or IF NOT EXISTS */
+    const SkepDatabase *database;
+    const SkepTable *table;   /* as the catalog has it */
+    const SkepTable *defined; /* to be created */
+    SkepNameList partitions;
+    void *details; /* in the arena */
+};
+
+/* One for each kind of statement that is not a query's, in the file of its family. */
+extern const SkepCommandKind skep_create_database_command, skep_drop_database_command, skep_use_command,
+    skep_create_table_command, skep_create_view_command, skep_drop_table_command, skep_truncate_command,
+    skep_rename_command, skep_change_properties_command, skep_add_partitions_command,
+    skep_drop_partitions_command, skep_msck_command, skep_load_command, skep_show_databases_command,
+    skep_show_tables_command, skep_show_partitions_command, skep_show_columns_command,
+    skep_show_functions_command, skep_show_properties_command, skep_show_create_command,
+    skep_describe_table_command, skep_describe_database_command, skep_describe_function_command,
+    skep_set_command, skep_reset_command;
+
+/* skep_fail() with a place. */
+#define skep_fail_at(error, code, pos, ...) (skep_set_error(error, code, pos, __VA_ARGS__), false)
+
+/* Takes `failure`, which may be NULL, and hands it on unless it has the `code` that the statement `forgives`.
+ */
+bool skep_forgive(GError *failure, bool forgives, int code, GError **error);
+
+/* These take the current database where the name has none. With `may_be_missing`, a missing one is no error
+ * and gives NULL in `*out`. */
+bool skep_find_database(SkepBindContext *context, const SkepName *name, bool may_be_missing,
+                        const SkepDatabase **out, GError **error);
+bool skep_find_table(SkepBindContext *context, const SkepTableName *name, bool may_be_missing,
+                     const SkepTable **out, GError **error);
+/* Sets `command->table` to the one that the statement names. */
+bool skep_command_find_table(SkepCommand *command, GError **error);
+
+/* Whether a DROP of something missing succeeds. */
+bool skep_command_ignores_missing(const SkepCommand *command);
+
+/* The number of the column or partition key, or -1. */
+int64_t skep_table_find_field(const SkepTable *table, const char *name);
+/* Merged into `properties`. */
+bool skep_add_ast_properties(SkepProperties *properties, SkepAstProperties added, SkepArena *arena,
+                             GError **error);
+/* As the metastore holds it: an absolute URI. */
+const char *skep_normal_location(const char *location, SkepArena *arena, GError **error);

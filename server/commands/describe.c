@@ -1,0 +1,326 @@
+/* DESCRIBE of a table, partition, column or database. Clients parse these rows, so labels, padding and blank
+ * rows are those of HiveServer2. */
+#include "common/value_text.h"
+#include "server/commands/partition_spec.h"
+#include "server/commands/quoting.h"
+#include "storage/metastore/partition_name.h"
+
+typedef struct {
+    SkepCommand *command;
+    SkepArena *arena;
+    const SkepTable *table;
+    const SkepPartition *partition; /* may be NULL */
+    const SkepStorage *storage;     /* the partition's or the table's, like the next two */
+    SkepProperties parameters;
+    int64_t create_seconds;
+} Subject;
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+static const char *or_null(const char *text) {
+    return text ? text : "null";
+}
+
+static const char *padded(const Subject *subject, const char *text) {
+    return skep_arena_printf(subject->arena, "%-20s", or_null(text));
+}
+
+static void add_row(const Subject *subject, const char *first, const char *second, const char *third) {
+    skep_result_add_text(subject->command->result, first, second, third);
+}
+
+static void add_heading(const Subject *subject, const char *heading) {
+    add_row(subject, "", NULL, NULL);
+    add_row(subject, heading, NULL, NULL);
+}
+
+static void add_fact(const Subject *subject, const char *label, const char *value) {
+    add_row(subject, padded(subject, label), padded(subject, value), NULL);
+}
+
+static void add_properties(const Subject *subject, const char *heading, SkepProperties properties) {
+    if (properties.n_items)
+        add_row(subject, heading, NULL, NULL);
+    for (uint32_t i = 0; i < properties.n_items; i++)
+        add_row(subject, "", padded(subject, properties.items[i].key),
+                padded(subject, skep_escape_text(properties.items[i].value, "\"", subject->arena)));
+}
+
+static void add_columns(const Subject *subject, uint32_t start, uint32_t end) {
+    const SkepTable *table = subject->table;
+    for (uint32_t i = start; i < end; i++) {
+        g_autoptr(GString) comment = g_string_new(table->comments[i]);
+        g_string_replace(comment, "\n", "\\n", 0);
+        add_row(subject, table->fields[i].name, table->fields[i].type->name, comment->str);
+    }
+}
+
+/* Java's way to print a list or a map, built an item at a time. */
+static G_GNUC_PRINTF(2, 3) void append_item(GString *list, const char *format, ...) {
+    if (list->len)
+        g_string_append(list, ", ");
+    va_list args;
+    va_start(args, format);
+    g_string_append_vprintf(list, format, args);
+    va_end(args);
+}
+
+static const char *map_text(SkepProperties properties, SkepArena *arena) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < properties.n_items; i++)
+        append_item(list, "%s=%s", properties.items[i].key, properties.items[i].value);
+    return skep_arena_printf(arena, "{%s}", list->str);
+}
+
+static const char *list_text(uint32_t n_items, const char *const *items, SkepArena *arena) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < n_items; i++)
+        append_item(list, "%s", items[i] ? items[i] : SKEP_DEFAULT_PARTITION);
+    return skep_arena_printf(arena, "[%s]", list->str);
+}
+
+static const char *sort_columns_text(const SkepTable *table, SkepArena *arena) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < table->n_sort_columns; i++)
+        append_item(list, "Order(col:%s, order:%d)", table->sort_columns[i].name,
+                    !table->sort_columns[i].descending);
+    return skep_arena_printf(arena, "[%s]", list->str);
+}
+
+static const char *fields_text(const SkepTable *table, uint32_t start, uint32_t end, SkepArena *arena) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = start; i < end; i++)
+        append_item(list, "FieldSchema(name:%s, type:%s, comment:%s)", table->fields[i].name,
+                    table->fields[i].type->name, or_null(table->comments[i]));
+    return skep_arena_printf(arena, "[%s]", list->str);
+}
+
+static void add_create_time(const Subject *subject) {
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(subject->create_seconds);
+    g_autoptr(GDateTime) local =
+        g_date_time_to_timezone(utc, subject->command->request->environment.time_zone);
+    g_autofree char *text = g_date_time_format(local, "%a %b %d %H:%M:%S %Z %Y");
+    add_fact(subject, "CreateTime:", text);
+    add_fact(subject, "LastAccessTime:", "UNKNOWN");
+}
+
+static void add_table_facts(const Subject *subject) {
+    const SkepTable *table = subject->table;
+    add_heading(subject, "# Detailed Table Information");
+    add_fact(subject, "Database:", table->database);
+    add_fact(subject, "OwnerType:", "USER");
+    add_fact(subject, "Owner:", table->owner);
+    add_create_time(subject);
+    add_fact(subject, "Retention:", "0");
+    if (table->storage.location)
+        add_fact(subject, "Location:", table->storage.location);
+    add_fact(subject, "Table Type:", skep_table_kind_name(table->kind));
+    add_properties(subject, "Table Parameters:", subject->parameters);
+}
+
+static void add_partition_facts(const Subject *subject) {
+    const SkepTable *table = subject->table;
+    add_heading(subject, "# Detailed Partition Information");
+    add_fact(subject, "Partition Value:",
+             list_text(table->n_partition_keys, subject->partition->values, subject->arena));
+    add_fact(subject, "Database:", table->database);
+    add_fact(subject, "Table:", table->name);
+    add_create_time(subject);
+    add_fact(subject, "Location:", subject->storage->location);
+    add_properties(subject, "Partition Parameters:", subject->parameters);
+}
+
+static void add_query(const Subject *subject, const char *label, const char *text) {
+    g_auto(GStrv) lines = g_strsplit(or_empty(text), "\n", -1);
+    for (char **line = lines; *line; line++)
+        add_fact(subject, line == lines ? label : "", *line);
+}
+
+static void add_formatted(const Subject *subject) {
+    const SkepTable *table = subject->table;
+    const SkepStorage *storage = subject->storage;
+    SkepArena *arena = subject->arena;
+    (subject->partition ? add_partition_facts : add_table_facts)(subject);
+    add_heading(subject, "# Storage Information");
+    add_fact(subject, "SerDe Library:", storage->serde);
+    add_fact(subject, "InputFormat:", storage->input_format);
+    add_fact(subject, "OutputFormat:", storage->output_format);
+    add_fact(subject, "Compressed:", "No");
+    add_fact(subject, "Num Buckets:", skep_arena_printf(arena, "%d", storage->n_buckets));
+    add_fact(subject,
+             "Bucket Columns:", list_text(table->bucket_columns.n_names, table->bucket_columns.names, arena));
+    add_fact(subject, "Sort Columns:", sort_columns_text(table, arena));
+    add_properties(subject, "Storage Desc Params:", storage->serde_parameters);
+    if (!table->view_text)
+        return;
+    add_heading(subject, "# View Information");
+    add_query(subject, "Original Query:", table->view_original_text);
+    add_query(subject, "Expanded Query:", table->view_text);
+}
+
+/* As Thrift prints the metastore's structs. */
+static void add_extended(const Subject *subject) {
+    const SkepTable *table = subject->table;
+    const SkepStorage *storage = subject->storage;
+    SkepArena *arena = subject->arena;
+    const char *common = skep_arena_printf(
+        arena,
+        "createTime:%ld, lastAccessTime:0, sd:StorageDescriptor(cols:%s, location:%s, inputFormat:%s, "
+        "outputFormat:%s, compressed:false, numBuckets:%d, serdeInfo:SerDeInfo(name:null, "
+        "serializationLib:%s, "
+        "parameters:%s), bucketCols:%s, sortCols:%s), parameters:%s",
+        subject->create_seconds, fields_text(table, 0, table->n_fields, arena), or_null(storage->location),
+        or_null(storage->input_format), or_null(storage->output_format), storage->n_buckets,
+        or_null(storage->serde), map_text(storage->serde_parameters, arena),
+        list_text(table->bucket_columns.n_names, table->bucket_columns.names, arena),
+        sort_columns_text(table, arena), map_text(subject->parameters, arena));
+    const char *text =
+        subject->partition
+            ? skep_arena_printf(arena, "Partition(values:%s, dbName:%s, tableName:%s, %s)",
+                                list_text(table->n_partition_keys, subject->partition->values, arena),
+                                table->database, table->name, common)
+            : skep_arena_printf(
+                  arena,
+                  "Table(tableName:%s, dbName:%s, owner:%s, %s, partitionKeys:%s, viewOriginalText:%s, "
+                  "viewExpandedText:%s, tableType:%s)",
+                  table->name, table->database, or_null(table->owner), common,
+                  fields_text(table, table->n_fields, table->n_fields + table->n_partition_keys, arena),
+                  or_null(table->view_original_text), or_null(table->view_text),
+                  skep_table_kind_name(table->kind));
+    add_row(subject, "", NULL, NULL);
+    add_row(subject, subject->partition ? "Detailed Partition Information" : "Detailed Table Information",
+            text, "");
+}
+
+static const char *count_text(bool present, int64_t count, SkepArena *arena) {
+    return present && count >= 0 ? skep_arena_printf(arena, "%ld", count) : "";
+}
+
+static const char *real_text(bool present, double real, const SkepType *type, SkepArena *arena) {
+    if (!present)
+        return "";
+    if (type->kind == SKEP_TYPE_DATE)
+        return skep_format_value(arena, &(SkepValue){.integer = (int32_t)real}, type, NULL);
+    if (skep_phys_is_integer(type->phys))
+        return skep_arena_printf(arena, "%.*f", type->scale, real);
+    return skep_format_value(arena, &(SkepValue){.real = real}, skep_type(SKEP_TYPE_DOUBLE), NULL);
+}
+
+static bool describe_statistics(const Subject *subject, uint32_t field, GError **error) {
+    const SkepTable *table = subject->table;
+    SkepArena *arena = subject->arena;
+    const SkepColumnStatistics *all =
+        skep_catalog_column_statistics(subject->command->catalog, table, arena, error);
+    if (!all)
+        return false;
+    SkepColumnStatistics column =
+        field < table->n_fields && !subject->partition ? all[field] : (SkepColumnStatistics){0};
+    const SkepType *type = table->fields[field].type;
+    bool has_lengths = column.known && type->phys == SKEP_PHYS_STRING;
+    bool has_truths = column.known && type->kind == SKEP_TYPE_BOOLEAN;
+    const SkepProperty rows[] = {
+        {"col_name", table->fields[field].name},
+        {"data_type", type->name},
+        {"min", real_text(column.has_range, column.min, type, arena)},
+        {"max", real_text(column.has_range, column.max, type, arena)},
+        {"num_nulls", count_text(column.known, column.n_nulls, arena)},
+        {"distinct_count", count_text(column.known && !has_truths, column.n_distinct, arena)},
+        {"avg_col_len", real_text(has_lengths, column.average_length, type, arena)},
+        {"max_col_len", count_text(has_lengths, column.max_length, arena)},
+        {"num_trues", count_text(has_truths, column.n_trues, arena)},
+        {"num_falses", count_text(has_truths, column.n_falses, arena)},
+        {"bit_vector", ""},
+        {"comment", "from deserializer"},
+    };
+    subject->command->result = skep_result_new_text("column_property", "value", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        skep_result_add_text(subject->command->result, rows[i].key, rows[i].value);
+    return true;
+}
+
+static SkepResult *new_description(void) {
+    return skep_result_new_text("col_name", "data_type", "comment", NULL);
+}
+
+static bool describe_column(const Subject *subject, const SkepName *name, GError **error) {
+    int64_t field = skep_table_find_field(subject->table, name->text);
+    if (field < 0)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, name->pos, "cannot find field %s in %s",
+                            name->spelling, subject->table->name);
+    if (subject->command->statement->formatted)
+        return describe_statistics(subject, (uint32_t)field, error);
+    const SkepType *type = subject->table->fields[field].type;
+    subject->command->result = new_description();
+    if (type->kind != SKEP_TYPE_STRUCT)
+        add_row(subject, name->text, type->name, "from deserializer");
+    for (uint32_t i = 0; type->kind == SKEP_TYPE_STRUCT && i < type->n_children; i++)
+        add_row(subject, type->child_names[i], type->children[i]->name, "from deserializer");
+    return true;
+}
+
+static bool find_partition(Subject *subject, const SkepAstPartition *spec, GError **error) {
+    SkepCommand *command = subject->command;
+    SkepNameList names = {0};
+    SkepPartitionList list;
+    if (!skep_partition_spec_values(command, spec, error) ||
+        !skep_partition_spec_select(command, spec, true, &names, error) ||
+        !skep_catalog_partitions(command->catalog, subject->table, names.names[0], subject->arena, &list,
+                                 error))
+        return false;
+    if (!list.n_partitions)
+        return skep_fail(error, SKEP_ERROR_NO_PARTITION, "Partition not found %s", names.names[0]);
+    subject->partition = list.partitions;
+    subject->storage = &list.partitions->storage;
+    subject->create_seconds = list.partitions->create_seconds;
+    return skep_catalog_partition_parameters(command->catalog, subject->partition, subject->arena,
+                                             &subject->parameters, error);
+}
+
+static bool describe_table(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_command_find_table(command, error))
+        return false;
+    const SkepTable *table = command->table;
+    Subject subject = {.command = command,
+                       .arena = command->arena,
+                       .table = table,
+                       .storage = &table->storage,
+                       .parameters = table->parameters,
+                       .create_seconds = table->create_seconds};
+    if (statement->partition && !find_partition(&subject, statement->partition, error))
+        return false;
+    if (statement->column_names.n)
+        return describe_column(&subject, statement->column_names.items, error);
+
+    uint32_t n_all = table->n_fields + table->n_partition_keys;
+    command->result = new_description();
+    add_columns(&subject, 0, statement->formatted ? table->n_fields : n_all);
+    if (table->n_partition_keys) {
+        add_heading(&subject, "# Partition Information");
+        add_row(&subject, "# col_name", "data_type", "comment");
+        add_columns(&subject, table->n_fields, n_all);
+    }
+    if (statement->formatted)
+        add_formatted(&subject);
+    else if (statement->extended)
+        add_extended(&subject);
+    return true;
+}
+
+static bool describe_database(SkepCommand *command, GError **error) {
+    const SkepDatabase *database;
+    if (!skep_find_database(&command->context, &command->statement->database, false, &database, error))
+        return false;
+    command->result = skep_result_new_text("db_name", "comment", "location", "managedlocation", "owner_name",
+                                           "owner_type", "connector_name", "remote_dbname",
+                                           command->statement->extended ? "parameters" : NULL, NULL);
+    skep_result_add_text(command->result, database->name, or_empty(database->comment), database->location, "",
+                         or_empty(database->owner), or_empty(database->owner_type), "", "",
+                         database->parameters.n_items ? map_text(database->parameters, command->arena) : "");
+    return true;
+}
+
+const SkepCommandKind skep_describe_table_command = {.compile = describe_table};
+const SkepCommandKind skep_describe_database_command = {.compile = describe_database};

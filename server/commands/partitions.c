@@ -1,0 +1,167 @@
+/* ADD PARTITION, DROP PARTITION and MSCK. */
+#include "common/value_text.h"
+#include "server/commands/partition_spec.h"
+#include "storage/metastore/partition_name.h"
+#include "storage/table/change.h"
+#include "storage/table/layout.h"
+
+static bool find_folder_table(SkepCommand *command, GError **error) {
+    return skep_command_find_table(command, error) && skep_table_check_is_folder(command->table, error);
+}
+
+/* As in Hive, a relative one is below the table's. */
+static const char *partition_location(SkepCommand *command, const char *given, GError **error) {
+    if (*given && *given != '/' && !g_uri_peek_scheme(given))
+        given = skep_arena_printf(command->arena, "%s/%s", command->table->storage.location, given);
+    return skep_normal_location(given, command->arena, error);
+}
+
+static bool compile_add(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!find_folder_table(command, error))
+        return false;
+    const char **names = skep_arena_new0(command->arena, const char *, statement->n_partitions);
+    const char **locations = skep_arena_new0(command->arena, const char *, statement->n_partitions);
+    for (uint32_t i = 0; i < statement->n_partitions; i++) {
+        const SkepAstPartition *spec = &statement->partitions[i];
+        names[i] = skep_partition_spec_name(command, spec, error);
+        locations[i] = names[i] && spec->location ? partition_location(command, spec->location, error) : NULL;
+        if (!names[i] || (spec->location && !locations[i]))
+            return false;
+    }
+    command->partitions = (SkepNameList){statement->n_partitions, names};
+    command->details = locations;
+    return true;
+}
+
+static bool execute_add(SkepCommand *command, GError **error) {
+    return skep_add_partitions(command->catalog, command->table, command->partitions, command->details,
+                               command->statement->if_not_exists, error);
+}
+
+static bool compile_drop(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!find_folder_table(command, error))
+        return false;
+    for (const SkepAstPartition *spec = statement->partitions;
+         spec < statement->partitions + statement->n_partitions; spec++) {
+        for (uint32_t i = 0; i < spec->n_keys; i++)
+            if (!spec->keys[i].value)
+                return skep_fail_at(error, SKEP_ERROR_SEMANTIC, spec->keys[i].name.pos,
+                                    "DROP PARTITION needs a value for '%s'", spec->keys[i].name.spelling);
+        if (!skep_partition_spec_select(command, spec, !skep_command_ignores_missing(command),
+                                        &command->partitions, error))
+            return false;
+    }
+    command->does_nothing = !command->partitions.n_names;
+    return true;
+}
+
+static bool execute_drop(SkepCommand *command, GError **error) {
+    if (!skep_drop_partitions(command->catalog, command->table, command->partitions,
+                              command->statement->purge ? SKEP_DROP_PURGE : SKEP_DROP_TO_TRASH,
+                              command->request->cancellable, error))
+        return false;
+    for (uint32_t i = 0; i < command->partitions.n_names; i++)
+        skep_request_log(command->request, SKEP_LOG_INFO, "Dropped the partition %s",
+                         command->partitions.names[i]);
+    return true;
+}
+
+/* MSCK */
+
+typedef struct {
+    SkepCommand *command;
+    const char *root;
+    GHashTable *known; /* the names and the folders of the partitions that there are */
+    SkepNameList names, locations;
+} Survey;
+
+/* The name that an INSERT would give the partition in that folder, or NULL if it holds none. */
+static const char *canonical_name(const Survey *survey, const char *folder, uint32_t n_keys) {
+    SkepArena *arena = survey->command->arena;
+    SkepTable leading = *survey->command->table;
+    leading.n_partition_keys = n_keys;
+    const char **values = skep_partition_name_parse(&leading, folder + strlen(survey->root) + 1, arena);
+    for (uint32_t i = 0; values && i < n_keys; i++) {
+        const SkepType *type = leading.fields[leading.n_fields + i].type;
+        if (!values[i] || !(skep_type_is_integral(type) || type->kind == SKEP_TYPE_DATE))
+            continue;
+        SkepValue value = skep_parse_value(values[i], strlen(values[i]), type, NULL);
+        if (value.is_null)
+            return NULL;
+        values[i] = skep_format_value(arena, &value, type, NULL);
+    }
+    return values ? skep_partition_name(&leading, n_keys, values, arena) : NULL;
+}
+
+static bool survey_folder(Survey *survey, const char *parent, uint32_t n_keys, GError **error) {
+    SkepCommand *command = survey->command;
+    SkepFileList folders;
+    if (g_cancellable_set_error_if_cancelled(command->request->cancellable, error) ||
+        !skep_fs_list(parent, SKEP_LIST_FOLDERS, command->arena, &folders, error))
+        return false;
+    for (uint32_t i = 0; i < folders.n_files; i++) {
+        const char *folder = folders.files[i].path, *name = canonical_name(survey, folder, n_keys);
+        if (g_hash_table_contains(survey->known, folder))
+            continue;
+        if (!name ||
+            (n_keys == command->table->n_partition_keys && !g_hash_table_add(survey->known, (char *)name))) {
+            const char *validation = skep_conf_text(command->request->conf, "hive.msck.path.validation");
+            const char *fault = name ? "A second folder for a partition:" : "Invalid partition name";
+            if (!validation || g_ascii_strcasecmp(validation, "throw") == 0)
+                return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                                 "%s %s. SET hive.msck.path.validation=skip passes over such folders", fault,
+                                 folder);
+            skep_request_log(command->request, SKEP_LOG_WARN, "%s %s", fault, folder);
+        } else if (n_keys < command->table->n_partition_keys) {
+            if (!survey_folder(survey, folder, n_keys + 1, error))
+                return false;
+        } else {
+            skep_request_log(command->request, SKEP_LOG_INFO, "Partition not in metastore: %s", name);
+            skep_arena_append(command->arena, survey->names.names, survey->names.n_names, name);
+            skep_arena_append(command->arena, survey->locations.names, survey->locations.n_names,
+                              skep_fs_location(folder, command->arena));
+        }
+    }
+    return true;
+}
+
+static bool execute_msck(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    const SkepTable *table = command->table;
+    if (!table->n_partition_keys)
+        return true;
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    Survey survey = {command, skep_fs_path(table->storage.location, command->arena, error), known, {0}, {0}};
+    SkepPartitionList list;
+    if (!survey.root || !skep_catalog_partitions(command->catalog, table, "", command->arena, &list, error))
+        return false;
+    SkepNameList missing = {0};
+    for (uint32_t i = 0; i < list.n_partitions; i++) {
+        const char *name = list.partitions[i].name;
+        const char *folder = skep_fs_path(list.partitions[i].storage.location, command->arena, error);
+        SkepFileKind kind;
+        if (!folder || !skep_fs_stat(folder, &kind, NULL, error))
+            return false;
+        g_hash_table_add(known, (char *)folder);
+        g_hash_table_add(known, skep_arena_printf(command->arena, "%s/%s", survey.root, name));
+        g_hash_table_add(known, (char *)name);
+        if (kind == SKEP_FS_ABSENT) {
+            skep_request_log(command->request, SKEP_LOG_INFO, "Partition missing from filesystem: %s", name);
+            skep_arena_append(command->arena, missing.names, missing.n_names, name);
+        }
+    }
+    if (!survey_folder(&survey, survey.root, 1, error))
+        return false;
+    if (statement->repair && statement->adds && survey.names.n_names &&
+        !skep_add_partitions(command->catalog, table, survey.names, survey.locations.names, true, error))
+        return false;
+    return !statement->repair || !statement->drops || !missing.n_names ||
+           skep_drop_partitions(command->catalog, table, missing, SKEP_DROP_IF_MISSING,
+                                command->request->cancellable, error);
+}
+
+const SkepCommandKind skep_add_partitions_command = {compile_add, execute_add, .may_block = false};
+const SkepCommandKind skep_drop_partitions_command = {compile_drop, execute_drop, .may_block = true};
+const SkepCommandKind skep_msck_command = {find_folder_table, execute_msck, .may_block = true};

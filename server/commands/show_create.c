@@ -1,0 +1,123 @@
+/* SHOW CREATE TABLE, laid out as Hive does it, trailing spaces included. Each line is a row. */
+#include "server/commands/command.h"
+#include "server/commands/quoting.h"
+
+/* Those that another clause says, or that describe the files. */
+static const char *const implied_properties[] = {"COLUMN_STATS_ACCURATE",
+                                                 "EXTERNAL",
+                                                 "SORTBUCKETCOLSPREFIX",
+                                                 "comment",
+                                                 "numFiles",
+                                                 "numFilesErasureCoded",
+                                                 "numPartitions",
+                                                 "numRows",
+                                                 "rawDataSize",
+                                                 "totalSize",
+                                                 NULL};
+
+static void append_type(GString *sql, const SkepType *type, SkepArena *arena) {
+    if (!skep_type_is_nested(type)) {
+        g_string_append(sql, type->name);
+        return;
+    }
+    g_string_append_len(sql, type->name, (gssize)strcspn(type->name, "<"));
+    /* A union's last child is its tag. */
+    uint32_t n_children = type->n_children - (type->kind == SKEP_TYPE_UNION);
+    for (uint32_t i = 0; i < n_children; i++) {
+        g_string_append(sql, i == 0 ? "<" : type->kind == SKEP_TYPE_STRUCT ? ", " : ",");
+        if (type->kind == SKEP_TYPE_STRUCT)
+            g_string_append_printf(sql, "%s:", skep_quote_name(type->child_names[i], arena));
+        append_type(sql, type->children[i], arena);
+    }
+    g_string_append_c(sql, '>');
+}
+
+static void append_columns(GString *sql, const SkepTable *table, uint32_t start, uint32_t end,
+                           SkepArena *arena) {
+    for (uint32_t i = start; i < end; i++) {
+        g_string_append_printf(sql, "\n  %s ", skep_quote_name(table->fields[i].name, arena));
+        append_type(sql, table->fields[i].type, arena);
+        if (table->comments[i])
+            g_string_append_printf(sql, " COMMENT %s", skep_quote_text(table->comments[i], arena));
+        g_string_append(sql, i + 1 < end ? ", " : ")");
+    }
+}
+
+static void append_buckets(GString *sql, const SkepTable *table, SkepArena *arena) {
+    SkepNameList columns = table->bucket_columns;
+    for (uint32_t i = 0; i < columns.n_names; i++)
+        g_string_append_printf(sql, "%s\n  %s", i ? ", " : "\nCLUSTERED BY (",
+                               skep_quote_name(columns.names[i], arena));
+    for (uint32_t i = 0; i < table->n_sort_columns; i++)
+        g_string_append_printf(sql, "%s\n  %s %s", i ? ", " : ")\nSORTED BY ( ",
+                               skep_quote_name(table->sort_columns[i].name, arena),
+                               table->sort_columns[i].descending ? "DESC" : "ASC");
+    if (columns.n_names)
+        g_string_append_printf(sql, ")%s\nINTO %d BUCKETS", table->n_sort_columns ? " " : "",
+                               table->storage.n_buckets);
+}
+
+static void append_properties(GString *sql, const char *opening, SkepProperties properties,
+                              const char *closing, SkepArena *arena) {
+    for (uint32_t i = 0; i < properties.n_items; i++)
+        g_string_append_printf(
+            sql, "%s\n  %s=%s%s", i ? ", " : opening, skep_quote_text(properties.items[i].key, arena),
+            skep_quote_text(properties.items[i].value, arena), i + 1 < properties.n_items ? "" : closing);
+}
+
+static void append_class(GString *sql, const char *clause, const char *name, SkepArena *arena) {
+    if (name)
+        g_string_append_printf(sql, "\n%s\n  %s", clause, skep_quote_text(name, arena));
+}
+
+static void append_storage(GString *sql, const SkepStorage *storage, SkepArena *arena) {
+    SkepProperties properties = storage->serde_parameters;
+    if (g_strcmp0(skep_properties_get(properties, "serialization.format"), "1") == 0)
+        skep_properties_set(&properties, "serialization.format", NULL, arena);
+    append_class(sql, "ROW FORMAT SERDE ", storage->serde, arena);
+    g_string_append_c(sql, ' ');
+    append_properties(sql, "\nWITH SERDEPROPERTIES ( ", properties, ") ", arena);
+    append_class(sql, "STORED AS INPUTFORMAT ", storage->input_format, arena);
+    g_string_append_c(sql, ' ');
+    append_class(sql, "OUTPUTFORMAT ", storage->output_format, arena);
+    append_class(sql, "LOCATION", storage->location, arena);
+}
+
+static void append_table(GString *sql, const SkepTable *table, const char *name, SkepArena *arena) {
+    g_string_printf(sql, "CREATE %sTABLE %s(", table->kind == SKEP_TABLE_EXTERNAL ? "EXTERNAL " : "", name);
+    append_columns(sql, table, 0, table->n_fields, arena);
+    const char *comment = skep_properties_get(table->parameters, "comment");
+    if (comment)
+        g_string_append_printf(sql, "\nCOMMENT %s", skep_quote_text(comment, arena));
+    if (table->n_partition_keys)
+        g_string_append(sql, "\nPARTITIONED BY ( ");
+    append_columns(sql, table, table->n_fields, table->n_fields + table->n_partition_keys, arena);
+    append_buckets(sql, table, arena);
+    append_storage(sql, &table->storage, arena);
+    SkepProperties properties = table->parameters;
+    for (const char *const *key = implied_properties; *key; key++)
+        skep_properties_set(&properties, *key, NULL, arena);
+    append_properties(sql, "\nTBLPROPERTIES (", properties, ")", arena);
+}
+
+static bool show_create(SkepCommand *command, GError **error) {
+    if (!skep_command_find_table(command, error))
+        return false;
+    const SkepTable *table = command->table;
+    SkepArena *arena = command->arena;
+    const char *name = skep_quote_name(table->name, arena);
+    if (command->statement->table.database.text)
+        name = skep_arena_printf(arena, "%s.%s", skep_quote_name(table->database, arena), name);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    if (table->view_text)
+        g_string_printf(sql, "CREATE %sVIEW %s AS %s", table->kind == SKEP_TABLE_VIEW ? "" : "MATERIALIZED ",
+                        name, table->view_text);
+    else
+        append_table(sql, table, name, arena);
+    command->result = skep_result_new_text("createtab_stmt", NULL);
+    for (char *rest = sql->str; rest;)
+        skep_result_add_text(command->result, strsep(&rest, "\n"));
+    return true;
+}
+
+const SkepCommandKind skep_show_create_command = {.compile = show_create};

@@ -1,0 +1,92 @@
+/* Parses a statement and hands it to the command of its kind. */
+#include "planner/parser/parser.h"
+#include "server/commands/command.h"
+
+static bool compile_query(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (statement->kind == SKEP_STATEMENT_CREATE_TABLE) {
+        if (!skep_create_table_command.compile(command, error))
+            return false;
+        if (command->does_nothing)
+            return true;
+    }
+    command->query = skep_query_command_compile(command->request, &command->context, statement, error);
+    return command->query;
+}
+
+static bool execute_query(SkepCommand *command, GError **error) {
+    GError *failure = NULL;
+    skep_query_command_execute(command->query, &failure);
+    return skep_forgive(failure, command->statement->if_not_exists, SKEP_ERROR_TABLE_EXISTS, error);
+}
+
+static const SkepCommandKind query_command = {compile_query, execute_query, .may_block = true};
+
+static const SkepCommandKind *const kinds[] = {
+    [SKEP_STATEMENT_CREATE_DATABASE] = &skep_create_database_command,
+    [SKEP_STATEMENT_DROP_DATABASE] = &skep_drop_database_command,
+    [SKEP_STATEMENT_USE] = &skep_use_command,
+    [SKEP_STATEMENT_CREATE_TABLE] = &skep_create_table_command,
+    [SKEP_STATEMENT_DROP_TABLE] = &skep_drop_table_command,
+    [SKEP_STATEMENT_TRUNCATE] = &skep_truncate_command,
+    [SKEP_STATEMENT_CREATE_VIEW] = &skep_create_view_command,
+    [SKEP_STATEMENT_DROP_VIEW] = &skep_drop_table_command,
+    [SKEP_STATEMENT_ADD_PARTITIONS] = &skep_add_partitions_command,
+    [SKEP_STATEMENT_DROP_PARTITIONS] = &skep_drop_partitions_command,
+    [SKEP_STATEMENT_RENAME] = &skep_rename_command,
+    [SKEP_STATEMENT_SET_PROPERTIES] = &skep_change_properties_command,
+    [SKEP_STATEMENT_UNSET_PROPERTIES] = &skep_change_properties_command,
+    [SKEP_STATEMENT_MSCK] = &skep_msck_command,
+    [SKEP_STATEMENT_LOAD] = &skep_load_command,
+    [SKEP_STATEMENT_SHOW_DATABASES] = &skep_show_databases_command,
+    [SKEP_STATEMENT_SHOW_TABLES] = &skep_show_tables_command,
+    [SKEP_STATEMENT_SHOW_VIEWS] = &skep_show_tables_command,
+    [SKEP_STATEMENT_SHOW_PARTITIONS] = &skep_show_partitions_command,
+    [SKEP_STATEMENT_SHOW_COLUMNS] = &skep_show_columns_command,
+    [SKEP_STATEMENT_SHOW_FUNCTIONS] = &skep_show_functions_command,
+    [SKEP_STATEMENT_SHOW_PROPERTIES] = &skep_show_properties_command,
+    [SKEP_STATEMENT_SHOW_CREATE_TABLE] = &skep_show_create_command,
+    [SKEP_STATEMENT_DESCRIBE_TABLE] = &skep_describe_table_command,
+    [SKEP_STATEMENT_DESCRIBE_DATABASE] = &skep_describe_database_command,
+    [SKEP_STATEMENT_DESCRIBE_FUNCTION] = &skep_describe_function_command,
+    [SKEP_STATEMENT_SET] = &skep_set_command,
+    [SKEP_STATEMENT_RESET] = &skep_reset_command,
+};
+
+SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
+    g_autoptr(SkepCommand) command = g_new0(SkepCommand, 1);
+    command->request = request;
+    command->catalog = request->server->catalog;
+    command->arena = skep_arena_new();
+    command->context = (SkepBindContext){.arena = command->arena,
+                                         .catalog = command->catalog,
+                                         .conf = request->conf,
+                                         .environment = &request->environment};
+    const SkepStatement *statement = command->statement = skep_parse(command->arena, request->text, error);
+    if (!statement)
+        return NULL;
+    command->kind = skep_query_command_accepts(statement) ? &query_command : kinds[statement->kind];
+    return !command->kind->compile || command->kind->compile(command, error) ? g_steal_pointer(&command)
+                                                                             : NULL;
+}
+
+SkepResult *skep_statement_result(SkepCommand *command) {
+    return command->query ? skep_query_command_result(command->query) : command->result;
+}
+
+bool skep_statement_may_block(const SkepCommand *command) {
+    return command->kind->may_block && !command->does_nothing;
+}
+
+bool skep_statement_execute(SkepCommand *command, GError **error) {
+    return command->does_nothing || !command->kind->execute || command->kind->execute(command, error);
+}
+
+void skep_statement_free(SkepCommand *command) {
+    if (!command)
+        return;
+    g_clear_pointer(&command->query, skep_query_command_free);
+    g_clear_pointer(&command->result, skep_result_free);
+    skep_arena_free(command->arena);
+    g_free(command);
+}

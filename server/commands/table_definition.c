@@ -1,0 +1,231 @@
+/* Columns, storage and properties, from the clauses of a CREATE statement. */
+#include "server/commands/table_definition.h"
+#include "server/commands/command.h"
+#include "server/commands/quoting.h"
+#include "storage/table/change.h"
+#include "storage/table/layout.h"
+
+enum { REPEATED_PARTITION_KEY = 10035, NO_COLUMNS = 10043, NESTED_PARTITION_KEY = 10126 };
+
+typedef struct {
+    SkepBindContext *context;
+    SkepArena *arena;
+    const SkepStatement *statement;
+    SkepTable *table;
+} Definition;
+
+/* Column `i` as declared, if it was. A query's partition keys are its last columns. */
+static const struct SkepAstColumn *declared_column(const Definition *definition, uint32_t i) {
+    const SkepAstCreateTable *create = &definition->statement->create;
+    if (i >= definition->table->n_fields)
+        return &create->partition_keys.items[i - definition->table->n_fields];
+    return create->columns.n ? &create->columns.items[i] : NULL;
+}
+
+static bool define_columns(const Definition *definition, const SkepBoundQuery *query, GError **error) {
+    const SkepStatement *statement = definition->statement;
+    SkepTable *table = definition->table;
+    uint32_t n_declared = statement->create.columns.n;
+    table->n_partition_keys = statement->create.partition_keys.n;
+    table->n_fields = query ? query->n_columns - table->n_partition_keys : n_declared;
+    if (!table->n_fields)
+        return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
+                            "Either list of columns or a custom serializer should be specified");
+    if (n_declared && n_declared != table->n_fields)
+        return skep_fail_at(
+            error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+            "The number of columns produced by the SELECT clause does not match the number of "
+            "column names specified by CREATE VIEW");
+
+    uint32_t n_all = table->n_fields + table->n_partition_keys;
+    SkepField *fields = skep_arena_new0(definition->arena, SkepField, n_all);
+    const char **comments = skep_arena_new0(definition->arena, const char *, n_all);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < n_all; i++) {
+        const struct SkepAstColumn *column = declared_column(definition, i);
+        if (query)
+            fields[i] = (SkepField){.name = query->names[i], .type = query->types[i]};
+        if (column) {
+            fields[i] = (SkepField){.name = column->name.text, .type = query ? fields[i].type : column->type};
+            comments[i] = column->comment;
+        }
+        SkepPos pos = column ? column->name.pos : statement->table.name.pos;
+        const SkepType *type = fields[i].type;
+        bool is_key = i >= table->n_fields;
+        if (!g_hash_table_add(names, (char *)fields[i].name))
+            return skep_fail_at(
+                error, is_key ? REPEATED_PARTITION_KEY : SKEP_ERROR_DUPLICATE_COLUMN, pos, "%s: %s",
+                is_key ? "Column repeated in partitioning columns" : "Duplicate column name", fields[i].name);
+        if (!type)
+            return skep_fail_at(error, SKEP_ERROR_SEMANTIC, pos, "Column %s needs a type", fields[i].name);
+        if (is_key && skep_type_is_nested(type))
+            return skep_fail_at(error, NESTED_PARTITION_KEY, pos,
+                                "Partition column must be of primitive type. Found %s of type: %s",
+                                fields[i].name, type->name);
+    }
+    table->fields = fields;
+    table->comments = comments;
+    return true;
+}
+
+static bool check_is_column(const SkepTable *table, const SkepName *name, GError **error) {
+    int64_t field = skep_table_find_field(table, name->text);
+    return (field >= 0 && field < table->n_fields) ||
+           skep_fail_at(error, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos, "Invalid column reference '%s'",
+                        name->spelling);
+}
+
+static bool define_buckets(const Definition *definition, GError **error) {
+    const SkepAstCreateTable *create = &definition->statement->create;
+    SkepTable *table = definition->table;
+    if (!create->bucket_columns.n)
+        return true;
+    if (create->n_buckets < 1 || create->n_buckets > INT32_MAX)
+        return skep_fail(error, SKEP_ERROR_SEMANTIC, "The number of buckets must be from 1 to %d", INT32_MAX);
+    table->storage.n_buckets = (int32_t)create->n_buckets;
+    table->bucket_columns = (SkepNameList){0};
+    for (uint32_t i = 0; i < create->bucket_columns.n; i++) {
+        if (!check_is_column(table, &create->bucket_columns.items[i], error))
+            return false;
+        skep_arena_append(definition->arena, table->bucket_columns.names, table->bucket_columns.n_names,
+                          create->bucket_columns.items[i].text);
+    }
+    SkepSortColumn *sorted = skep_arena_new0(definition->arena, SkepSortColumn, create->n_sort_columns);
+    for (uint32_t i = 0; i < create->n_sort_columns; i++) {
+        if (!check_is_column(table, &create->sort_columns[i].name, error))
+            return false;
+        sorted[i] = (SkepSortColumn){create->sort_columns[i].name.text, create->sort_columns[i].descending};
+    }
+    table->n_sort_columns = create->n_sort_columns;
+    table->sort_columns = sorted;
+    return true;
+}
+
+/* Of the source's properties it takes only those that say how a row is written. */
+static bool copy_definition(const Definition *definition, GError **error) {
+    const SkepTable *source;
+    if (!skep_find_table(definition->context, &definition->statement->create.like, false, &source, error))
+        return false;
+    SkepTable *table = definition->table;
+    table->n_fields = source->n_fields;
+    table->n_partition_keys = source->n_partition_keys;
+    table->fields = source->fields;
+    table->comments = source->comments;
+    if (source->kind == SKEP_TABLE_VIEW)
+        return true;
+    table->storage = source->storage;
+    table->bucket_columns = source->bucket_columns;
+    table->n_sort_columns = source->n_sort_columns;
+    table->sort_columns = source->sort_columns;
+    const SkepLayout *layout = skep_table_layout(source, &source->storage, definition->arena, NULL);
+    for (uint32_t i = 0; layout && i < layout->n_properties; i++) {
+        const char *key = layout->properties[i].key;
+        if (!g_str_has_prefix(key, "skip."))
+            skep_properties_set(&table->parameters, key, skep_properties_get(source->parameters, key),
+                                definition->arena);
+    }
+    return true;
+}
+
+static bool define_format(const Definition *definition, GError **error) {
+    const SkepAstStorage *clause = &definition->statement->create.storage;
+    SkepStorage *storage = &definition->table->storage;
+    if (clause->stored_as.text || clause->input_format || !storage->serde) {
+        const char *name = clause->stored_as.text ? clause->stored_as.text
+                           : clause->input_format
+                               ? "textfile"
+                               : skep_conf_choice(definition->context->conf, "hive.default.fileformat");
+        const SkepFormat *format = skep_format_by_name(name, error);
+        skep_error_locate(error, clause->stored_as.pos);
+        if (!format)
+            return false;
+        storage->input_format = clause->input_format ? clause->input_format : format->input_format;
+        storage->output_format = clause->output_format ? clause->output_format : format->output_format;
+        storage->serde = format->serde;
+    }
+    if (clause->serde)
+        storage->serde = clause->serde;
+
+    const char *line = clause->line_delimiter;
+    if (line && !g_str_equal(line, "\n") && !g_str_equal(line, "10"))
+        return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                         "LINES TERMINATED BY only supports newline '\\n' right now");
+    if (!skep_properties_get(storage->serde_parameters, "serialization.format"))
+        skep_properties_set(&storage->serde_parameters, "serialization.format", "1", definition->arena);
+    const SkepProperty delimiters[] = {
+        {"field.delim", clause->field_delimiter},
+        {"serialization.format", clause->field_delimiter},
+        {"escape.delim", clause->escape},
+        {"collection.delim", clause->collection_delimiter},
+        {"mapkey.delim", clause->map_key_delimiter},
+        {"line.delim", line},
+        {"serialization.null.format", clause->null_format},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(delimiters); i++)
+        if (delimiters[i].value)
+            skep_properties_merge(&storage->serde_parameters, 1, &delimiters[i], definition->arena);
+    return skep_add_ast_properties(&storage->serde_parameters, clause->serde_properties, definition->arena,
+                                   error);
+}
+
+static bool define_storage(const Definition *definition, const char *default_location, GError **error) {
+    const SkepStatement *statement = definition->statement;
+    SkepTable *table = definition->table;
+    bool external = statement->create.external || skep_properties_is_true(table->parameters, "EXTERNAL");
+    table->kind = external ? SKEP_TABLE_EXTERNAL : SKEP_TABLE_MANAGED;
+    if (external)
+        skep_properties_set(&table->parameters, "EXTERNAL", "TRUE", definition->arena);
+    if (!skep_properties_get(table->parameters, "bucketing_version"))
+        skep_properties_set(&table->parameters, "bucketing_version", "2", definition->arena);
+    table->storage.location = skep_normal_location(
+        statement->location ? statement->location : default_location, definition->arena, error);
+    return table->storage.location && define_buckets(definition, error) && define_format(definition, error) &&
+           skep_table_layout(table, &table->storage, definition->arena, error);
+}
+
+/* The text to bind gives the view's own column names, as Hive expects of it. */
+static void define_view(const Definition *definition) {
+    SkepTable *view = definition->table;
+    const SkepAstColumns *columns = &definition->statement->create.columns;
+    view->kind = SKEP_TABLE_VIEW;
+    view->view_text = view->view_original_text = definition->statement->text;
+    view->view_database = definition->context->environment->database;
+    skep_properties_set(&view->parameters, SKEP_VIEW_DATABASE_KEY,
+                        g_str_equal(view->view_database, view->database) ? NULL : view->view_database,
+                        definition->arena);
+    if (!columns->n)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "SELECT * FROM (%s\n) %s (", view->view_text,
+                    skep_quote_name(view->name, definition->arena));
+    for (uint32_t i = 0; i < columns->n; i++)
+        g_string_append_printf(text, "%s%s", skep_quote_name(columns->items[i].name.text, definition->arena),
+                               i + 1 < columns->n ? ", " : ")");
+    view->view_text = skep_arena_strdup(definition->arena, text->str);
+}
+
+SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *create,
+                             const SkepBoundQuery *query, GError **error) {
+    const SkepName *name = &create->table.name;
+    const SkepDatabase *database;
+    if (!skep_find_database(context, &create->table.database, false, &database, error))
+        return NULL;
+    const char *default_location = skep_table_default_location(database, name->text, context->arena, error);
+    skep_error_locate(error, name->pos);
+    if (!default_location)
+        return NULL;
+    SkepTable *table = skep_arena_new0(context->arena, SkepTable, 1);
+    *table = (SkepTable){.database = database->name, .name = name->text, .owner = context->environment->user};
+    Definition definition = {
+        .context = context, .arena = context->arena, .statement = create, .table = table};
+    if (!(create->create.like.name.text ? copy_definition(&definition, error)
+                                        : define_columns(&definition, query, error)) ||
+        !skep_add_ast_properties(&table->parameters, create->properties, context->arena, error))
+        return NULL;
+    if (create->comment)
+        skep_properties_set(&table->parameters, "comment", create->comment, context->arena);
+    if (create->kind != SKEP_STATEMENT_CREATE_VIEW)
+        return define_storage(&definition, default_location, error) ? table : NULL;
+    define_view(&definition);
+    return table;
+}

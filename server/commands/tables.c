@@ -1,0 +1,188 @@
+/* CREATE, DROP, TRUNCATE, RENAME and TBLPROPERTIES, of tables and views. */
+#include "server/commands/command.h"
+#include "server/commands/partition_spec.h"
+#include "server/commands/table_definition.h"
+#include "storage/table/change.h"
+#include "storage/table/layout.h"
+
+enum {
+    ALTER_TABLE_OF_VIEW = 10131,
+    ALTER_VIEW_OF_TABLE = 10132,
+    TRUNCATE_OF_EXTERNAL = 10146,
+    NO_PROPERTY = 10215,
+    REPLACED_IS_NOT_VIEW = 10218,
+};
+
+static bool is_view(const SkepTable *table) {
+    return table->kind == SKEP_TABLE_VIEW;
+}
+
+static bool check_name_is_free(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_find_table(&command->context, &statement->table, !statement->is_view, &command->table, error))
+        return false;
+    const SkepTable *table = command->table;
+    command->does_nothing = table && statement->if_not_exists;
+    if (!table || command->does_nothing || (statement->or_replace && is_view(table)))
+        return true;
+    return skep_fail_at(error, statement->or_replace ? REPLACED_IS_NOT_VIEW : SKEP_ERROR_TABLE_EXISTS,
+                        statement->table.name.pos, "%s: %s.%s",
+                        statement->or_replace ? "Existing table is not a view" : "Table already exists",
+                        table->database, table->name);
+}
+
+/* A CREATE TABLE AS is checked here too, and then defined and run as a query. */
+static bool compile_create_table(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (statement->create.temporary || statement->create.transactional)
+        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos, "CREATE %s TABLE is not supported",
+                            statement->create.temporary ? "TEMPORARY" : "TRANSACTIONAL");
+    if (!check_name_is_free(command, error))
+        return false;
+    if (command->does_nothing || statement->query)
+        return true;
+    command->defined = skep_table_define(&command->context, statement, NULL, error);
+    return command->defined;
+}
+
+static bool compile_create_view(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    SkepBindContext *context = &command->context;
+    if (!check_name_is_free(command, error))
+        return false;
+    if (command->does_nothing)
+        return true;
+    const SkepBoundQuery *query = skep_bind_query(context, statement->query, error);
+    const SkepTable *old = command->table;
+    for (uint32_t i = 0; query && old && i < context->n_accesses; i++)
+        if (context->accesses[i].table->id == old->id)
+            return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                                "Recursive view %s.%s detected", old->database, old->name);
+    SkepTable *view = query ? skep_table_define(context, statement, query, error) : NULL;
+    if (view && old) { /* its comment and properties stay, unless they are given anew */
+        SkepProperties given = view->parameters;
+        view->parameters = old->parameters;
+        skep_properties_set(&view->parameters, SKEP_VIEW_DATABASE_KEY, NULL, command->arena);
+        skep_properties_merge(&view->parameters, given.n_items, given.items, command->arena);
+    }
+    command->defined = view;
+    return view;
+}
+
+static bool execute_create(SkepCommand *command, GError **error) {
+    GError *failure = NULL;
+    skep_create_table(command->catalog, command->defined, command->table, &failure);
+    return skep_forgive(failure, command->statement->if_not_exists, SKEP_ERROR_TABLE_EXISTS, error);
+}
+
+static bool compile_drop(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_find_table(&command->context, &statement->table, skep_command_ignores_missing(command),
+                         &command->table, error))
+        return false;
+    const SkepTable *table = command->table;
+    if (table && table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
+        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
+                            "Dropping a materialized view is not supported");
+    command->does_nothing = !table || is_view(table) != (statement->kind == SKEP_STATEMENT_DROP_VIEW);
+    if (table && command->does_nothing && !statement->if_exists)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos, "Cannot drop %s",
+                            is_view(table) ? "a view with DROP TABLE" : "a base table with DROP VIEW");
+    /* Hive keeps more of these than we would remove. */
+    return command->does_nothing || !skep_table_owns_files(table) || skep_table_check_is_folder(table, error);
+}
+
+static bool execute_drop(SkepCommand *command, GError **error) {
+    GError *failure = NULL;
+    skep_drop_table(command->catalog, command->table, command->statement->purge,
+                    command->request->cancellable, &failure);
+    return skep_forgive(failure, skep_command_ignores_missing(command), SKEP_ERROR_NO_TABLE, error);
+}
+
+static bool compile_truncate(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_command_find_table(command, error))
+        return false;
+    const SkepTable *table = command->table;
+    if (table->view_text || (!skep_table_owns_files(table) && !statement->force))
+        return skep_fail_at(error, TRUNCATE_OF_EXTERNAL, statement->table.name.pos,
+                            "Cannot truncate non-managed table %s.", table->name);
+    return skep_table_check_is_folder(table, error) &&
+           (!statement->partition ||
+            skep_partition_spec_select(command, statement->partition,
+                                       statement->partition->n_keys == table->n_partition_keys,
+                                       &command->partitions, error));
+}
+
+static bool execute_truncate(SkepCommand *command, GError **error) {
+    return skep_truncate_table(command->catalog, command->table,
+                               command->statement->partition ? &command->partitions : NULL,
+                               command->request->cancellable, error);
+}
+
+static bool find_altered(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_command_find_table(command, error))
+        return false;
+    if (statement->is_view == is_view(command->table))
+        return true;
+    return skep_fail_at(error, statement->is_view ? ALTER_VIEW_OF_TABLE : ALTER_TABLE_OF_VIEW,
+                        statement->table.name.pos, "To alter a %s command.",
+                        statement->is_view ? "base table you need to use the ALTER TABLE"
+                                           : "view you need to use the ALTER VIEW");
+}
+
+static bool compile_rename(SkepCommand *command, GError **error) {
+    return find_altered(command, error) &&
+           (is_view(command->table) || skep_table_check_is_folder(command->table, error)) &&
+           skep_find_database(&command->context, &command->statement->new_name.database, false,
+                              &command->database, error);
+}
+
+static bool execute_rename(SkepCommand *command, GError **error) {
+    return skep_rename_table(command->catalog, command->table, command->database,
+                             command->statement->new_name.name.text, command->request->cancellable, error);
+}
+
+/* Such a property says what kind of table it is, and the files would have to change with it. */
+static bool changes_table_format(const SkepTable *table, SkepProperty change) {
+    if (g_str_equal(change.key, "transactional"))
+        return skep_properties_is_true(table->parameters, change.key) !=
+               skep_properties_is_true((SkepProperties){1, &change}, change.key);
+    return g_str_equal(change.key, "storage_handler") || g_str_equal(change.key, "table_type");
+}
+
+static bool compile_properties(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    bool unsets = statement->kind == SKEP_STATEMENT_UNSET_PROPERTIES;
+    if (!find_altered(command, error) ||
+        (!unsets &&
+         !skep_add_ast_properties(&(SkepProperties){0}, statement->properties, command->arena, error)))
+        return false;
+    SkepProperty *changes = skep_arena_new0(command->arena, SkepProperty, statement->properties.n);
+    for (uint32_t i = 0; i < statement->properties.n; i++) {
+        const char *key = statement->properties.items[i].key;
+        changes[i] = (SkepProperty){key, unsets ? NULL : statement->properties.items[i].value};
+        if (unsets && !statement->if_exists && !skep_properties_get(command->table->parameters, key))
+            return skep_fail(error, NO_PROPERTY, "The following property %s does not exist in %s", key,
+                             command->table->name);
+        if (changes_table_format(command->table, changes[i]))
+            return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Changing the property '%s' is not supported",
+                             key);
+    }
+    command->details = changes;
+    return true;
+}
+
+static bool execute_properties(SkepCommand *command, GError **error) {
+    return skep_change_table_parameters(command->catalog, command->table, command->statement->properties.n,
+                                        command->details, error);
+}
+
+const SkepCommandKind skep_create_table_command = {compile_create_table, execute_create, .may_block = false};
+const SkepCommandKind skep_create_view_command = {compile_create_view, execute_create, .may_block = false};
+const SkepCommandKind skep_drop_table_command = {compile_drop, execute_drop, .may_block = true};
+const SkepCommandKind skep_truncate_command = {compile_truncate, execute_truncate, .may_block = true};
+const SkepCommandKind skep_rename_command = {compile_rename, execute_rename, .may_block = true};
+const SkepCommandKind skep_change_properties_command = {compile_properties, execute_properties,
+                                                        .may_block = false};
