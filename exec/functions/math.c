@@ -212,7 +212,7 @@ const SkepFunction skep_math_functions[] = {
     {.name = "least", .flags = SKEP_STRICT, .resolve = resolve_extreme, .run = run_least,
      .usage = "least(any a, any b, ...) -> any",
      .summary = "The least argument. NULL if any is NULL.", .example = "least('b', 'a')", .result = "a"},
-    {.name = "width_bucket", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_width_bucket,
+    {.name = "width_bucket", .flags = SKEP_CHECKS_PARAMETERS, .run = run_width_bucket,
      .usage = "width_bucket(double x, double from, double to, int n) -> int",
      .summary = "Which of n equal buckets holds x: 0 is before the first and n + 1 after the last.",
      .example = "width_bucket(5, 0, 10, 4)", .result = "3"},

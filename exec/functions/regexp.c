@@ -210,15 +210,15 @@ SKEP_ROW_FUNCTION(regexp_replace) {
 
 // clang-format off
 const SkepFunction skep_regexp_functions[] = {
-    {.name = "rlike", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_rlike,
+    {.name = "rlike", .flags = SKEP_CHECKS_PARAMETERS, .run = run_rlike,
      .usage = "rlike(string text, string pattern) -> boolean",
      .summary = "Whether a regular expression matches any part of the text.",
      .example = "'order 66' RLIKE '[0-9]+$'", .result = "true"},
-    {.name = "regexp_extract", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_regexp_extract,
+    {.name = "regexp_extract", .flags = SKEP_CHECKS_PARAMETERS, .run = run_regexp_extract,
      .usage = "regexp_extract(string text, string pattern[, int group]) -> string",
      .summary = "A group of the first match, by default group 1. Empty if nothing matches.",
      .example = "regexp_extract('10-25', '([0-9]+)-([0-9]+)', 2)", .result = "25"},
-    {.name = "regexp_replace", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .run = run_regexp_replace,
+    {.name = "regexp_replace", .flags = SKEP_CHECKS_PARAMETERS, .run = run_regexp_replace,
      .usage = "regexp_replace(string text, string pattern, string replacement) -> string",
      .summary = "Replaces every match. In the replacement, $1 is the first group.",
      .example = "regexp_replace('10-25', '([0-9]+)', '<$1>')", .result = "<10>-<25>"},

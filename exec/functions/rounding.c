@@ -192,7 +192,7 @@ const SkepFunction skep_rounding_functions[] = {
     {.name = "ceil", .flags = SKEP_STRICT, .resolve = resolve_whole, .run = run_ceil,
      .usage = "ceil(number x) -> number",
      .summary = "The least integer not below x.", .example = "ceil(1.2)", .result = "2"},
-    {.name = "format_number", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL, .resolve = resolve_format_number,
+    {.name = "format_number", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_format_number,
      .run = run_format_number, .usage = "format_number(number x, int digits) -> string",
      .summary = "x with commas between thousands and so many fraction digits.",
      .example = "format_number(1234567.891, 2)", .result = "1,234,567.89"},

@@ -11,6 +11,7 @@
 #include "exec/functions/function.h"
 
 #define SKEP_STRICT SKEP_FN_NULL_IF_ANY_NULL
+#define SKEP_CHECKS_PARAMETERS (SKEP_STRICT | SKEP_FN_MAY_FAIL | SKEP_FN_FAILS_ON_PARAMETERS)
 
 extern const SkepFunction skep_arithmetic_functions[], skep_math_functions[], skep_rounding_functions[],
     skep_string_functions[], skep_like_functions[], skep_regexp_functions[], skep_date_functions[],
