@@ -287,16 +287,6 @@ static const SkepVector *read_values(SkepParquetColumnReader *reader, const Piec
                                                           : read_plain(reader, piece, arena, error);
 }
 
-/* Bits [first, first + n_bits) of a padded bitmap. */
-static uint64_t *slice_bits(const uint64_t *bits, size_t first, size_t n_bits, SkepArena *arena) {
-    uint64_t *slice = skep_arena_array(arena, uint64_t, skep_bits_words(n_bits));
-    bits += first / 64;
-    for (size_t i = 0; i < skep_bits_words(n_bits); i++)
-        slice[i] =
-            (bits[i] >> first % 64 | bits[i + 1] << 1 << (63 - first % 64)) & skep_bits_live(i, n_bits);
-    return slice;
-}
-
 static uint32_t count_values_before(Page *page, uint32_t row) {
     const uint64_t *valid = page->data.valid + page->counted_rows / 64;
     uint32_t n_whole = row / 64 * 64 - page->counted_rows;
@@ -325,7 +315,7 @@ static const SkepVector *read_with_nulls(SkepParquetColumnReader *reader, const 
                                          GError **error) {
     const SkepSelection *selection = rows->selection;
     uint32_t n_selected = selection ? selection->n_rows : rows->n_values;
-    const uint64_t *valid = slice_bits(rows->page->data.valid, rows->first, rows->n_values, arena);
+    const uint64_t *valid = skep_bits_slice(arena, rows->page->data.valid, rows->first, rows->n_values);
     Piece values = {rows->page, count_values_before(rows->page, rows->first),
                     (uint32_t)skep_bits_count(valid, rows->n_values), selection};
     if (values.n_values == rows->n_values)
@@ -409,8 +399,12 @@ static SkepSelection split_selection(SkepSelection *rest, uint32_t start, uint32
         rows[i] = rest->rows[i] - start;
     rest->rows += n_rows;
     rest->n_rows -= n_rows;
-    return (SkepSelection){rows, n_rows,
-                           rest->mask ? slice_bits(rest->mask, start, end - start, arena) : NULL};
+    if (!rest->mask)
+        return (SkepSelection){rows, n_rows, NULL};
+    uint32_t n_bits = end - start, last = (n_bits - 1) / 64;
+    uint64_t *mask = skep_bits_copy(arena, skep_bits_slice(arena, rest->mask, start, n_bits), n_bits);
+    mask[last] &= skep_bits_live(last, n_bits);
+    return (SkepSelection){rows, n_rows, mask};
 }
 
 static const SkepVector *read_pages(SkepParquetColumnReader *reader, uint32_t first_row, uint32_t n_rows,

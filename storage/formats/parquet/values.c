@@ -49,38 +49,29 @@ bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetInd
 
 /* Integers */
 
-SKEP_INLINE void narrow_32(const UnalignedInt32 *restrict in, void *restrict out, SkepPhys phys,
-                           SkepVector *vector) {
-    int32_t min = INT32_MAX, max = INT32_MIN;
+/* The bounds of 32-bit values are kept in 32 bits, or the loop would widen every lane. */
+SKEP_INLINE void narrow_rows(const void *restrict in, bool is_wide, void *restrict out, SkepPhys phys,
+                             SkepVector *vector) {
+    int32_t min_32 = INT32_MAX, max_32 = INT32_MIN;
+    int64_t min_64 = INT64_MAX, max_64 = INT64_MIN;
     for (size_t i = 0, n = vector->n_rows; i < n; i++) {
-        int32_t value = in[i];
-        min = MIN(min, value);
-        max = MAX(max, value);
+        int64_t value = is_wide ? ((const UnalignedInt64 *)in)[i] : ((const UnalignedInt32 *)in)[i];
+        min_32 = MIN(min_32, (int32_t)value);
+        max_32 = MAX(max_32, (int32_t)value);
+        min_64 = MIN(min_64, value);
+        max_64 = MAX(max_64, value);
         skep_store(out, phys, i, value);
     }
-    vector->min = min;
-    vector->max = max;
-}
-
-SKEP_INLINE void narrow_64(const UnalignedInt64 *restrict in, void *restrict out, SkepPhys phys,
-                           SkepVector *vector) {
-    int64_t min = INT64_MAX, max = INT64_MIN;
-    for (size_t i = 0, n = vector->n_rows; i < n; i++) {
-        int64_t value = in[i];
-        min = MIN(min, value);
-        max = MAX(max, value);
-        skep_store(out, phys, i, value);
-    }
-    vector->min = min;
-    vector->max = max;
+    vector->min = is_wide ? min_64 : min_32;
+    vector->max = is_wide ? max_64 : max_32;
 }
 
 /* Fills the vector, whether or not the values fit its width, and sets its range. */
 SKEP_INLINE void narrow_body(const void *in, size_t value_bytes, SkepVector *vector) {
     if (value_bytes == 4) {
-        SKEP_WITH_WIDTH(vector->phys, width, narrow_32(in, vector->data, width, vector));
+        SKEP_WITH_WIDTH(vector->phys, width, narrow_rows(in, false, vector->data, width, vector));
     } else {
-        SKEP_WITH_WIDTH(vector->phys, width, narrow_64(in, vector->data, width, vector));
+        SKEP_WITH_WIDTH(vector->phys, width, narrow_rows(in, true, vector->data, width, vector));
     }
 }
 SKEP_DEFINE_KERNEL(narrow, (const void *in, size_t value_bytes, SkepVector *vector),

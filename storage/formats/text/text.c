@@ -7,7 +7,7 @@
 #include "storage/formats/text/writer.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
-#define HEAD_BYTES 64
+#define HEAD_BYTES 256
 #define TAIL_PIECE_BYTES 4096
 
 typedef struct {
@@ -28,21 +28,23 @@ static bool starts_with(const uint8_t *head, size_t n_bytes, const char *magic) 
     return n_bytes >= strlen(magic) && memcmp(head, magic, strlen(magic)) == 0;
 }
 
-/* Text may start with the same letters as another format, but not with the bytes that follow them. */
+/* Text may start with the same letters as another format, so those need more evidence. */
 static const char *other_format(const uint8_t *head, size_t n_bytes) {
-    if (starts_with(head, n_bytes, "PAR1\x15"))
-        return "Parquet";
-    if (starts_with(head, n_bytes, "SEQ\x06"))
-        return "SequenceFile";
-    if (starts_with(head, n_bytes, "\xFF\xFE") || starts_with(head, n_bytes, "\xFE\xFF"))
-        return "UTF-16";
-    if (!memchr(head, 0, MIN(n_bytes, HEAD_BYTES)))
-        return starts_with(head, n_bytes, "Obj\x01") && memmem(head, n_bytes, "avro.", 5) ? "Avro" : NULL;
-    if (starts_with(head, n_bytes, "ORC"))
-        return "ORC";
-    return starts_with(head, n_bytes, "RCF\x01")   ? "RCFile"
-           : starts_with(head, n_bytes, "Obj\x01") ? "Avro"
-                                                   : NULL;
+    static const struct {
+        const char *name, *magic, *evidence;
+        size_t evidence_bytes;
+    } others[] = {
+        {"Avro", "Obj\x01", "avro.", 5},    {"ORC", "ORC", "\0", 1},
+        {"Parquet", "PAR1\x15", "", 0},     {"RCFile", "RCF\x01", "\0", 1},
+        {"SequenceFile", "SEQ\x06", "", 0}, {"UTF-16", "\xFF\xFE", "", 0},
+        {"UTF-16", "\xFE\xFF", "", 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        if (starts_with(head, n_bytes, others[i].magic) &&
+            memmem(head, MIN(n_bytes, HEAD_BYTES), others[i].evidence, others[i].evidence_bytes))
+            return others[i].name;
+    }
+    return NULL;
 }
 
 static bool recognises(const uint8_t *head, size_t n_bytes) {
