@@ -46,7 +46,7 @@ static const SkepSetting settings[] = {
     {.key = "hive.exec.scratchdir", .flags = SERVER_ONLY, .fallback = "scratch",
      .summary = "A local folder for spills, exchanges and results. A relative path starts at the home."},
     {.key = "fs.trash.interval", .kind = SKEP_SETTING_DURATION, .fallback = "60", .unit = "min",
-     .summary = "How long the files that a statement removes stay in the trash."},
+     .summary = "How long the files that a statement removes stay in the trash; at least 10 minutes. Only the server's value counts."},
 
     /* Statements */
     {.key = "hive.query.timeout.seconds", .kind = SKEP_SETTING_DURATION, .fallback = "0s", .min = INT64_MIN,

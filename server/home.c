@@ -116,6 +116,7 @@ bool skep_home_catalog_options(SkepHome *home, const SkepConf *conf, SkepCatalog
         .url = url ? url : skep_arena_printf(home->arena, "jdbc:sqlite:%s/metastore.db", home->path),
         .user = text_if_any(conf, "javax.jdo.option.ConnectionUserName"),
         .password = text_if_any(conf, "javax.jdo.option.ConnectionPassword"),
+        .trash_seconds = skep_conf_millis(conf, "fs.trash.interval") / 1000,
         .warehouse = configured_path(home, conf, "hive.metastore.warehouse.dir", error),
     };
     return options->warehouse != NULL;

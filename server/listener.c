@@ -9,6 +9,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define OPEN_TO_ANYONE_KEY "skep.server.insecure.allow.anyone"
@@ -22,6 +23,7 @@ struct SkepListener {
     char *url;
     SkepService *service;
     guint source;
+    uint64_t n_accepted;
     SkepThreads served, refused;
     GMutex lock;
     GHashTable *connections; /* the set of those that have a thread */
@@ -30,6 +32,7 @@ struct SkepListener {
 typedef struct {
     SkepListener *listener;
     int socket;
+    uint64_t number;
     GError *refusal;
 } Connection;
 
@@ -117,15 +120,34 @@ static void end_connection(Connection *connection) {
     g_free(connection);
 }
 
+static gboolean disconnect(int socket G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data) {
+    const SkepLink *link = data;
+    skep_service_disconnect(link->service, link->connection);
+    return G_SOURCE_REMOVE;
+}
+
+/* A connection's own thread does not read while it runs a synchronous statement. So the main loop watches for
+ * the client to go, and cancels what no one waits for any more. */
+static GSource *watch_for_hang_up(int socket, const SkepLink *link) {
+    GSource *watch = g_unix_fd_source_new(socket, (GIOCondition)POLLRDHUP);
+    g_source_set_callback(watch, G_SOURCE_FUNC(disconnect), g_memdup2(link, sizeof *link), g_free);
+    g_source_attach(watch, NULL);
+    return watch;
+}
+
 static void serve(void *data) {
     Connection *connection = data;
     const SkepListener *listener = connection->listener;
+    SkepLink link = {listener->service, connection->number};
+    g_autoptr(GSource) watch = watch_for_hang_up(connection->socket, &link);
     g_autoptr(GError) error = NULL;
     if (!skep_conversation_serve(connection->socket,
                                  skep_conf_bytes(listener->conf, "hive.server2.thrift.max.message.size"),
-                                 skep_handler_new, listener->service, &error) &&
+                                 skep_handler_new, &link, &error) &&
         !g_error_matches(error, SKEP_ERROR, SKEP_ERROR_IO))
         g_printerr("skep: dropped a connection: %s\n", error->message);
+    g_source_destroy(watch);
+    skep_service_disconnect(link.service, link.connection);
     end_connection(connection);
 }
 
@@ -151,7 +173,8 @@ static gboolean accept_connection(int listening, GIOCondition condition G_GNUC_U
         return G_SOURCE_CONTINUE;
     }
     Connection *connection =
-        g_memdup2(&(Connection){.listener = listener, .socket = socket}, sizeof(Connection));
+        g_memdup2(&(Connection){.listener = listener, .socket = socket, .number = ++listener->n_accepted},
+                  sizeof(Connection));
     g_mutex_lock(&listener->lock);
     g_hash_table_add(listener->connections, connection);
     g_mutex_unlock(&listener->lock);

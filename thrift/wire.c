@@ -87,6 +87,8 @@ bool skep_wire_read(SkepWire *wire, void *out, size_t n_bytes, GError **error) {
             if (!receive(wire, (uint8_t *)&length, sizeof length, error))
                 return false;
             wire->frame_bytes_left = GUINT32_FROM_BE(length);
+            if (wire->frame_bytes_left > wire->max_message_bytes)
+                return skep_wire_check_room(wire, wire->frame_bytes_left, error);
         }
         size_t n_taken = MIN(n_bytes - n_done, wire->frame_bytes_left);
         if (!receive(wire, (uint8_t *)out + n_done, n_taken, error))

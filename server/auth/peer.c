@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define ADMITTED_GROUP "skep"
+#define ENTRY_BYTES (1 << 20) /* a group's entry lists all its members */
 
 typedef union {
     struct sockaddr any;
@@ -70,19 +71,11 @@ bool skep_peer_owner(int connection, uid_t *owner, GError **error) {
     return true;
 }
 
-static bool is_member(uid_t user, const char *group_name) {
-    enum { ENTRY_BYTES = 1 << 20 }; /* a group's entry lists all its members */
-    g_autoptr(SkepArena) arena = skep_arena_new();
-    char *space = skep_arena_array(arena, char, ENTRY_BYTES);
-    struct group group, *found_group = NULL;
-    if (getgrnam_r(group_name, &group, space, ENTRY_BYTES, &found_group) != 0 || !found_group)
-        return false;
-    struct passwd account, *found_account = NULL;
-    if (getpwuid_r(user, &account, space, ENTRY_BYTES, &found_account) != 0 || !found_account)
-        return false;
-    int n_groups = NGROUPS_MAX;
+static bool is_member(const struct passwd *account, const char *group_name, SkepArena *arena) {
+    struct group group, *found = NULL;
+    getgrnam_r(group_name, &group, skep_arena_array(arena, char, ENTRY_BYTES), ENTRY_BYTES, &found);
     gid_t *groups = skep_arena_array(arena, gid_t, NGROUPS_MAX);
-    n_groups = getgrouplist(account.pw_name, account.pw_gid, groups, &n_groups);
+    int n_groups = found ? getgrouplist(account->pw_name, account->pw_gid, groups, &(int){NGROUPS_MAX}) : 0;
     for (int i = 0; i < n_groups; i++)
         if (groups[i] == group.gr_gid)
             return true;
@@ -90,9 +83,14 @@ static bool is_member(uid_t user, const char *group_name) {
 }
 
 bool skep_peer_admit(uid_t user, GError **error) {
-    return user == geteuid() || user == 0 || is_member(user, ADMITTED_GROUP) ||
-           skep_fail(error, SKEP_ERROR_DENIED,
-                     "Permission denied: user %u is not the server's user, root or a member of the group "
-                     "'" ADMITTED_GROUP "'",
-                     user);
+    if (user == geteuid() || user == 0)
+        return true;
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    struct passwd account, *found = NULL;
+    getpwuid_r(user, &account, skep_arena_array(arena, char, ENTRY_BYTES), ENTRY_BYTES, &found);
+    return (found && is_member(found, ADMITTED_GROUP, arena)) ||
+           skep_fail(
+               error, SKEP_ERROR_DENIED,
+               "Permission denied: user %s is not the server's user, root or a member of the group '%s'",
+               found ? found->pw_name : skep_arena_printf(arena, "%u", user), ADMITTED_GROUP);
 }

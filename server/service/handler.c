@@ -3,7 +3,6 @@
 #include "server/service/handler.h"
 
 #include "server/service/metadata.h"
-#include "server/service/service.h"
 #include "server/service/types.h"
 #include "storage/metastore/catalog.h"
 
@@ -20,7 +19,7 @@ G_DECLARE_FINAL_TYPE(SkepHandler, skep_handler, SKEP, HANDLER, HsCliHandler)
 
 struct _SkepHandler { // NOLINT(bugprone-reserved-identifier): GObject's macros choose the name
     HsCliHandler parent;
-    SkepService *service;
+    SkepLink link;
     char *user;
 };
 
@@ -28,7 +27,7 @@ G_DEFINE_TYPE(SkepHandler, skep_handler,
               HS_TYPE_CLI_HANDLER) // NOLINT(performance-no-int-to-ptr): inside GLib
 
 static SkepService *service_of(HsCliIf *handler) {
-    return ((SkepHandler *)handler)->service;
+    return ((SkepHandler *)handler)->link.service;
 }
 
 /* Moves the error, if there is one, into the status. */
@@ -87,7 +86,8 @@ static gboolean open_session(HsCliIf *handler, HsOpenSessionReply **out, const H
         skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
                        "Protocol versions before HIVE_CLI_SERVICE_PROTOCOL_V6 are not supported");
     } else if (configure(session, request->configuration, error) &&
-               skep_service_add_session(service, session, reply->version, handler, reply->session->id,
+               skep_service_add_session(service, session, reply->version,
+                                        ((SkepHandler *)handler)->link.connection, reply->session->id,
                                         error)) {
         g_autoptr(SkepConf) conf = skep_session_dup_conf(session);
         g_hash_table_insert(reply->configuration, g_strdup(FETCH_SIZE_KEY),
@@ -370,17 +370,15 @@ static gboolean refuse_transfer(HsCliIf *handler G_GNUC_UNUSED, HsOperationReply
     return refuse((*out)->status, "UploadData and DownloadData", error);
 }
 
-HsCliHandler *skep_handler_new(const char *user, void *service) {
+HsCliHandler *skep_handler_new(const char *user, void *link) {
     SkepHandler *handler = g_object_new(skep_handler_get_type(), NULL);
-    handler->service = service;
+    handler->link = *(const SkepLink *)link;
     handler->user = g_strdup(user);
     return &handler->parent;
 }
 
 static void finalize(GObject *object) {
-    SkepHandler *handler = SKEP_HANDLER(object);
-    skep_service_disconnect(handler->service, handler);
-    g_free(handler->user);
+    g_free(SKEP_HANDLER(object)->user);
     G_OBJECT_CLASS(skep_handler_parent_class)->finalize(object);
 }
 

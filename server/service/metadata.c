@@ -2,10 +2,9 @@
 #include "server/service/metadata.h"
 
 #include "exec/functions/aggregate.h"
+#include "server/commands/name_pattern.h"
 #include "server/service/types.h"
 #include "storage/metastore/catalog.h"
-
-#include <fnmatch.h>
 
 #define NONE ((SkepValue){.is_null = true})
 
@@ -39,31 +38,6 @@ static SkepResult *result_new(const char *layout) {
         columns[i].type = type ? skep_type_parse(type, NULL) : skep_type(SKEP_TYPE_STRING);
     }
     return skep_result_new(n_columns, columns);
-}
-
-/* As shell patterns, one for each alternative. */
-static GStrv compile_pattern(const char *pattern) {
-    g_autoptr(GString) glob = g_string_new(pattern && *pattern ? "" : "*");
-    for (const char *at = pattern; at && *at; at++) {
-        if (at[0] == '.' && at[1] == '*')
-            continue;
-        if (*at == '%' || *at == '*')
-            g_string_append_c(glob, '*');
-        else if (*at == '_' || *at == '.')
-            g_string_append_c(glob, '?');
-        else if (*at == '|')
-            g_string_append_c(glob, '\n');
-        else
-            g_string_append_printf(glob, "\\%c", *at == '\\' && at[1] ? *++at : *at);
-    }
-    return g_strsplit(glob->str, "\n", -1);
-}
-
-static bool matches(GStrv pattern, const char *name) {
-    for (; *pattern; pattern++)
-        if (fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
 }
 
 SkepResult *skep_metadata_type_info(SkepRequest *request G_GNUC_UNUSED,
@@ -107,10 +81,10 @@ SkepResult *skep_metadata_schemas(SkepRequest *request, const SkepLookup *lookup
     SkepNameList databases;
     if (!skep_catalog_databases(request->server->catalog, arena, &databases, error))
         return NULL;
-    g_auto(GStrv) pattern = compile_pattern(lookup->schema);
+    g_auto(GStrv) pattern = skep_name_pattern_new(lookup->schema);
     SkepResult *result = result_new("TABLE_SCHEM TABLE_CATALOG");
     for (uint32_t i = 0; i < databases.n_names; i++)
-        if (matches(pattern, databases.names[i]))
+        if (skep_name_pattern_matches(pattern, databases.names[i]))
             skep_result_add_text(result, databases.names[i], "");
     return result;
 }
@@ -128,16 +102,17 @@ static bool find_tables(SkepCatalog *catalog, const SkepLookup *lookup, SkepAren
     SkepNameList databases;
     if (!skep_catalog_databases(catalog, arena, &databases, error))
         return false;
-    g_auto(GStrv) schema = compile_pattern(lookup->schema);
-    g_auto(GStrv) name = compile_pattern(lookup->name);
+    g_auto(GStrv) schema = skep_name_pattern_new(lookup->schema);
+    g_auto(GStrv) name = skep_name_pattern_new(lookup->name);
     *found = (SkepTableList){0};
     for (uint32_t i = 0; i < databases.n_names; i++) {
         SkepTableList all = {0};
-        if (matches(schema, databases.names[i]) &&
+        if (skep_name_pattern_matches(schema, databases.names[i]) &&
             !skep_catalog_tables(catalog, databases.names[i], arena, &all, error))
             return false;
         for (uint32_t j = 0; j < all.n_tables; j++)
-            if (matches(name, all.tables[j].name) && is_wanted_kind(lookup->table_types, all.tables[j].kind))
+            if (skep_name_pattern_matches(name, all.tables[j].name) &&
+                is_wanted_kind(lookup->table_types, all.tables[j].kind))
                 skep_arena_append(arena, found->tables, found->n_tables, all.tables[j]);
     }
     return true;
@@ -197,7 +172,7 @@ static bool add_columns(SkepRequest *request, const SkepTableSummary *summary, G
     const SkepTable *table =
         skep_catalog_table(request->server->catalog, summary->database, summary->name, arena, &failure);
     for (uint32_t i = 0; table && i < table->n_fields + table->n_partition_keys; i++)
-        if (matches(pattern, table->fields[i].name))
+        if (skep_name_pattern_matches(pattern, table->fields[i].name))
             add_column_row(result, table, i);
     if (table)
         return true;
@@ -221,7 +196,7 @@ SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup
         "BUFFER_LENGTH:tinyint DECIMAL_DIGITS:int NUM_PREC_RADIX:int NULLABLE:int REMARKS COLUMN_DEF "
         "SQL_DATA_TYPE:int SQL_DATETIME_SUB:int CHAR_OCTET_LENGTH:int ORDINAL_POSITION:int IS_NULLABLE "
         "SCOPE_CATALOG SCOPE_SCHEMA SCOPE_TABLE SOURCE_DATA_TYPE:smallint IS_AUTO_INCREMENT");
-    g_auto(GStrv) pattern = compile_pattern(lookup->column);
+    g_auto(GStrv) pattern = skep_name_pattern_new(lookup->column);
     for (uint32_t i = 0; i < found.n_tables; i++)
         if (!add_columns(request, &found.tables[i], pattern, result, error))
             return NULL;
@@ -240,10 +215,10 @@ SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const Sk
         g_tree_insert(summaries, (void *)scalars[i]->name, (void *)scalars[i]->summary);
     for (size_t i = 0; i < n_aggregates; i++)
         g_tree_insert(summaries, (void *)aggregates[i]->name, (void *)aggregates[i]->summary);
-    g_auto(GStrv) pattern = compile_pattern(lookup->name);
+    g_auto(GStrv) pattern = skep_name_pattern_new(lookup->name);
     for (GTreeNode *node = g_tree_node_first(summaries); node; node = g_tree_node_next(node)) {
         const char *name = g_tree_node_key(node);
-        if (matches(pattern, name))
+        if (skep_name_pattern_matches(pattern, name))
             skep_result_add_row(result, (SkepValue[]){NONE, NONE, text(name), text(g_tree_node_value(node)),
                                                       number(JDBC_FUNCTION_NO_TABLE), text(name)});
     }

@@ -4,8 +4,7 @@
 #include "server/request.h"
 #include "server/result.h"
 
-/* In a pattern `%`, `*` and `.*` match any text, `_` and `.` any character, `|` separates alternatives, and a
- * backslash escapes. Case does not count. NULL or "" matches everything. */
+/* The names are patterns, as in server/commands/name_pattern.h. */
 typedef struct {
     const char *schema, *name, *column;
     const GPtrArray *table_types; /* NULL or empty for all */

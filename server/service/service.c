@@ -20,7 +20,7 @@ typedef struct Entry {
 
     SkepSession *session;
     HsVersion version;
-    const void *connection;
+    uint64_t connection;
     GHashTable *operations; /* a set of entries */
 
     SkepOperation *operation;
@@ -187,7 +187,7 @@ static Entry *add(GHashTable *table, HsHandleId *id) {
 }
 
 bool skep_service_add_session(SkepService *service, SkepSession *session, HsVersion version,
-                              const void *connection, HsHandleId *id, GError **error) {
+                              uint64_t connection, HsHandleId *id, GError **error) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
     if (service->is_stopped)
         return skep_fail(error, SKEP_ERROR_CANCELLED, "The server is stopping");
@@ -245,10 +245,10 @@ bool skep_service_close_operation(SkepService *service, const HsHandleId *id, GE
 }
 
 static bool was_opened_by(Entry *entry, const void *connection) {
-    return entry->connection == connection;
+    return entry->connection == *(const uint64_t *)connection;
 }
 
-void skep_service_disconnect(SkepService *service, const void *connection) {
+void skep_service_disconnect(SkepService *service, uint64_t connection) {
     if (skep_conf_bool(service->server->conf, "hive.server2.close.session.on.disconnect"))
-        close_chosen(service, service->sessions, was_opened_by, connection, "because its connection ended");
+        close_chosen(service, service->sessions, was_opened_by, &connection, "because its connection ended");
 }

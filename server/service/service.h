@@ -18,9 +18,9 @@ const SkepServer *skep_service_server(const SkepService *service);
 /* Where asynchronous statements run. */
 SkepThreads *skep_service_background(SkepService *service);
 
-/* Each `add` takes a reference and fills in `id`. `connection` is only compared. */
+/* Each `add` takes a reference and fills in `id`. */
 bool skep_service_add_session(SkepService *service, SkepSession *session, HsVersion version,
-                              const void *connection, HsHandleId *id, GError **error);
+                              uint64_t connection, HsHandleId *id, GError **error);
 bool skep_service_add_operation(SkepService *service, const HsHandleId *session, SkepOperation *operation,
                                 HsHandleId *id, GError **error);
 
@@ -31,4 +31,5 @@ SkepOperation *skep_service_operation(SkepService *service, const HsHandleId *id
 
 bool skep_service_close_session(SkepService *service, const HsHandleId *id, GError **error);
 bool skep_service_close_operation(SkepService *service, const HsHandleId *id, GError **error);
-void skep_service_disconnect(SkepService *service, const void *connection);
+/* Closes the sessions that a connection opened, unless the settings keep them. */
+void skep_service_disconnect(SkepService *service, uint64_t connection);

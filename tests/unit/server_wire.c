@@ -41,7 +41,7 @@ static void open_handles(Fixture *fixture) {
     skep_result_add_text(result, "a row");
     g_autoptr(SkepOperation) operation =
         skep_operation_new_finished(skep_request_new(fixture->session, "", NULL, NULL), result);
-    skep_service_add_session(fixture->service, fixture->session, HS_VERSION_V10, NULL, fixture->session_id,
+    skep_service_add_session(fixture->service, fixture->session, HS_VERSION_V10, 0, fixture->session_id,
                              NULL);
     skep_service_add_operation(fixture->service, fixture->session_id, operation, fixture->operation_id, NULL);
 }
@@ -106,8 +106,8 @@ static GString *converse(Fixture *fixture, GString *input, bool *was_served) {
     CU_ASSERT(write(ends[0], input->str, input->len) == (ssize_t)input->len);
     shutdown(ends[0], SHUT_WR);
     g_autoptr(GError) error = NULL;
-    *was_served =
-        skep_conversation_serve(ends[1], MAX_MESSAGE_BYTES, skep_handler_new, fixture->service, &error);
+    *was_served = skep_conversation_serve(ends[1], MAX_MESSAGE_BYTES, skep_handler_new,
+                                          &(SkepLink){fixture->service, 1}, &error);
     CU_ASSERT(*was_served == !error);
     close(ends[1]);
     ssize_t n_bytes = read(ends[0], g_string_set_size(input, MAX_MESSAGE_BYTES)->str, MAX_MESSAGE_BYTES);
