@@ -191,7 +191,8 @@ static bool boolean_to_text(const Cast *cast, SkepValue *value) {
 static const SkepVector *to_text(Cast cast) {
     if (cast.from->kind == SKEP_TYPE_BOOLEAN)
         return convert_each(&cast, boolean_to_text);
-    if (cast.from->phys != SKEP_PHYS_STRING)
+    if (cast.from->phys != SKEP_PHYS_STRING ||
+        cast.to->kind == SKEP_TYPE_BINARY) /* a CHAR's bytes are padded */
         cast.input = skep_format_vector(cast.arena, cast.input, cast.from, cast.environment);
     bool is_unchanged =
         cast.to->length == 0 ||

@@ -128,7 +128,7 @@ const SkepType *skep_common_type_for_comparison(const SkepType *a, const SkepTyp
         return common;
     if (skep_type_is_text(a) || skep_type_is_text(b)) {
         const SkepType *other = skep_type_is_text(a) ? b : a;
-        if (skep_type_is_numeric(other))
+        if (is_number_or_boolean(other))
             return skep_type(SKEP_TYPE_DOUBLE);
         return skep_type_is_nested(other) ? NULL : other;
     }

@@ -178,8 +178,12 @@ bool skep_decimal_multiply(SkepDecimal a, SkepDecimal b, const SkepType *to, Ske
         !__builtin_mul_overflow(a.unscaled, b.unscaled, &product.unscaled) &&
         skep_decimal_fits(product.unscaled, SKEP_MAX_PRECISION))
         return skep_decimal_rescale(product, to, out);
-    return wide_finish(wide_multiply(wide_from(a.unscaled), skep_magnitude(b.unscaled)), product.scale,
-                       (a.unscaled < 0) != (b.unscaled < 0), to, out);
+    /* Hive never rounds a product to 38 digits: only zeros may go. */
+    Wide wide = wide_multiply(wide_from(a.unscaled), skep_magnitude(b.unscaled));
+    for (; product.scale > SKEP_MAX_PRECISION || !wide_fits(&wide); product.scale--)
+        if (wide_divide(&wide, 10) != 0)
+            return false;
+    return wide_finish(wide, product.scale, (a.unscaled < 0) != (b.unscaled < 0), to, out);
 }
 
 bool skep_decimal_divide(SkepDecimal a, SkepDecimal b, const SkepType *to, SkepInt128 *out) {
@@ -255,6 +259,13 @@ SkepDecimal skep_decimal_from_double(double value, bool is_single) {
     double magnitude = fabs(value);
     if (magnitude == 0)
         return (SkepDecimal){0, 0};
+    /* Java 17 shows a 64-bit integer in full, less the digits that are below a quarter of its spacing. */
+    int spare_bits = ilogb(magnitude) - (is_single ? FLT_MANT_DIG : DBL_MANT_DIG);
+    if (spare_bits >= 0 && magnitude < 0x1p63) {
+        int n_dropped = skep_decimal_digits((int64_t)1 << MAX(spare_bits - 1, 0)) - 1;
+        return skep_decimal_trim(
+            (SkepDecimal){skep_divide_half_up((int64_t)value, skep_pow10(n_dropped)), -n_dropped});
+    }
     /* So many digits always survive a round trip, so a shorter answer shows as their trailing zeros.
        Subnormal numbers hold fewer, and Java shows at least two. */
     int n_digits = is_single ? FLT_DIG : DBL_DIG;

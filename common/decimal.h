@@ -1,7 +1,8 @@
 /* Exact DECIMAL arithmetic on one unscaled value at a time. Operands have at most 38 digits.
  *
- * Rounding is HALF_UP, away from zero. As in Hive, an exact result is rounded to 38 digits first and to its
- * type's scale second. A function that returns false has no result, which SQL shows as NULL. */
+ * Rounding is HALF_UP, away from zero. As in Hive, a sum or quotient is rounded to 38 digits first and to its
+ * type's scale second, and a product that needs more than 38 has no result. A function that returns false has
+ * no result, which SQL shows as NULL. */
 #pragma once
 
 #include "common/vector.h"
@@ -63,6 +64,6 @@ bool skep_decimal_remainder(SkepDecimal a, SkepDecimal b, const SkepType *to, Sk
 
 /* The nearest DOUBLE. */
 double skep_decimal_to_double(SkepDecimal value);
-/* The fewest digits that read back as a finite DOUBLE, or FLOAT if `is_single`. Its scale may be any number.
- */
+/* The digits that Java shows for a finite DOUBLE, or FLOAT if `is_single`: the fewest that read back the
+ * same, but for large integers. The scale may be any number. */
 SkepDecimal skep_decimal_from_double(double value, bool is_single);

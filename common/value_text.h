@@ -106,7 +106,7 @@ SkepValue skep_parse_value(const char *text, size_t length, const SkepType *type
 size_t skep_format_integer(char *out, int64_t value);
 /* With every digit of the scale: "1.50". */
 size_t skep_format_decimal(char *out, SkepInt128 unscaled, int scale);
-/* As Java does, with the fewest digits that read back the same: "1.0", "1.0E7", "NaN". */
+/* As Java does: "1.0", "1.0E7", "NaN". */
 size_t skep_format_double(char *out, double value);
 size_t skep_format_float(char *out, double value);
 size_t skep_format_date(char *out, int32_t days);

@@ -40,7 +40,7 @@ static const SkepType *decimal_result(Operator op, const SkepType *a, const Skep
     case OP_REMAINDER:
         return skep_decimal_type_bounded(MIN(a_whole, b_whole) + scale, scale);
     case OP_POSITIVE_REMAINDER:
-        return skep_decimal_type_bounded(MAX(a_whole, b_whole) + scale, scale);
+        return skep_type_decimal(MIN(MAX(a_whole, b_whole) + scale, SKEP_MAX_PRECISION), scale);
     default:
         return skep_decimal_type_bounded(MAX(a_whole, b_whole) + scale + 1, scale);
     }
@@ -418,7 +418,7 @@ const SkepFunction skep_arithmetic_functions[] = {
      .summary = "Subtracts numbers, intervals or days. Two dates or times give an interval.",
      .example = "DATE '2024-03-31' - INTERVAL '1' MONTH", .result = "2024-02-29"},
     {.name = "*", BINARY_OPERATOR, .resolve = resolve_multiply, .run = run_multiply, .usage = "a * b",
-     .summary = "Multiplies numbers. A decimal that overflows is NULL.",
+     .summary = "Multiplies numbers. A decimal product that needs more than 38 digits is NULL.",
      .example = "1.25 * 0.5", .result = "0.625"},
     {.name = "/", BINARY_OPERATOR, .resolve = resolve_divide, .run = run_divide, .usage = "a / b",
      .summary = "Divides numbers. Integers give a double, and a zero divisor gives NULL.",

@@ -149,7 +149,7 @@ static bool return_clock_part(SkepRow *row, int32_t unit_seconds, int32_t n_unit
         return skep_return_integer(row, nanos / SKEP_NANOS_PER_SECOND / unit_seconds % n_units);
     if (skep_type_is_text(row->call->arg_types[0]) &&
         !skep_parse_timestamp_leniently(value->bytes, value->length, &nanos)) {
-        g_string_append_len(g_string_append(row->text, "1970-01-01 "), value->bytes, value->length);
+        g_string_append_len(g_string_append(row->text, "1970-01-01T"), value->bytes, value->length);
         if (!skep_parse_timestamp(row->text->str, row->text->len, &nanos))
             return false;
     }
@@ -377,14 +377,18 @@ SKEP_ROW_FUNCTION(current_date) {
     .name = #part, .flags = SKEP_STRICT, .run = run_##part, .usage = #part "(" #type " t) -> int"
 #define FLOOR_TO(unit) \
     .name = "floor_" #unit, .flags = SKEP_STRICT, .run = run_floor_##unit, \
-    .usage = "floor_" #unit "(timestamp t) -> timestamp", .summary = "The start of the " #unit " that t is in.", \
+    .usage = "floor_" #unit "(timestamp t) -> timestamp", \
+    .summary = "The start of the " #unit " that t is in.", \
     .example = "floor_" #unit "(TIMESTAMP '2024-05-17 10:11:12.5')"
 const SkepFunction skep_date_functions[] = {
-    {PART_OF(date, year), .resolve = resolve_month_part, .summary = "The year of a date, or an interval's years.",
+    {PART_OF(date, year), .resolve = resolve_month_part,
+     .summary = "The year of a date, or an interval's years.",
      .example = "year('2024-05-17')", .result = "2024"},
-    {PART_OF(date, quarter), .summary = "The quarter, from 1 to 4.", .example = "quarter('2024-05-17')", .result = "2"},
+    {PART_OF(date, quarter), .summary = "The quarter, from 1 to 4.",
+     .example = "quarter('2024-05-17')", .result = "2"},
     {PART_OF(date, month), .resolve = resolve_month_part,
-     .summary = "The month, from 1 to 12, or an interval's months.", .example = "month('2024-05-17')", .result = "5"},
+     .summary = "The month, from 1 to 12, or an interval's months.",
+     .example = "month('2024-05-17')", .result = "5"},
     {PART_OF(date, day), .resolve = resolve_day, .summary = "The day of the month, or an interval's days.",
      .example = "day('2024-05-17')", .result = "17"},
     {PART_OF(date, weekofyear), .summary = "The ISO 8601 week, from 1 to 53.",
@@ -393,20 +397,27 @@ const SkepFunction skep_date_functions[] = {
      .example = "dayofweek('2024-05-17')", .result = "6"},
     {PART_OF(timestamp, hour), .resolve = resolve_clock_part, .summary = "The hour of a time or an interval.",
      .example = "hour('2024-05-17 10:11:12')", .result = "10"},
-    {PART_OF(timestamp, minute), .resolve = resolve_clock_part, .summary = "The minute of a time or an interval.",
+    {PART_OF(timestamp, minute), .resolve = resolve_clock_part,
+     .summary = "The minute of a time or an interval.",
      .example = "minute('2024-05-17 10:11:12')", .result = "11"},
-    {PART_OF(timestamp, second), .resolve = resolve_clock_part, .summary = "The second of a time or an interval.",
+    {PART_OF(timestamp, second), .resolve = resolve_clock_part,
+     .summary = "The second of a time or an interval.",
      .example = "second('10:11:12')", .result = "12"},
     {.name = "to_date", .flags = SKEP_STRICT, .run = run_to_date, .usage = "to_date(date t) -> date",
-     .summary = "The date of a timestamp or text.", .example = "to_date('2024-05-17 10:11:12')", .result = "2024-05-17"},
-    {.name = "date_add", .flags = SKEP_STRICT, .run = run_add_days, .usage = "date_add(date start, int days) -> date",
-     .summary = "The date so many days later.", .example = "date_add('2024-02-28', 2)", .result = "2024-03-01"},
+     .summary = "The date of a timestamp or text.",
+     .example = "to_date('2024-05-17 10:11:12')", .result = "2024-05-17"},
+    {.name = "date_add", .flags = SKEP_STRICT, .run = run_add_days,
+     .usage = "date_add(date start, int days) -> date",
+     .summary = "The date so many days later.",
+     .example = "date_add('2024-02-28', 2)", .result = "2024-03-01"},
     {.name = "date_sub", .flags = SKEP_STRICT, .run = run_subtract_days,
      .usage = "date_sub(date start, int days) -> date",
-     .summary = "The date so many days earlier.", .example = "date_sub('2024-03-01', 1)", .result = "2024-02-29"},
+     .summary = "The date so many days earlier.",
+     .example = "date_sub('2024-03-01', 1)", .result = "2024-02-29"},
     {.name = "datediff", .flags = SKEP_STRICT, .run = run_subtract_days,
      .usage = "datediff(date end, date start) -> int",
-     .summary = "The days from start to end.", .example = "datediff('2024-03-01', '2024-02-01')", .result = "29"},
+     .summary = "The days from start to end.",
+     .example = "datediff('2024-03-01', '2024-02-01')", .result = "29"},
     {.name = "add_months", .flags = SKEP_STRICT, .run = run_add_months,
      .usage = "add_months(timestamp start, int months[, string pattern]) -> string",
      .summary = "The date so many months later. The last day of a month stays the last.",
@@ -441,7 +452,8 @@ const SkepFunction skep_date_functions[] = {
      .usage = "from_unixtime(bigint seconds[, string pattern]) -> string",
      .summary = "Writes seconds since 1970 as a time in the session's zone.",
      .example = "from_unixtime(1715940672, 'yyyy-MM')", .result = "2024-05"},
-    {.name = "unix_timestamp", .flags = SKEP_STRICT, .resolve = resolve_unix_timestamp, .run = run_unix_timestamp,
+    {.name = "unix_timestamp", .flags = SKEP_STRICT, .resolve = resolve_unix_timestamp,
+     .run = run_unix_timestamp,
      .usage = "unix_timestamp([time t[, string pattern]]) -> bigint",
      .summary = "The seconds since 1970 of a time in the session's zone, by default the statement's start.",
      .example = "unix_timestamp('02/01/1970 +0000', 'dd/MM/yyyy Z')", .result = "86400"},

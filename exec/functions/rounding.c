@@ -58,7 +58,7 @@ static bool resolve_digits(SkepSignature *signature, bool may_carry, GError **er
     }
     if (type->kind == SKEP_TYPE_DECIMAL) {
         int64_t whole_digits = type->precision - type->scale + (may_carry && scale < type->scale);
-        scale = CLAMP(scale, 0, may_carry ? SKEP_MAX_PRECISION : type->scale);
+        scale = CLAMP(scale, 0, SKEP_MAX_PRECISION);
         signature->result =
             skep_type_decimal((int)CLAMP(whole_digits + scale, 1, SKEP_MAX_PRECISION), (int)scale);
     }

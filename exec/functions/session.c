@@ -54,6 +54,7 @@ const SkepFunction skep_session_functions[] = {
      .summary = "A random UUID.", .example = "length(uuid())", .result = "36"},
     {.name = "assert_true", .flags = SKEP_FN_MAY_FAIL, .run = run_assert_true,
      .usage = "assert_true(boolean condition) -> void",
-     .summary = "Fails the query unless the condition is true.", .example = "assert_true(1 < 2)", .result = "NULL"},
+     .summary = "Fails the query unless the condition is true.",
+     .example = "assert_true(1 < 2)", .result = "NULL"},
     {0}};
 // clang-format on

@@ -105,8 +105,11 @@ SKEP_ROW_FUNCTION(substring_index) {
         if (--count == 0)
             return skep_return_slice(row, text->bytes, at - text->bytes);
     for (const char *at = end; count < 0 && at - text->bytes >= delimiter->length; at--)
-        if (memcmp(at - delimiter->length, delimiter->bytes, delimiter->length) == 0 && ++count == 0)
+        if (memcmp(at - delimiter->length, delimiter->bytes, delimiter->length) == 0 && ++count == 0) {
+            at -= delimiter->length;
+            at += skep_character_bytes(at, end); /* Hive drops only the delimiter's first character */
             return skep_return_slice(row, at, end - at);
+        }
     return skep_return_slice(row, text->bytes, text->length);
 }
 
@@ -179,9 +182,11 @@ SKEP_ROW_FUNCTION(find_in_set) {
 }
 
 SKEP_ROW_FUNCTION(field) {
+    const SkepType *const *types = row->call->arg_types;
     const SkepValue *args = row->args;
     for (uint32_t i = 1; i < row->call->n_args && !args[0].is_null; i++)
-        if (!args[i].is_null && skep_value_compare(row->call->arg_types[0], &args[0], &args[i]) == 0)
+        if (!args[i].is_null && types[i]->kind == types[0]->kind && types[i]->scale == types[0]->scale &&
+            skep_value_compare(types[0], &args[0], &args[i]) == 0)
             return skep_return_integer(row, i);
     return skep_return_integer(row, 0);
 }
@@ -490,16 +495,16 @@ SKEP_ROW_FUNCTION(chr) {
 
 static bool resolve_field(SkepSignature *signature, GError **error) {
     for (uint32_t i = 0; i < signature->n_args; i++)
-        if (signature->args[i] != signature->args[0] || skep_type_is_nested(signature->args[i]))
-            return skep_resolve_usage(signature, error);
-    signature->result = skep_type(SKEP_TYPE_INT);
-    return true;
+        if (skep_type_is_nested(signature->args[i]))
+            return skep_wrong_argument(signature, i, "of a primitive type", error);
+    return skep_resolve_usage(signature, error);
 }
 
 // clang-format off
 const SkepFunction skep_string_functions[] = {
     {.name = "length", .flags = SKEP_STRICT, .run = run_length, .usage = "length(string text) -> int",
-     .summary = "The characters in text, or the bytes in a binary.", .example = "length('café')", .result = "4"},
+     .summary = "The characters in text, or the bytes in a binary.",
+     .example = "length('café')", .result = "4"},
     {.name = "octet_length", .flags = SKEP_STRICT, .run = run_octet_length,
      .usage = "octet_length(string text) -> int",
      .summary = "The bytes in text or a binary.", .example = "octet_length('café')", .result = "5"},
@@ -523,7 +528,8 @@ const SkepFunction skep_string_functions[] = {
      .usage = "rtrim(string text[, string characters]) -> string",
      .summary = "Drops spaces, or the given characters, from the end.",
      .example = "rtrim('0070', '0')", .result = "007"},
-    {.name = "instr", .flags = SKEP_STRICT, .run = run_instr, .usage = "instr(string text, string part) -> int",
+    {.name = "instr", .flags = SKEP_STRICT, .run = run_instr,
+     .usage = "instr(string text, string part) -> int",
      .summary = "Where part first occurs, or 0.", .example = "instr('banana', 'an')", .result = "2"},
     {.name = "locate", .run = run_locate, .usage = "locate(string part, string text[, int start]) -> int",
      .summary = "Where part first occurs at or after start, or 0.",
@@ -533,24 +539,29 @@ const SkepFunction skep_string_functions[] = {
      .summary = "The item's place in a comma-separated list, or 0.",
      .example = "find_in_set('b', 'a,b,c')", .result = "2"},
     {.name = "field", .resolve = resolve_field, .run = run_field,
-     .usage = "field(string value, string choice, ...) -> int",
-     .summary = "The value's place among the choices, or 0.", .example = "field('b', 'a', 'b')", .result = "2"},
+     .usage = "field(any value, any choice, ...) -> int",
+     .summary = "The value's place among the choices, or 0. Types must match.",
+     .example = "field('b', 'a', 'b')", .result = "2"},
     {.name = "elt", .run = run_elt, .usage = "elt(int n, string choice, ...) -> string",
      .summary = "The nth choice, or NULL.", .example = "elt(2, 'a', 'b')", .result = "b"},
     {.name = "concat", .flags = SKEP_STRICT, .resolve = resolve_concat, .run = run_concat,
      .usage = "concat(string text, ...) -> string",
-     .summary = "Joins its arguments. NULL if any is NULL.", .example = "concat('a', 1, 'b')", .result = "a1b"},
-    {.name = "concat_ws", .run = run_concat_ws, .usage = "concat_ws(string separator, string text, ...) -> string",
+     .summary = "Joins its arguments. NULL if any is NULL.",
+     .example = "concat('a', 1, 'b')", .result = "a1b"},
+    {.name = "concat_ws", .run = run_concat_ws,
+     .usage = "concat_ws(string separator, string text, ...) -> string",
      .summary = "Joins the arguments that are not NULL, with a separator.",
      .example = "concat_ws('-', 'a', NULL, 'b')", .result = "a-b"},
     {.name = "repeat", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_repeat,
      .usage = "repeat(string text, int n) -> string",
      .summary = "The text n times over.", .example = "repeat('ab', 3)", .result = "ababab"},
-    {.name = "space", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_space, .usage = "space(int n) -> string",
+    {.name = "space", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_space,
+     .usage = "space(int n) -> string",
      .summary = "A string of n spaces.", .example = "length(space(3))", .result = "3"},
     {.name = "lpad", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_lpad,
      .usage = "lpad(string text, int length, string pad) -> string",
-     .summary = "Pads text on the left, or cuts it, to a length.", .example = "lpad('7', 3, '0')", .result = "007"},
+     .summary = "Pads text on the left, or cuts it, to a length.",
+     .example = "lpad('7', 3, '0')", .result = "007"},
     {.name = "rpad", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_rpad,
      .usage = "rpad(string text, int length, string pad) -> string",
      .summary = "Pads text on the right, or cuts it, to a length.",
@@ -560,7 +571,7 @@ const SkepFunction skep_string_functions[] = {
      .summary = "Replaces each occurrence of old.", .example = "replace('a-b-c', '-', '')", .result = "abc"},
     {.name = "translate", .flags = SKEP_STRICT, .run = run_translate,
      .usage = "translate(string text, string old, string new) -> string",
-     .summary = "Replaces each character of old by the one at its place in new, or drops it if there is none.",
+     .summary = "Replaces each character of old by the one at its place in new, or by nothing.",
      .example = "translate('abcd', 'abc', '12')", .result = "12d"},
     {.name = "reverse", .flags = SKEP_STRICT, .run = run_reverse, .usage = "reverse(string text) -> string",
      .summary = "The characters in reverse order.", .example = "reverse('café')", .result = "éfac"},

@@ -63,9 +63,11 @@ static void check_real(double value, bool is_single) {
     double back;
     int n_digits = skep_decimal_digits(skep_decimal_from_double(value, is_single).unscaled);
     g_snprintf(shorter, sizeof shorter, "%.*e", n_digits - 2, value);
+    bool is_large_integer = fabs(value) >= (is_single ? 0x1p24 : 0x1p53) && fabs(value) < 0x1p63;
     bool is_right = read_real(text, is_single) == value &&
                     (is_single ? skep_parse_float : skep_parse_double)(text, length, &back) &&
-                    back == value && (n_digits <= 2 || read_real(shorter, is_single) != value);
+                    back == value &&
+                    (n_digits <= 2 || is_large_integer || read_real(shorter, is_single) != value);
     if (!is_right)
         printf("%.17g became %s\n", value, text);
     CU_ASSERT_FATAL(is_right);

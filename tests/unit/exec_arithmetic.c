@@ -67,7 +67,10 @@ static BIGNUM *expected(char op, const BIGNUM *a, int a_scale, const BIGNUM *b, 
         return exact;
     }
     int n_dropped = MAX(MAX(count_digits(exact), scale) - SKEP_MAX_PRECISION, 0);
-    BIGNUM *result = rescaled(rescaled(exact, scale, scale - n_dropped), scale - n_dropped, type->scale);
+    BIGNUM *rounded = rescaled(exact, scale, scale - n_dropped);
+    if (op == '*' && BN_cmp(shifted(rounded, n_dropped), exact) != 0)
+        return NULL;
+    BIGNUM *result = rescaled(rounded, scale - n_dropped, type->scale);
     return count_digits(result) <= type->precision ? result : NULL;
 }
 
