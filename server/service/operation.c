@@ -162,7 +162,6 @@ static void execute(SkepOperation *operation) {
     SkepRequest *request = operation->request;
     GError *error = NULL;
     int64_t start = log_start(request, "Executing");
-    skep_request_log(request, SKEP_LOG_INFO, "Query ID = %s", request->query_id);
     if (!g_cancellable_set_error_if_cancelled(request->cancellable, &error) &&
         !skep_statement_execute(operation->statement, &error))
         g_assert(error);
