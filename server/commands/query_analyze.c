@@ -282,9 +282,18 @@ static SkepBasicStatistics measure_partition(const SkepAnalysis *analysis,
     SkepBasicStatistics basic = {.n_rows = n_rows ? *n_rows : 0, .n_files = listed->n_files};
     for (uint32_t f = 0; f < listed->n_files; f++)
         basic.n_bytes += (int64_t)listed->files[f].size;
-    if (analysis->statement->noscan)
-        basic.n_rows = -1;
     return basic;
+}
+
+/* NOSCAN counts no rows, so the last count stands. */
+static bool keep_row_count(SkepCatalog *catalog, const SkepAnalysis *analysis, const SkepPartition *partition,
+                           SkepBasicStatistics *basic, GError **error) {
+    SkepProperties parameters = analysis->table->parameters;
+    if (*partition->name &&
+        !skep_catalog_partition_parameters(catalog, partition, analysis->arena, &parameters, error))
+        return false;
+    basic->n_rows = skep_properties_count(parameters, "numRows");
+    return true;
 }
 
 static bool store(const SkepRunner *runner, const SkepAnalysis *analysis, const SkepListing *listing,
@@ -293,15 +302,21 @@ static bool store(const SkepRunner *runner, const SkepAnalysis *analysis, const 
     SkepBasicStatistics total = {0};
     for (uint32_t p = 0; p < listing->n_partitions; p++) {
         SkepBasicStatistics basic = measure_partition(analysis, &listing->partitions[p]);
-        const char *name = listing->partitions[p].partition->name;
-        if (*name && !skep_catalog_store_statistics(catalog, analysis->table, name, basic, NULL, error))
+        const SkepPartition *partition = listing->partitions[p].partition;
+        if (analysis->statement->noscan && !keep_row_count(catalog, analysis, partition, &basic, error))
             return false;
-        total.n_rows = basic.n_rows < 0 ? -1 : total.n_rows + basic.n_rows;
+        if (*partition->name &&
+            !skep_catalog_store_statistics(catalog, analysis->table, partition->name, basic, NULL, error))
+            return false;
+        total.n_rows = basic.n_rows < 0 || total.n_rows < 0 ? -1 : total.n_rows + basic.n_rows;
         total.n_files += basic.n_files;
         total.n_bytes += basic.n_bytes;
     }
+    SkepProperties old = analysis->table->parameters;
     if (!analysis->is_whole)
-        total = (SkepBasicStatistics){-1, -1, -1};
+        total = (SkepBasicStatistics){skep_properties_count(old, "numRows"),
+                                      skep_properties_count(old, "numFiles"),
+                                      skep_properties_count(old, "totalSize")};
     return (!analysis->is_whole && !columns) ||
            skep_catalog_store_statistics(catalog, analysis->table, "", total, columns, error);
 }
