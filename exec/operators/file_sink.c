@@ -1,25 +1,32 @@
 /* Writes rows into a staging folder, in a subfolder for each dynamic partition, and gives a row for each
  * file.
  *
- * A partition starts with one file that all threads share, so small writes make few files. Once it is large
- * each thread gets a file of its own. Sorted rows, and those of small tables, keep their
+ * The first few partitions are written as their rows come. Each starts with one file that all threads share,
+ * so small writes make few files, and once it is large each thread gets its own. The rows of any further
+ * partitions are set aside in buckets and written afterwards, a bucket at a time; so a thousand partitions
+ * need neither a thousand open files nor tiny row groups. Sorted rows, and those of small tables, keep their
  * order. */
 #include "exec/operators/file_sink.h"
 
+#include "common/key_table.h"
 #include "common/value_text.h"
 #include "exec/cache/table_file.h"
-#include "exec/operators/operator.h"
+#include "exec/operators/spool.h"
 #include "storage/metastore/partition_name.h"
 
-#define SHARED_FILE_ROWS (256 * 1024)
+#define SHARED_FILE_ROWS ((uint64_t)256 * 1024)
 #define ORDERED_INPUT_BYTES ((uint64_t)8 << 20)
-/* Memory may be tight for reasons of its own, and that must not make row groups tiny. */
-#define MIN_FLUSHED_ROWS ((uint64_t)4 * SKEP_BATCH_ROWS)
+#define N_DIRECT_PARTITIONS 8
+#define N_BUCKETS 64
+/* A bucket is read this much at a time, so that each of its partitions gets long runs of rows. */
+#define MAX_RUN_BYTES ((size_t)16 << 20)
+/* Memory may be short for other reasons, and that must not make row groups tiny. */
+#define MIN_FLUSHED_ROWS ((uint64_t)SKEP_BATCH_ROWS)
 
 enum { OUTPUT_PATH, OUTPUT_ROWS, OUTPUT_BYTES, N_OUTPUTS };
 
 typedef struct {
-    GMutex lock; /* guards all but `path` */
+    GMutex lock; /* guards all but the paths */
     char *path;  /* relative to the staging folder */
     char *full_path;
     SkepWriteSpec spec;
@@ -29,29 +36,31 @@ typedef struct {
 
 typedef struct {
     char *name;
+    uint32_t number; /* in the order they were met */
     atomic_uint_fast64_t n_rows;
     File *files[]; /* by thread; the first is made with the partition, and is the shared one */
 } Partition;
 
-/* One thread's memory of a combination of keys. */
+/* One thread's memory of the keys that it has met. */
 typedef struct {
-    Partition *partition;
-    uint32_t n_rows; /* in the batch being split */
-    uint32_t *rows;
-} Route;
+    SkepKeyTable *keys;
+    GArray *numbers; /* of the partition of each */
+} Router;
 
 typedef struct {
     SkepConsumer consumer;
     SkepExecution *execution;
     const SkepPlan *node;
     const SkepFileSink *plan;
-    uint32_t attempt;    /* random, so that a task that is run again uses new names */
-    GHashTable **routes; /* by thread: from the bytes of a row's keys to a Route */
+    uint32_t attempt;   /* random, so that a task that is run again uses new names */
+    Router *routers;    /* by thread */
+    SkepSpool *buckets; /* a row there has the table's fields, and then its partition's place in the bucket */
     atomic_uint_fast64_t n_buffered_rows;
+    Partition *direct[N_DIRECT_PARTITIONS];
 
     GMutex lock; /* guards the rest */
-    GHashTable *partitions;
-    GPtrArray *files;
+    GHashTable *by_name;
+    GPtrArray *partitions, *files;
 } Sink;
 
 /* Files */
@@ -101,12 +110,48 @@ static bool append_locked(Sink *sink, File *file, SkepBatch *batch, GError **err
     return false;
 }
 
+static bool flush_file(Sink *sink, File *file, uint64_t min_rows, GError **error) {
+    bool ok = true;
+    g_mutex_lock(&file->lock);
+    if (file->writer && file->n_buffered_rows >= min_rows) {
+        sink->n_buffered_rows -= file->n_buffered_rows;
+        file->n_buffered_rows = 0;
+        ok = file->spec.layout->format->writer_flush(file->writer, error);
+        if (!ok)
+            file->spec.layout->format->writer_close(g_steal_pointer(&file->writer));
+    }
+    g_mutex_unlock(&file->lock);
+    return ok;
+}
+
+/* Operators that spill stop at half of the budget, so writers may use the next quarter. Past that, the files
+ * with at least their share of the buffered rows are flushed. */
+static bool give_memory_back(Sink *sink, GError **error) {
+    const SkepExecution *execution = sink->execution;
+    uint64_t n_buffered = sink->n_buffered_rows;
+    if (n_buffered < MIN_FLUSHED_ROWS ||
+        (execution->budget.used_bytes < execution->budget.limit_bytes / 4 * 3 &&
+         !execution->task->settings.force_spill))
+        return true;
+    bool ok = true;
+    g_mutex_lock(&sink->lock);
+    for (uint32_t i = 0; ok && i < sink->files->len; i++)
+        ok = flush_file(sink, sink->files->pdata[i], MAX(n_buffered / sink->files->len, 1), error);
+    g_mutex_unlock(&sink->lock);
+    return ok;
+}
+
+/* Writes the table's fields, which are the batch's first columns. */
 static bool write_rows(Sink *sink, const SkepThread *thread, Partition *partition, SkepBatch *batch,
                        GError **error) {
     if (!skep_batch_load_all(batch, error))
         return false;
-    bool is_large = atomic_fetch_add(&partition->n_rows, batch->n_rows) >= (uint64_t)SHARED_FILE_ROWS;
-    uint32_t number = is_large && !sink->consumer.needs_order ? thread->index : 0;
+    SkepBatch fields = *batch;
+    fields.n_columns = sink->plan->layout->n_fields;
+    bool is_large = atomic_fetch_add(&partition->n_rows, batch->n_rows) >= SHARED_FILE_ROWS;
+    uint32_t number = is_large && partition->number < N_DIRECT_PARTITIONS && !sink->consumer.needs_order
+                          ? thread->index
+                          : 0;
     if (!partition->files[number]) {
         g_mutex_lock(&sink->lock);
         partition->files[number] = add_file(sink, partition->name, number);
@@ -114,34 +159,12 @@ static bool write_rows(Sink *sink, const SkepThread *thread, Partition *partitio
     }
     File *file = partition->files[number];
     g_mutex_lock(&file->lock);
-    bool ok = append_locked(sink, file, batch, error);
+    bool ok = append_locked(sink, file, &fields, error);
     g_mutex_unlock(&file->lock);
-    return ok;
+    return ok && give_memory_back(sink, error);
 }
 
-/* Flushes the files that hold at least their share of the buffered rows. */
-static bool give_memory_back(Sink *sink, GError **error) {
-    bool ok = true;
-    g_mutex_lock(&sink->lock);
-    uint64_t n_buffered = sink->n_buffered_rows, share = MAX(n_buffered / sink->files->len, 1);
-    for (uint32_t i = 0; ok && n_buffered >= MIN_FLUSHED_ROWS && i < sink->files->len; i++) {
-        File *file = sink->files->pdata[i];
-        g_mutex_lock(&file->lock);
-        if (file->writer && file->n_buffered_rows >= share) {
-            sink->n_buffered_rows -= file->n_buffered_rows;
-            file->n_buffered_rows = 0;
-            ok = file->spec.layout->format->writer_flush(file->writer, error);
-            if (!ok)
-                file->spec.layout->format->writer_close(g_steal_pointer(&file->writer));
-        }
-        g_mutex_unlock(&file->lock);
-    }
-    g_mutex_unlock(&sink->lock);
-    return ok;
-}
-
-static bool finish_file(void *data, G_GNUC_UNUSED SkepThread *thread, size_t number, GError **error) {
-    File *file = ((Sink *)data)->files->pdata[number];
+static bool finish_locked(File *file, GError **error) {
     SkepFileKind kind;
     SkepFileStatus status;
     if (!file->spec.layout->format->writer_finish(file->writer, error) ||
@@ -152,8 +175,24 @@ static bool finish_file(void *data, G_GNUC_UNUSED SkepThread *thread, size_t num
         return skep_fail(error, SKEP_ERROR_IO, "The file %s was removed while it was being written",
                          file->full_path);
     file->n_bytes = status.size;
-    close_file(file);
     return true;
+}
+
+/* A file without a writer has had no rows yet, or has failed the task already. */
+static bool finish_file(Sink *sink, File *file, GError **error) {
+    g_mutex_lock(&file->lock);
+    bool ok = !file->writer || finish_locked(file, error);
+    if (file->writer)
+        close_file(file);
+    sink->n_buffered_rows -= file->n_buffered_rows;
+    file->n_buffered_rows = 0;
+    g_mutex_unlock(&file->lock);
+    return ok;
+}
+
+static bool finish_direct_file(void *data, G_GNUC_UNUSED SkepThread *thread, size_t number, GError **error) {
+    Sink *sink = data;
+    return finish_file(sink, sink->files->pdata[number], error);
 }
 
 /* Partitions */
@@ -172,14 +211,18 @@ bool skep_file_sink_refuse_partitions(const SkepFileSink *sink, GError **error) 
 
 static Partition *find_partition(Sink *sink, const char *name, GError **error) {
     g_mutex_lock(&sink->lock);
-    Partition *partition = g_hash_table_lookup(sink->partitions, name);
-    if (!partition && *name && g_hash_table_size(sink->partitions) >= sink->plan->max_partitions) {
+    Partition *partition = g_hash_table_lookup(sink->by_name, name);
+    if (!partition && *name && sink->partitions->len >= sink->plan->max_partitions) {
         skep_file_sink_refuse_partitions(sink->plan, error);
     } else if (!partition) {
         partition = g_malloc0(sizeof *partition + sink->execution->n_threads * sizeof(File *));
         partition->name = g_strdup(name);
+        partition->number = sink->partitions->len;
         partition->files[0] = add_file(sink, name, 0);
-        g_hash_table_insert(sink->partitions, partition->name, partition);
+        g_ptr_array_add(sink->partitions, partition);
+        g_hash_table_insert(sink->by_name, partition->name, partition);
+        if (partition->number < N_DIRECT_PARTITIONS)
+            sink->direct[partition->number] = partition;
     }
     g_mutex_unlock(&sink->lock);
     return partition;
@@ -207,99 +250,140 @@ static Partition *partition_of_row(Sink *sink, const SkepVector *const *keys, ui
     return find_partition(sink, name->str, error);
 }
 
-/* Bytes that are equal only for equal keys; cheaper than the partition's name. */
-static void pack_keys(const Sink *sink, const SkepVector *const *keys, uint32_t row, GString *packed) {
-    g_string_truncate(packed, 0);
-    for (uint32_t k = 0; k < sink->plan->n_dynamic_keys; k++) {
-        SkepValue value = skep_vector_value(keys[k], row);
-        SkepPhys phys = key_type(sink, k)->phys;
-        g_string_append_c(packed, value.is_null);
-        if (value.is_null)
-            continue;
-        if (phys == SKEP_PHYS_STRING) {
-            g_string_append_len(packed, (const char *)&value.length, sizeof value.length);
-            g_string_append_len(packed, value.bytes, value.length);
-        } else if (phys == SKEP_PHYS_F64) {
-            g_string_append_len(packed, (const char *)&value.real, sizeof value.real);
-        } else {
-            int64_t halves[] = {(int64_t)value.integer, (int64_t)(value.integer >> 64)};
-            g_string_append_len(packed, (const char *)halves,
-                                phys == SKEP_PHYS_I128 ? sizeof halves : sizeof *halves);
-        }
+/* The number of each row's partition. */
+static uint32_t *route_rows(Sink *sink, const SkepThread *thread, const SkepBatch *batch, GError **error) {
+    Router *router = &sink->routers[thread->index];
+    uint32_t n_keys = sink->plan->n_dynamic_keys;
+    if (!router->keys) {
+        const SkepType **types = skep_arena_new0(thread->scratch, const SkepType *, n_keys);
+        for (uint32_t k = 0; k < n_keys; k++)
+            types[k] = key_type(sink, k);
+        *router = (Router){skep_key_table_new(n_keys, types, &sink->execution->budget),
+                           g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     }
-}
-
-static void string_free(void *string) {
-    g_string_free(string, TRUE);
-}
-
-static Route *route_row(Sink *sink, const SkepThread *thread, const SkepVector *const *keys, uint32_t row,
-                        GString *packed, GError **error) {
-    GHashTable **routes = &sink->routes[thread->index];
-    if (!*routes)
-        *routes =
-            g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal, string_free, g_free);
-    pack_keys(sink, keys, row, packed);
-    Route *route = g_hash_table_lookup(*routes, packed);
-    if (route)
-        return route;
-    Partition *partition = partition_of_row(sink, keys, row, error);
-    if (!partition)
+    uint32_t *numbers = skep_arena_array(thread->scratch, uint32_t, batch->n_rows);
+    if (!skep_key_table_add(router->keys, batch->columns + sink->plan->layout->n_fields, numbers,
+                            thread->scratch, error))
         return NULL;
-    route = g_new0(Route, 1);
-    route->partition = partition;
-    g_hash_table_insert(*routes, g_string_new_len(packed->str, (gssize)packed->len), route);
-    return route;
-}
-
-/* Lists the rows of each route that the batch takes. */
-static bool split_batch(Sink *sink, const SkepThread *thread, const SkepBatch *batch, GPtrArray *taken,
-                        GError **error) {
-    const SkepVector *const *keys = batch->columns + sink->plan->layout->n_fields;
-    bool is_constant = true;
-    for (uint32_t k = 0; k < sink->plan->n_dynamic_keys; k++)
-        is_constant &= keys[k]->shape == SKEP_SHAPE_CONSTANT;
-    g_autoptr(GString) packed = g_string_new("");
-    Route **route_of_row = skep_arena_array(thread->scratch, Route *, batch->n_rows);
-    for (uint32_t row = 0; row < batch->n_rows; row++) {
-        Route *route =
-            is_constant && row ? route_of_row[0] : route_row(sink, thread, keys, row, packed, error);
-        if (!route)
-            return false;
-        if (route->n_rows++ == 0)
-            g_ptr_array_add(taken, route);
-        route_of_row[row] = route;
-    }
-    for (uint32_t i = 0; i < taken->len; i++) {
-        Route *route = taken->pdata[i];
-        route->rows = skep_arena_array(thread->scratch, uint32_t, route->n_rows);
-        route->n_rows = 0;
+    const SkepVector **keys = skep_arena_new0(thread->scratch, const SkepVector *, n_keys);
+    while (router->numbers->len < skep_key_table_count(router->keys)) {
+        for (uint32_t k = 0; k < n_keys; k++)
+            keys[k] = skep_key_table_column(router->keys, k);
+        const Partition *partition = partition_of_row(sink, keys, router->numbers->len, error);
+        if (!partition)
+            return NULL;
+        g_array_append_val(router->numbers, partition->number);
     }
     for (uint32_t row = 0; row < batch->n_rows; row++)
-        route_of_row[row]->rows[route_of_row[row]->n_rows++] = row;
-    return true;
+        numbers[row] = g_array_index(router->numbers, uint32_t, numbers[row]);
+    return numbers;
+}
+
+/* A destination is a direct partition, or else a bucket. */
+static bool deliver(void *data, SkepThread *thread, uint32_t destination, SkepBatch *rows, GError **error) {
+    Sink *sink = data;
+    if (destination < N_DIRECT_PARTITIONS)
+        return write_rows(sink, thread, sink->direct[destination], rows, error);
+    return skep_spool_append(sink->buckets, thread, destination - N_DIRECT_PARTITIONS, rows, error);
 }
 
 static bool push(SkepConsumer *consumer, SkepThread *thread, SkepBatch *batch, GError **error) {
     Sink *sink = (Sink *)consumer;
-    g_autoptr(GPtrArray) taken = g_ptr_array_new();
-    if (!skep_batch_load_all(batch, error) || !split_batch(sink, thread, batch, taken, error))
+    if (sink->plan->n_dynamic_keys == 0)
+        return write_rows(sink, thread, find_partition(sink, "", error), batch, error);
+    uint32_t *numbers = skep_batch_load_all(batch, error) ? route_rows(sink, thread, batch, error) : NULL;
+    if (!numbers)
         return false;
-    SkepBatch fields = *batch;
-    fields.n_columns = sink->plan->layout->n_fields;
-    for (uint32_t i = 0; i < taken->len; i++) {
-        Route *route = taken->pdata[i];
-        SkepSelection selection = {.rows = route->rows, .n_rows = route->n_rows};
-        route->n_rows = 0;
-        SkepArenaMark mark = skep_arena_mark(thread->scratch);
-        bool ok = write_rows(sink, thread, route->partition,
-                             taken->len == 1 ? &fields : skep_batch_select(&fields, &selection), error);
-        skep_arena_release(thread->scratch, mark);
-        if (!ok || (sink->n_buffered_rows >= MIN_FLUSHED_ROWS && skep_memory_is_tight(sink->execution) &&
-                    !give_memory_back(sink, error)))
-            return false;
+    uint32_t n_fields = sink->plan->layout->n_fields;
+    SkepVector *places = skep_vector_new(thread->scratch, SKEP_PHYS_I32, batch->n_rows);
+    for (uint32_t row = 0; row < batch->n_rows; row++) {
+        uint32_t deferred = MAX(numbers[row], N_DIRECT_PARTITIONS) - N_DIRECT_PARTITIONS;
+        ((uint32_t *)places->data)[row] = deferred / N_BUCKETS;
+        numbers[row] = MIN(numbers[row], N_DIRECT_PARTITIONS) + deferred % N_BUCKETS;
     }
-    return true;
+    SkepBatch *placed = skep_batch_new(thread->scratch, n_fields + 1, batch->n_rows);
+    memcpy(placed->columns, batch->columns, n_fields * sizeof(void *));
+    placed->columns[n_fields] = places;
+    return skep_split_batch(thread, placed, numbers, N_DIRECT_PARTITIONS + N_BUCKETS, deliver, sink, error);
+}
+
+/* Buckets */
+
+typedef struct {
+    Sink *sink;
+    uint32_t first_partition, n_partitions; /* the others are N_BUCKETS apart */
+    uint32_t n_columns;
+    SkepBuilder **run;
+} Bucket;
+
+static Partition *partition_at(const Bucket *bucket, uint32_t place) {
+    return bucket->sink->partitions->pdata[bucket->first_partition + place * N_BUCKETS];
+}
+
+static bool write_place(void *data, SkepThread *thread, uint32_t place, SkepBatch *rows, GError **error) {
+    const Bucket *bucket = data;
+    bool ok = true;
+    for (uint32_t start = 0; ok && start < rows->n_rows; start += SKEP_BATCH_ROWS) {
+        SkepArenaMark mark = skep_arena_mark(thread->scratch);
+        ok = write_rows(bucket->sink, thread, partition_at(bucket, place),
+                        skep_batch_slice(rows, start, MIN(rows->n_rows - start, SKEP_BATCH_ROWS)), error);
+        skep_arena_release(thread->scratch, mark);
+    }
+    return ok;
+}
+
+static bool write_run(Bucket *bucket, SkepThread *thread, GError **error) {
+    const SkepVector *places = skep_builder_vector(bucket->run[bucket->n_columns - 1]);
+    if (places->n_rows == 0)
+        return true;
+    SkepBatch *run = skep_builders_batch(bucket->run, bucket->n_columns, places->n_rows, thread->scratch);
+    bool ok = skep_split_batch(thread, run, skep_vector_resize(thread->scratch, places, SKEP_PHYS_I32)->data,
+                               bucket->n_partitions, write_place, bucket, error);
+    for (uint32_t c = 0; c < bucket->n_columns; c++)
+        skep_builder_reset(bucket->run[c]);
+    return ok;
+}
+
+static bool extend_run(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+    Bucket *bucket = data;
+    const SkepExecution *execution = bucket->sink->execution;
+    if (!skep_builders_append(bucket->run, 0, bucket->n_columns, batch, error))
+        return false;
+    size_t n_bytes = 0;
+    for (uint32_t c = 0; c < bucket->n_columns; c++)
+        n_bytes += skep_builder_size(bucket->run[c]);
+    return n_bytes < MIN(MAX_RUN_BYTES, execution->budget.limit_bytes / 32 / execution->n_threads) ||
+           write_run(bucket, thread, error);
+}
+
+static bool write_bucket(void *data, SkepThread *thread, size_t number, GError **error) {
+    Sink *sink = data;
+    const SkepLayout *layout = sink->plan->layout;
+    Bucket bucket = {.sink = sink,
+                     .first_partition = N_DIRECT_PARTITIONS + number,
+                     .n_partitions =
+                         (sink->partitions->len - N_DIRECT_PARTITIONS - number - 1) / N_BUCKETS + 1,
+                     .n_columns = layout->n_fields + 1,
+                     .run = skep_arena_new0(thread->scratch, SkepBuilder *, layout->n_fields + 1)};
+    for (uint32_t c = 0; c < bucket.n_columns; c++)
+        bucket.run[c] =
+            skep_builder_new(c < layout->n_fields ? layout->fields[c].type : skep_type(SKEP_TYPE_INT),
+                             &sink->execution->budget);
+    bool ok = skep_spool_read(sink->buckets, number, thread, extend_run, &bucket, error) &&
+              write_run(&bucket, thread, error);
+    skep_spool_discard(sink->buckets, number);
+    for (uint32_t c = 0; c < bucket.n_columns; c++)
+        skep_builder_free(bucket.run[c]);
+    for (uint32_t place = 0; ok && place < bucket.n_partitions; place++)
+        ok = finish_file(sink, partition_at(&bucket, place)->files[0], error);
+    return ok;
+}
+
+static bool write_buckets(Sink *sink, GError **error) {
+    uint32_t n_deferred = MAX(sink->partitions->len, N_DIRECT_PARTITIONS) - N_DIRECT_PARTITIONS;
+    skep_spool_finish(sink->buckets);
+    return skep_run_morsels(sink->execution, sink->node, NULL, MIN(n_deferred, N_BUCKETS), write_bucket, sink,
+                            error);
 }
 
 /* The operator */
@@ -338,21 +422,26 @@ static bool emit_files(const Sink *sink, SkepConsumer *out, GError **error) {
 
 bool skep_run_file_sink(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
-    g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, partition_free);
-    g_autofree GHashTable **routes = g_new0(GHashTable *, execution->n_threads);
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(partition_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(SkepSpool) buckets = skep_spool_new(execution, node, N_BUCKETS);
     Sink sink = {
         .consumer = {.push = push, .node = node, .needs_order = should_keep_order(node->children[0])},
         .execution = execution,
         .node = node,
         .plan = &node->sink,
         .attempt = g_random_int(),
-        .routes = routes,
+        .routers = skep_arena_new0(execution->arena, Router, execution->n_threads),
+        .buckets = buckets,
+        .by_name = by_name,
         .partitions = partitions,
         .files = files};
     bool ok = skep_run(execution, node->children[0], &sink.consumer, error) &&
-              skep_run_morsels(execution, node, NULL, files->len, finish_file, &sink, error) &&
-              emit_files(&sink, out, error);
-    for (uint32_t i = 0; i < execution->n_threads; i++)
-        g_clear_pointer(&routes[i], g_hash_table_unref);
+              skep_run_morsels(execution, node, NULL, files->len, finish_direct_file, &sink, error) &&
+              write_buckets(&sink, error) && emit_files(&sink, out, error);
+    for (uint32_t i = 0; i < execution->n_threads; i++) {
+        g_clear_pointer(&sink.routers[i].keys, skep_key_table_free);
+        g_clear_pointer(&sink.routers[i].numbers, g_array_unref);
+    }
     return ok;
 }
