@@ -34,7 +34,7 @@ def test_another_user_is_refused(server, auth):
     connect(server.port, auth=auth).close()
     os.seteuid(pwd.getpwnam("nobody").pw_uid)
     try:
-        with pytest.raises((TException, hive.OperationalError), match="nobody"):
+        with pytest.raises((TException, hive.OperationalError), match="Permission denied"):
             connect(server.port, auth=auth)
     finally:
         os.seteuid(0)
@@ -123,7 +123,7 @@ CALL = b"\x80\x01\x00\x01"
 SASL_LOGIN = b"\x01\0\0\0\x05PLAIN\x02\0\0\0\x04\0u\0p"
 BAD_MESSAGES = {
     "sasl-start": b"\x01" + HUGE,
-    "sasl-frame": SASL_LOGIN + HUGE,
+    "sasl-frame": SASL_LOGIN + HUGE + CALL + HUGE,
     "method-name": CALL + HUGE,
     "negative-length": CALL + b"\xff\xff\xff\xff",
     "nested-structs": CALL + b"\0\0\0\x0bOpenSession\0\0\0\0" + b"\x0c\0\x63" * 10_000,

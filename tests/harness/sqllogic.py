@@ -79,13 +79,15 @@ class Player:
         self.path = path
         self.scratch = scratch
 
-    def check(self) -> list[str]:
-        """Returns the failures."""
-        return [
+    def check(self) -> None:
+        """Runs to the end, then raises an AssertionError that lists every failure."""
+        failures = [
             f"{record.place}: {record.body}\n{failure}"
             for record in self._in_database(list(parse(self.path)))
             if (failure := self._check(record))
         ]
+        if failures:
+            raise AssertionError("\n\n".join(failures))
 
     def record(self) -> None:
         """Rewrites the file with this server's answers."""

@@ -29,7 +29,7 @@ def test_map_join_conversion(session, setting, hint, is_map_join):
 
 def test_analyze_shows_actual_rows(session):
     session.run(CREATE_THOUSAND)
-    query = "SELECT n FROM thousand WHERE n * n % 7 = 2"
+    query = "SELECT n FROM thousand GROUP BY n HAVING max(n * n) % 7 = 2"
     actual_rows = str(sum(n * n % 7 == 2 for n in range(1000)))
     assert actual_rows not in plan(session, query)
     assert actual_rows in plan(session, f"ANALYZE {query}")
