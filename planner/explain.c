@@ -3,6 +3,7 @@
 #include "planner/explain.h"
 
 #include "common/value_text.h"
+#include "exec/cache/table_file.h"
 #include "storage/metastore/catalog.h"
 
 #include <inttypes.h>
@@ -202,10 +203,9 @@ static void print_condition(Printer *printer, uint32_t depth, const SkepConditio
 
 static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
     const SkepScan *scan = &node->scan;
-    uint64_t n_files = 0, n_bytes = 0;
+    uint64_t n_files = 0, n_bytes = skep_scan_stored_bytes(scan);
     for (uint32_t p = 0; p < scan->n_partitions; p++)
-        for (uint32_t f = 0; f < scan->partitions[p].n_files; f++, n_files++)
-            n_bytes += scan->partitions[p].files[f].size;
+        n_files += scan->partitions[p].n_files;
     print_line(printer, depth, "table: %s, alias: %s, files: %" PRIu64 ", bytes: %" PRIu64, scan->name,
                scan->alias ? scan->alias : scan->table->name, n_files, n_bytes);
     if (scan->table->n_partition_keys) {

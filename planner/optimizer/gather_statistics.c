@@ -1,5 +1,6 @@
 /* Gives every scan its rows and the profiles of its columns, and then estimates the nodes above. What ANALYZE
  * stored comes first, then footers and a sample of rows, then the sizes of the files. */
+#include "exec/cache/table_file.h"
 #include "exec/expr/evaluator.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/passes.h"
@@ -295,18 +296,10 @@ static bool survey_sample(Survey *survey, const bool *wanted, bool rows_are_know
     return true;
 }
 
-static double stored_bytes(const SkepScan *scan) {
-    double n_bytes = 0;
-    for (uint32_t p = 0; p < scan->n_partitions; p++)
-        for (uint32_t f = 0; f < scan->partitions[p].n_files; f++)
-            n_bytes += (double)scan->partitions[p].files[f].size;
-    return n_bytes;
-}
-
 /* `steering` flags the columns that estimates depend on, and is NULL if nothing depends on estimates. */
 static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *steering, GError **error) {
     const SkepTable *table = scan->scan.table;
-    double n_bytes = stored_bytes(&scan->scan);
+    double n_bytes = (double)skep_scan_stored_bytes(&scan->scan);
     double analyzed_rows = (double)skep_properties_count(table->parameters, "numRows");
     double analyzed_bytes = (double)skep_properties_count(table->parameters, "totalSize");
     bool is_analyzed = analyzed_rows > 0;
