@@ -146,7 +146,7 @@ static void check_operators(const char *operators, const SkepType *(*random_type
                                     random_vector(arena, random, types[1])};
         for (const char *op = operators; *op; op++) {
             const SkepType *type;
-            const SkepVector *result = call_function(arena, (char[]){*op, 0}, args, types, &type);
+            const SkepVector *result = call_function(arena, (char[]){*op, 0}, 2, args, types, &type);
             uint32_t row = 0;
             while (row < N_ROWS && row_is_right(*op, args, types, result, type, row))
                 row++;
@@ -177,11 +177,11 @@ static void small_values_of_wide_types_stay_narrow(void) {
                    *type;
     const SkepVector *one = skep_vector_constant(arena, one_type, &(SkepValue){.integer = 1}, 2);
     const SkepVector *share =
-        call_function(arena, "-", (const SkepVector *[]){one, pair(arena, money, 0, 10)},
+        call_function(arena, "-", 2, (const SkepVector *[]){one, pair(arena, money, 0, 10)},
                       (const SkepType *[]){one_type, money}, &share_type);
     CU_ASSERT(share->phys == SKEP_PHYS_I8 && share->min == 90 && share->max == 100);
     const SkepVector *net =
-        call_function(arena, "*", (const SkepVector *[]){pair(arena, money, 1, 10000000), share},
+        call_function(arena, "*", 2, (const SkepVector *[]){pair(arena, money, 1, 10000000), share},
                       (const SkepType *[]){money, share_type}, &type);
     CU_ASSERT(net->phys == SKEP_PHYS_I32 && net->min == 90 && net->max == 1000000000);
 }

@@ -10,7 +10,7 @@ static const SkepVector *like(SkepArena *arena, const SkepValue *texts, uint32_t
     SkepValue source = {.bytes = pattern, .length = strlen(pattern)};
     const SkepVector *args[] = {skep_vector_from_values(arena, string, texts, n_rows),
                                 skep_vector_constant(arena, string, &source, n_rows)};
-    return call_function(arena, "like", args, (const SkepType *[]){string, string}, &type);
+    return call_function(arena, "like", 2, args, (const SkepType *[]){string, string}, &type);
 }
 
 static char *random_text(SkepArena *arena, GRand *random, int n_pieces, int max_length) {
