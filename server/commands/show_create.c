@@ -21,9 +21,7 @@ static void append_type(GString *sql, const SkepType *type, SkepArena *arena) {
         return;
     }
     g_string_append_len(sql, type->name, (gssize)strcspn(type->name, "<"));
-    /* A union's last child is its tag. */
-    uint32_t n_children = type->n_children - (type->kind == SKEP_TYPE_UNION);
-    for (uint32_t i = 0; i < n_children; i++) {
+    for (uint32_t i = 0; i < type->n_children; i++) {
         g_string_append(sql, i == 0 ? "<" : type->kind == SKEP_TYPE_STRUCT ? ", " : ",");
         if (type->kind == SKEP_TYPE_STRUCT)
             g_string_append_printf(sql, "%s:", skep_quote_name(type->child_names[i], arena));

@@ -33,8 +33,15 @@ bool skep_trash_is_forbidden(SkepTxn *txn, const char *folder, int64_t database_
     return forbidden;
 }
 
+/* Emptying it would empty whatever it points to. */
+static bool check_is_no_link(const char *folder, GError **error) {
+    return !g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ||
+           skep_fail(error, SKEP_ERROR_IO, "The trash folder %s is a symbolic link", folder);
+}
+
 void skep_trash_register(SkepTxn *txn, const char *home) {
     const char *folder = skep_trash_folder(home, txn->arena);
+    check_is_no_link(folder, skep_txn_error(txn));
     if (!skep_txn_run(txn, "SELECT 1 FROM SKEP_TRASH WHERE FOLDER = %s", folder).n_rows)
         skep_txn_run(txn, "INSERT INTO SKEP_TRASH (FOLDER, DUE) VALUES (%s, %ld)", folder,
                      skep_now_seconds() + txn->catalog->options.trash_seconds);
@@ -67,8 +74,9 @@ const char *skep_trash_whole_folder(SkepIntent *intent, SkepTxn *txn, const char
 static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_seconds, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(GError) failure = NULL;
-    SkepFileList entries;
-    skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
+    SkepFileList entries = {0};
+    if (check_is_no_link(folder, &failure))
+        skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
     for (uint32_t i = 0; i < entries.n_files; i++)
         if (entries.files[i].change_nanos / 1000000000 + catalog->options.trash_seconds <= now_seconds)
             skep_fs_remove(entries.files[i].path, failure ? NULL : &failure);
@@ -92,6 +100,9 @@ bool skep_trash_expire(SkepCatalog *catalog, int64_t now_seconds, GError **error
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepRows due = skep_txn_run(&txn, "SELECT FOLDER FROM SKEP_TRASH WHERE DUE <= %ld", now_seconds);
+    /* A step knows that it was done by finding its target, so nothing expires while one may be repeated. */
+    if (due.n_rows && skep_intents_pending(&txn, "/"))
+        due.n_rows = 0;
     bool ok = skep_txn_end(&txn, error);
     for (uint32_t i = 0; ok && i < due.n_rows; i++)
         ok = expire_folder(catalog, due.cells[i], now_seconds, error);
