@@ -33,13 +33,33 @@ bool skep_snappy_begin(SkepSnappyStream *stream, const uint8_t *in, size_t n_in,
 #define ELEMENTS_PER_BLOCK 32
 #define BIT_SELECT 0xCA
 
-/* Elements are found this many at a time and then carried out. Doing both for each block in turn took half as
- * long again. */
-#define BATCH 256
+/* Finding elements waits on vector latency and carrying them out on memory, so the two take turns and
+ * overlap. The second lags, or it would wait for the first. A batch's output must be under 64 KB. */
+#define BATCH 960
+#define LAG 32
+#define WORDS_PER_TURN 12
+#define ELEMENTS_PER_TURN 24
 
-/* Words must come this many in a row, on average, to repay starting on them. */
-#define WORDS_PER_START 12
-#define MOST_WORD_CREDIT 128
+#define LONGEST_ODD_WORD (4 + 64)
+/* Input is taken for words after a block with this many, and no longer once one in so many is odd. */
+#define WORDS_TO_START 12
+#define WORDS_PER_ODD 8
+
+SKEP_INLINE size_t copy_length(unsigned tag) {
+    return (tag & 3) == COPY_1 ? (tag >> 2 & 7) + 4 : (tag >> 2) + 1;
+}
+
+/* `out` has room. Fails if there is nothing at that offset. */
+SKEP_INLINE bool copy_earlier(const SkepSnappyStream *stream, uint8_t *out, size_t offset, size_t length) {
+    if (offset - 1 >= (size_t)(out - stream->out_start))
+        return false;
+    const uint8_t *source = out - offset;
+    for (size_t i = 0; offset >= 8 && i < length; i += 8)
+        memcpy(out + i, source + i, 8);
+    for (size_t i = 0; offset < 8 && i < length; i++)
+        out[i] = source[i];
+    return true;
+}
 
 /* Decodes one element of any kind. */
 static bool decode_element(SkepSnappyStream *stream) {
@@ -63,15 +83,10 @@ static bool decode_element(SkepSnappyStream *stream) {
         memcpy(out, stream->in, length);
         stream->in += length;
     } else {
-        size_t offset = kind == COPY_1 ? extra | (tag >> 5) << 8 : extra;
-        length = kind == COPY_1 ? (tag >> 2 & 7) + 4 : length;
-        if (length > room || offset - 1 >= (size_t)(out - stream->out_start))
+        length = copy_length(tag);
+        if (length > room ||
+            !copy_earlier(stream, out, kind == COPY_1 ? extra | (tag >> 5) << 8 : extra, length))
             return false;
-        const uint8_t *source = out - offset;
-        for (size_t i = 0; offset >= 8 && i < length; i += 8)
-            memcpy(out + i, source + i, 8);
-        for (size_t i = 0; offset < 8 && i < length; i++)
-            out[i] = source[i];
     }
     stream->out += length;
     return true;
@@ -153,80 +168,117 @@ SKEP_INLINE bool has_block(const SkepSnappyStream *stream, const Cursor *cursor)
     return stream->in_end - cursor->block >= (ptrdiff_t)2 * BLOCK;
 }
 
-/* Words: up to four literal bytes, and then a copy that makes them eight. */
+/* Words: up to four literal bytes, and then a copy that makes them eight. A few in a hundred are odd, with a
+ * copy of another length. Stopping for each would empty the pipeline, so they are marked and passed along. */
 
 typedef struct {
     size_t n;
-    int32_t sources[BATCH + WORDS_PER_BLOCK]; /* from each one's place */
+    /* Back from each one's place, so negative. An odd word has its copy's offset instead, and above that its
+     * tag. */
+    int32_t sources[BATCH + WORDS_PER_BLOCK];
     uint32_t literals[BATCH + WORDS_PER_BLOCK], literal_masks[BATCH + WORDS_PER_BLOCK];
 } Words;
 
-/* Adds the words of a block, unless one of them copies from too near or from before the output's start. */
-SKEP_AVX512 SKEP_INLINE bool add_words(Words *words, Cursor *cursor, ptrdiff_t n_made) {
+/* Adds the words of a block, and returns whether more may follow. Those that copy from fewer than 8 bytes
+ * back, or from more than 8 + `reach`, count as odd. */
+SKEP_AVX512 SKEP_INLINE bool add_words(Words *words, Cursor *cursor, __m512i reach) {
     __m512i low = _mm512_loadu_si512(cursor->block), high = _mm512_loadu_si512(cursor->block + BLOCK);
     __mmask64 is_literal = _mm512_testn_epi8_mask(low, bytes_of(0xF3));
     __m512i lengths_by_4 = _mm512_maskz_add_epi8(is_literal, low, bytes_of(4));
     __m512i literal_sizes =
         _mm512_maskz_add_epi8(is_literal, _mm512_srli_epi16(lengths_by_4, 2), bytes_of(1));
     __m512i copy_places = _mm512_add_epi8(skep_byte_places(), literal_sizes);
-    __m512i tags = _mm512_permutex2var_epi8(low, copy_places, high);
-    /* Each literal byte takes 4 from the tag that a copy of eight bytes would have. */
-    __m512i whole_tags = _mm512_add_epi8(tags, lengths_by_4);
-    __mmask64 is_word = _mm512_cmpeq_epi8_mask(_mm512_and_si512(whole_tags, bytes_of(0x1F)),
-                                               bytes_of((8 - 4) << 2 | COPY_1)) |
-                        _mm512_cmpeq_epi8_mask(whole_tags, bytes_of((8 - 1) << 2 | COPY_2));
-    __m512i next =
-        _mm512_add_epi8(_mm512_add_epi8(copy_places, bytes_of(1)), _mm512_and_si512(tags, bytes_of(3)));
-    Chain chain = follow(next, is_word, cursor->entry, 4);
+    __m512i copy_sizes = _mm512_and_si512(
+        _mm512_add_epi8(_mm512_permutex2var_epi8(low, copy_places, high), bytes_of(1)), bytes_of(3));
+    Chain chain = follow(_mm512_add_epi8(copy_places, copy_sizes),
+                         _mm512_test_epi8_mask(copy_sizes, bytes_of(2)), cursor->entry, 4);
 
-    /* The two bytes after the copy's tag, and above them the tag. */
+    /* In each lane: the two bytes after the copy's tag, and then the tag twice. */
     __m512i copies = _mm512_add_epi8(look_up(copy_places, chain.starts), quads_of(0x00000201));
     copies = _mm512_permutex2var_epi8(low, copies, high);
     __m512i short_offsets =
         _mm512_ternarylogic_epi32(quads_of(0xFF), copies, _mm512_srli_epi32(copies, 21), BIT_SELECT);
-    __mmask16 is_short = _mm512_test_epi32_mask(copies, quads_of(COPY_1 << 24));
+    __mmask16 is_short = _mm512_test_epi32_mask(copies, quads_of(COPY_1 << 16));
     __m512i offsets = _mm512_mask_and_epi32(_mm512_and_si512(copies, quads_of(0xFFFF)), is_short,
                                             short_offsets, quads_of(0x7FF));
-    __mmask16 is_used = (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)chain.n_usable);
-    if (_mm512_mask_cmpgt_epu32_mask(is_used, _mm512_sub_epi32(offsets, quads_of(8)),
-                                     quads_of((int)n_made - 8)))
-        return false;
 
-    __m512i n_bits = _mm512_maskz_permutexvar_epi8(0x1111111111111111, chain.starts,
-                                                   _mm512_add_epi8(lengths_by_4, lengths_by_4));
-    __m512i ones = quads_of(-1), copied = _mm512_sllv_epi32(ones, n_bits);
+    /* Each literal byte takes 4 from the tag that a copy of eight bytes would have. */
+    __m512i lengths = _mm512_and_si512(look_up(lengths_by_4, chain.starts), quads_of(0xFF));
+    __m512i tags = _mm512_srli_epi32(copies, 24);
+    __m512i whole_tags =
+        _mm512_add_epi32(_mm512_mask_and_epi32(tags, is_short, tags, quads_of(0x1F)), lengths);
+    __mmask16 is_even =
+        _mm512_cmpeq_epi32_mask(whole_tags, _mm512_mask_blend_epi32(is_short, quads_of((8 - 1) << 2 | COPY_2),
+                                                                    quads_of((8 - 4) << 2 | COPY_1)));
+    is_even = _mm512_mask_cmple_epu32_mask(is_even, _mm512_sub_epi32(offsets, quads_of(8)), reach);
+    __m512i odd = _mm512_ternarylogic_epi32(quads_of(0xFF0000), copies, offsets, BIT_SELECT);
+    _mm512_storeu_si512(words->sources + words->n,
+                        _mm512_mask_sub_epi32(odd, is_even, _mm512_setzero_si512(), offsets));
+
+    __m512i ones = quads_of(-1), copied = _mm512_sllv_epi32(ones, _mm512_add_epi32(lengths, lengths));
     __m512i literals =
         _mm512_permutex2var_epi8(low, _mm512_add_epi8(chain.starts, quads_of(0x04030201)), high);
-    _mm512_storeu_si512(words->sources + words->n, _mm512_sub_epi32(_mm512_setzero_si512(), offsets));
     _mm512_storeu_si512(words->literal_masks + words->n, _mm512_andnot_si512(copied, ones));
     _mm512_storeu_si512(words->literals + words->n, _mm512_andnot_si512(copied, literals));
     words->n += chain.n_usable;
-    return pass(cursor, &chain);
+    return pass(cursor, &chain) || chain.n_usable == WORDS_PER_BLOCK;
 }
 
-/* Decodes for as long as the input is words. */
-SKEP_AVX512 __attribute__((noinline)) static void decode_words(SkepSnappyStream *stream,
+/* How far a batch of words has been carried out. */
+typedef struct {
+    uint8_t *out; /* has room for the rest */
+    size_t n_done, n_odd;
+    bool is_damaged;
+} Progress;
+
+SKEP_AVX512 SKEP_INLINE void run_words(const Words *words, size_t n_words, const SkepSnappyStream *stream,
+                                       Progress *progress) {
+    uint8_t *out = progress->out;
+#pragma GCC unroll 12
+    for (size_t done = 0; done < n_words; done++) {
+        size_t i = progress->n_done + done;
+        ptrdiff_t source = words->sources[i];
+        if (G_LIKELY(source < 0)) {
+            uint64_t word =
+                (skep_read_u64(out + source) & ~(uint64_t)words->literal_masks[i]) | words->literals[i];
+            out = mempcpy(out, &word, sizeof word);
+            continue;
+        }
+        memcpy(out, &words->literals[i], sizeof *words->literals);
+        out += __builtin_popcount(words->literal_masks[i]) / 8;
+        size_t length = copy_length((unsigned)source >> 16);
+        progress->is_damaged |= !copy_earlier(stream, out, source & 0xFFFF, length);
+        out += length;
+        progress->n_odd++;
+    }
+    progress->out = out;
+    progress->n_done += n_words;
+}
+
+/* Decodes for as long as the input is mostly words. Fails on damage. */
+SKEP_AVX512 __attribute__((noinline)) static bool decode_words(SkepSnappyStream *stream,
                                                                const uint8_t *goal) {
     Cursor cursor = {_mm512_setzero_si512(), stream->in};
     Words words;
     for (bool goes_on = true; goes_on && stream->out < goal;) {
-        uint8_t *out = stream->out;
-        ptrdiff_t n_before = out - stream->out_start,
-                  n_wanted = MIN(BATCH, (stream->out_end - out) / 8 - WORDS_PER_BLOCK);
+        ptrdiff_t n_wanted = MIN(BATCH, (stream->out_end - stream->out) / LONGEST_ODD_WORD - WORDS_PER_BLOCK);
+        Progress progress = {.out = stream->out};
         words.n = 0;
-        goes_on = n_wanted > 0;
-        while (goes_on && (ptrdiff_t)words.n < n_wanted)
-            goes_on =
-                has_block(stream, &cursor) && add_words(&words, &cursor, n_before + 8 * (ptrdiff_t)words.n);
-#pragma GCC unroll 4
-        for (size_t i = 0, n = words.n; i < n; i++, out += 8) {
-            uint64_t word = (skep_read_u64(out + words.sources[i]) & ~(uint64_t)words.literal_masks[i]) |
-                            words.literals[i];
-            memcpy(out, &word, sizeof word);
+        for (goes_on = n_wanted > 0; goes_on && (ptrdiff_t)words.n < n_wanted;) {
+            size_t n_waiting = words.n - progress.n_done;
+            __m512i reach = _mm512_set1_epi32((int)(progress.out - stream->out_start) - 8);
+            goes_on = has_block(stream, &cursor) && add_words(&words, &cursor, reach);
+            if (n_waiting >= LAG)
+                run_words(&words, WORDS_PER_TURN, stream, &progress);
         }
-        stream->out = out;
+        run_words(&words, words.n - progress.n_done, stream, &progress);
+        if (progress.is_damaged)
+            return false;
+        stream->out = progress.out;
+        goes_on &= progress.n_odd * WORDS_PER_ODD <= words.n;
     }
     stream->in = cursor.block + first_byte(cursor.entry);
+    return true;
 }
 
 /* Any usual elements */
@@ -256,7 +308,7 @@ SKEP_AVX512 SKEP_INLINE __m512i running_sums(__m512i lengths) {
 
 /* Elements that are ready to carry out, all in one way. */
 typedef struct {
-    size_t n;
+    size_t n, n_done;
     ptrdiff_t n_bytes;
     bool needs_history;
     bool look_like_words;
@@ -265,32 +317,42 @@ typedef struct {
     int64_t sources[BATCH + ELEMENTS_PER_BLOCK];     /* from each one's place */
 } Elements;
 
-SKEP_AVX512 SKEP_INLINE void run_moves(const Elements *elements, uint8_t *out) {
+SKEP_AVX512 SKEP_INLINE void run_moves(const Elements *elements, size_t first, size_t n, uint8_t *out) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < n; i++) {
+        uint8_t *to = out + elements->places[first + i];
+        _mm256_storeu_si256((__m256i *)to,
+                            _mm256_loadu_si256((const __m256i *)(to + elements->sources[first + i])));
+    }
+}
+
+SKEP_AVX512 SKEP_INLINE void run_history(const Elements *elements, size_t first, size_t n, uint8_t *out) {
+    const uint16_t *places = elements->places + first;
+    __m512i history = _mm512_loadu_si512(out + places[0] - BLOCK);
 #pragma GCC unroll 4
-    for (size_t i = 0, n = elements->n; i < n; i++) {
-        uint8_t *to = out + elements->places[i];
-        _mm256_storeu_si256((__m256i *)to, _mm256_loadu_si256((const __m256i *)(to + elements->sources[i])));
-    }
-}
-
-SKEP_AVX512 SKEP_INLINE void run_history(const Elements *elements, uint8_t *out) {
-    __m512i history = _mm512_loadu_si512(out - BLOCK);
-    for (size_t i = 0, n = elements->n; i < n; i++) {
-        __m512i pattern = _mm512_loadu_si512((const uint8_t *)history_patterns + elements->patterns[i]);
-        __m512i source = _mm512_loadu_si512(out + elements->places[i] + elements->sources[i]);
+    for (size_t i = 0; i < n; i++) {
+        __m512i pattern =
+            _mm512_loadu_si512((const uint8_t *)history_patterns + elements->patterns[first + i]);
+        __m512i source = _mm512_loadu_si512(out + places[i] + elements->sources[first + i]);
         history = _mm512_permutex2var_epi8(history, pattern, source);
-        _mm512_storeu_si512(out + elements->places[i + 1] - BLOCK, history);
+        _mm512_storeu_si512(out + places[i + 1] - BLOCK, history);
     }
 }
 
-SKEP_AVX512 static void run_elements(Elements *elements, SkepSnappyStream *stream) {
-    elements->places[elements->n] = (uint16_t)elements->n_bytes;
+/* Carries out the next `n`. */
+SKEP_AVX512 SKEP_INLINE void run_elements(Elements *elements, size_t n, uint8_t *out) {
     if (elements->needs_history)
-        run_history(elements, stream->out);
+        run_history(elements, elements->n_done, n, out);
     else
-        run_moves(elements, stream->out);
+        run_moves(elements, elements->n_done, n, out);
+    elements->n_done += n;
+}
+
+SKEP_AVX512 static void finish_elements(Elements *elements, SkepSnappyStream *stream) {
+    elements->places[elements->n] = (uint16_t)elements->n_bytes;
+    run_elements(elements, elements->n - elements->n_done, stream->out);
     stream->out += elements->n_bytes;
-    elements->n = 0;
+    elements->n = elements->n_done = 0;
     elements->n_bytes = 0;
 }
 
@@ -355,7 +417,7 @@ SKEP_AVX512 SKEP_INLINE bool add_elements(Elements *elements, Cursor *cursor, Sk
                           _mm512_mask_cmplt_epu16_mask(block.is_copy, block.offsets, block.lengths)) ||
                          (size_t)__builtin_popcount(is_near) * 3 > block.chain.n_usable;
     if (needs_history != elements->needs_history)
-        run_elements(elements, stream);
+        finish_elements(elements, stream);
     elements->needs_history = needs_history;
     __mmask32 is_from_output = block.is_copy;
     if (needs_history) {
@@ -374,7 +436,7 @@ SKEP_AVX512 SKEP_INLINE bool add_elements(Elements *elements, Cursor *cursor, Sk
     elements->n_bytes += n_bytes;
 
     ptrdiff_t n_pairs = __builtin_popcount(block.is_copy & ~block.is_copy << 1);
-    elements->look_like_words = n_pairs >= WORDS_PER_START && ABS(n_bytes - 8 * n_pairs) <= 8;
+    elements->look_like_words = n_pairs >= WORDS_TO_START && ABS(n_bytes - 8 * n_pairs) <= 8;
     return pass(cursor, &block.chain);
 }
 
@@ -384,36 +446,29 @@ SKEP_AVX512 __attribute__((noinline)) static bool decode_blocks(SkepSnappyStream
                                                                 const uint8_t *goal) {
     Cursor cursor = {_mm512_setzero_si512(), stream->in};
     Elements elements;
-    elements.n = 0;
+    elements.n = elements.n_done = 0;
     elements.n_bytes = 0;
     elements.needs_history = elements.look_like_words = false;
     for (bool goes_on = true; goes_on && stream->out < goal;) {
-        while (goes_on && elements.n < BATCH)
-            goes_on = has_block(stream, &cursor) && add_elements(&elements, &cursor, stream);
-        run_elements(&elements, stream);
-        goes_on &= !elements.look_like_words;
+        while (goes_on && elements.n < BATCH) {
+            if (elements.n - elements.n_done >= LAG + ELEMENTS_PER_BLOCK)
+                run_elements(&elements, ELEMENTS_PER_TURN, stream->out);
+            goes_on = has_block(stream, &cursor) && add_elements(&elements, &cursor, stream) &&
+                      !elements.look_like_words;
+        }
+        finish_elements(&elements, stream);
     }
     stream->in = cursor.block + first_byte(cursor.entry);
     return elements.look_like_words;
 }
 
 static bool fill_avx512(SkepSnappyStream *stream, const uint8_t *goal) {
-    ptrdiff_t word_credit = 0;
     while (stream->out < goal) {
-        const uint8_t *before = stream->out;
-        bool has_history = before - stream->out_start >= BLOCK;
-        if (word_credit > 0) {
-            decode_words(stream, goal);
-            word_credit = MIN(word_credit + (stream->out - before) / 8 - WORDS_PER_START, MOST_WORD_CREDIT);
-        } else if (has_history && decode_blocks(stream, goal)) {
-            word_credit = (ptrdiff_t)2 * WORDS_PER_START;
-        }
-        /* Words start after a copy. */
-        for (bool is_done = false; !is_done && stream->out < goal;) {
-            is_done = word_credit <= 0 || (*stream->in & 3) != LITERAL;
-            if (!decode_element(stream))
-                return false;
-        }
+        bool has_history = stream->out - stream->out_start >= BLOCK;
+        if (has_history && decode_blocks(stream, goal) && !decode_words(stream, goal))
+            return false;
+        if (stream->out < goal && !decode_element(stream))
+            return false;
     }
     return stream->out < stream->out_end || stream->in == stream->in_end;
 }
