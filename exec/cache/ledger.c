@@ -76,9 +76,13 @@ void skep_ledger_free(SkepLedger *ledger) {
     g_free(ledger);
 }
 
+static size_t room_bytes(const SkepLedger *ledger) {
+    return ledger->capacity_bytes - MIN(ledger->used_bytes, ledger->capacity_bytes);
+}
+
 size_t skep_ledger_room(SkepLedger *ledger) {
     g_mutex_lock(&ledger->lock);
-    size_t room = ledger->capacity_bytes - MIN(ledger->used_bytes, ledger->capacity_bytes);
+    size_t room = room_bytes(ledger);
     g_mutex_unlock(&ledger->lock);
     return room;
 }
@@ -122,11 +126,11 @@ bool skep_ledger_record_use(SkepLedger *ledger, const GArray *used_ids, size_t r
         g_queue_unlink(&ledger->order, &segment->link);
         g_queue_push_head_link(&ledger->order, &segment->link);
     }
-    size_t freed_bytes = 0;
+    size_t freed_bytes = 0, wanted_bytes = refused_bytes - MIN(refused_bytes, room_bytes(ledger));
     while (ledger->order.tail) {
         Segment *oldest = ledger->order.tail->data;
         if (ledger->order.length <= MAX_SEGMENTS &&
-            (freed_bytes >= refused_bytes || !is_cold(ledger, oldest, now_micros)))
+            (freed_bytes >= wanted_bytes || !is_cold(ledger, oldest, now_micros)))
             break;
         freed_bytes += oldest->n_bytes;
         evict(ledger, oldest);

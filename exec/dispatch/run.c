@@ -82,7 +82,7 @@ static bool send_order(Run *run, Slot *slot) {
         skep_process_map_new(process);
     run->order.task.index = (uint32_t)(slot - run->slots);
     run->order.task.output_paths = output->paths + (size_t)run->order.task.index * output->n_partitions;
-    run->order.cache_room_bytes = skep_ledger_room(run->pool->ledger) / output->n_tasks;
+    run->order.cache_room_bytes = skep_ledger_room(run->pool->ledger);
     json_t *message = skep_order_to_json(&run->order);
     if (process->query_number != run->share.number)
         json_object_set(message, "query", run->query);
