@@ -252,10 +252,10 @@ ON_EACH_METASTORE(readers_overlay_what_cannot_be_published) {
     int n_warnings = 0;
     guint handler = g_log_set_handler(NULL, G_LOG_LEVEL_WARNING, count_warning, &n_warnings);
     CU_ASSERT(overwrite(table, NULL) && n_warnings == 1);
-    g_log_remove_handler(NULL, handler);
     SkepListing early = list(table);
     CU_ASSERT_STRING_EQUAL(contents("t"), "day=1/a day=1/x day=2/c day=3/y");
     CU_ASSERT_FALSE(append(table, NULL));
+    g_log_remove_handler(NULL, handler);
     renames_fail = false;
     CU_ASSERT_STRING_EQUAL(contents("t"), "day=1/a day=1/x day=2/c day=3/y");
     g_autofree char *followed = read_listing(&early);
