@@ -41,7 +41,7 @@ typedef struct {
     const char *table, *name; /* `table` may be NULL */
     SkepColumnId id;
     bool *is_read;                         /* in a SkepAccess, or NULL */
-    bool is_left_out_of_star, needs_table; /* the right side's copy of a USING column */
+    bool is_left_out_of_star, needs_table; /* the second copy of a USING column */
 } SkepNamedColumn;
 
 /* A plan, and names for its columns. A query's relation names exactly the plan's outputs, in order. */

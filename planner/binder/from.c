@@ -5,13 +5,18 @@
 
 #define MAX_VIEW_DEPTH 100
 
-/* The CTEs of one WITH. Each sees only those before it. */
+typedef struct {
+    bool is_being_bound;
+    SkepRelation shared; /* if it is computed once */
+} CteState;
+
+/* The CTEs of one WITH. As in Hive they may use one another in any order; none sees itself. */
 struct SkepCteScope {
     SkepCteScope *parent;
     SkepBlock *outer;
-    uint32_t n_visible;
-    SkepAstCte *const *ctes;
-    SkepRelation *shared; /* of those that are computed once */
+    uint32_t n_ctes;
+    const SkepAstCte *ctes;
+    CteState *states;
 };
 
 typedef struct {
@@ -129,7 +134,7 @@ static SkepRelation renamed(SkepBinder *binder, SkepRelation relation, SkepNames
 
 void skep_binder_push_ctes(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query) {
     SkepCteScope scope = {binder->ctes, outer, query->n_ctes, query->ctes,
-                          skep_arena_new0(binder->arena, SkepRelation, query->n_ctes)};
+                          skep_arena_new0(binder->arena, CteState, query->n_ctes)};
     binder->ctes = skep_arena_copy(binder->arena, &scope, sizeof scope);
 }
 
@@ -141,15 +146,17 @@ static bool is_worth_sharing(const SkepPlan *plan) {
     return plan->kind == SKEP_PLAN_JOIN || plan->kind == SKEP_PLAN_AGGREGATE;
 }
 
-static SkepRelation cte(SkepBinder *binder, const SkepCteScope *scope, uint32_t number) {
-    const SkepAstCte *ast = scope->ctes[number];
-    SkepRelation *shared = &scope->shared[number];
+static SkepRelation cte(SkepBinder *binder, SkepCteScope *scope, uint32_t number) {
+    const SkepAstCte *ast = &scope->ctes[number];
+    CteState *state = &scope->states[number];
+    SkepRelation *shared = &state->shared;
     if (!shared->plan) {
-        SkepCteScope *here = binder->ctes, earlier = *scope;
-        earlier.n_visible = number;
-        binder->ctes = &earlier;
+        SkepCteScope *here = binder->ctes;
+        binder->ctes = scope;
+        state->is_being_bound = true;
         SkepRelation relation =
             renamed(binder, skep_binder_query(binder, scope->outer, ast->query, NULL), ast->columns);
+        state->is_being_bound = false;
         binder->ctes = here;
         if (ast->n_mentions < 2 || binder->error || !is_worth_sharing(relation.plan) ||
             skep_binder_free_columns(binder, relation.plan).n)
@@ -162,9 +169,9 @@ static SkepRelation cte(SkepBinder *binder, const SkepCteScope *scope, uint32_t 
 
 static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source, const char *alias) {
     const SkepTableName *name = &source->table;
-    for (const SkepCteScope *scope = binder->ctes; scope && !name->database.text; scope = scope->parent)
-        for (uint32_t i = 0; i < scope->n_visible; i++)
-            if (strcmp(scope->ctes[i]->name.text, name->name.text) == 0)
+    for (SkepCteScope *scope = binder->ctes; scope && !name->database.text; scope = scope->parent)
+        for (uint32_t i = 0; i < scope->n_ctes; i++)
+            if (!scope->states[i].is_being_bound && strcmp(scope->ctes[i].name.text, name->name.text) == 0)
                 return cte(binder, scope, i);
     SkepAccess *access = skep_binder_access(binder, name);
     if (!access)
@@ -186,6 +193,8 @@ static SkepRelation single_source(From *from, const SkepAstSource *source) {
         source->kind == SKEP_SOURCE_QUERY
             ? renamed(binder, skep_binder_query(binder, from->outer, source->query, NULL), source->columns)
             : named_source(binder, source, alias->text);
+    if (source->is_sampled)
+        relation.plan = skep_binder_limit(binder, relation.plan, 0, source->n_sampled_rows);
     for (uint32_t i = 0; i < relation.n_columns; i++)
         relation.columns[i].table = alias->text;
     for (uint32_t i = 0; i < from->map_joins.n; i++)
@@ -205,7 +214,7 @@ static SkepNamedColumn *using_column(SkepBinder *binder, SkepNamedColumn *column
     return NULL;
 }
 
-/* As in Hive, `*` shows a USING column once, first, and from the left side. */
+/* As in Hive, `*` shows a USING column once, first, and from the left side unless the join is RIGHT. */
 static SkepExprList using_conjuncts(SkepBinder *binder, const SkepAstSource *source, SkepRelation *both,
                                     uint32_t n_left) {
     SkepExprList conjuncts = {0};
@@ -218,9 +227,11 @@ static SkepExprList using_conjuncts(SkepBinder *binder, const SkepAstSource *sou
         add_expr(binder, &conjuncts,
                  skep_binder_compare(binder, SKEP_AST_EQ, skep_binder_use_column(binder, left),
                                      skep_binder_use_column(binder, right), name->pos));
+        SkepNamedColumn moved = source->join == SKEP_AST_JOIN_RIGHT ? *right : *left;
+        if (source->join == SKEP_AST_JOIN_RIGHT)
+            *right = *left;
         right->is_left_out_of_star = true;
-        right->needs_table = source->join != SKEP_AST_JOIN_RIGHT && source->join != SKEP_AST_JOIN_FULL;
-        SkepNamedColumn moved = *left;
+        right->needs_table = source->join != SKEP_AST_JOIN_FULL;
         memmove(both->columns + i + 1, both->columns + i, (size_t)(left - both->columns - i) * sizeof moved);
         both->columns[i] = moved;
     }

@@ -73,6 +73,8 @@ const SkepExpr *skep_binder_literal(SkepBinder *binder, const SkepAstExpr *ast) 
                                : parsed(binder, ast->text, ast->length, type);
     if (expr)
         return expr;
+    if (type && type->kind == SKEP_TYPE_DECIMAL)
+        return skep_expr_null(binder->arena, skep_type_decimal(1, 0));
     if (!type || skep_type_is_numeric(type))
         skep_binder_fail(binder, SKEP_ERROR_BAD_NUMBER, ast->pos, "Invalid numerical constant '%s'",
                          ast->text);

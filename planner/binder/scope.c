@@ -1,4 +1,5 @@
 /* What a column's name means: a column of this block, a name in its select list, or a column further out. */
+#include "conf/conf.h"
 #include "planner/binder/binding.h"
 
 #define NONE UINT32_MAX
@@ -119,12 +120,16 @@ static bool has_table(const SkepBlock *block, const char *table) {
     return false;
 }
 
-static void refuse_virtual_column(SkepBinder *binder, const SkepName *name) {
+static void refuse_special_column(SkepBinder *binder, const SkepName *name) {
     static const char *const names[] = {"input__file__name", "block__offset__inside__file", "row__id",
                                         "row__is__deleted", NULL};
     if (g_strv_contains(names, name->text))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, name->pos, "The virtual column %s is not supported",
                          name->spelling);
+    if (g_strcmp0(skep_conf_text(binder->context->conf, "hive.support.quoted.identifiers"), "none") == 0 &&
+        strpbrk(name->text, ".*+?|(["))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, name->pos,
+                         "Choosing columns by a regular expression is not supported");
 }
 
 /* NULL if there is no such table. */
@@ -134,7 +139,7 @@ static const SkepExpr *qualified(SkepBlock *block, const char *table, const Skep
         if (expr)
             return expr;
         if (has_table(block, table)) {
-            refuse_virtual_column(block->binder, name);
+            refuse_special_column(block->binder, name);
             skep_binder_fail(block->binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
                              "Invalid column reference '%s'", name->spelling);
             return no_expr(block->binder);
@@ -166,7 +171,7 @@ const SkepExpr *skep_binder_name(SkepBlock *block, const SkepAstExpr *ast) {
     const SkepExpr *expr = ast->kind == SKEP_AST_FIELD ? field(block, ast) : unqualified(block, ast);
     if (expr)
         return expr;
-    refuse_virtual_column(block->binder, &ast->name);
+    refuse_special_column(block->binder, &ast->name);
     skep_binder_no_such_column(block->binder, &block->scope, &ast->name);
     return no_expr(block->binder);
 }

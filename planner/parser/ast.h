@@ -93,6 +93,8 @@ typedef struct SkepAstSource {
     enum { SKEP_SOURCE_TABLE, SKEP_SOURCE_QUERY, SKEP_SOURCE_JOIN } kind;
     SkepPos pos;
     SkepTableName table;
+    bool is_sampled; /* by TABLESAMPLE (n ROWS) */
+    uint64_t n_sampled_rows;
     const SkepAstQuery *query;
     SkepName alias;    /* a table's is its name, if it has no other */
     SkepNames columns; /* that rename a query's, or a join's USING */
@@ -131,7 +133,7 @@ typedef struct {
     SkepName name;
     SkepNames columns;
     const SkepAstQuery *query;
-    uint32_t n_mentions; /* of its name as a table, after its definition */
+    uint32_t n_mentions; /* of its name as a table */
 } SkepAstCte;
 
 typedef enum {
@@ -147,7 +149,7 @@ struct SkepAstQuery {
     SkepAstQueryKind kind;
     SkepPos pos;
     uint32_t n_ctes;
-    SkepAstCte **ctes;
+    const SkepAstCte *ctes;
     SkepAstSelect select;
     uint32_t n_rows; /* VALUES; the first row may name the columns */
     SkepAstExprs *rows;

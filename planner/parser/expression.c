@@ -73,17 +73,27 @@ static const SkepAstExpr *string_literal(SkepParser *parser, SkepPos pos, const 
     return expr;
 }
 
-/* _utf8 0x41 */
-static const SkepAstExpr *charset_literal(SkepParser *parser) {
+/* The bytes of a literal such as _UTF-8 0x41, if one comes next. */
+static const SkepToken *charset_bytes(const SkepParser *parser) {
+    const SkepToken *token = parser->token + 1;
+    if (*parser->token->text != '_')
+        return NULL;
+    while (skep_grammar_match(token, "-") && token[1].kind != SKEP_TOKEN_END)
+        token += 2;
+    return token->kind == SKEP_TOKEN_WORD && g_str_has_prefix(token->text, "0x") ? token : NULL;
+}
+
+static const SkepAstExpr *charset_literal(SkepParser *parser, const SkepToken *hex) {
     SkepPos pos = parser->token->pos;
-    const char *digits = parser->token[1].text + 2;
-    g_autofree char *charset = g_ascii_strup(parser->token->text + 1, -1);
+    const char *digits = hex->text + 2;
+    g_autofree char *charset =
+        g_utf8_make_valid(parser->source + parser->token->start + 1, hex[-1].end - parser->token->start - 1);
     g_autoptr(GByteArray) bytes = g_byte_array_sized_new(1);
     for (; g_ascii_isxdigit(digits[0]) && g_ascii_isxdigit(digits[1]); digits += 2) {
         uint8_t byte = (uint8_t)(g_ascii_xdigit_value(digits[0]) * 16 + g_ascii_xdigit_value(digits[1]));
         g_byte_array_append(bytes, &byte, 1);
     }
-    parser->token += 2;
+    parser->token = hex + 1;
     gsize length = 0;
     g_autofree char *text =
         g_convert((const char *)bytes->data, bytes->len, "UTF-8", charset, NULL, &length, NULL);
@@ -280,9 +290,8 @@ static const SkepAstExpr *keyword_atom(SkepParser *parser) {
         return call_expr(parser);
     if (take(parser, "current_date|current_timestamp"))
         return call(parser, token->text, token->pos);
-    if (*token->text == '_' && next->kind == SKEP_TOKEN_WORD && g_str_has_prefix(next->text, "0x"))
-        return charset_literal(parser);
-    return NULL;
+    const SkepToken *hex = charset_bytes(parser);
+    return hex ? charset_literal(parser, hex) : NULL;
 }
 
 static const SkepAstExpr *atom(SkepParser *parser) {
@@ -445,7 +454,13 @@ static const SkepAstExpr *like_expr(SkepParser *parser, const SkepAstExpr *left)
         add(parser, expr, add(parser, call_on(parser, "like", left), skep_grammar_expr(parser)));
     while (take(parser, ","));
     expect(parser, ")");
-    return expr->args.n == 1 ? expr->args.items[0] : expr;
+    /* In Hive one NULL pattern makes the answer NULL, whatever the others say. */
+    for (uint32_t i = 0; i < expr->args.n; i++) {
+        const SkepAstExpr *pattern = expr->args.items[i]->args.items[1];
+        if (expr->args.n == 1 || pattern->type == skep_type(SKEP_TYPE_VOID))
+            return expr->args.items[i];
+    }
+    return expr;
 }
 
 static const SkepAstExpr *relation(SkepParser *parser) {

@@ -14,7 +14,7 @@ typedef struct {
     const char *source;
     const SkepToken *tokens, *token, *end;
     uint32_t depth;
-    GPtrArray *ctes; /* those in scope, innermost last */
+    GPtrArray *tables; /* the names in FROM clauses so far, until a CTE claims them */
     GError *error;
 } SkepParser;
 

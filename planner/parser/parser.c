@@ -274,14 +274,14 @@ static SkepStatement *setting(SkepParser *parser) {
 static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query, GError **error) {
     g_autoptr(GError) lexical_error = NULL;
     g_autoptr(GArray) tokens = skep_lex(arena, text, &lexical_error);
-    g_autoptr(GPtrArray) ctes = g_ptr_array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
     const SkepToken *first = &g_array_index(tokens, SkepToken, 0);
     SkepParser parser = {.arena = arena,
                          .source = text,
                          .tokens = first,
                          .token = first,
                          .end = first + tokens->len - 1,
-                         .ctes = ctes};
+                         .tables = tables};
     refuse_other_statements(&parser);
     if (!only_query && looking_at(&parser, "set|reset"))
         return setting(&parser);

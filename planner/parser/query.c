@@ -24,25 +24,26 @@ static SkepName alias(SkepParser *parser) {
 
 static SkepAstSource *joined_sources(SkepParser *parser);
 
-static void count_mention(SkepParser *parser, const SkepTableName *table) {
-    for (uint32_t i = parser->ctes->len; !table->database.text && i-- > 0;) {
-        SkepAstCte *cte = parser->ctes->pdata[i];
-        if (strcmp(cte->name.text, table->name.text) == 0) {
-            cte->n_mentions++;
-            return;
-        }
-    }
+/* Hive takes so many rows of each split, and a table is one split here. */
+static void sample(SkepParser *parser, SkepAstSource *source) {
+    if (!skep_grammar_match(peek(parser, 3), "rows") || !take(parser, "tablesample ("))
+        return;
+    source->is_sampled = true;
+    source->n_sampled_rows = skep_grammar_count(parser, INT64_MAX);
+    expect(parser, "rows )");
 }
 
 static void table_source(SkepParser *parser, SkepAstSource *source) {
     source->table = skep_grammar_table_name(parser);
-    count_mention(parser, &source->table);
+    if (!source->table.database.text)
+        g_ptr_array_add(parser->tables, (void *)source->table.name.text);
     if (looking_at(parser, "("))
         skep_grammar_unsupported(parser, peek(parser, 1)->kind == SKEP_TOKEN_STRING
                                              ? "A list of table properties in FROM"
                                              : "A table function");
     if (looking_at(parser, "."))
         skep_grammar_unsupported(parser, "A metadata table");
+    sample(parser, source);
     skep_grammar_refuse(parser, "", "tablesample|for system_time|for system_version");
     SkepName given = alias(parser);
     source->alias = given.text ? given : source->table.name;
@@ -317,41 +318,59 @@ static SkepAstQuery *query_body(SkepParser *parser, const SkepAstSource *from) {
     return query;
 }
 
-static void with_clause(SkepParser *parser) {
-    uint32_t first = parser->ctes->len;
-    if (!take(parser, "with"))
-        return;
-    do {
-        SkepAstCte *cte = skep_arena_new0(parser->arena, SkepAstCte, 1);
-        cte->name = skep_grammar_name(parser);
-        for (uint32_t i = first; i < parser->ctes->len; i++)
-            if (strcmp(((SkepAstCte *)parser->ctes->pdata[i])->name.text, cte->name.text) == 0)
-                skep_grammar_fail(parser, SKEP_ERROR_AMBIGUOUS_TABLE, cte->name.pos,
-                                  "Ambiguous table alias '%s'", cte->name.spelling);
-        if (looking_at(parser, "("))
-            cte->columns = skep_grammar_names(parser);
-        expect(parser, "as");
-        expect(parser, "(");
-        cte->query = skep_grammar_query(parser);
-        expect(parser, ")");
-        g_ptr_array_add(parser->ctes, cte);
-        skep_grammar_check_chain(parser, parser->ctes->len);
-    } while (take(parser, ","));
+/* A WITH clause, and where its scope starts among the tables that the statement names. */
+typedef struct {
+    uint32_t n_ctes;
+    SkepAstCte *ctes;
+    uint32_t first_table;
+} With;
+
+static SkepAstCte *find_cte(const With *with, const char *name) {
+    for (uint32_t i = 0; i < with->n_ctes; i++)
+        if (strcmp(with->ctes[i].name.text, name) == 0)
+            return &with->ctes[i];
+    return NULL;
 }
 
-/* Gives the query the CTEs that were read since there were `n_outer`, and ends their scope. */
-static const SkepAstQuery *close_ctes(SkepParser *parser, SkepAstQuery *query, uint32_t n_outer) {
-    for (uint32_t i = n_outer; i < parser->ctes->len; i++)
-        skep_arena_append(parser->arena, query->ctes, query->n_ctes, parser->ctes->pdata[i]);
-    g_ptr_array_set_size(parser->ctes, (int)n_outer);
+static With with_clause(SkepParser *parser) {
+    With with = {.first_table = parser->tables->len};
+    if (!take(parser, "with"))
+        return with;
+    do {
+        SkepAstCte cte = {.name = skep_grammar_name(parser)};
+        if (find_cte(&with, cte.name.text))
+            skep_grammar_fail(parser, SKEP_ERROR_AMBIGUOUS_TABLE, cte.name.pos, "Ambiguous table alias '%s'",
+                              cte.name.spelling);
+        if (looking_at(parser, "("))
+            cte.columns = skep_grammar_names(parser);
+        expect(parser, "as");
+        expect(parser, "(");
+        cte.query = skep_grammar_query(parser);
+        expect(parser, ")");
+        skep_arena_append(parser->arena, with.ctes, with.n_ctes, cte);
+        skep_grammar_check_chain(parser, with.n_ctes);
+    } while (take(parser, ","));
+    return with;
+}
+
+/* Gives the query its CTEs, which claim the tables named after them. */
+static const SkepAstQuery *close_with(SkepParser *parser, SkepAstQuery *query, With with) {
+    for (uint32_t i = parser->tables->len; with.n_ctes && i-- > with.first_table;) {
+        SkepAstCte *cte = find_cte(&with, parser->tables->pdata[i]);
+        if (cte) {
+            cte->n_mentions++;
+            g_ptr_array_remove_index_fast(parser->tables, i);
+        }
+    }
+    query->n_ctes = with.n_ctes;
+    query->ctes = with.ctes;
     return query;
 }
 
 const SkepAstQuery *skep_grammar_query(SkepParser *parser) {
-    uint32_t n_outer = parser->ctes->len;
     skep_grammar_enter(parser);
-    with_clause(parser);
-    const SkepAstQuery *query = close_ctes(parser, query_body(parser, NULL), n_outer);
+    With with = with_clause(parser);
+    const SkepAstQuery *query = close_with(parser, query_body(parser, NULL), with);
     skep_grammar_leave(parser);
     return query;
 }
@@ -372,14 +391,14 @@ static void insert_target(SkepParser *parser, SkepStatement *statement) {
 }
 
 void skep_grammar_query_statement(SkepParser *parser, SkepStatement *statement) {
-    with_clause(parser);
+    With with = with_clause(parser);
     const SkepAstSource *from = take(parser, "from") ? joined_sources(parser) : NULL;
     if (take(parser, "insert"))
         insert_target(parser, statement);
     SkepAstQuery *query = !from && looking_at(parser, "with")
                               ? over(parser, SKEP_QUERY_NESTED, skep_grammar_query(parser))
                               : query_body(parser, from);
-    statement->query = close_ctes(parser, query, 0);
+    statement->query = close_with(parser, query, with);
     if (from && looking_at(parser, "insert|select"))
         skep_grammar_unsupported(parser, "A statement with several INSERT clauses");
 }

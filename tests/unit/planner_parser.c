@@ -137,8 +137,8 @@ static void test_statements(void) {
                            "with a as (select 1), b as (select * from a) insert into t select /*+ MAPJOIN(A, "
                            "`b`) */ * from a, b, d.b",
                            NULL);
-    CU_ASSERT(statement && statement->query->ctes[0]->n_mentions == 2 &&
-              statement->query->ctes[1]->n_mentions == 1 &&
+    CU_ASSERT(statement && statement->query->ctes[0].n_mentions == 2 &&
+              statement->query->ctes[1].n_mentions == 1 &&
               g_str_equal(statement->query->select.map_joins.items[0].text, "a"));
 }
 
