@@ -44,8 +44,8 @@ typedef struct SkepAggregateFunction {
     const char *usage, *summary, *example, *result;
 } SkepAggregateFunction;
 
-/* By lower-case name; NULL if there is none. Every function ignores NULL input and takes at most one
- * argument. `avg` has no kernels: the optimizer turns it into a sum and a count, which other aggregates can
- * then share. */
+/* By lower-case name; NULL if there is none. Several arguments are resolved one by one, and then reach the
+ * kernels as one STRUCT, which the binder makes with the function `struct`. `avg` has no kernels: the
+ * optimizer turns it into a sum and a count, which other aggregates can then share. */
 const SkepAggregateFunction *skep_aggregate_find(const char *name);
 const SkepAggregateFunction *const *skep_aggregate_list(size_t *n_functions);

@@ -16,8 +16,8 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
         [SKEP_PLAN_REFERENCE] = skep_run_reference, [SKEP_PLAN_EXCHANGE] = skep_run_exchange,
         [SKEP_PLAN_FILE_SINK] = skep_run_file_sink,
     };
-    if (!runners[node->kind])
-        return skep_fail(error, SKEP_ERROR_INTERNAL, "A shared plan was run without a reference");
+    if (node->kind >= G_N_ELEMENTS(runners) || !runners[node->kind])
+        return skep_fail(error, SKEP_ERROR_INTERNAL, "A plan node has no operator");
     return skep_consumer_is_satisfied(out) || runners[node->kind](execution, node, out, error);
 }
 

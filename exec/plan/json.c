@@ -316,15 +316,47 @@ static void move_aggregate(Codec *codec, SkepAggregate *aggregate) {
     }
 }
 
-static void move_sort(Codec *codec, SkepSort *sort) {
-    INTEGER(codec, sort->n_keys);
-    SkepSortKey *keys = ARRAY(codec, SkepSortKey, sort->keys, sort->n_keys);
-    for (uint32_t i = 0; i < sort->n_keys; i++) {
+static void move_sort_keys(Codec *codec, uint32_t n_keys, SkepSortKey **array) {
+    SkepSortKey *keys = ARRAY(codec, SkepSortKey, *array, n_keys);
+    for (uint32_t i = 0; i < n_keys; i++) {
         LINK(codec, EXPRS, keys[i].expr);
         INTEGER(codec, keys[i].descending);
         INTEGER(codec, keys[i].nulls_first);
     }
+}
+
+static void move_sort(Codec *codec, SkepSort *sort) {
+    INTEGER(codec, sort->n_keys);
+    move_sort_keys(codec, sort->n_keys, &sort->keys);
     INTEGER(codec, sort->limit);
+}
+
+static void move_window_call(Codec *codec, SkepWindowCall *call) {
+    const char *name = move_text(codec, codec->reading   ? NULL
+                                        : call->function ? call->function->name
+                                                         : call->aggregate->name);
+    if (codec->reading && !(call->function = skep_window_function_find(name)))
+        call->aggregate = skep_aggregate_find(name);
+    INTEGER(codec, call->n_args);
+    move_exprs(codec, call->n_args, &call->args);
+    INTEGER(codec, call->distinct);
+    INTEGER(codec, call->ignores_nulls);
+    INTEGER(codec, call->frame.is_range);
+    INTEGER(codec, call->frame.start.is_unbounded);
+    INTEGER(codec, call->frame.start.offset);
+    INTEGER(codec, call->frame.end.is_unbounded);
+    INTEGER(codec, call->frame.end.offset);
+}
+
+static void move_window(Codec *codec, SkepWindow *window) {
+    INTEGER(codec, window->n_partition_keys);
+    move_exprs(codec, window->n_partition_keys, &window->partition_keys);
+    INTEGER(codec, window->n_order_keys);
+    move_sort_keys(codec, window->n_order_keys, &window->order_keys);
+    INTEGER(codec, window->n_calls);
+    SkepWindowCall *calls = ARRAY(codec, SkepWindowCall, window->calls, window->n_calls);
+    for (uint32_t i = 0; i < window->n_calls; i++)
+        move_window_call(codec, &calls[i]);
 }
 
 static void move_sink(Codec *codec, SkepFileSink *sink) {
@@ -380,8 +412,10 @@ static void move_operator(Codec *codec, SkepPlan *node) {
     case SKEP_PLAN_FILE_SINK:
         move_sink(codec, &node->sink);
         break;
-    case SKEP_PLAN_UNION:
-    case SKEP_PLAN_SHARED:
+    case SKEP_PLAN_WINDOW:
+        move_window(codec, &node->window);
+        break;
+    default:
         break;
     }
 }

@@ -8,6 +8,8 @@
 #pragma once
 
 #include "exec/functions/aggregate.h"
+#include "exec/functions/table_function.h"
+#include "exec/functions/window.h"
 #include "exec/plan/expr.h"
 #include "storage/formats/format.h"
 
@@ -29,6 +31,9 @@ typedef enum {
     SKEP_PLAN_REFERENCE, /* outputs[i], a fresh id, is column reference.columns[i] of its SHARED child */
     SKEP_PLAN_EXCHANGE,  /* the border between two stages. outputs: its child's */
     SKEP_PLAN_FILE_SINK, /* the root of a write; see SkepFileSink */
+    SKEP_PLAN_WINDOW,    /* outputs: its child's, then one per call */
+    SKEP_PLAN_GENERATE,  /* outputs: its child's, then one per field of the function's result */
+    SKEP_PLAN_TRANSFORM, /* outputs: what the script prints */
 } SkepPlanKind;
 
 /* A place where a join's filter is tested: rows whose `key` cannot be among the build side's are dropped. */
@@ -54,6 +59,10 @@ typedef struct {
     uint32_t n_files;
     const SkepFileStatus *files;
 } SkepScanPartition;
+
+/* Virtual columns, in SkepScan.fields. */
+#define SKEP_FIELD_FILE_NAME (UINT32_MAX - 1)    /* INPUT__FILE__NAME */
+#define SKEP_FIELD_BLOCK_OFFSET (UINT32_MAX - 2) /* BLOCK__OFFSET__INSIDE__FILE */
 
 typedef struct {
     const struct SkepTable *table; /* only in the server */
@@ -146,6 +155,56 @@ typedef struct {
     uint64_t limit; /* gives only this many rows, or SKEP_NO_LIMIT */
 } SkepSort;
 
+/* One end of a window frame, `offset` from the current row: negative is PRECEDING and 0 is CURRENT ROW. */
+typedef struct {
+    bool is_unbounded;
+    int64_t offset;
+} SkepFrameBound;
+
+/* A RANGE frame takes in whole groups of peers. If it has an offset there is one order key, and the offset is
+ * in whole units of a number, days of a DATE, or seconds of a TIMESTAMP. */
+typedef struct {
+    bool is_range;
+    SkepFrameBound start, end;
+} SkepWindowFrame;
+
+typedef struct {
+    const SkepWindowFunction *function;     /* or else: */
+    const SkepAggregateFunction *aggregate; /* with at most one argument; not avg, once optimized */
+    uint32_t n_args;
+    const SkepExpr **args;
+    bool distinct, ignores_nulls;
+    SkepWindowFrame frame; /* always filled in */
+} SkepWindowCall;
+
+/* It sorts for itself. Each task needs whole partitions. */
+typedef struct {
+    uint32_t n_partition_keys;
+    const SkepExpr **partition_keys;
+    uint32_t n_order_keys;
+    SkepSortKey *order_keys;
+    uint32_t n_calls;
+    SkepWindowCall *calls;
+} SkepWindow;
+
+/* LATERAL VIEW: each row beside every row that the function makes from it. */
+typedef struct {
+    const SkepTableFunction *function;
+    const SkepType *result_type;
+    uint32_t n_args;
+    const SkepExpr **args;
+    bool is_outer; /* a row that makes none is kept, beside NULLs */
+} SkepGenerate;
+
+/* Writes its child's rows to a shell command as text, and reads rows back. Sorted rows go to one process, in
+ * order. */
+typedef struct {
+    const char *command;
+    const SkepLayout *input, *output; /* of the text format, with a field per column */
+    uint32_t n_resources;             /* the session's added files, which appear in the command's folder */
+    const char **resources;
+} SkepTransform;
+
 typedef enum {
     SKEP_EXCHANGE_GATHER,    /* to one task */
     SKEP_EXCHANGE_BROADCAST, /* all rows to every task */
@@ -208,6 +267,9 @@ struct SkepPlan {
         } reference;
         SkepExchange exchange;
         SkepFileSink sink;
+        SkepWindow window;
+        SkepGenerate generate;
+        SkepTransform transform;
     };
 };
 
