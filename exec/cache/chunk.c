@@ -8,6 +8,7 @@
 
 #define MAX_CHUNK_BYTES ((size_t)256 << 20)
 #define ALIGNMENT 64
+#define PREFETCHED_BYTES 2048
 
 /* Flat strings get a dictionary until it outgrows these. */
 #define MAX_ENTRIES 4096
@@ -232,6 +233,13 @@ const SkepVector *skep_chunk_read(SkepChunkReader *reader, uint32_t window, cons
                                   SkepArena *arena) {
     const char *base = (const char *)reader->chunk;
     const Window *windows = (const Window *)(base + reader->chunk->table_offset);
+    /* The processor's own prefetcher starts late, since a scan hops between columns. */
+    if (window + 2 < reader->chunk->n_windows) {
+        uint32_t start = windows[window + 1].offset,
+                 end = MIN(windows[window + 2].offset, start + PREFETCHED_BYTES);
+        for (uint32_t at = start; at < end; at += ALIGNMENT)
+            __builtin_prefetch(base + at, 0, 2);
+    }
     const SkepVector *vector = skep_codec_read(arena, base + windows[window].offset, selection);
     uint32_t number = windows[window].dictionary;
     if (!number)
