@@ -325,8 +325,11 @@ static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node
     /* A border that is fused away sees no rows of its own. */
     if (printer->profile && !is_border(node)) {
         const SkepNodeProfile *profile = &printer->profile[node->id];
-        g_string_append_printf(printer->out, " actual rows=%" PRIu64 " time=%.1fms",
-                               (uint64_t)profile->n_rows, (double)profile->nanos / 1e6);
+        /* Nor does a partial aggregate that has run as one with its final. */
+        if (profile->n_rows || node->kind != SKEP_PLAN_AGGREGATE ||
+            node->aggregate.phase != SKEP_PHASE_PARTIAL)
+            g_string_append_printf(printer->out, " actual rows=%" PRIu64, (uint64_t)profile->n_rows);
+        g_string_append_printf(printer->out, " time=%.1fms", (double)profile->nanos / 1e6);
         if (profile->spilled_bytes)
             g_string_append_printf(printer->out, " spilled bytes=%" PRIu64, (uint64_t)profile->spilled_bytes);
     }

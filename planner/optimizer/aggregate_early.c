@@ -11,6 +11,10 @@
 #define MIN_INPUT_ROWS 10000
 #define MIN_ROWS_PER_GROUP 2.0
 #define MAX_GROUPS_RATIO 4.0
+/* Grouping by an id is so much cheaper than by the texts that it is joined to, that any repeats pay for it.
+ */
+#define NARROW_KEY_RATIO 8
+#define MIN_ROWS_PER_NARROW_GROUP 1.1
 
 typedef struct {
     SkepOptimizer *optimizer;
@@ -43,11 +47,23 @@ static bool feeds_calls(const Attempt *attempt, const SkepPlan *input, bool is_p
     return true;
 }
 
+static double key_bytes(const SkepOptimizer *optimizer, uint32_t n_keys, const SkepExpr *const *keys) {
+    double bytes = 0;
+    for (uint32_t i = 0; i < n_keys; i++)
+        bytes += skep_profile_of(optimizer, keys[i]).bytes;
+    return bytes;
+}
+
 static bool pays(const Attempt *attempt, const SkepPlan *input, SkepExprList keys) {
-    double n_groups = skep_estimate_groups(attempt->optimizer, input, keys);
-    return keys.n > 0 && keys.n <= attempt->aggregate->aggregate.n_keys &&
-           input->estimated_rows >= MIN_INPUT_ROWS &&
-           input->estimated_rows >= MIN_ROWS_PER_GROUP * n_groups &&
+    const SkepOptimizer *optimizer = attempt->optimizer;
+    const SkepAggregate *upper = &attempt->aggregate->aggregate;
+    if (keys.n == 0 || keys.n > upper->n_keys || input->estimated_rows < MIN_INPUT_ROWS)
+        return false;
+    double n_groups = skep_estimate_groups(optimizer, input, keys);
+    bool is_far_cheaper = NARROW_KEY_RATIO * key_bytes(optimizer, keys.n, keys.items) <=
+                          key_bytes(optimizer, upper->n_keys, upper->keys);
+    return input->estimated_rows >=
+               (is_far_cheaper ? MIN_ROWS_PER_NARROW_GROUP : MIN_ROWS_PER_GROUP) * n_groups &&
            n_groups <= MAX_GROUPS_RATIO * attempt->aggregate->estimated_rows;
 }
 

@@ -19,8 +19,10 @@ const SkepExpr *skep_aggregation_add_call(SkepAggregation *aggregation, SkepAggr
     for (uint32_t i = 0; i < aggregation->n_calls; i++)
         if (calls_equal(&aggregation->calls[i], &call))
             return aggregation->call_columns.items[i];
-    const SkepExpr *column = skep_query_column(
-        optimizer->query, skep_query_add_column(optimizer->query, call.function->name, call.result_type));
+    SkepQuery *query = optimizer->query;
+    g_autofree char *name =
+        g_strdup_printf("%s(%s)", call.function->name, call.arg ? skep_expr_name(query, call.arg) : "");
+    const SkepExpr *column = skep_query_column(query, skep_query_add_column(query, name, call.result_type));
     skep_arena_append(optimizer->arena, aggregation->calls, aggregation->n_calls, call);
     skep_exprs_add(optimizer, &aggregation->call_columns, column);
     return column;

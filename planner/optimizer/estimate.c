@@ -310,6 +310,7 @@ static SkepProfile call_profile(const SkepOptimizer *optimizer, const SkepPlan *
         SkepProfile term = skep_profile_of(optimizer, call->arg);
         if (term.has_range && term.min >= 0)
             profile.mean = group_rows * (term.min + term.max) / 2;
+        profile.least_domain = sqrt(profile.domain); /* totals seldom coincide */
     }
     return profile;
 }

@@ -341,7 +341,7 @@ SkepPlan *skep_extend(SkepOptimizer *optimizer, SkepPlan *child, uint32_t n_outp
 }
 
 const SkepExpr *skep_compute_below(SkepOptimizer *optimizer, SkepPlan **node, const SkepExpr *expr) {
-    SkepColumnId column = skep_query_add_column(optimizer->query, "value", expr->type);
+    SkepColumnId column = skep_query_add_column(optimizer->query, "_value", expr->type);
     *node = skep_extend(optimizer, *node, 1, &column, &expr);
     return skep_query_column(optimizer->query, column);
 }

@@ -57,6 +57,11 @@ typedef enum { SKEP_USES_NONE, SKEP_USES_INSIDE, SKEP_USES_OUTSIDE, SKEP_USES_BO
 
 /* Whether its columns are in the index. */
 SkepColumnUse skep_expr_uses(const SkepExpr *expr, const SkepColumnIndex *index);
+/* What EXPLAIN calls a new column that holds it. */
+static inline const char *skep_expr_name(const SkepQuery *query, const SkepExpr *expr) {
+    return expr->kind == SKEP_EXPR_COLUMN ? query->columns[expr->column].name : "_value";
+}
+
 /* Sets flags[id] for each of its columns. */
 void skep_expr_flag_columns(const SkepExpr *expr, bool *flags);
 /* Whether it has at most so many nodes, found in no more steps than that. */

@@ -48,7 +48,7 @@ static const SkepExpr *spread(Expansion *expansion, const SkepExpr *value, uint3
     if (expansion->n_projections == 1)
         return value;
     SkepQuery *query = expansion->optimizer->query;
-    const char *name = value->kind == SKEP_EXPR_COLUMN ? query->columns[value->column].name : "value";
+    const char *name = skep_expr_name(query, value);
     Spread column = {value, skep_query_column(query, skep_query_add_column(query, name, value->type)),
                      projection};
     skep_arena_append(query->arena, expansion->columns, expansion->n_columns, column);
@@ -78,7 +78,7 @@ static SkepPlan *finish_expansion(const Expansion *expansion, SkepPlan *child) {
 
 static const SkepExpr *add_lower_key(SkepAggregation *lower, const SkepExpr *key) {
     SkepQuery *query = lower->optimizer->query;
-    const char *name = key->kind == SKEP_EXPR_COLUMN ? query->columns[key->column].name : "key";
+    const char *name = skep_expr_name(query, key);
     return skep_aggregation_add_key(lower, key, skep_query_add_column(query, name, key->type));
 }
 
