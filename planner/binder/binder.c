@@ -10,6 +10,7 @@
 static SkepBinder begin(SkepBindContext *context) {
     return (SkepBinder){.context = context,
                         .arena = context->arena,
+                        .scratch = skep_arena_new(),
                         .query = skep_query_new(context->arena),
                         .database = context->environment->database,
                         .mentions = g_hash_table_new(NULL, NULL)};
@@ -18,6 +19,7 @@ static SkepBinder begin(SkepBindContext *context) {
 /* Returns `result` unless binding failed. */
 static const void *end(SkepBinder *binder, const void *result, GError **error) {
     g_hash_table_unref(binder->mentions);
+    skep_arena_free(binder->scratch);
     if (!binder->error)
         return result;
     g_propagate_error(error, binder->error);

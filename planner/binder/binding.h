@@ -27,7 +27,7 @@ typedef struct SkepCteScope SkepCteScope;
 
 typedef struct {
     SkepBindContext *context;
-    SkepArena *arena;
+    SkepArena *arena, *scratch;
     SkepQuery *query;
     const char *database; /* of tables named without one */
     SkepCteScope *ctes;

@@ -92,6 +92,28 @@ static const SkepExpr *is_false_form(SkepBinder *binder, SkepExprList args, Skep
     return has_truth(binder, args.items[0], false, pos);
 }
 
+/* In Hive one NULL pattern makes the answer NULL, whatever the others say. */
+static const SkepExpr *like_each(SkepBinder *binder, SkepExprKind and_or, SkepExprList args, SkepPos pos) {
+    SkepExprList tests = {0};
+    for (uint32_t i = 1; i < args.n; i++) {
+        const SkepExpr *pattern = args.items[i];
+        if (pattern->kind == SKEP_EXPR_CONSTANT && pattern->value.is_null)
+            return skep_expr_null(binder->arena, skep_type(SKEP_TYPE_BOOLEAN));
+        add_expr(binder, &tests,
+                 skep_binder_apply(binder, "like",
+                                   EXPR_LIST(skep_binder_repeat(binder, args.items[0]), pattern), pos));
+    }
+    return skep_binder_logic(binder, and_or, tests);
+}
+
+static const SkepExpr *like_any_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return like_each(binder, SKEP_EXPR_OR, args, pos);
+}
+
+static const SkepExpr *like_all_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return like_each(binder, SKEP_EXPR_AND, args, pos);
+}
+
 static const struct Form {
     const char *name;
     uint32_t min_args, max_args;
@@ -102,6 +124,8 @@ static const struct Form {
     {"coalesce", 1, UINT32_MAX, coalesce_form, false},
     {"nvl", 1, UINT32_MAX, coalesce_form, false},
     {"nullif", 2, 2, nullif_form, false},
+    {"likeany", 2, UINT32_MAX, like_any_form, false},
+    {"likeall", 2, UINT32_MAX, like_all_form, false},
     {"isnull", 1, 1, is_null_form, false},
     {"isnotnull", 1, 1, is_null_form, true},
     {"istrue", 1, 1, is_true_form, false},

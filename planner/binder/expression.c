@@ -19,16 +19,21 @@ const SkepExpr *skep_binder_fold(SkepBinder *binder, const SkepExpr *expr) {
     return skep_expr_constant(binder->arena, expr->type, value);
 }
 
+/* Long IN lists and VALUES convert many constants, so this calls the cast without making an evaluator. */
 const SkepExpr *skep_binder_convert(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
-    if (expr->type == type)
-        return expr;
-    if (expr->kind != SKEP_EXPR_CONSTANT)
+    if (expr->type == type || expr->kind != SKEP_EXPR_CONSTANT)
         return skep_expr_cast(binder->arena, expr, type);
-    bool keeps_value = expr->value.is_null || (skep_type_is_integral(expr->type) &&
-                                               skep_type_is_integral(type) && expr->type->kind < type->kind);
-    if (keeps_value)
-        return skep_expr_constant(binder->arena, type, expr->value);
-    return skep_binder_fold(binder, skep_expr_cast(binder->arena, expr, type));
+    if (expr->value.is_null || binder->error)
+        return skep_expr_null(binder->arena, type);
+    skep_arena_reset(binder->scratch);
+    GError *error = NULL;
+    const SkepVector *input = skep_vector_constant(binder->scratch, expr->type, &expr->value, 1);
+    const SkepVector *result =
+        skep_cast(binder->scratch, input, expr->type, type, binder->context->environment, &error);
+    if (result)
+        return skep_expr_constant(binder->arena, type, skep_vector_value(result, 0));
+    skep_binder_adopt(binder, error, SKEP_NO_POS);
+    return skep_expr_null(binder->arena, type);
 }
 
 bool skep_binder_check_time_cast(SkepBinder *binder, const SkepType *from, const SkepType *to, int code,

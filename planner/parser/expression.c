@@ -343,11 +343,13 @@ static const SkepAstExpr *postfix(SkepParser *parser) {
     }
 }
 
-/* Parses the operand of a prefix operator, which counts as nesting. */
+/* The lexer limits parentheses, and this limits the nesting that needs none: signs, NOT, CASE and indexes. */
 static const SkepAstExpr *nested(SkepParser *parser, const SkepAstExpr *(*rule)(SkepParser *parser)) {
-    skep_grammar_enter(parser);
+    if (++parser->depth > SKEP_MAX_NESTING)
+        skep_grammar_fail(parser, SKEP_ERROR_LIMIT, parser->token->pos,
+                          "The statement nests more than %d levels deep", SKEP_MAX_NESTING);
     const SkepAstExpr *expr = rule(parser);
-    skep_grammar_leave(parser);
+    parser->depth--;
     return expr;
 }
 
@@ -443,24 +445,15 @@ static const SkepAstExpr *in_expr(SkepParser *parser, const SkepAstExpr *left) {
 }
 
 static const SkepAstExpr *like_expr(SkepParser *parser, const SkepAstExpr *left) {
-    SkepAstExprKind kind = looking_at(parser, "all") ? SKEP_AST_AND : SKEP_AST_OR;
-    if (!take(parser, "any (|all (")) {
-        const SkepAstExpr *like = add(parser, call_on(parser, "like", left), skep_grammar_operand(parser));
-        skep_grammar_refuse(parser, "LIKE with", "escape");
+    const char *name = looking_at(parser, "all") ? "likeall" : "likeany";
+    if (take(parser, "any (|all (")) {
+        const SkepAstExpr *like = add_list(parser, call_on(parser, name, left));
+        expect(parser, ")");
         return like;
     }
-    SkepAstExpr *expr = new_expr(parser, kind, left->pos);
-    do
-        add(parser, expr, add(parser, call_on(parser, "like", left), skep_grammar_expr(parser)));
-    while (take(parser, ","));
-    expect(parser, ")");
-    /* In Hive one NULL pattern makes the answer NULL, whatever the others say. */
-    for (uint32_t i = 0; i < expr->args.n; i++) {
-        const SkepAstExpr *pattern = expr->args.items[i]->args.items[1];
-        if (expr->args.n == 1 || pattern->type == skep_type(SKEP_TYPE_VOID))
-            return expr->args.items[i];
-    }
-    return expr;
+    const SkepAstExpr *like = add(parser, call_on(parser, "like", left), skep_grammar_operand(parser));
+    skep_grammar_refuse(parser, "LIKE with", "escape");
+    return like;
 }
 
 static const SkepAstExpr *relation(SkepParser *parser) {

@@ -50,12 +50,6 @@ void skep_grammar_refuse(SkepParser *parser, const char *prefix, const char *phr
     skep_grammar_unsupported(parser, g_string_ascii_up(feature)->str);
 }
 
-void skep_grammar_enter(SkepParser *parser) {
-    if (++parser->depth > SKEP_MAX_NESTING)
-        skep_grammar_fail(parser, SKEP_ERROR_LIMIT, parser->token->pos,
-                          "The statement nests more than %d levels deep", SKEP_MAX_NESTING);
-}
-
 void skep_grammar_check_chain(SkepParser *parser, uint32_t length) {
     if (length > SKEP_MAX_CHAIN)
         skep_grammar_fail(parser, SKEP_ERROR_LIMIT, parser->token->pos,

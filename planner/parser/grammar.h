@@ -26,11 +26,6 @@ void skep_grammar_unsupported(SkepParser *parser, const char *feature);
 /* Fails as unsupported if one of the phrases, which `|` separates, comes next. */
 void skep_grammar_refuse(SkepParser *parser, const char *prefix, const char *phrases);
 
-/* Brackets a rule that may recurse. After too deep a descent nothing matches, so the rule ends. */
-void skep_grammar_enter(SkepParser *parser);
-static inline void skep_grammar_leave(SkepParser *parser) {
-    parser->depth--;
-}
 void skep_grammar_check_chain(SkepParser *parser, uint32_t length);
 
 /* A phrase is words and symbols in lower case with spaces between, and `|` separates alternatives. Returns

@@ -90,7 +90,6 @@ static bool join_kind(SkepParser *parser, SkepAstJoinKind *kind) {
 
 /* As in Hive, a comma binds as tightly as JOIN. */
 static SkepAstSource *joined_sources(SkepParser *parser) {
-    skep_grammar_enter(parser);
     SkepAstSource *left = single_source(parser);
     SkepAstJoinKind kind;
     for (uint32_t n_joins = 1; join_kind(parser, &kind); n_joins++) {
@@ -105,7 +104,6 @@ static SkepAstSource *joined_sources(SkepParser *parser) {
         left = join;
     }
     skep_grammar_refuse(parser, "", "lateral view");
-    skep_grammar_leave(parser);
     return left;
 }
 
@@ -368,11 +366,8 @@ static const SkepAstQuery *close_with(SkepParser *parser, SkepAstQuery *query, W
 }
 
 const SkepAstQuery *skep_grammar_query(SkepParser *parser) {
-    skep_grammar_enter(parser);
     With with = with_clause(parser);
-    const SkepAstQuery *query = close_with(parser, query_body(parser, NULL), with);
-    skep_grammar_leave(parser);
-    return query;
+    return close_with(parser, query_body(parser, NULL), with);
 }
 
 /* INSERT */
