@@ -246,7 +246,7 @@ bool skep_parse_timestamp_leniently(const char *text, size_t length, SkepInt128 
 
 bool skep_parse_timestamp_local(const char *text, size_t length, GTimeZone *zone, SkepInt128 *nanos) {
     Cursor cursor = trimmed(text, length);
-    if (!read_timestamp(&cursor, false, nanos)) {
+    if (!read_timestamp(&cursor, true, nanos)) {
         SkepMoment midnight = {0};
         cursor = trimmed(text, length);
         if (!read_date(&cursor, MAX_YEAR_DIGITS, &midnight.days))

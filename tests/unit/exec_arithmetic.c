@@ -145,8 +145,9 @@ static void check_operators(const char *operators, const SkepType *(*random_type
         const SkepVector *args[] = {random_vector(arena, random, types[0]),
                                     random_vector(arena, random, types[1])};
         for (const char *op = operators; *op; op++) {
-            const SkepType *type;
+            const SkepType *type = NULL;
             const SkepVector *result = call_function(arena, (char[]){*op, 0}, 2, args, types, &type);
+            g_assert(result);
             uint32_t row = 0;
             while (row < N_ROWS && row_is_right(*op, args, types, result, type, row))
                 row++;
