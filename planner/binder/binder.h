@@ -15,6 +15,16 @@ typedef struct {
     bool *columns; /* which are read: the fields, then the partition keys */
 } SkepAccess;
 
+/* A place whose meaning depends on the catalog or the session: a table named without its database, or else a
+ * star and the columns that it stands for. */
+typedef struct {
+    SkepPos pos;
+    uint32_t n_columns;
+    struct SkepStarColumn {
+        const char *table, *name; /* `table` may be NULL */
+    } * columns;
+} SkepShorthand;
+
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
 typedef struct {
     SkepArena *arena;
@@ -23,6 +33,9 @@ typedef struct {
     const SkepEnvironment *environment; /* has the current database */
     uint32_t n_accesses;                /* each table once; grows with each call below */
     SkepAccess *accesses;
+    bool finds_shorthands; /* set it to collect those of the statement's own text; a place may repeat */
+    uint32_t n_shorthands;
+    SkepShorthand *shorthands;
 } SkepBindContext;
 
 /* The root's outputs are the result's columns, in order, and no id repeats. */

@@ -48,6 +48,17 @@ SkepRelation skep_binder_relation(SkepBinder *binder, SkepPlan *plan, const Skep
     return relation;
 }
 
+void skep_binder_note_shorthand(SkepBinder *binder, SkepPos pos, SkepRelation star) {
+    SkepBindContext *context = binder->context;
+    if (!context->finds_shorthands || binder->n_views)
+        return;
+    SkepShorthand found = {.pos = pos};
+    for (uint32_t i = 0; i < star.n_columns; i++)
+        skep_arena_append(binder->arena, found.columns, found.n_columns,
+                          ((struct SkepStarColumn){star.columns[i].table, star.columns[i].name}));
+    skep_arena_append(binder->arena, context->shorthands, context->n_shorthands, found);
+}
+
 SkepRelation skep_binder_no_relation(SkepBinder *binder) {
     SkepExprList cells = {0};
     add_expr(binder, &cells, no_expr(binder));

@@ -60,6 +60,8 @@ void skep_binder_adopt(SkepBinder *binder, GError *error, SkepPos pos);
 bool skep_binder_spend(SkepBinder *binder, size_t amount);
 /* Counts an expression that is about to appear once more. */
 const SkepExpr *skep_binder_repeat(SkepBinder *binder, const SkepExpr *expr);
+/* Notes a SkepShorthand, if the context asks for them. */
+void skep_binder_note_shorthand(SkepBinder *binder, SkepPos pos, SkepRelation star);
 SkepRelation skep_binder_no_relation(SkepBinder *binder);
 
 static inline const SkepExpr *no_expr(SkepBinder *binder) {

@@ -86,7 +86,7 @@ static SkepRelation view_query(SkepBinder *binder, const SkepTable *view) {
     }
     const char *database = binder->database;
     SkepCteScope *ctes = g_steal_pointer(&binder->ctes);
-    binder->database = view->view_database;
+    binder->database = view->database;
     binder->n_views++;
     skep_binder_spend(binder, strlen(view->view_text) / 4);
     SkepRelation relation = skep_binder_query(binder, NULL, query, NULL);
@@ -177,6 +177,8 @@ static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source
     if (!access)
         return skep_binder_no_relation(binder);
     access->read = true;
+    if (!name->database.text)
+        skep_binder_note_shorthand(binder, name->name.pos, (SkepRelation){0});
     return access->table->kind == SKEP_TABLE_VIEW ? view(binder, *access, source->pos)
                                                   : scan(binder, access, alias, source->pos);
 }

@@ -36,6 +36,7 @@ static Items select_list(SkepBlock *block, const SkepAstSelect *select) {
             continue;
         }
         SkepRelation star = skep_binder_star(block, item->expr);
+        skep_binder_note_shorthand(binder, item->expr->pos, star);
         for (uint32_t k = 0; k < star.n_columns; k++)
             add_item(binder, &items, skep_binder_use_column(binder, &star.columns[k]), star.columns[k]);
     }
