@@ -54,10 +54,11 @@ static const SkepCommandKind *const kinds[] = {
 };
 
 SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
-    g_autoptr(SkepCommand) command = g_new0(SkepCommand, 1);
+    SkepArena *arena = skep_arena_new();
+    g_autoptr(SkepCommand) command = skep_arena_new0(arena, SkepCommand, 1);
     command->request = request;
     command->catalog = request->server->catalog;
-    command->arena = skep_arena_new();
+    command->arena = arena;
     command->context = (SkepBindContext){.arena = command->arena,
                                          .catalog = command->catalog,
                                          .conf = request->conf,
@@ -88,5 +89,4 @@ void skep_statement_free(SkepCommand *command) {
     g_clear_pointer(&command->query, skep_query_command_free);
     g_clear_pointer(&command->result, skep_result_free);
     skep_arena_free(command->arena);
-    g_free(command);
 }

@@ -1,7 +1,7 @@
 /* Columns, storage and properties, from the clauses of a CREATE statement. */
 #include "server/commands/table_definition.h"
 #include "server/commands/command.h"
-#include "server/commands/quoting.h"
+#include "server/commands/view_text.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
@@ -183,27 +183,6 @@ static bool define_storage(const Definition *definition, const char *default_loc
            skep_table_layout(table, &table->storage, definition->arena, error);
 }
 
-/* The text to bind gives the view's own column names, as Hive expects of it. */
-static void define_view(const Definition *definition) {
-    SkepTable *view = definition->table;
-    const SkepAstColumns *columns = &definition->statement->create.columns;
-    view->kind = SKEP_TABLE_VIEW;
-    view->view_text = view->view_original_text = definition->statement->text;
-    view->view_database = definition->context->environment->database;
-    skep_properties_set(&view->parameters, SKEP_VIEW_DATABASE_KEY,
-                        g_str_equal(view->view_database, view->database) ? NULL : view->view_database,
-                        definition->arena);
-    if (!columns->n)
-        return;
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "SELECT * FROM (%s\n) %s (", view->view_text,
-                    skep_quote_name(view->name, definition->arena));
-    for (uint32_t i = 0; i < columns->n; i++)
-        g_string_append_printf(text, "%s%s", skep_quote_name(columns->items[i].name.text, definition->arena),
-                               i + 1 < columns->n ? ", " : ")");
-    view->view_text = skep_arena_strdup(definition->arena, text->str);
-}
-
 SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *create,
                              const SkepBoundQuery *query, GError **error) {
     const SkepName *name = &create->table.name;
@@ -226,6 +205,8 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
         skep_properties_set(&table->parameters, "comment", create->comment, context->arena);
     if (create->kind != SKEP_STATEMENT_CREATE_VIEW)
         return define_storage(&definition, default_location, error) ? table : NULL;
-    define_view(&definition);
-    return table;
+    table->kind = SKEP_TABLE_VIEW;
+    table->view_original_text = create->text;
+    table->view_text = skep_view_text_expand(context, create, error);
+    return table->view_text ? table : NULL;
 }

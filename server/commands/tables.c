@@ -62,7 +62,6 @@ static bool compile_create_view(SkepCommand *command, GError **error) {
     if (view && old) { /* its comment and properties stay, unless they are given anew */
         SkepProperties given = view->parameters;
         view->parameters = old->parameters;
-        skep_properties_set(&view->parameters, SKEP_VIEW_DATABASE_KEY, NULL, command->arena);
         skep_properties_merge(&view->parameters, given.n_items, given.items, command->arena);
     }
     command->defined = view;

@@ -262,19 +262,17 @@ bool skep_fs_sync_folder(const char *path, GError **error) {
 }
 
 bool skep_fs_copy(const char *from, const char *to, GError **error) {
-    g_autoptr(SkepOutput) output = skep_output_create(to, error);
-    if (!output)
-        return false;
     int fd = open(from, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return skep_fail_errno(error, "Cannot open %s", from);
-    ssize_t n;
-    do
-        n = sendfile(output->fd, fd, NULL, 1 << 30);
-    while (n > 0 || (n < 0 && errno == EINTR));
-    bool copied = n == 0 || skep_fail_errno(error, "Cannot copy %s to %s", from, to);
+    SkepOutput *output = skep_output_create(to, error);
+    bool ok = output;
+    for (ssize_t n; ok && (n = sendfile(output->fd, fd, NULL, 1 << 30)) != 0;)
+        ok = n > 0 || errno == EINTR || skep_fail_errno(error, "Cannot copy %s to %s", from, to);
+    ok = ok && skep_output_finish(output, error);
+    skep_output_free(output);
     close(fd);
-    return copied && skep_output_finish(output, error);
+    return ok;
 }
 
 bool skep_fs_link(const char *from, const char *to, GError **error) {

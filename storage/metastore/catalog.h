@@ -96,13 +96,10 @@ typedef struct SkepTable {
     uint32_t n_sort_columns;
     const SkepSortColumn *sort_columns;
     SkepProperties parameters; /* with "comment", and the estimates "numRows" and "totalSize" if known */
-    /* Of a view: its query as written, and the query to bind, in which an unqualified table is one of
-     * `view_database`. The result's columns are the view's fields, by position. */
-    const char *view_original_text, *view_text, *view_database;
+    /* Of a view: its query as written, and the query to bind, in which tables have their databases and stars
+     * are spelled out. The result's columns are the view's fields, by position. */
+    const char *view_original_text, *view_text;
 } SkepTable;
-
-/* The parameter that holds `view_database`, where that is not the view's own. */
-#define SKEP_VIEW_DATABASE_KEY "skep.view.database"
 
 typedef struct {
     int64_t id;

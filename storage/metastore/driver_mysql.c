@@ -19,14 +19,13 @@ static bool parameter_is(GHashTable *parameters, const char *key, const char *va
 
 /* Under the names that MySQL's and MariaDB's JDBC drivers give them. */
 static void set_tls_options(MYSQL *mysql, GHashTable *parameters) {
-    my_bool verify =
-        parameter_is(parameters, "sslMode", "|verify_ca|verify_identity|verify-ca|verify-full|") ||
-        parameter_is(parameters, "verifyServerCertificate", "|true|");
-    my_bool enforce = verify || parameter_is(parameters, "sslMode", "|required|trust|") ||
-                      parameter_is(parameters, "useSSL", "|true|") ||
-                      parameter_is(parameters, "requireSSL", "|true|");
-    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &enforce);
-    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+    bool verify = parameter_is(parameters, "sslMode", "|verify_ca|verify_identity|verify-ca|verify-full|") ||
+                  parameter_is(parameters, "verifyServerCertificate", "|true|");
+    bool enforce = verify || parameter_is(parameters, "sslMode", "|required|trust|") ||
+                   parameter_is(parameters, "useSSL", "|true|") ||
+                   parameter_is(parameters, "requireSSL", "|true|");
+    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){(my_bool)enforce});
+    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){(my_bool)verify});
     if (g_hash_table_contains(parameters, "serverSslCert"))
         mysql_options(mysql, MYSQL_OPT_SSL_CA, g_hash_table_lookup(parameters, "serverSslCert"));
 }
@@ -89,9 +88,11 @@ static void append_argument(MYSQL *mysql, GString *sql, const SkepSqlArgument *a
         g_string_append_printf(sql, "%" G_GINT64_FORMAT, argument->integer);
     } else if (argument->text) {
         size_t length = strlen(argument->text);
-        g_autofree char *escaped = g_malloc(2 * length + 1);
-        mysql_real_escape_string(mysql, escaped, argument->text, length);
-        g_string_append_printf(sql, "'%s'", escaped);
+        size_t start = g_string_append_c(sql, '\'')->len;
+        g_string_set_size(sql, start + 2 * length);
+        g_string_truncate(sql,
+                          start + mysql_real_escape_string(mysql, sql->str + start, argument->text, length));
+        g_string_append_c(sql, '\'');
     } else {
         g_string_append(sql, "NULL");
     }

@@ -154,10 +154,6 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
         skep_read_parameters(txn, &skep_serde_parameters, table->storage.serde_id);
     if (table->storage.n_buckets > 0)
         read_buckets(txn, table);
-    if (table->view_text) {
-        const char *other = skep_properties_get(table->parameters, SKEP_VIEW_DATABASE_KEY);
-        table->view_database = other ? other : table->database;
-    }
     return skep_txn_ok(txn) ? table : NULL;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     SkepIntent *intent;
     SkepTxn txn;
     SkepArena *arena;
-    SkepTable *table; /* as it is now */
+    SkepTable table; /* as it is now */
     bool purge;
     SkepNameList trashed;
 } Change;
@@ -27,8 +27,10 @@ static bool begin_change(Change *change, SkepCatalog *catalog, const SkepTable *
     if (!intent)
         return false;
     *change = (Change){.intent = intent, .txn = skep_intent_transaction(intent), .arena = intent->arena};
-    change->table = table ? skep_reread_table(&change->txn, table) : NULL;
-    if (skep_txn_ok(&change->txn) && (change->table || !table))
+    const SkepTable *now = table ? skep_reread_table(&change->txn, table) : NULL;
+    if (now)
+        change->table = *now;
+    if (skep_txn_ok(&change->txn))
         return true;
     skep_intent_commit(intent, &change->txn, error);
     skep_intent_free(intent);
@@ -153,8 +155,8 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
     Change change;
     if (!begin_change(&change, catalog, replaced, NULL, NULL, error))
         return false;
-    if (change.table)
-        skep_delete_table(&change.txn, change.table);
+    if (replaced)
+        skep_delete_table(&change.txn, &change.table);
     SkepTable stored = *table;
     skep_insert_table(&change.txn, &stored);
     if (table->storage.location) {
@@ -175,7 +177,7 @@ bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, G
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
     change.purge = purge;
-    drop_table(&change, change.table, NULL);
+    drop_table(&change, &change.table, NULL);
     return end_change(&change, error);
 }
 
@@ -189,8 +191,8 @@ static void move_table_folder(Change *change, const char *location) {
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The table's new location, %s, already exists", location);
     skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});
     skep_intent_hand_over(change->intent, txn, to);
-    skep_store_location(txn, &change->table->storage, location);
-    SkepPartitionList list = skep_read_partitions(txn, change->table, "");
+    skep_store_location(txn, &change->table.storage, location);
+    SkepPartitionList list = skep_read_partitions(txn, &change->table, "");
     for (uint32_t i = 0; i < list.n_partitions; i++) {
         const SkepStorage *storage = &list.partitions[i].storage;
         const char *folder = path_of(change, storage->location);
@@ -203,9 +205,9 @@ static void move_table_folder(Change *change, const char *location) {
 }
 
 static bool is_in_default_place(Change *change) {
-    const SkepDatabase *database = skep_need_database(&change->txn, change->table->database);
+    const SkepDatabase *database = skep_need_database(&change->txn, change->table.database);
     const char *usual =
-        database ? skep_table_default_location(database, change->table->name, change->arena, NULL) : NULL;
+        database ? skep_table_default_location(database, change->table.name, change->arena, NULL) : NULL;
     return usual && g_strcmp0(skep_fs_path(usual, change->arena, NULL), change->intent->folder) == 0;
 }
 
@@ -221,9 +223,6 @@ bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepD
     skep_need_free_name(txn, database->name, name);
     if (change.intent->folder && is_in_default_place(&change))
         move_table_folder(&change, location);
-    if (table->view_text && !g_str_equal(database->name, table->database))
-        skep_store_parameter(txn, &skep_table_parameters, table->id, SKEP_VIEW_DATABASE_KEY,
-                             table->view_database);
     const SkepDatabase *now = skep_need_database(txn, database->name);
     if (now)
         skep_store_table_name(txn, table, now, name);
@@ -250,10 +249,10 @@ bool skep_change_table_parameters(SkepCatalog *catalog, const SkepTable *table, 
 
 /* Estimates for the whole table go when its partitions change. */
 static bool end_partition_change(Change *change, GError **error) {
-    if (change->table->n_partition_keys)
-        skep_store_basic_statistics(&change->txn, &skep_table_parameters, change->table->id,
+    if (change->table.n_partition_keys)
+        skep_store_basic_statistics(&change->txn, &skep_table_parameters, change->table.id,
                                     (SkepBasicStatistics){-1, -1, -1});
-    skep_count_commit(&change->txn, change->table);
+    skep_count_commit(&change->txn, &change->table);
     return end_change(change, error);
 }
 
@@ -271,7 +270,8 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
             skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Partition already exists: %s", partition->name);
         if (partition)
             continue;
-        partition = skep_insert_partition(txn, change.table, names.names[i], locations ? locations[i] : NULL);
+        partition =
+            skep_insert_partition(txn, &change.table, names.names[i], locations ? locations[i] : NULL);
         if (partition)
             skep_arena_append(change.arena, added.names, added.n_names, partition->storage.location);
     }
@@ -318,7 +318,7 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
         const SkepPartition *partition = skep_read_partition(&change.txn, table, names.names[i]);
         if (!partition || (mode == SKEP_DROP_IF_MISSING && !is_missing(&change, partition)))
             continue;
-        if (change.intent->folder && skep_table_owns_files(change.table))
+        if (change.intent->folder && skep_table_owns_files(&change.table))
             trash_partition(&change, partition);
         skep_delete_partition(&change.txn, partition);
     }
@@ -327,7 +327,7 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
 
 /* Of a partition, or with NULL of a table that has none. */
 static void truncate_storage(Change *change, const SkepPartition *partition) {
-    const SkepTable *table = change->table;
+    const SkepTable *table = &change->table;
     const char *folder = path_of(change, (partition ? &partition->storage : &table->storage)->location);
     if (folder && skep_trash_is_forbidden(&change->txn, folder, 0))
         skep_txn_fail(&change->txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be emptied",

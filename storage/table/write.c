@@ -69,8 +69,9 @@ static bool check_is_new(SkepCatalog *catalog, const SkepWrite *write, GError **
 
 SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error) {
     const SkepTable *table = target->table;
-    g_autoptr(SkepWrite) write = g_new0(SkepWrite, 1);
-    SkepArena *arena = write->arena = skep_arena_new();
+    SkepArena *arena = skep_arena_new();
+    g_autoptr(SkepWrite) write = skep_arena_new0(arena, SkepWrite, 1);
+    write->arena = arena;
     write->table = table;
     write->overwrite = target->overwrite;
     write->deliveries = g_tree_new((GCompareFunc)strcmp);
@@ -225,5 +226,4 @@ void skep_write_free(SkepWrite *write) {
         skep_fs_remove_if_empty(write->table_folder);
     g_tree_unref(write->deliveries);
     skep_arena_free(write->arena);
-    g_free(write);
 }
