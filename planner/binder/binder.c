@@ -272,7 +272,7 @@ static uint32_t *match_columns(SkepBinder *binder, const SkepTable *table, SkepS
     return sources;
 }
 
-static void bind_rows(SkepBinder *binder, const SkepStatement *insert, const SkepBoundInsert *bound) {
+static SkepPlan *bind_rows(SkepBinder *binder, const SkepStatement *insert, const SkepBoundInsert *bound) {
     const SkepName *name = &insert->table.name;
     g_autoptr(GPtrArray) types = g_ptr_array_new();
     SkepScope targets = target_columns(binder, bound);
@@ -295,23 +295,51 @@ static void bind_rows(SkepBinder *binder, const SkepStatement *insert, const Ske
                              field->name, expr->type->name, field->type->name);
         add_expr(binder, &exprs, skep_binder_cast(binder, expr, field->type, insert->query->pos));
     }
-    binder->query->root =
-        skep_binder_relation(binder, skep_binder_project(binder, rows.plan, exprs), targets.columns).plan;
+    return skep_binder_relation(binder, skep_binder_project(binder, rows.plan, exprs), targets.columns).plan;
+}
+
+/* No format has a type for a bare NULL. */
+static SkepPlan *directory_rows(SkepBinder *binder, const SkepAstQuery *query) {
+    SkepRelation rows = skep_binder_query(binder, NULL, query, NULL);
+    SkepExprList exprs = skep_binder_outputs(binder, rows.plan);
+    for (uint32_t i = 0; i < exprs.n; i++)
+        if (exprs.items[i]->type->kind == SKEP_TYPE_VOID)
+            exprs.items[i] = skep_expr_null(binder->arena, skep_type(SKEP_TYPE_STRING));
+    return skep_binder_project(binder, rows.plan, exprs);
+}
+
+static void bind_clause(SkepBinder *binder, const SkepStatement *insert, SkepBoundInsert *bound) {
+    bound->query = binder->query;
+    if (insert->location) {
+        bound->rows = directory_rows(binder, insert->query);
+        return;
+    }
+    SkepAccess *access = skep_binder_access(binder, &insert->table);
+    if (!access)
+        return;
+    access->written = true;
+    bound->table = access->table;
+    GError *refusal = NULL;
+    if (!skep_table_check_writable(bound->table, &refusal))
+        skep_binder_adopt(binder, refusal, insert->table.name.pos);
+    bind_static_keys(binder, insert->partition, bound);
+    check_dynamic_keys(binder, insert, bound);
+    bound->rows = bind_rows(binder, insert, bound);
 }
 
 const SkepBoundInsert *skep_bind_insert(SkepBindContext *context, const SkepStatement *insert,
                                         GError **error) {
     SkepBinder binder = begin(context);
-    SkepAccess *access = skep_binder_access(&binder, &insert->table);
-    if (!access)
-        return end(&binder, NULL, error);
-    access->written = true;
-    SkepBoundInsert bound = {.query = binder.query, .table = access->table};
-    GError *refusal = NULL;
-    if (!skep_table_check_writable(bound.table, &refusal))
-        skep_binder_adopt(&binder, refusal, insert->table.name.pos);
-    bind_static_keys(&binder, insert->partition, &bound);
-    check_dynamic_keys(&binder, insert, &bound);
-    bind_rows(&binder, insert, &bound);
-    return end(&binder, skep_arena_copy(context->arena, &bound, sizeof bound), error);
+    if (insert->next_insert) {
+        skep_binder_push_ctes(&binder, NULL, insert->query);
+        skep_binder_share_source(&binder, insert->common_source);
+    }
+    const SkepBoundInsert *first = NULL, **link = &first;
+    for (; insert && !binder.error; insert = insert->next_insert) {
+        SkepBoundInsert *bound = skep_arena_new0(context->arena, SkepBoundInsert, 1);
+        bind_clause(&binder, insert, bound);
+        *link = bound;
+        link = &bound->next;
+    }
+    return end(&binder, first, error);
 }

@@ -47,12 +47,14 @@ typedef struct {
     const SkepType **types;
 } SkepBoundQuery;
 
-/* The root gives the table's fields and then its dynamic keys, in the table's types. */
-typedef struct {
-    SkepQuery *query;
-    const struct SkepTable *table;
-    uint32_t n_static_keys;     /* the first so many partition keys; the others are dynamic */
-    const char **static_values; /* as skep_bind_partition_value gives them */
+/* One INSERT clause. */
+typedef struct SkepBoundInsert {
+    SkepQuery *query; /* the same for all of a statement's clauses; its root is the caller's to make */
+    SkepPlan *rows;   /* gives the table's fields and then its dynamic keys, in the table's types */
+    const struct SkepTable *table;      /* NULL for a directory, whose columns are those of `rows` */
+    uint32_t n_static_keys;             /* the first so many partition keys; the others are dynamic */
+    const char **static_values;         /* as skep_bind_partition_value gives them */
+    const struct SkepBoundInsert *next; /* follows the statement's next_insert */
 } SkepBoundInsert;
 
 /* A SELECT, or the query of a view. */

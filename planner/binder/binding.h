@@ -31,6 +31,7 @@ typedef struct {
     SkepQuery *query;
     const char *database; /* of tables named without one */
     SkepCteScope *ctes;
+    struct SkepCommonSource *common; /* in a multi-insert */
     uint32_t depth, n_views;
     size_t work;
     GHashTable *mentions; /* from a COLUMN expression to the SkepName that asked for it */
@@ -281,6 +282,8 @@ const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregateCall
 SkepRelation skep_binder_from(SkepBinder *binder, SkepBlock *outer, const SkepAstSelect *select);
 /* Looks a table up, once for the statement. The result lasts until the next call. */
 SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name);
+/* Has the FROM of a multi-insert, which its clauses share, computed once. */
+void skep_binder_share_source(SkepBinder *binder, const SkepAstSource *source);
 void skep_binder_push_ctes(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query);
 
 /* select.c, query.c */

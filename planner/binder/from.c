@@ -19,6 +19,11 @@ struct SkepCteScope {
     CteState *states;
 };
 
+struct SkepCommonSource {
+    const SkepAstSource *source;
+    SkepRelation shared; /* once a clause has used it */
+};
+
 typedef struct {
     SkepBinder *binder;
     SkepBlock *outer;
@@ -277,7 +282,37 @@ static SkepPlan *join_with_subqueries(SkepBlock *block, SkepJoinKind kind, SkepP
     return skep_binder_join(binder, kind, left, right, conjuncts);
 }
 
+static SkepRelation any_source(From *from, const SkepAstSource *source);
+
+void skep_binder_share_source(SkepBinder *binder, const SkepAstSource *source) {
+    binder->common = skep_arena_new0(binder->arena, struct SkepCommonSource, 1);
+    binder->common->source = source;
+}
+
+static SkepRelation common_source(From *from) {
+    SkepBinder *binder = from->binder;
+    SkepRelation *shared = &binder->common->shared;
+    if (!shared->plan) {
+        struct SkepCommonSource *common = g_steal_pointer(&binder->common);
+        *shared = any_source(from, common->source);
+        binder->common = common;
+        SkepExprList exprs = {0};
+        for (uint32_t i = 0; i < shared->n_columns; i++)
+            add_expr(binder, &exprs, column_expr(binder, shared->columns[i].id));
+        shared->plan = skep_binder_share(binder, skep_binder_project(binder, shared->plan, exprs));
+    }
+    SkepRelation relation = {.plan = skep_binder_reference(binder, shared->plan)};
+    for (uint32_t i = 0; i < shared->n_columns; i++) {
+        SkepNamedColumn column = shared->columns[i];
+        column.id = relation.plan->outputs[i];
+        skep_arena_append(binder->arena, relation.columns, relation.n_columns, column);
+    }
+    return relation;
+}
+
 static SkepRelation any_source(From *from, const SkepAstSource *source) {
+    if (from->binder->common && source == from->binder->common->source)
+        return common_source(from);
     static const SkepJoinKind kinds[] = {
         [SKEP_AST_JOIN_INNER] = SKEP_JOIN_INNER, [SKEP_AST_JOIN_LEFT] = SKEP_JOIN_LEFT,
         [SKEP_AST_JOIN_RIGHT] = SKEP_JOIN_RIGHT, [SKEP_AST_JOIN_FULL] = SKEP_JOIN_FULL,

@@ -225,7 +225,8 @@ typedef struct {
 /* Each kind's comment lists the fields of SkepStatement that it may set. */
 typedef enum {
     SKEP_STATEMENT_QUERY,   /* query */
-    SKEP_STATEMENT_INSERT,  /* table, overwrite, if_not_exists, partition, column_names, query (with WITH) */
+    SKEP_STATEMENT_INSERT,  /* table, overwrite, if_not_exists, partition, column_names, query (with WITH),
+ next_insert; for a directory, location, local and create.storage instead of a table */
     SKEP_STATEMENT_EXPLAIN, /* explain, explained */
     SKEP_STATEMENT_ANALYZE, /* table, partition, for_columns, column_names, noscan */
 
@@ -287,4 +288,7 @@ struct SkepStatement {
     bool formatted, extended, sorted, repair, adds, drops, for_columns, noscan;
     SkepExplainFlags explain;
     const SkepStatement *explained;
+    /* A multi-insert's next INSERT. The first has the WITH, and the FROM that is in all their queries. */
+    const SkepStatement *next_insert;
+    const SkepAstSource *common_source;
 };

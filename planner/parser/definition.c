@@ -114,7 +114,7 @@ static const char *delimiter(SkepParser *parser, const char *phrase) {
     return length && !*text ? "0" : text;
 }
 
-static void storage(SkepParser *parser, SkepAstStorage *storage) {
+void skep_grammar_storage(SkepParser *parser, SkepAstStorage *storage) {
     if (take(parser, "row format delimited")) {
         storage->delimited = true;
         storage->field_delimiter = delimiter(parser, "fields terminated by");
@@ -160,7 +160,7 @@ static void create_table(SkepParser *parser, SkepStatement *statement) {
             buckets(parser, create);
         skep_grammar_refuse(parser, "", "skewed by|write ordered|write locally");
     }
-    storage(parser, &create->storage);
+    skep_grammar_storage(parser, &create->storage);
     statement->location = optional_string(parser, "location");
     statement->properties = optional_properties(parser, "tblproperties");
     if (!create->like.name.text && take(parser, "as"))

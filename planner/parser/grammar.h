@@ -82,7 +82,8 @@ const SkepAstQuery *skep_grammar_query(SkepParser *parser);
 void skep_grammar_query_statement(SkepParser *parser, SkepStatement *statement);
 
 /* definition.c. The statements' rules start after their first word. */
-const SkepAstPartition *skep_grammar_partition(SkepParser *parser); /* NULL if none comes */
+const SkepAstPartition *skep_grammar_partition(SkepParser *parser);     /* NULL if none comes */
+void skep_grammar_storage(SkepParser *parser, SkepAstStorage *storage); /* ROW FORMAT and STORED AS */
 void skep_grammar_create(SkepParser *parser, SkepStatement *statement);
 void skep_grammar_drop(SkepParser *parser, SkepStatement *statement);
 void skep_grammar_alter(SkepParser *parser, SkepStatement *statement);

@@ -374,9 +374,16 @@ const SkepAstQuery *skep_grammar_query(SkepParser *parser) {
 
 static void insert_target(SkepParser *parser, SkepStatement *statement) {
     statement->kind = SKEP_STATEMENT_INSERT;
-    skep_grammar_refuse(parser, "INSERT", "overwrite directory|overwrite local directory");
+
     statement->overwrite = looking_at(parser, "overwrite");
     expect(parser, "into|overwrite");
+    statement->local = statement->overwrite && looking_at(parser, "local directory");
+    if (statement->overwrite && take(parser, "directory|local directory")) {
+        statement->table.name.pos = parser->token->pos;
+        statement->location = skep_grammar_string(parser, NULL);
+        skep_grammar_storage(parser, &statement->create.storage);
+        return;
+    }
     take(parser, "table");
     statement->table = skep_grammar_table_name(parser);
     statement->partition = skep_grammar_partition(parser);
@@ -393,7 +400,17 @@ void skep_grammar_query_statement(SkepParser *parser, SkepStatement *statement) 
     SkepAstQuery *query = !from && looking_at(parser, "with")
                               ? over(parser, SKEP_QUERY_NESTED, skep_grammar_query(parser))
                               : query_body(parser, from);
+    for (SkepStatement *last = statement;
+         from && last->kind == SKEP_STATEMENT_INSERT && looking_at(parser, "insert");) {
+        SkepStatement *next = skep_arena_new0(parser->arena, SkepStatement, 1);
+        next->pos = parser->token++->pos;
+        insert_target(parser, next);
+        next->query = query_body(parser, from);
+        statement->common_source = from;
+        last->next_insert = next;
+        last = next;
+    }
     statement->query = close_with(parser, query, with);
     if (from && looking_at(parser, "insert|select"))
-        skep_grammar_unsupported(parser, "A statement with several INSERT clauses");
+        skep_grammar_unsupported(parser, "A FROM with several clauses that are not all INSERT");
 }

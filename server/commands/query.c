@@ -11,8 +11,8 @@ struct SkepQueryCommand {
     SkepExplainFlags explain;
     SkepResult *result;
     SkepQuery *query;
-    SkepWritePlan write;    /* if it has a query */
-    SkepAnalysis *analysis; /* may be NULL */
+    SkepWritePlan *write; /* either may be NULL */
+    SkepAnalysis *analysis;
 };
 
 bool skep_query_command_accepts(const SkepStatement *statement) {
@@ -41,8 +41,9 @@ static bool bind_statement(SkepQueryCommand *command, const SkepStatement *state
     if (statement->kind == SKEP_STATEMENT_ANALYZE) {
         command->analysis = skep_analysis_bind(&command->runner, statement, error);
         command->query = command->analysis ? skep_analysis_query(command->analysis) : NULL;
-    } else if (skep_write_plan_bind(&command->runner, statement, &command->write, error)) {
-        command->query = command->write.query;
+    } else {
+        command->write = skep_write_plan_bind(&command->runner, statement, error);
+        command->query = command->write ? skep_write_plan_query(command->write) : NULL;
     }
     return command->query != NULL;
 }
@@ -82,15 +83,13 @@ static void add_lines(SkepResult *result, char *text) {
         skep_result_add_text(result, line);
 }
 
-/* EXPLAIN ANALYZE runs a write into its staging folder and never commits it. */
-static bool execute_explain(SkepQueryCommand *command, GError **error) {
+static bool explain(SkepQueryCommand *command, GError **error) {
     g_autoptr(GString) timings = g_string_new("");
     SkepRunner runner = command->runner;
     runner.timings = command->explain & SKEP_EXPLAIN_EXTENDED ? timings : NULL;
-    bool writes = runner.profiles && command->write.query;
-    g_autoptr(SkepWrite) write = writes ? skep_write_plan_begin(&runner, &command->write, error) : NULL;
+
     g_autoptr(SkepRunResult) run = NULL;
-    if ((writes && !write) || !skep_runner_optimize(&runner, command->query, error))
+    if (!skep_runner_optimize(&runner, command->query, error))
         return false;
     int64_t start_micros = g_get_monotonic_time();
     if (runner.profiles && !(run = skep_runner_run(&runner, command->query, error)))
@@ -111,6 +110,15 @@ static bool execute_explain(SkepQueryCommand *command, GError **error) {
     return true;
 }
 
+/* EXPLAIN ANALYZE runs a write into its staging folders and never commits it. */
+static bool execute_explain(SkepQueryCommand *command, GError **error) {
+    if (!command->write || !command->runner.profiles)
+        return explain(command, error);
+    bool ok = skep_write_plan_begin(&command->runner, command->write, error) && explain(command, error);
+    skep_write_plan_end(command->write);
+    return ok;
+}
+
 static bool execute_select(SkepQueryCommand *command, GError **error) {
     if (!skep_runner_optimize(&command->runner, command->query, error))
         return false;
@@ -127,8 +135,8 @@ bool skep_query_command_execute(SkepQueryCommand *command, GError **error) {
     skep_request_log(runner->request, SKEP_LOG_INFO, "Query ID = %s", runner->request->query_id);
     if (command->analysis)
         return skep_analysis_execute(runner, command->analysis, error);
-    return command->write.query ? skep_write_plan_execute(runner, &command->write, error)
-                                : execute_select(command, error);
+    return command->write ? skep_write_plan_execute(runner, command->write, error)
+                          : execute_select(command, error);
 }
 
 void skep_query_command_free(SkepQueryCommand *command) {

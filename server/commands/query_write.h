@@ -1,18 +1,18 @@
-/* INSERT and CREATE TABLE AS: a query under a file sink, whose files are then committed. */
+/* INSERT and CREATE TABLE AS: a query under a file sink for each target, whose files are then committed. */
 #pragma once
 
 #include "server/commands/query_run.h"
-#include "storage/table/write.h"
 
-typedef struct {
-    SkepQuery *query;
-    SkepWriteTarget target;
-    bool if_not_exists; /* do nothing if the target partition exists */
-} SkepWritePlan;
+typedef struct SkepWritePlan SkepWritePlan;
 
-bool skep_write_plan_bind(const SkepRunner *runner, const SkepStatement *statement, SkepWritePlan *plan,
-                          GError **error);
-/* Locks the target, and points the sink at a staging folder. Comes before optimizing, which lists the inputs.
- */
-SkepWrite *skep_write_plan_begin(const SkepRunner *runner, const SkepWritePlan *plan, GError **error);
-bool skep_write_plan_execute(const SkepRunner *runner, const SkepWritePlan *plan, GError **error);
+/* It lives in the context's arena. */
+SkepWritePlan *skep_write_plan_bind(const SkepRunner *runner, const SkepStatement *statement, GError **error);
+/* Its root is the sink, or a UNION of the sinks. */
+SkepQuery *skep_write_plan_query(const SkepWritePlan *plan);
+bool skep_write_plan_execute(const SkepRunner *runner, SkepWritePlan *plan, GError **error);
+
+/* For running it without a commit. Beginning locks the targets and points the sinks at staging folders, and
+ * comes before optimizing, which lists the inputs. Ending, which must follow even a failure, drops what was
+ * staged. */
+bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError **error);
+void skep_write_plan_end(SkepWritePlan *plan);

@@ -185,58 +185,80 @@ void skep_intents_renew(SkepTxn *txn, int64_t now_seconds) {
 
 /* Locking */
 
-static bool must_wait(SkepTxn *txn, const SkepIntent *intent, bool exclusive) {
+/* The first of the intents that must wait, or NULL. Their rows are consecutive. */
+static const SkepIntent *find_waiting(SkepTxn *txn, uint32_t n_intents, SkepIntent *const *intents) {
     uint32_t n_rows;
     const Row *rows = read_intents(txn, &n_rows);
-    for (uint32_t i = 0; i < n_rows && !g_str_equal(rows[i].id, intent->id); i++)
-        if ((exclusive || rows[i].exclusive) && overlaps(rows[i].folder, intent->folder))
-            return true;
-    return false;
+    for (uint32_t i = 0; i < n_rows && !g_str_equal(rows[i].id, intents[0]->id); i++)
+        for (uint32_t k = 0; k < n_intents; k++)
+            if ((intents[k]->exclusive || rows[i].exclusive) && overlaps(rows[i].folder, intents[k]->folder))
+                return intents[k];
+    return NULL;
 }
 
-static bool take_lock(SkepIntent *intent, const SkepLockRequest *request, GError **error) {
+static void join_queue(SkepTxn *txn, SkepIntent *intent, int64_t now) {
+    int64_t last = skep_rows_integer(skep_txn_run(txn, "SELECT max(TICKET) FROM SKEP_INTENTS"));
+    skep_txn_run(txn,
+                 "INSERT INTO SKEP_INTENTS (INTENT_ID, FOLDER, IS_EXCLUSIVE, TICKET, STAGING, IS_COMMITTED, "
+                 "HOLDER_HOST, HOLDER_PID, LEASE_END) VALUES (%s, %s, %d, %ld, %s, 0, %s, %d, %ld)",
+                 intent->id, intent->folder, intent->exclusive, last + 1, intent->staging, this_host(),
+                 getpid(), now + SKEP_LEASE_SECONDS);
+    intent->has_row = true;
+}
+
+static bool take_locks(uint32_t n_intents, SkepIntent *const *intents, GCancellable *cancellable,
+                       GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     for (gulong poll_micros = 1000;; poll_micros = MIN(2 * poll_micros, MAX_POLL_MICROS)) {
         skep_arena_reset(arena);
-        SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, arena);
+        SkepTxn txn = skep_txn_begin(intents[0]->catalog, SKEP_TXN_CHANGE, arena);
         int64_t now = skep_now_seconds();
-        skep_intents_settle(&txn, intent->folder, now, NULL);
-        if (!intent->has_row) {
-            int64_t last = skep_rows_integer(skep_txn_run(&txn, "SELECT max(TICKET) FROM SKEP_INTENTS"));
-            skep_txn_run(
-                &txn,
-                "INSERT INTO SKEP_INTENTS (INTENT_ID, FOLDER, IS_EXCLUSIVE, TICKET, STAGING, IS_COMMITTED, "
-                "HOLDER_HOST, HOLDER_PID, LEASE_END) VALUES (%s, %s, %d, %ld, %s, 0, %s, %d, %ld)",
-                intent->id, intent->folder, request->exclusive, last + 1, intent->staging, this_host(),
-                getpid(), now + SKEP_LEASE_SECONDS);
-            intent->has_row = true;
+        for (uint32_t i = 0; i < n_intents; i++) {
+            skep_intents_settle(&txn, intents[i]->folder, now, NULL);
+            if (!intents[i]->has_row)
+                join_queue(&txn, intents[i], now);
         }
-        bool waits = must_wait(&txn, intent, request->exclusive);
+        const SkepIntent *waiting = find_waiting(&txn, n_intents, intents);
         if (!skep_txn_end(&txn, error))
             return false;
-        if (!waits)
+        if (!waiting)
             return true;
-        if (g_cancellable_is_cancelled(request->cancellable))
+        if (g_cancellable_is_cancelled(cancellable))
             return skep_fail(error, SKEP_ERROR_CANCELLED, "Cancelled while waiting for another write to %s",
-                             intent->folder);
+                             waiting->folder);
         g_usleep(poll_micros);
     }
 }
 
-SkepIntent *skep_intent_begin(SkepCatalog *catalog, const SkepLockRequest *request, GError **error) {
+static SkepIntent *intent_new(SkepCatalog *catalog, const SkepLockRequest *request) {
     SkepArena *arena = skep_arena_new();
-    g_autoptr(SkepIntent) intent = skep_arena_new0(arena, SkepIntent, 1);
+    SkepIntent *intent = skep_arena_new0(arena, SkepIntent, 1);
     g_autofree char *uuid = g_uuid_string_random();
     /* The time comes first so that a table's files list, and are read, in the order of their writes. */
     const char *id = skep_arena_printf(arena, "%013lx-%.8s", g_get_real_time(), uuid);
-    *intent = (SkepIntent){
-        .catalog = catalog, .arena = arena, .id = id, .folder = skep_arena_strdup(arena, request->folder)};
+    *intent = (SkepIntent){.catalog = catalog,
+                           .arena = arena,
+                           .id = id,
+                           .folder = skep_arena_strdup(arena, request->folder),
+                           .exclusive = request->exclusive};
     if (request->staging_parent)
         intent->staging = skep_arena_printf(arena, "%s/.skep-staging-%s", request->staging_parent, id);
     set_live(id, true);
-    if (intent->folder && !take_lock(intent, request, error))
+    return intent;
+}
+
+SkepIntent *skep_intent_begin(SkepCatalog *catalog, const SkepLockRequest *request, GError **error) {
+    g_autoptr(SkepIntent) intent = intent_new(catalog, request);
+    if (intent->folder && !take_locks(1, &intent, request->cancellable, error))
         return NULL;
     return g_steal_pointer(&intent);
+}
+
+bool skep_intents_begin(SkepCatalog *catalog, uint32_t n_intents, const SkepLockRequest *requests,
+                        SkepIntent **intents, GError **error) {
+    for (uint32_t i = 0; i < n_intents; i++)
+        intents[i] = intent_new(catalog, &requests[i]);
+    return n_intents == 0 || take_locks(n_intents, intents, requests->cancellable, error);
 }
 
 static void finish(SkepIntent *intent) {
@@ -263,13 +285,17 @@ void skep_intent_free(SkepIntent *intent) {
 
 /* Committing */
 
+void skep_intent_join(SkepIntent *intent, SkepTxn *txn) {
+    skep_intents_settle(txn, intent->folder, skep_now_seconds(), NULL);
+    if (intent->has_row &&
+        !skep_txn_run(txn, "SELECT 1 FROM SKEP_INTENTS WHERE INTENT_ID = %s", intent->id).n_rows)
+        skep_txn_fail(txn, SKEP_ERROR_METASTORE, "The lock on %s expired, and the statement was undone",
+                      intent->folder);
+}
+
 SkepTxn skep_intent_transaction(SkepIntent *intent) {
     SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, intent->arena);
-    skep_intents_settle(&txn, intent->folder, skep_now_seconds(), NULL);
-    if (intent->has_row &&
-        !skep_txn_run(&txn, "SELECT 1 FROM SKEP_INTENTS WHERE INTENT_ID = %s", intent->id).n_rows)
-        skep_txn_fail(&txn, SKEP_ERROR_METASTORE, "The lock on %s expired, and the statement was undone",
-                      intent->folder);
+    skep_intent_join(intent, &txn);
     return txn;
 }
 
@@ -293,10 +319,16 @@ void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder)
     skep_txn_run(txn, "UPDATE SKEP_INTENTS SET FOLDER = %s WHERE INTENT_ID = %s", folder, intent->id);
 }
 
-bool skep_intent_commit(SkepIntent *intent, SkepTxn *txn, GError **error) {
-    skep_txn_run(txn, "UPDATE SKEP_INTENTS SET IS_COMMITTED = 1 WHERE INTENT_ID = %s", intent->id);
+bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn *txn, GError **error) {
+    for (uint32_t i = 0; i < n_intents; i++)
+        skep_txn_run(txn, "UPDATE SKEP_INTENTS SET IS_COMMITTED = 1 WHERE INTENT_ID = %s", intents[i]->id);
     if (!skep_txn_end(txn, error))
         return false;
-    finish(intent);
+    for (uint32_t i = 0; i < n_intents; i++)
+        finish(intents[i]);
     return true;
+}
+
+bool skep_intent_commit(SkepIntent *intent, SkepTxn *txn, GError **error) {
+    return skep_intents_commit(1, &intent, txn, error);
 }

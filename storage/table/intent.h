@@ -35,7 +35,7 @@ typedef struct {
     SkepArena *arena; /* its own, which the change may use */
     const char *id;
     const char *folder, *staging; /* either may be NULL */
-    bool has_row;
+    bool exclusive, has_row;
     uint32_t n_steps;
 } SkepIntent;
 
@@ -48,12 +48,18 @@ typedef struct {
 
 /* Waits for earlier intents whose folders hold this one's or lie in it, if either is exclusive. */
 SkepIntent *skep_intent_begin(SkepCatalog *catalog, const SkepLockRequest *request, GError **error);
+/* The same for the intents of one statement, which join the queue together, so that two statements cannot
+ * wait for each other, and do not wait for one another. The caller frees them, even after a failure. */
+bool skep_intents_begin(SkepCatalog *catalog, uint32_t n_intents, const SkepLockRequest *requests,
+                        SkepIntent **intents, GError **error);
 /* Undoes it, unless it committed. */
 void skep_intent_free(SkepIntent *intent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepIntent, skep_intent_free)
 
 /* The transaction that will be the commit point. */
 SkepTxn skep_intent_transaction(SkepIntent *intent);
+/* Makes it the commit point of another intent too. */
+void skep_intent_join(SkepIntent *intent, SkepTxn *txn);
 /* Fails the transaction if the step could not be carried out. */
 void skep_intent_add_step(SkepIntent *intent, SkepTxn *txn, SkepStep step);
 void skep_intent_consume(SkepIntent *intent, SkepTxn *txn, const char *path);
@@ -62,6 +68,7 @@ void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder)
 /* Ends the transaction, and publishes. Success means that it committed: if publishing fails, readers overlay
  * the intent until it can be finished. */
 bool skep_intent_commit(SkepIntent *intent, SkepTxn *txn, GError **error);
+bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn *txn, GError **error);
 
 /* Whether a committed intent that overlaps `folder` is unpublished. */
 bool skep_intents_pending(SkepTxn *txn, const char *folder);

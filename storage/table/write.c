@@ -4,6 +4,7 @@
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
+#define REPEATED_OUTPUT 10087
 #define IMMUTABLE_TABLE 10256
 
 typedef struct {
@@ -25,7 +26,7 @@ struct SkepWrite {
     const char *table_folder;
     const char *static_name; /* of the static keys */
     const char *file_prefix;
-    bool overwrite, made_folder;
+    bool overwrite, is_directory, made_folder;
     GTree *deliveries; /* by partition name */
     SkepNameList consumed;
 };
@@ -67,13 +68,15 @@ static bool check_is_new(SkepCatalog *catalog, const SkepWrite *write, GError **
     return skep_txn_end(&txn, error);
 }
 
-SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error) {
+static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target, SkepLockRequest *lock,
+                            GError **error) {
     const SkepTable *table = target->table;
     SkepArena *arena = skep_arena_new();
     g_autoptr(SkepWrite) write = skep_arena_new0(arena, SkepWrite, 1);
     write->arena = arena;
     write->table = table;
     write->overwrite = target->overwrite;
+    write->is_directory = target->is_directory;
     write->deliveries = g_tree_new((GCompareFunc)strcmp);
     write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
     if (target->n_static_values == table->n_partition_keys)
@@ -87,16 +90,57 @@ SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target,
         return NULL;
 
     g_autofree char *locked = g_build_filename(write->table_folder, write->static_name, NULL);
-    SkepLockRequest lock = {.folder = locked,
-                            .exclusive = target->overwrite || !table->id,
-                            .staging_parent = staging_parent,
-                            .cancellable = target->cancellable};
-    write->intent = skep_intent_begin(catalog, &lock, error);
-    if (!write->intent || (!table->id && !check_is_new(catalog, write, error)))
-        return NULL;
-    write->file_prefix = skep_arena_printf(arena, "%s-", write->intent->id);
+    *lock = (SkepLockRequest){.folder = skep_arena_strdup(arena, locked),
+                              .exclusive = target->overwrite || !table->id,
+                              .staging_parent = staging_parent,
+                              .cancellable = target->cancellable};
+    return g_steal_pointer(&write);
+}
+
+static bool make_staging(SkepCatalog *catalog, SkepWrite *write, GError **error) {
+    if (!write->table->id && !write->is_directory && !check_is_new(catalog, write, error))
+        return false;
+    write->file_prefix = skep_arena_printf(write->arena, "%s-", write->intent->id);
     write->made_folder = !g_file_test(write->table_folder, G_FILE_TEST_EXISTS);
-    return skep_fs_make_folder(write->intent->staging, error) ? g_steal_pointer(&write) : NULL;
+    return skep_fs_make_folder(write->intent->staging, error);
+}
+
+static bool refuse_repeated(const char *folder, GError **error) {
+    return skep_fail(error, REPEATED_OUTPUT, "The same output cannot be present multiple times: %s", folder);
+}
+
+/* A directory is overwritten with all that is below it. */
+static bool check_directories(uint32_t n_writes, SkepWrite *const *writes, const SkepLockRequest *locks,
+                              GError **error) {
+    for (uint32_t i = 0; i < n_writes; i++)
+        for (uint32_t k = 0; writes[i]->is_directory && k < n_writes; k++)
+            if (k != i && (skep_fs_is_within(locks[i].folder, locks[k].folder) ||
+                           skep_fs_is_within(locks[k].folder, locks[i].folder)))
+                return refuse_repeated(locks[i].folder, error);
+    return true;
+}
+
+bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
+                       SkepWrite **writes, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepLockRequest *locks = skep_arena_new0(arena, SkepLockRequest, n_writes);
+    SkepIntent **intents = skep_arena_new0(arena, SkepIntent *, n_writes);
+    for (uint32_t i = 0; i < n_writes; i++)
+        if (!(writes[i] = write_new(catalog, &targets[i], &locks[i], error)))
+            return false;
+    if (!check_directories(n_writes, writes, locks, error))
+        return false;
+    bool ok = skep_intents_begin(catalog, n_writes, locks, intents, error);
+    for (uint32_t i = 0; i < n_writes; i++) {
+        writes[i]->intent = intents[i];
+        ok = ok && make_staging(catalog, writes[i], error);
+    }
+    return ok;
+}
+
+SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error) {
+    g_autoptr(SkepWrite) write = NULL;
+    return skep_writes_begin(catalog, 1, target, &write, error) ? g_steal_pointer(&write) : NULL;
 }
 
 const SkepLayout *skep_write_layout(const SkepWrite *write) {
@@ -149,7 +193,9 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, 
         if (kind != SKEP_FS_FILE || status.size != (uint64_t)file->n_bytes)
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
                           source);
-        const char *target = skep_arena_printf(txn->arena, "%s%s", folder, strrchr(source, '/'));
+        const char *target = write->is_directory
+                                 ? skep_arena_printf(txn->arena, "%s/%06u_0", folder, i)
+                                 : skep_arena_printf(txn->arena, "%s%s", folder, strrchr(source, '/'));
         skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_ADD, source, target});
         counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + file->n_rows;
         counts->n_bytes += file->n_bytes;
@@ -157,8 +203,27 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, 
     }
 }
 
+static void trash_old(const SkepWrite *write, SkepTxn *txn, const char *folder, SkepFileList old) {
+    if (old.n_files && skep_trash_is_forbidden(txn, folder, 0))
+        skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be overwritten", folder);
+    skep_trash_files(write->intent, txn, skep_trash_home(write->table_folder, folder), old);
+}
+
+static void deliver_to_directory(SkepWrite *write, SkepTxn *txn) {
+    SkepFileList entries, old = {0};
+    if (!skep_txn_ok(txn) ||
+        !skep_fs_list(write->table_folder, SKEP_LIST_ENTRIES, txn->arena, &entries, &txn->error))
+        return;
+    for (uint32_t i = 0; i < entries.n_files; i++)
+        if (strrchr(entries.files[i].path, '/')[1] != '.')
+            skep_arena_append(txn->arena, old.files, old.n_files, entries.files[i]);
+    trash_old(write, txn, write->table_folder, old);
+    add_files(write, txn, delivery_for(write, ""), write->table_folder, &(SkepBasicStatistics){0});
+}
+
+/* `writers` has the write that has delivered to each folder. */
 static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
-                    const Delivery *delivery) {
+                    const Delivery *delivery, GHashTable *writers) {
     const SkepPartition *partition = *name ? skep_read_partition(txn, table, name) : NULL;
     if (!partition && (*name || table->n_partition_keys))
         partition = skep_insert_partition(txn, table, name, NULL);
@@ -174,13 +239,16 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
         return;
 
+    const SkepWrite *other = g_hash_table_lookup(writers, folder);
+    if (other && other != write && (other->overwrite || write->overwrite))
+        refuse_repeated(folder, skep_txn_error(txn));
+    g_hash_table_insert(writers, (char *)folder, write);
+
     const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
     int64_t id = partition ? partition->id : table->id;
     SkepBasicStatistics counts = {0};
     if (write->overwrite) {
-        if (old.n_files && skep_trash_is_forbidden(txn, folder, 0))
-            skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be overwritten", folder);
-        skep_trash_files(write->intent, txn, skep_trash_home(write->table_folder, folder), old);
+        trash_old(write, txn, folder, old);
         skep_delete_column_statistics(txn, table, partition);
     } else {
         if (old.n_files && skep_properties_is_true(table->parameters, "immutable"))
@@ -195,27 +263,46 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     skep_store_change_time(txn, where, id);
 }
 
-bool skep_write_commit(SkepWrite *write, GError **error) {
-    SkepTxn txn = skep_intent_transaction(write->intent);
+static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers) {
     SkepTable created = *write->table;
     if (!write->table->id)
-        skep_insert_table(&txn, &created);
-    const SkepTable *table = write->table->id ? skep_reread_table(&txn, write->table) : &created;
+        skep_insert_table(txn, &created);
+    const SkepTable *table = write->table->id ? skep_reread_table(txn, write->table) : &created;
     /* First, because a source may share its inode, and so its change time, with a staged file. */
     for (uint32_t i = 0; i < write->consumed.n_names; i++)
-        skep_intent_consume(write->intent, &txn, write->consumed.names[i]);
-    for (GTreeNode *node = g_tree_node_first(write->deliveries); node && table && skep_txn_ok(&txn);
+        skep_intent_consume(write->intent, txn, write->consumed.names[i]);
+    for (GTreeNode *node = g_tree_node_first(write->deliveries); node && table && skep_txn_ok(txn);
          node = g_tree_node_next(node))
-        deliver(write, &txn, table, g_tree_node_key(node), g_tree_node_value(node));
+        deliver(write, txn, table, g_tree_node_key(node), g_tree_node_value(node), writers);
     if (table && table->n_partition_keys)
-        skep_store_basic_statistics(&txn, &skep_table_parameters, table->id,
+        skep_store_basic_statistics(txn, &skep_table_parameters, table->id,
                                     (SkepBasicStatistics){-1, -1, -1});
     if (table)
-        skep_count_commit(&txn, table);
-    if (!skep_intent_commit(write->intent, &txn, error))
+        skep_count_commit(txn, table);
+}
+
+bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **error) {
+    g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
+    SkepIntent **intents = skep_arena_new0(writes[0]->arena, SkepIntent *, n_writes);
+    SkepTxn txn = skep_intent_transaction(writes[0]->intent);
+    for (uint32_t i = 0; i < n_writes; i++) {
+        intents[i] = writes[i]->intent;
+        if (i > 0)
+            skep_intent_join(intents[i], &txn);
+        if (writes[i]->is_directory)
+            deliver_to_directory(writes[i], &txn);
+        else
+            deliver_to_table(writes[i], &txn, writers);
+    }
+    if (!skep_intents_commit(n_writes, intents, &txn, error))
         return false;
-    write->made_folder = false;
+    for (uint32_t i = 0; i < n_writes; i++)
+        writes[i]->made_folder = false;
     return true;
+}
+
+bool skep_write_commit(SkepWrite *write, GError **error) {
+    return skep_writes_commit(1, &write, error);
 }
 
 void skep_write_free(SkepWrite *write) {

@@ -18,12 +18,19 @@ typedef struct {
     /* Replaces the partitions that get files, and the table or a wholly static partition even if it gets
      * none. */
     bool overwrite;
+    /* The table only describes a folder, which is overwritten: all in it but names that start with a dot goes
+     * to its trash, and the files are named 000000_0, 000001_0... as in Hive. */
+    bool is_directory;
     GCancellable *cancellable; /* may be NULL */
 } SkepWriteTarget;
 
 /* Waits for the lock: an overwrite excludes other writes to its partitions. Begin before listing the
  * statement's inputs, so that an overwrite that reads its own table loses no other statement's rows. */
 SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error);
+
+/* The same for all the targets of one statement. The caller frees the writes, even after a failure. */
+bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
+                       SkepWrite **writes, GError **error);
 
 const SkepLayout *skep_write_layout(const SkepWrite *write);
 /* The staging folder, and what the name of each file must start with so that it is never used again. */
@@ -38,6 +45,8 @@ void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int
 void skep_write_consume(SkepWrite *write, const char *path);
 
 bool skep_write_commit(SkepWrite *write, GError **error);
+/* All or none, in one transaction. Fails if one overwrites a folder that another writes. */
+bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **error);
 /* Undoes a write that did not commit. */
 void skep_write_free(SkepWrite *write);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepWrite, skep_write_free)
