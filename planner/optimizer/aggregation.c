@@ -9,6 +9,12 @@ const SkepExpr *skep_aggregation_add_key(SkepAggregation *aggregation, const Ske
     return column;
 }
 
+const SkepExpr *skep_aggregation_add_new_key(SkepAggregation *aggregation, const SkepExpr *key) {
+    SkepQuery *query = aggregation->optimizer->query;
+    return skep_aggregation_add_key(aggregation, key,
+                                    skep_query_add_column(query, skep_expr_name(query, key), key->type));
+}
+
 static bool calls_equal(const SkepAggregateCall *a, const SkepAggregateCall *b) {
     return a->function == b->function && a->distinct == b->distinct && a->result_type == b->result_type &&
            (a->arg && b->arg ? skep_expr_equal(a->arg, b->arg) : a->arg == b->arg);

@@ -14,6 +14,7 @@ typedef struct {
 /* Each returns the output column. Equal calls share one. */
 const SkepExpr *skep_aggregation_add_key(SkepAggregation *aggregation, const SkepExpr *key,
                                          SkepColumnId output);
+const SkepExpr *skep_aggregation_add_new_key(SkepAggregation *aggregation, const SkepExpr *key);
 const SkepExpr *skep_aggregation_add_call(SkepAggregation *aggregation, SkepAggregateCall call);
 /* A call of a function by name, on an argument of a type that it takes, or on NULL for count(*). */
 SkepAggregateCall skep_aggregate_call(SkepOptimizer *optimizer, const char *name, const SkepExpr *arg);

@@ -217,7 +217,7 @@ static void confine_key(SkepKeyEstimate *key, double low, double high) {
 }
 
 void skep_estimate_keys(uint32_t n_keys, SkepKeyEstimate *keys) {
-    double low = -INFINITY, high = INFINITY, smallest = INFINITY;
+    double low = -INFINITY, high = INFINITY;
     for (uint32_t i = 0; i < n_keys; i++)
         if (keys[i].profile.has_range) {
             low = MAX(low, keys[i].profile.min);
@@ -228,12 +228,16 @@ void skep_estimate_keys(uint32_t n_keys, SkepKeyEstimate *keys) {
         keys[i].domain = keys[i].profile.domain;
         if (keys[i].profile.has_range && low <= high)
             confine_key(&keys[i], low, high);
-        smallest = MIN(smallest, keys[i].domain);
     }
-    /* Where a domain is in doubt, suppose a foreign key into the smallest. */
-    for (uint32_t i = 0; i < n_keys; i++)
-        keys[i].domain =
-            MAX(smallest, keys[i].domain * keys[i].profile.least_domain / keys[i].profile.domain);
+    /* Where a domain is in doubt, suppose a foreign key into the smallest table. */
+    const SkepKeyEstimate *parent = keys;
+    for (uint32_t i = 1; i < n_keys; i++)
+        if (keys[i].profile.table_rows < parent->profile.table_rows)
+            parent = &keys[i];
+    for (uint32_t i = 0; i < n_keys; i++) {
+        double least = keys[i].domain * keys[i].profile.least_domain / keys[i].profile.domain;
+        keys[i].domain = CLAMP(parent->domain, least, keys[i].domain);
+    }
 }
 
 double skep_composite_domain(double product_of_domains, double largest_domain, double smaller_table_rows) {

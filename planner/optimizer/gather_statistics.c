@@ -362,8 +362,12 @@ static void flag_steering(SkepOptimizer *optimizer, SkepPlan *node, bool *steeri
                 skep_expr_flag_columns(expr, steering);
         }
         break;
-    case SKEP_PLAN_PROJECT:
     case SKEP_PLAN_EXPAND:
+        for (size_t i = 0; i < (size_t)node->expand.n_projections * node->n_outputs; i++)
+            if (steering[node->outputs[i % node->n_outputs]])
+                skep_expr_flag_columns(node->expand.exprs[i], steering);
+        break;
+    case SKEP_PLAN_PROJECT:
     case SKEP_PLAN_UNION:
     case SKEP_PLAN_REFERENCE:
         for (uint32_t child = 0; child < node->n_children; child++) {
@@ -387,7 +391,8 @@ static SkepPlan *estimate(SkepOptimizer *optimizer, SkepPlan *node, void *data G
 
 bool skep_gather_statistics(SkepOptimizer *optimizer, GError **error) {
     g_autofree bool *steering = NULL;
-    if (optimizer->context->explains || skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0) {
+    if (optimizer->context->explains || skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0 ||
+        skep_nodes_of_kind(optimizer, SKEP_PLAN_EXPAND).n > 0) {
         steering = g_new0(bool, optimizer->query->n_columns + 1);
         flag_steering(optimizer, optimizer->query->root, steering);
         SkepPlanList shared = skep_nodes_of_kind(optimizer, SKEP_PLAN_SHARED);

@@ -33,6 +33,7 @@ static const Pass passes[] = {
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "sample_tables"},       /* a part of gather_statistics */
     {.name = "gather_statistics",    .try_run = skep_gather_statistics, .is_required = true},
+    {.name = "roll_up_groups",       .run = skep_roll_up_groups},
     {.name = "order_joins",          .run = skep_order_joins},
     {.name = "aggregate_early",      .run = skep_aggregate_early},
     {.name = "place_join_filters",   .run = skep_place_join_filters},

@@ -84,6 +84,22 @@ static SkepPlan *push_filter(Pusher *pusher, SkepPlan *node, Predicates predicat
     return skep_filter_new(optimizer, child, pinned);
 }
 
+/* What `expr` implies about the columns of the index alone; NULL if nothing. */
+static const SkepExpr *implied_for(SkepOptimizer *optimizer, const SkepExpr *expr,
+                                   const SkepColumnIndex *columns) {
+    if (expr->kind != SKEP_EXPR_AND && expr->kind != SKEP_EXPR_OR)
+        return skep_expr_uses(expr, columns) == SKEP_USES_INSIDE ? expr : NULL;
+    SkepExprList operands = {0};
+    for (uint32_t i = 0; i < expr->n_args; i++) {
+        const SkepExpr *implied = implied_for(optimizer, expr->args[i], columns);
+        if (implied)
+            skep_exprs_add(optimizer, &operands, implied);
+        else if (expr->kind == SKEP_EXPR_OR)
+            return NULL;
+    }
+    return operands.n ? skep_expr_logic(optimizer, expr->kind, operands) : NULL;
+}
+
 /* Restates predicates on the outputs of `node` for one of its children, and sets passed[i] if number i could
  * be. */
 static Predicates restate(Pusher *pusher, const SkepPlan *node, uint32_t child, Predicates predicates,
@@ -94,19 +110,29 @@ static Predicates restate(Pusher *pusher, const SkepPlan *node, uint32_t child, 
         return below;
     SkepColumnIndex outputs = skep_index_outputs(optimizer, node);
     const SkepExpr **definitions = skep_node_definitions(optimizer, node, child);
-    for (uint32_t i = 0; i < node->n_outputs; i++)
-        if (definitions[i] && (skep_expr_is_pinned(definitions[i]) ||
-                               !skep_expr_fits(definitions[i], MAX_INLINED_DEFINITION_NODES)))
+    SkepPlan defined = {0};
+    for (uint32_t i = 0; i < node->n_outputs; i++) {
+        if (definitions[i] && !skep_expr_is_pinned(definitions[i]) &&
+            skep_expr_fits(definitions[i], MAX_INLINED_DEFINITION_NODES))
+            skep_arena_append(optimizer->arena, defined.outputs, defined.n_outputs, node->outputs[i]);
+        else
             definitions[i] = NULL;
+    }
+    SkepColumnIndex defined_outputs = skep_index_outputs(optimizer, &defined);
     for (uint32_t i = 0; i < predicates.n; i++) {
-        const SkepExpr *expr = predicates.items[i].expr;
-        if (!skep_expr_fits(expr, MAX_COPIED_NODES / node->n_children))
+        Predicate predicate = predicates.items[i];
+        if (!skep_expr_fits(predicate.expr, MAX_COPIED_NODES / node->n_children))
             continue;
-        const SkepExpr *restated = skep_expr_inline(optimizer, expr, &outputs, definitions);
+        const SkepExpr *restated = skep_expr_inline(optimizer, predicate.expr, &outputs, definitions);
         passed[i] = restated != NULL;
+        if (!restated && predicate.role != ROLE_WITNESS) {
+            const SkepExpr *implied = implied_for(optimizer, predicate.expr, &defined_outputs);
+            restated = implied ? skep_expr_inline(optimizer, implied, &outputs, definitions) : NULL;
+            predicate.role = ROLE_IMPLIED;
+        }
         if (restated)
-            add(pusher, &below, restated == expr ? expr : skep_simplify(optimizer, restated),
-                predicates.items[i].role);
+            add(pusher, &below, restated == predicate.expr ? restated : skep_simplify(optimizer, restated),
+                predicate.role);
     }
     return below;
 }
@@ -282,22 +308,6 @@ static SkepPlan *convert_to_semi(SkepOptimizer *optimizer, SkepPlan *node, Predi
         }
     }
     return NULL;
-}
-
-/* What `expr` implies about the columns of one side alone; NULL if nothing. */
-static const SkepExpr *implied_for(SkepOptimizer *optimizer, const SkepExpr *expr,
-                                   const SkepColumnIndex *side) {
-    if (expr->kind != SKEP_EXPR_AND && expr->kind != SKEP_EXPR_OR)
-        return skep_expr_uses(expr, side) == SKEP_USES_INSIDE ? expr : NULL;
-    SkepExprList operands = {0};
-    for (uint32_t i = 0; i < expr->n_args; i++) {
-        const SkepExpr *implied = implied_for(optimizer, expr->args[i], side);
-        if (implied)
-            skep_exprs_add(optimizer, &operands, implied);
-        else if (expr->kind == SKEP_EXPR_OR)
-            return NULL;
-    }
-    return operands.n ? skep_expr_logic(optimizer, expr->kind, operands) : NULL;
 }
 
 /* Hands a predicate to the sides that `may_filter`, whole if it can. Returns whether it did so. */

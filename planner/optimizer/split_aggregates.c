@@ -76,12 +76,6 @@ static SkepPlan *finish_expansion(const Expansion *expansion, SkepPlan *child) {
     return node;
 }
 
-static const SkepExpr *add_lower_key(SkepAggregation *lower, const SkepExpr *key) {
-    SkepQuery *query = lower->optimizer->query;
-    const char *name = skep_expr_name(query, key);
-    return skep_aggregation_add_key(lower, key, skep_query_add_column(query, name, key->type));
-}
-
 /* The lower aggregate groups by the keys and the DISTINCT arguments; the upper one then sees each value once.
  *
  * Several arguments get a copy of each row apiece, in which the others are NULL and so are ignored. Plain
@@ -106,13 +100,15 @@ static SkepPlan *split_distinct(SkepOptimizer *optimizer, SkepPlan *node) {
     Expansion expansion = {.optimizer = optimizer, .n_projections = arguments.n + copies_for_plain};
     SkepAggregation lower = {.optimizer = optimizer}, upper = {.optimizer = optimizer};
     for (uint32_t i = 0; i < aggregate->n_keys; i++) {
-        const SkepExpr *key = add_lower_key(&lower, spread(&expansion, aggregate->keys[i], EVERY_PROJECTION));
+        const SkepExpr *key =
+            skep_aggregation_add_new_key(&lower, spread(&expansion, aggregate->keys[i], EVERY_PROJECTION));
         skep_aggregation_add_key(&upper, key, node->outputs[i]);
     }
     g_autoptr(GHashTable) argument_columns = g_hash_table_new(skep_expr_hash, skep_expr_equal);
     for (uint32_t i = 0; i < arguments.n; i++)
-        g_hash_table_insert(argument_columns, (void *)arguments.items[i],
-                            (void *)add_lower_key(&lower, spread(&expansion, arguments.items[i], i)));
+        g_hash_table_insert(
+            argument_columns, (void *)arguments.items[i],
+            (void *)skep_aggregation_add_new_key(&lower, spread(&expansion, arguments.items[i], i)));
 
     const SkepExpr **results = skep_arena_new0(optimizer->arena, const SkepExpr *, aggregate->n_calls);
     for (uint32_t i = 0; i < aggregate->n_calls; i++) {

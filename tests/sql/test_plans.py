@@ -108,6 +108,23 @@ def test_early_aggregation(analyze, join):
     assert "mode: hash, keys: buyer," in plan
 
 
+@pytest.mark.parametrize(
+    "sets", ["ROLLUP(qty, item % 4)", "CUBE(qty, item)", "GROUPING SETS ((qty), (item))"]
+)
+def test_grouping_sets_copy_groups_and_not_rows(analyze, sets):
+    plan = analyze(f"SELECT qty, count(*), sum(id), max(buyer) FROM sale GROUP BY {sets}")
+    assert max(map(int, re.findall(r"Expand Operator .* actual rows=(\d+)", plan))) <= 20000
+
+
+def test_a_shared_query_is_filtered_for_all_of_its_readers(analyze):
+    plan = analyze(
+        "WITH total AS (SELECT buyer, qty, sum(id) AS n FROM sale GROUP BY buyer, qty) "
+        "SELECT count(*) FROM total a JOIN total b ON a.buyer + 7 = b.buyer "
+        "WHERE a.qty = 1 AND a.n > 5 AND b.qty = 2"
+    )
+    assert [actual for _, actual in scans(plan, "sale")] == [8000]
+
+
 def test_partitions_are_pruned_across_a_join(session):
     session.run(
         "CREATE TABLE p (n INT) PARTITIONED BY (day INT)",

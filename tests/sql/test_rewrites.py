@@ -99,7 +99,10 @@ class NestedQueryMaker:
             return f"SELECT {self.pick('', '', '', 'DISTINCT ')}{a} AS a, {b} AS b, {c} AS c {source}"
         keys = [self.column(aliases) for _ in range(n_keys)]
         a, b, c = keys + [self.aggregate(aliases) for _ in range(3 - n_keys)]
-        return f"SELECT {a} AS a, {b} AS b, {c} AS c {source}" + f" GROUP BY {', '.join(keys)}" * bool(keys)
+        grouping = self.pick("{}", "{}", "{}", "ROLLUP({})", "CUBE({})").format(
+            ", ".join(dict.fromkeys(keys))
+        )
+        return f"SELECT {a} AS a, {b} AS b, {c} AS c {source}" + f" GROUP BY {grouping}" * bool(keys)
 
     def query(self, depth):
         order = "ORDER BY a NULLS FIRST, b DESC NULLS LAST, c NULLS LAST"

@@ -1,0 +1,178 @@
+/* Grouping sets copy each row once for each set. Where rows repeat their keys, it is cheaper to group by all
+ * the keys together first, copy those groups, and roll them up. */
+#include "planner/optimizer/aggregation.h"
+#include "planner/optimizer/estimate.h"
+#include "planner/optimizer/passes.h"
+
+#define MIN_ROWS_PER_GROUP 1.5
+
+/* An aggregate's keys and calls over the outputs of some node below it. */
+typedef struct {
+    SkepExprList keys;
+    uint32_t n_calls;
+    SkepAggregateCall *calls;
+} Grouping;
+
+/* A node with a new column for each of the expressions. */
+static SkepPlan *node_like(SkepOptimizer *optimizer, SkepPlanKind kind, SkepPlanList children,
+                           SkepExprList exprs) {
+    SkepQuery *query = optimizer->query;
+    SkepPlan *node = skep_plan_new(query, kind, children.n, children.items);
+    node->n_outputs = exprs.n;
+    node->outputs = skep_arena_new0(optimizer->arena, SkepColumnId, exprs.n);
+    for (uint32_t i = 0; i < exprs.n; i++)
+        node->outputs[i] =
+            skep_query_add_column(query, skep_expr_name(query, exprs.items[i]), exprs.items[i]->type);
+    return node;
+}
+
+static SkepExprList restate_keys(SkepOptimizer *optimizer, SkepExprList keys, const SkepColumnIndex *outputs,
+                                 const SkepExpr *const *definitions) {
+    SkepExprList restated = {0};
+    for (uint32_t i = 0; i < keys.n; i++)
+        skep_exprs_add(optimizer, &restated,
+                       skep_expr_inline(optimizer, keys.items[i], outputs, definitions));
+    return restated;
+}
+
+/* False if an argument has no definition. */
+static bool restate_calls(SkepOptimizer *optimizer, Grouping *grouping, const SkepColumnIndex *outputs,
+                          const SkepExpr *const *definitions) {
+    grouping->calls =
+        skep_arena_copy(optimizer->arena, grouping->calls, grouping->n_calls * sizeof *grouping->calls);
+    for (SkepAggregateCall *call = grouping->calls; call < grouping->calls + grouping->n_calls; call++) {
+        if (!call->arg)
+            continue;
+        call->arg = skep_expr_inline(optimizer, call->arg, outputs, definitions);
+        if (!call->arg)
+            return false;
+    }
+    return true;
+}
+
+/* Groups `input`, and adds to `cells` the keys of each set and the calls' results, over the groups. */
+static SkepPlan *group_once(SkepOptimizer *optimizer, SkepPlan *input, const Grouping *grouping,
+                            uint32_t n_sets, const SkepExprList *sets, SkepExprList *cells) {
+    SkepAggregation lower = {.optimizer = optimizer};
+    g_autoptr(GHashTable) columns = g_hash_table_new(skep_expr_hash, skep_expr_equal);
+    for (const SkepExprList *set = sets; set < sets + n_sets; set++) {
+        for (uint32_t i = 0; i < set->n; i++) {
+            const SkepExpr *key = set->items[i];
+            const SkepExpr *column =
+                key->kind == SKEP_EXPR_CONSTANT ? key : g_hash_table_lookup(columns, key);
+            if (!column) {
+                column = skep_aggregation_add_new_key(&lower, key);
+                g_hash_table_insert(columns, (void *)key, (void *)column);
+            }
+            skep_exprs_add(optimizer, cells, column);
+        }
+        for (uint32_t i = 0; i < grouping->n_calls; i++)
+            skep_exprs_add(optimizer, cells, skep_aggregation_add_call(&lower, grouping->calls[i]));
+    }
+    SkepPlan *groups = skep_aggregation_finish(&lower, input);
+    skep_estimate_node(optimizer, groups);
+    return groups;
+}
+
+/* Stands for an EXPAND, or for VALUES as one set. Its outputs are the keys, and then each call's result for a
+ * part of a group. NULL if that cannot be done or does not pay. */
+static SkepPlan *group_branch(SkepOptimizer *optimizer, SkepPlan *node, Grouping grouping) {
+    node = skep_skip_selections(node);
+    bool is_expand = node->kind == SKEP_PLAN_EXPAND;
+    if ((!is_expand && node->kind != SKEP_PLAN_VALUES) || skep_node_is_pinned(node))
+        return NULL;
+    uint32_t n_sets = is_expand ? node->expand.n_projections : 1;
+    SkepExprList *sets = &grouping.keys;
+    if (is_expand) {
+        SkepColumnIndex outputs = skep_index_outputs(optimizer, node);
+        if (!restate_calls(optimizer, &grouping, &outputs, skep_node_definitions(optimizer, node, 0)))
+            return NULL;
+        sets = skep_arena_new0(optimizer->arena, SkepExprList, n_sets);
+        for (size_t i = 0; i < n_sets; i++)
+            sets[i] =
+                restate_keys(optimizer, grouping.keys, &outputs, &node->expand.exprs[i * node->n_outputs]);
+    }
+    SkepPlan *input = is_expand ? node->children[0] : node;
+    SkepExprList cells = {0};
+    SkepPlan *groups = group_once(optimizer, input, &grouping, n_sets, sets, &cells);
+    /* Without keys, it would make a row out of none. */
+    if (groups->aggregate.n_keys == 0 ||
+        (is_expand && input->estimated_rows < MIN_ROWS_PER_GROUP * groups->estimated_rows))
+        return NULL;
+
+    SkepPlan *expand = node_like(optimizer, SKEP_PLAN_EXPAND, (SkepPlanList){1, &groups},
+                                 (SkepExprList){cells.n / n_sets, cells.items});
+    for (uint32_t i = 0; i < cells.n; i++)
+        cells.items[i] =
+            skep_expr_cast(optimizer->arena, cells.items[i],
+                           skep_plan_output_type(optimizer->query, expand, i % expand->n_outputs));
+    expand->expand.n_projections = n_sets;
+    expand->expand.exprs = cells.items;
+    skep_estimate_node(optimizer, expand);
+    return expand;
+}
+
+static SkepExprList columns_of(SkepOptimizer *optimizer, const SkepPlan *node) {
+    SkepExprList columns = {0};
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        skep_exprs_add(optimizer, &columns, skep_query_column(optimizer->query, node->outputs[i]));
+    return columns;
+}
+
+/* The same for an EXPAND beside VALUES, which is how a grand total gets its row even from no input. */
+static SkepPlan *group_union(SkepOptimizer *optimizer, SkepPlan *node, Grouping grouping) {
+    if (skep_skip_selections(node->children[0])->kind != SKEP_PLAN_EXPAND)
+        return NULL;
+    SkepColumnIndex outputs = skep_index_outputs(optimizer, node);
+    SkepPlanList branches = {0};
+    for (uint32_t i = 0; i < node->n_children; i++) {
+        const SkepExpr **definitions = skep_node_definitions(optimizer, node, i);
+        Grouping below = grouping;
+        below.keys = restate_keys(optimizer, grouping.keys, &outputs, definitions);
+        restate_calls(optimizer, &below, &outputs, definitions);
+        SkepPlan *branch = group_branch(optimizer, node->children[i], below);
+        if (!branch)
+            return NULL;
+        skep_arena_append(optimizer->arena, branches.items, branches.n, branch);
+    }
+    SkepPlan *whole =
+        node_like(optimizer, SKEP_PLAN_UNION, branches, columns_of(optimizer, branches.items[0]));
+    skep_estimate_node(optimizer, whole);
+    return whole;
+}
+
+static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
+    const SkepAggregate *aggregate = &node->aggregate;
+    if (node->kind != SKEP_PLAN_AGGREGATE || skep_node_is_pinned(node))
+        return node;
+    for (uint32_t i = 0; i < aggregate->n_calls; i++)
+        if (!skep_call_rolls_up(&aggregate->calls[i]))
+            return node;
+    SkepPlan *input = skep_skip_selections(node->children[0]);
+    Grouping grouping = {{aggregate->n_keys, aggregate->keys}, aggregate->n_calls, aggregate->calls};
+    SkepPlan *parts = input->kind == SKEP_PLAN_UNION    ? group_union(optimizer, input, grouping)
+                      : input->kind == SKEP_PLAN_EXPAND ? group_branch(optimizer, input, grouping)
+                                                        : NULL;
+    if (!parts)
+        return node;
+
+    SkepExprList columns = columns_of(optimizer, parts);
+    SkepAggregation upper = {.optimizer = optimizer};
+    for (uint32_t i = 0; i < aggregate->n_keys; i++) {
+        const SkepType *type = skep_plan_output_type(optimizer->query, node, i);
+        skep_aggregation_add_key(&upper, skep_expr_cast(optimizer->arena, columns.items[i], type),
+                                 node->outputs[i]);
+    }
+    const SkepExpr **results = skep_arena_new0(optimizer->arena, const SkepExpr *, aggregate->n_calls);
+    for (uint32_t i = 0; i < aggregate->n_calls; i++)
+        results[i] =
+            skep_aggregation_roll_up(&upper, &aggregate->calls[i], columns.items[aggregate->n_keys + i]);
+    SkepPlan *project = skep_aggregation_replace(&upper, parts, node, results);
+    skep_estimate_node(optimizer, project->children[0]);
+    skep_estimate_node(optimizer, project);
+    return project;
+}
+
+void skep_roll_up_groups(SkepOptimizer *optimizer) {
+    skep_rewrite_nodes(optimizer, roll_up, NULL);
+}
