@@ -55,7 +55,7 @@ static double key_bytes(const SkepOptimizer *optimizer, uint32_t n_keys, const S
 }
 
 static bool pays(const Attempt *attempt, const SkepPlan *input, SkepExprList keys) {
-    const SkepOptimizer *optimizer = attempt->optimizer;
+    SkepOptimizer *optimizer = attempt->optimizer;
     const SkepAggregate *upper = &attempt->aggregate->aggregate;
     if (keys.n == 0 || keys.n > upper->n_keys || input->estimated_rows < MIN_INPUT_ROWS)
         return false;

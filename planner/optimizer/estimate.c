@@ -2,6 +2,8 @@
  * evenly and columns to be independent, except within a join's key. */
 #include "planner/optimizer/estimate.h"
 
+#include "exec/expr/evaluator.h"
+#include "planner/optimizer/census.h"
 #include "planner/optimizer/join.h"
 
 #include <math.h>
@@ -16,6 +18,10 @@
 #define MIN_TAIL_SHARE 0.001
 /* Fewer sampled rows than this say nothing of a share. */
 #define MIN_EVIDENCE 5
+/* A grouping is tried on the sample if it has no more keys, and seems to have more groups, than these. */
+#define MAX_SAMPLED_KEYS 8
+#define FEW_GROUPS 100
+#define MAX_TRACED_NODES 32
 
 void skep_set_profile(SkepOptimizer *optimizer, SkepColumnId column, SkepProfile profile) {
     if (column >= optimizer->profiles->len)
@@ -106,13 +112,77 @@ double skep_estimate_distinct(const SkepOptimizer *optimizer, const SkepPlan *no
     return MAX(1, MIN(distinct, node->estimated_rows));
 }
 
+static const SkepExpr *definition_of(const SkepExpr *column, void *optimizer) {
+    return skep_profile_of(optimizer, column).definition;
+}
+
+static const SkepExpr *trace_to_sources(SkepOptimizer *optimizer, const SkepExpr *expr) {
+    return skep_expr_substitute(optimizer->arena, expr, definition_of, optimizer);
+}
+
 /* The keys of a grouping that come from one table. */
 typedef struct {
+    const SkepOptimizer *optimizer;
     const SkepPlan *source;
-    double combinations, most;
+    double table_rows, combinations, most;
+    double least; /* the values of the most varied key that is a column */
+    SkepExprList keys;
+    /* The sampled columns that the keys read. */
+    bool is_sampled;
+    uint32_t n_columns;
+    SkepColumnId columns[MAX_SAMPLED_KEYS];
+    const SkepVector *samples[MAX_SAMPLED_KEYS];
 } KeyFamily;
 
-double skep_estimate_groups(const SkepOptimizer *optimizer, const SkepPlan *input, SkepExprList keys) {
+static void add_family_column(const SkepExpr *column, void *data) {
+    KeyFamily *family = data;
+    for (uint32_t i = 0; i < family->n_columns; i++)
+        if (family->columns[i] == column->column)
+            return;
+    SkepProfile profile = skep_profile_of(family->optimizer, column);
+    family->is_sampled &=
+        profile.sample && profile.source == family->source && family->n_columns < MAX_SAMPLED_KEYS;
+    if (!family->is_sampled)
+        return;
+    family->columns[family->n_columns] = column->column;
+    family->samples[family->n_columns++] = profile.sample;
+}
+
+/* The sample shows what columns' own counts cannot: that keys go together, or that a function has few values.
+ */
+static double sampled_combinations(KeyFamily *family) {
+    SkepExprList keys = family->keys;
+    bool is_one_column = keys.n == 1 && keys.items[0]->kind == SKEP_EXPR_COLUMN;
+    family->is_sampled = family->source && keys.n <= MAX_SAMPLED_KEYS && !is_one_column &&
+                         family->combinations > MAX(FEW_GROUPS, family->least);
+    for (uint32_t i = 0; i < keys.n && family->is_sampled; i++) {
+        family->is_sampled = !keys.items[i]->flags && !skep_type_is_nested(keys.items[i]->type);
+        skep_expr_visit_columns(keys.items[i], add_family_column, family);
+    }
+    if (!family->is_sampled || family->n_columns == 0)
+        return INFINITY;
+    SkepArena *arena = family->optimizer->arena;
+    SkepArenaMark mark = skep_arena_mark(arena);
+    SkepBatch *batch = skep_batch_new(arena, family->n_columns, family->samples[0]->n_rows);
+    for (uint32_t i = 0; i < family->n_columns; i++)
+        batch->columns[i] = family->samples[i];
+    g_autoptr(SkepEvaluator) evaluator = skep_evaluator_new(
+        keys.n, keys.items, family->n_columns, family->columns, family->optimizer->context->environment);
+    const SkepVector *values[MAX_SAMPLED_KEYS];
+    double combinations = INFINITY;
+    if (skep_evaluator_run(evaluator, batch, values, NULL)) {
+        for (uint32_t i = 0; i < keys.n; i++)
+            values[i] = skep_vector_flatten(arena, values[i]);
+        SkepCensus census = skep_census_take(keys.n, values);
+        if (skep_census_is_telling(&census))
+            combinations =
+                fmax(family->least, skep_census_extrapolate(&census, batch->n_rows / family->table_rows));
+    }
+    skep_arena_release(arena, mark);
+    return combinations;
+}
+
+double skep_estimate_groups(SkepOptimizer *optimizer, const SkepPlan *input, SkepExprList keys) {
     g_autofree KeyFamily *families = g_new0(KeyFamily, keys.n + 1);
     uint32_t n_families = 0;
     double largest = 1, product = 1, n_rows = MAX(1, input->estimated_rows);
@@ -124,16 +194,27 @@ double skep_estimate_groups(const SkepOptimizer *optimizer, const SkepPlan *inpu
             family++;
         if (family == &families[n_families])
             families[n_families++] =
-                (KeyFamily){profile.source, 1, profile.source ? profile.source->estimated_rows : n_rows};
-        /* A key that is unique in its table decides all the others from there. */
-        if (keys.items[i]->kind == SKEP_EXPR_COLUMN && profile.domain >= profile.table_rows)
-            family->most = MIN(family->most, distinct);
+                (KeyFamily){.optimizer = optimizer,
+                            .source = profile.source,
+                            .table_rows = profile.table_rows,
+                            .combinations = 1,
+                            .most = profile.source ? profile.source->estimated_rows : n_rows};
+        const SkepExpr *key = trace_to_sources(optimizer, keys.items[i]);
+        if (key->kind == SKEP_EXPR_COLUMN) {
+            family->least = MAX(family->least, distinct);
+            /* A key that is unique in its table decides all the others from there. */
+            if (profile.domain >= profile.table_rows)
+                family->most = MIN(family->most, distinct);
+        }
         family->combinations = MIN(family->combinations * distinct, family->most);
-        largest = MAX(largest, distinct);
+        skep_exprs_add(optimizer, &family->keys, key);
     }
-    for (uint32_t i = 0; i < n_families; i++)
-        product = MIN(product * families[i].combinations, MAX_ROWS);
-    return MIN(n_rows, MAX(largest, n_families > 1 ? -product * expm1(-n_rows / product) : product));
+    for (uint32_t i = 0; i < n_families; i++) {
+        double combinations = fmin(families[i].combinations, sampled_combinations(&families[i]));
+        product = MIN(product * combinations, MAX_ROWS);
+        largest = MAX(largest, combinations);
+    }
+    return fmin(n_rows, fmax(largest, -product * expm1(-n_rows / product)));
 }
 
 static double range_selectivity(const SkepOptimizer *optimizer, const SkepExpr *expr) {
@@ -353,6 +434,7 @@ static void merge_profile(SkepProfile *whole, SkepProfile part, bool is_first) {
         part.max = MAX(whole->max, part.max);
         part.table_rows += whole->table_rows;
         part.sample = NULL;
+        part.definition = NULL;
     }
     *whole = part;
 }
@@ -375,6 +457,16 @@ static void estimate_branches(SkepOptimizer *optimizer, SkepPlan *node) {
     }
 }
 
+static void profile_output(SkepOptimizer *optimizer, SkepColumnId output, const SkepExpr *expr) {
+    if (expr->kind == SKEP_EXPR_COLUMN && expr->column == output)
+        return;
+    SkepProfile profile = skep_profile_of(optimizer, expr);
+    const SkepExpr *definition = trace_to_sources(optimizer, expr);
+    if (expr->kind != SKEP_EXPR_COLUMN && skep_expr_fits(definition, MAX_TRACED_NODES))
+        profile.definition = definition;
+    skep_set_profile(optimizer, output, profile);
+}
+
 void skep_estimate_node(SkepOptimizer *optimizer, SkepPlan *node) {
     if (node->kind == SKEP_PLAN_SCAN)
         return;
@@ -394,11 +486,8 @@ void skep_estimate_node(SkepOptimizer *optimizer, SkepPlan *node) {
             selectivity_of_all(optimizer, node->filter.n_conjuncts, node->filter.conjuncts);
         break;
     case SKEP_PLAN_PROJECT:
-        for (uint32_t i = 0; i < node->n_outputs; i++) {
-            const SkepExpr *expr = node->project.exprs[i];
-            if (expr->kind != SKEP_EXPR_COLUMN || expr->column != node->outputs[i])
-                skep_set_profile(optimizer, node->outputs[i], skep_profile_of(optimizer, expr));
-        }
+        for (uint32_t i = 0; i < node->n_outputs; i++)
+            profile_output(optimizer, node->outputs[i], node->project.exprs[i]);
         break;
     case SKEP_PLAN_EXPAND:
     case SKEP_PLAN_UNION:

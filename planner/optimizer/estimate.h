@@ -11,11 +11,12 @@ typedef struct {
     double null_fraction;
     double bytes;
     bool has_range;
-    double min, max;        /* as held: a DECIMAL unscaled */
-    double mean;            /* of a sum or count of positive values; otherwise 0 */
-    double table_rows;      /* of the table that it comes from, unfiltered */
-    const SkepPlan *source; /* the scan or union that it comes from, if a join filter can get there */
-    bool is_narrowed;       /* a filter on it alone has made `domain` smaller */
+    double min, max;            /* as held: a DECIMAL unscaled */
+    double mean;                /* of a sum or count of positive values; otherwise 0 */
+    double table_rows;          /* of the table that it comes from, unfiltered */
+    const SkepPlan *source;     /* the scan or union that it comes from, if a join filter can get there */
+    bool is_narrowed;           /* a filter on it alone has made `domain` smaller */
+    const SkepExpr *definition; /* of a computed column, over columns that are not; may be NULL */
     const SkepVector *sample;
     const uint64_t *passing; /* the sample's rows that pass the scan's filters; NULL for all */
 } SkepProfile;
@@ -30,7 +31,7 @@ bool skep_value_to_double(const SkepType *type, const SkepValue *value, double *
 /* The distinct values left when `n_rows` rows with `distinct` values are cut to `n_kept` at random. */
 double skep_thin_distinct(double distinct, double n_rows, double n_kept);
 double skep_estimate_distinct(const SkepOptimizer *optimizer, const SkepPlan *node, const SkepExpr *expr);
-double skep_estimate_groups(const SkepOptimizer *optimizer, const SkepPlan *input, SkepExprList keys);
+double skep_estimate_groups(SkepOptimizer *optimizer, const SkepPlan *input, SkepExprList keys);
 /* The share of rows for which it is true. */
 double skep_estimate_selectivity(const SkepOptimizer *optimizer, const SkepExpr *expr);
 

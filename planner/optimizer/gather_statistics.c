@@ -2,21 +2,21 @@
  * stored comes first, then footers and a sample of rows, then the sizes of the files. */
 #include "exec/cache/table_file.h"
 #include "exec/expr/evaluator.h"
+#include "planner/optimizer/census.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/passes.h"
 #include "storage/metastore/catalog.h"
 
 #include <math.h>
-#include <xxhash.h>
 
 #define GUESSED_BYTES_PER_FIELD 8
-/* Fewer repeats or passing rows than these in a sample give only a bound. */
-#define MIN_REPEATS 16
+/* Fewer passing rows than these in a sample give only a bound. */
 #define MIN_PASSING 4
 /* How often a value may recur, unseen by a scattered sample, in rows that lie together. */
 #define MAX_HIDDEN_RUN 16
 /* A sample covers this many places in a table, and can miss what lies between two of them. */
 #define SAMPLED_PLACES 16
+#define SAMPLED_BLOCKS_ROWS 1e6 /* about how many rows those places hold */
 
 typedef struct {
     SkepOptimizer *optimizer;
@@ -26,48 +26,6 @@ typedef struct {
     bool *is_clustered;
     SkepBatch *sample; /* has the scan's outputs, NULL where not sampled; NULL if there is none */
 } Survey;
-
-static uint32_t hash_row(const SkepVector *vector, uint32_t row) {
-    uint64_t bits;
-    if (vector->phys == SKEP_PHYS_STRING) {
-        const SkepString *string = (const SkepString *)vector->data + row;
-        bits = XXH3_64bits(skep_string_bytes(string), string->length);
-    } else {
-        bits = (uint64_t)skep_load_wide(vector->data,
-                                        vector->phys == SKEP_PHYS_F64 ? SKEP_PHYS_I64 : vector->phys, row);
-    }
-    bits = (bits ^ bits >> 32) * UINT64_C(0x9E3779B97F4A7C15);
-    return (uint32_t)(bits >> 32);
-}
-
-typedef struct {
-    double n_values, n_distinct, n_seen_once, n_runs, n_bytes;
-} Census;
-
-static Census take_census(const SkepVector *vector) {
-    enum { SLOT_BITS = 14, N_SLOTS = 1 << SLOT_BITS };
-    G_STATIC_ASSERT(N_SLOTS >= 2 * SKEP_BATCH_ROWS);
-    uint32_t hashes[N_SLOTS];
-    uint8_t counts[N_SLOTS] = {0}; /* stop at 2 */
-    uint32_t n_values = 0, n_distinct = 0, n_repeated = 0, n_runs = 0, previous = 0;
-    uint64_t n_bytes = 0;
-    for (uint32_t row = 0; row < vector->n_rows; row++) {
-        if (skep_vector_is_null(vector, row))
-            continue;
-        uint32_t hash = hash_row(vector, row), slot = hash >> (32 - SLOT_BITS);
-        while (counts[slot] && hashes[slot] != hash)
-            slot = (slot + 1) % N_SLOTS;
-        hashes[slot] = hash;
-        n_distinct += counts[slot] == 0;
-        n_repeated += counts[slot] == 1;
-        counts[slot] += counts[slot] < 2;
-        n_runs += n_values++ == 0 || hash != previous;
-        previous = hash;
-        if (vector->phys == SKEP_PHYS_STRING)
-            n_bytes += ((const SkepString *)vector->data)[row].length;
-    }
-    return (Census){n_values, n_distinct, n_distinct - n_repeated, n_runs, (double)n_bytes};
-}
 
 static double string_bytes(double average_length) {
     return sizeof(SkepString) + (average_length > SKEP_STRING_INLINE_BYTES ? average_length : 0);
@@ -90,7 +48,7 @@ static void profile_from_sample(Survey *survey, uint32_t output, const SkepField
                          skep_value_to_double(type, &field->statistics.max, &profile->max);
     if (!values)
         return;
-    Census census = take_census(values);
+    SkepCensus census = skep_census_take(1, &values);
     profile->sample = values;
     profile->null_fraction = 1 - census.n_values / values->n_rows;
     if (type->phys == SKEP_PHYS_STRING)
@@ -106,26 +64,23 @@ static void profile_from_sample(Survey *survey, uint32_t output, const SkepField
         profile->has_range = true;
     }
 
-    double most = room_for_values(profile, type, survey->n_rows),
-           coverage = MIN(1, values->n_rows / survey->n_rows);
-    /* Haas and Stokes's first-order jackknife: the values seen once tell how many were not seen. */
-    double seen = census.n_values * census.n_distinct /
-                  MAX(1e-9, census.n_values - census.n_seen_once * (1 - coverage));
-    seen = MAX(seen, (double)field->statistics.n_distinct);
-    seen = CLAMP(seen, 1, most);
+    double most = room_for_values(profile, type, survey->n_rows), coverage = values->n_rows / survey->n_rows;
+    double seen =
+        fmin(most, fmax(skep_census_extrapolate(&census, coverage), (double)field->statistics.n_distinct));
     survey->is_clustered[output] =
         census.n_distinct >= SAMPLED_PLACES / 2.0 && census.n_runs <= 1.2 * census.n_distinct;
     profile->domain = profile->least_domain = seen;
-    if (coverage == 1)
+    if (coverage >= 1)
         return;
-    if (census.n_values - census.n_distinct < MIN_REPEATS) {
+    if (!skep_census_is_telling(&census)) {
         profile->domain = most;
         profile->least_domain =
             MIN(most, MAX(MIN(seen / 3, survey->n_rows / MAX_HIDDEN_RUN), census.n_distinct));
     } else if (profile->has_range && skep_phys_is_integer(type->phys) &&
                (survey->is_clustered[output] || seen > most / 2)) {
         /* Runs of equal values hide those between the sampled places, each of which is about as long. */
-        double by_runs = survey->is_clustered[output] ? seen * MAX(1, survey->n_rows / 1e6) : most;
+        double by_runs =
+            survey->is_clustered[output] ? seen * MAX(1, survey->n_rows / SAMPLED_BLOCKS_ROWS) : most;
         profile->domain = MIN(most, by_runs);
         profile->least_domain = seen > most / 2 ? profile->domain : seen;
     }
