@@ -1,1 +1,1 @@
-"""`./run bench`: skep against DuckDB on TPC-H, and against Hive on latency."""
+"""`./run bench`: skep against DuckDB on query suites, and against Hive on latency and TRANSFORM."""

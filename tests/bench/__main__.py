@@ -1,7 +1,6 @@
-"""Races skep, through HiveServer2, against a resident DuckDB on the same cores and the same TPC-H files.
+"""Races skep, through HiveServer2, against a resident DuckDB on the same cores and the same files.
 
-With no choice of data it runs scale factor 10 Parquet with the column cache off and warm, and scale factor 1
-text with it off.
+With no options it runs every suite: Parquet with the column cache off and warm, and TPC-H text with it off.
 """
 
 import argparse
@@ -13,22 +12,35 @@ from pathlib import Path
 
 import duckdb
 
-from bench import latency, race
-from harness import tpch
+from bench import against_hive, race
+from harness.datasets import DataSet
+from harness.paths import SHARED
 from harness.servers import Skep
+from harness.suites import SUITES
 
 CACHE_SETTINGS = {"off": "hive.llap.io.enabled=false", "warm": "hive.llap.io.enabled=true"}
-DEFAULT_SCALES = {"parquet": "10", "text": "1"}
 DEFAULT_CACHES = {"parquet": ["off", "warm"], "text": ["off"]}
+DEFAULT_SCALES = {
+    ("tpch", "parquet"): "10",
+    ("tpch", "text"): "1",
+    ("tpcds", "parquet"): "1",
+    ("weblog", "parquet"): "10",
+    ("families", "parquet"): "10",
+}
+
+
+def query_name(word: str) -> str:
+    return f"q{int(word):02}" if word.isdigit() else word
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     add = parser.add_argument
-    add("--scale", help="scale factor, such as 0.01, 1 or 10")
-    add("--format", choices=list(DEFAULT_SCALES))
+    add("--suite", choices=list(SUITES), help="tpch, if another option chooses the data or the queries")
+    add("--scale", help="scale factor, such as 0.01, 1 or 10; for the web log, millions of rows")
+    add("--format", choices=list(DEFAULT_CACHES), help="only TPC-H has text")
     add("--cache", choices=list(CACHE_SETTINGS), help="skep's column cache")
-    add("--queries", type=int, nargs="+", choices=tpch.NUMBERS, default=tpch.NUMBERS, metavar="N")
+    add("--queries", type=query_name, nargs="+", metavar="N", help="numbers, or the names of families")
     add("--repetitions", type=int, default=3, metavar="N", help="timed runs of each query (default 3)")
     add("--set", action="append", default=[], metavar="K=V", help="a setting for skep's session")
     add("--hiveconf", action="append", default=[], metavar="K=V", help="a setting for skep's server")
@@ -36,26 +48,31 @@ def parse_arguments() -> argparse.Namespace:
     mode("--quick", action="store_true", help="run skep only, against DuckDB's last recorded times")
     mode("--workers", type=int, metavar="N", help="race N worker processes a query against the fused plan")
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
+    mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
-    if not arguments.latency and not tpch.QUERY_FOLDER.is_dir():
-        parser.error(f"the TPC-H queries, q01.sql to q22.sql in HiveQL, are not in {tpch.QUERY_FOLDER}")
+    if arguments.scale or arguments.format or arguments.queries or arguments.workers:
+        arguments.suite = arguments.suite or "tpch"
+    if arguments.format and (arguments.suite, arguments.format) not in DEFAULT_SCALES:
+        parser.error(f"{arguments.suite} has no {arguments.format} form")
+    if not (arguments.latency or arguments.transform or (SHARED / "queries").is_dir()):
+        parser.error(f"the queries are read from {SHARED / 'queries'}, which does not exist")
     return arguments
 
 
-def race_on(data: tpch.DataSet, arguments: argparse.Namespace, folder: Path) -> Iterator[bool]:
-    def run_skep(*settings: str) -> Iterator[tuple[int, race.Measure]]:
+def race_on(data: DataSet, arguments: argparse.Namespace, folder: Path) -> Iterator[bool]:
+    queries = arguments.queries or data.queries()
+
+    def run_skep(*settings: str) -> Iterator[tuple[str, race.Measure]]:
         server = Skep(folder, dict(setting.split("=", 1) for setting in arguments.hiveconf))
-        return race.run_skep(
-            server, data, arguments.queries, arguments.repetitions, [*settings, *arguments.set]
-        )
+        return race.run_skep(server, data, queries, arguments.repetitions, [*settings, *arguments.set])
 
     data.generate()
-    for number in arguments.queries:
-        data.answer(number)
+    for query in queries:
+        data.answer(data.duckdb_query(query))
     if not arguments.workers:
-        rivals = race.run_duckdb(data, arguments.queries, arguments.repetitions, reuse=arguments.quick)
+        rivals = race.run_duckdb(data, queries, arguments.repetitions, reuse=arguments.quick)
     for cache in [arguments.cache] if arguments.cache else DEFAULT_CACHES[data.format]:
-        print(f"TPC-H scale factor {data.scale}, {data.format}, cache {cache}\n")
+        print(f"{data}, cache {cache}\n")
         if arguments.workers:
             fused = dict(run_skep(CACHE_SETTINGS[cache]))
             spread = run_skep(CACHE_SETTINGS[cache], f"skep.exec.workers.per.query={arguments.workers}")
@@ -68,14 +85,18 @@ def main() -> int:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="skep-bench-") as folder:
         if arguments.latency:
-            latency.report(Path(folder))
+            against_hive.report_latency(Path(folder))
             return 0
+        if arguments.transform:
+            return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
         cores = len(os.sched_getaffinity(0))
         print(f"{cores} cores, DuckDB {duckdb.__version__}, best of {arguments.repetitions} runs\n")
         outcomes: list[bool] = []
-        for file_format in [arguments.format] if arguments.format else DEFAULT_SCALES:
-            data = tpch.DataSet(arguments.scale or DEFAULT_SCALES[file_format], file_format)
-            outcomes += race_on(data, arguments, Path(folder))
+        for (suite, file_format), scale in DEFAULT_SCALES.items():
+            if arguments.suite in (None, suite) and arguments.format in (None, file_format):
+                outcomes += race_on(
+                    SUITES[suite](arguments.scale or scale, file_format), arguments, Path(folder)
+                )
     return 0 if all(outcomes) else 1
 
 

@@ -1,4 +1,4 @@
-"""Times the TPC-H queries on one resident engine after another, checking skep's answers on every run."""
+"""Times queries on one resident engine after another, checking skep's answers on every run."""
 
 import json
 import multiprocessing
@@ -15,8 +15,8 @@ import duckdb
 
 from bench.memory import peak_bytes
 from harness.client import Session, SqlError
+from harness.datasets import DataSet
 from harness.servers import Skep
-from harness.tpch import DataSet
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Measure:
     failure: str | None = None
 
 
-Measures = Mapping[int, Measure]
+Measures = Mapping[str, Measure]
 
 
 class WrongAnswer(Exception):
@@ -44,7 +44,7 @@ def measure(pid: int, timed_run: Callable[[], float], repetitions: int) -> Measu
 
 @cache
 def resident_duckdb(data: DataSet) -> duckdb.DuckDBPyConnection:
-    return data.duckdb()
+    return data.open_duckdb()
 
 
 def time_duckdb(data: DataSet, sql: str) -> float:
@@ -54,7 +54,7 @@ def time_duckdb(data: DataSet, sql: str) -> float:
     return time.perf_counter() - start
 
 
-def run_duckdb(data: DataSet, numbers: Sequence[int], repetitions: int, reuse: bool) -> Measures:
+def run_duckdb(data: DataSet, queries: Sequence[str], repetitions: int, reuse: bool) -> Measures:
     """DuckDB gets a process of its own, so that its memory can be told apart."""
     store = Path(f"{data.folder}.duckdb-{duckdb.__version__}.json")
     stored = json.loads(store.read_text()) if store.exists() else {}
@@ -63,40 +63,47 @@ def run_duckdb(data: DataSet, numbers: Sequence[int], repetitions: int, reuse: b
         def timed_run(sql: str) -> float:
             return process.submit(time_duckdb, data, sql).result()
 
-        for number in numbers:
-            if not reuse or str(number) not in stored:
+        for query in queries:
+            if not reuse or query not in stored:
                 pid = process.submit(os.getpid).result()
-                stored[str(number)] = astuple(
-                    measure(pid, partial(timed_run, data.duckdb_query(number)), repetitions)
+                stored[query] = astuple(
+                    measure(pid, partial(timed_run, data.duckdb_query(query)), repetitions)
                 )
     store.write_text(json.dumps(stored))
-    return {number: Measure(*stored[str(number)]) for number in numbers}
+    return {query: Measure(*stored[query]) for query in queries}
 
 
-def time_skep(session: Session, data: DataSet, number: int) -> float:
-    sql = data.query(number)
+def time_skep(session: Session, data: DataSet, query: str) -> float:
+    sql = data.query(query)
     start = time.perf_counter()
     rows = session.execute(sql).rows
     seconds = time.perf_counter() - start
-    if difference := data.mismatch(number, rows):
+    if difference := data.mismatch(query, rows):
         raise WrongAnswer(difference)
     return seconds
 
 
 def run_skep(
-    server: Skep, data: DataSet, numbers: Sequence[int], repetitions: int, settings: Sequence[str]
-) -> Iterator[tuple[int, Measure]]:
+    server: Skep, data: DataSet, queries: Sequence[str], repetitions: int, settings: Sequence[str]
+) -> Iterator[tuple[str, Measure]]:
     with (
         server,
         server.session(data.hive_statements() + [f"SET {setting}" for setting in settings]) as session,
     ):
-        for number in numbers:
-            yield number, measure(server.process.pid, partial(time_skep, session, data, number), repetitions)
+        for query in queries:
+            yield query, measure(server.process.pid, partial(time_skep, session, data, query), repetitions)
 
 
-def report(name: str, results: Iterator[tuple[int, Measure]], rival: str, rivals: Measures) -> bool:
+def report(name: str, results: Iterator[tuple[str, Measure]], rival: str, rivals: Measures) -> bool:
     """Prints a Markdown table as the results arrive. Returns whether every answer was right."""
-    headings = ["query", f"{name} ms", f"{rival} ms", "speed-up", f"{name} MB", f"{rival} MB"]
+    headings = [
+        "query".rjust(max(map(len, rivals))),
+        f"{name} ms",
+        f"{rival} ms",
+        "speed-up",
+        f"{name} MB",
+        f"{rival} MB",
+    ]
 
     def print_row(*cells: str) -> None:
         padded = (cell.rjust(len(heading)) for cell, heading in zip(cells, headings, strict=True))
@@ -113,12 +120,12 @@ def report(name: str, results: Iterator[tuple[int, Measure]], rival: str, rivals
     print_row(*headings)
     print_row(*("-" * (len(heading) - 1) + ":" for heading in headings))
     pairs = []
-    for number, ours in results:
-        if failure := ours.failure or rivals[number].failure:
-            print(f"Q{number} FAILED: {failure}", flush=True)
+    for query, ours in results:
+        if failure := ours.failure or rivals[query].failure:
+            print(f"{query} FAILED: {failure}", flush=True)
         else:
-            pairs.append((ours, rivals[number]))
-            print_pair(f"Q{number}", *pairs[-1])
+            pairs.append((ours, rivals[query]))
+            print_pair(query, *pairs[-1])
     if pairs:
         print_pair("all", *map(summary, zip(*pairs, strict=True)))
     print(

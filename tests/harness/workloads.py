@@ -9,6 +9,7 @@ CONFIGURATIONS = {
     "avx2": ["SET skep.exec.simd=avx2"],
     "shuffle-joins": ["SET hive.auto.convert.join=false"],
     "two-workers": ["SET skep.exec.workers.per.query=2"],
+    "three-workers": ["SET skep.exec.workers.per.query=3"],
     "no-cache": ["SET hive.llap.io.enabled=false"],
     "unoptimized": ["SET skep.optimizer.disabled.passes=optional"],
 }

@@ -51,7 +51,7 @@ def test_random_query(server, oracle, seed, file_format, configuration):
     sql = QueryMaker(seed).query()
     print(sql)
     with server.session([f"USE random_{file_format}", *CONFIGURATIONS[configuration]]) as session:
-        assert mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall(), ordered=True) is None
+        assert mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall()) is None
 
 
 @pytest.mark.sample

@@ -1,0 +1,169 @@
+"""A data set is tables and queries, for skep and for DuckDB. Its files are made on first use, and cached."""
+
+import fcntl
+import hashlib
+import pickle
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, cast
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from harness.compare import Rows, TextRows, mismatch, stray_row
+from harness.paths import CACHE, SHARED
+
+
+def sort_columns(query: exp.Query, names: list[str]) -> list[int]:
+    """The output positions of the leading ORDER BY keys, as far as they are in the output."""
+    outputs = [] if query.is_star else query.selects
+    order = query.args.get("order")
+    positions = []
+    for key in [ordered.this for ordered in order.expressions] if order else []:
+        if key.is_int:
+            positions.append(int(key.name) - 1)
+            continue
+        name = key.name.lower() if isinstance(key, exp.Column) else None
+        matches = [n for n, output in enumerate(outputs) if output.unalias() == key]
+        matches += [n for n, output in enumerate(names) if output.lower() == name]
+        if not matches:
+            break
+        positions.append(matches[0])
+    return positions
+
+
+@dataclass(frozen=True)
+class DataSet:
+    scale: str
+    format: str = "parquet"  # or "text"
+
+    name: ClassVar[str]
+    # The DuckDB form of a query sorts NULLs as Hive did before version 4.
+    settings: ClassVar[list[str]] = ["SET hive.default.nulls.last=false"]
+
+    def sources(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> dict[str, str]:
+        """Returns, for each table, a DuckDB query that gives its rows."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return f"{self.name}-sf{self.scale}-{self.format}"
+
+    @property
+    def query_folder(self) -> Path:
+        return SHARED / "queries" / self.name
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / self.name / f"sf{self.scale}-{self.format}"
+
+    def file(self, table: str) -> Path:
+        return self.folder / table / ("data.parquet" if self.format == "parquet" else "data.txt")
+
+    def generate(self) -> None:
+        """Makes the files unless they exist. The folder appears whole or not at all."""
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{self.folder}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if self.folder.exists():
+                return
+            print(f"Generating {self.folder}", file=sys.stderr)
+            staging = Path(f"{self.folder}.partial")
+            shutil.rmtree(staging, ignore_errors=True)
+            options = r"DELIMITER '|', HEADER false, QUOTE '', NULLSTR '\N'"
+            with _connect() as connection, tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
+                for table, source in self.sources(connection, Path(scratch)).items():
+                    (staging / table).mkdir(parents=True)
+                    connection.execute(
+                        f"COPY ({source}) TO ? ({options if self.format == 'text' else 'FORMAT parquet'})",
+                        [str(staging / table / self.file(table).name)],
+                    )
+            staging.rename(self.folder)
+
+    def schema(self) -> dict[str, dict[str, str]]:
+        """Each table's column types, as both Hive and DuckDB spell them. Text needs this overridden."""
+        with _connect() as connection:
+            tables = {
+                path.name: connection.read_parquet(str(self.file(path.name)))
+                for path in self.folder.iterdir()
+            }
+            return {
+                table: {
+                    name: str(kind).replace("VARCHAR", "STRING")
+                    for name, kind in zip(rows.columns, rows.types, strict=True)
+                }
+                for table, rows in sorted(tables.items())
+            }
+
+    def hive_statements(self) -> list[str]:
+        """Declares the tables in a database of their own, and enters it."""
+        database = f"{self.name}_{self.scale.replace('.', '_')}_{self.format}"
+        stored = (
+            "ROW FORMAT DELIMITED FIELDS TERMINATED BY '|'" if self.format == "text" else "STORED AS PARQUET"
+        )
+        return [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings] + [
+            f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} ({', '.join(map(' '.join, columns.items()))}) "
+            f"{stored} LOCATION '{self.folder / table}'"
+            for table, columns in self.schema().items()
+        ]
+
+    def open_duckdb(self) -> duckdb.DuckDBPyConnection:
+        """A DuckDB that reads the same files on every query, and keeps their metadata."""
+        connection = _connect()
+        connection.execute("SET parquet_metadata_cache = true")
+        for table, columns in self.schema().items():
+            source = f"read_parquet('{self.file(table)}')"
+            if self.format == "text":
+                source = (
+                    f"read_csv('{self.file(table)}', delim = '|', header = false, quote = '', escape = '', "
+                    f"auto_detect = false, columns = {columns})"
+                )
+            connection.execute(f"CREATE VIEW {table} AS SELECT * FROM {source}")
+        return connection
+
+    def queries(self) -> list[str]:
+        return sorted(path.stem for path in self.query_folder.glob("*.sql"))
+
+    def query(self, name: str) -> str:
+        return (self.query_folder / f"{name}.sql").read_text()
+
+    def duckdb_query(self, name: str) -> str:
+        own_form = self.query_folder / f"{name}.duckdb"
+        if own_form.exists():
+            return own_form.read_text()
+        return sqlglot.transpile(self.query(name), read="hive", write="duckdb")[0]
+
+    def answer(self, sql: str) -> Rows:
+        """DuckDB's rows, computed once for each query text."""
+        path = Path(f"{self.folder}.answers") / hashlib.sha256(sql.encode()).hexdigest()
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            with self.open_duckdb() as connection:
+                rows = connection.execute(sql).fetchall()
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+                pickle.dump(rows, file)
+            Path(file.name).rename(path)
+        return pickle.loads(path.read_bytes())
+
+    def mismatch(self, name: str, rows: TextRows) -> str | None:
+        """Says how the rows differ from DuckDB's. Rows that tie may swap, even across a LIMIT."""
+        sql = self.duckdb_query(name)
+        expected = self.answer(sql)
+        if not (difference := mismatch(rows, expected)):
+            return None
+        query = cast(exp.Query, sqlglot.parse_one(sql, read="duckdb"))
+        with self.open_duckdb() as connection:
+            keys = sort_columns(query, connection.sql(sql).columns)
+        if mismatch(*([[row[key] for key in keys] for row in side] for side in (rows, expected))):
+            return difference
+        query.set("limit", None)
+        return stray_row(rows, self.answer(query.sql("duckdb")))
+
+
+def _connect() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"temp_directory": str(CACHE / "duckdb-spill")})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
