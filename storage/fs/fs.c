@@ -292,10 +292,19 @@ bool skep_fs_move(const char *from, const char *to, GError **error) {
 }
 
 const char *skep_fs_free_name(const char *path, SkepArena *arena) {
-    const char *extension = strchrnul(strrchr(path, '/'), '.'), *name = path;
+    const char *stem = strrchr(path, '/') + 1, *extension = strchrnul(stem, '.'), *name = path;
+    /* A name that would grow too long loses the end of its stem, and keeps only its last extension. */
+    size_t room = NAME_MAX - strlen("_copy_4294967295");
+    size_t stem_length = (size_t)(extension - stem);
+    if (strlen(stem) > room) {
+        const char *last = strrchr(stem, '.');
+        extension = last && strlen(last) < room / 2 ? last : "";
+        stem_length = MIN(stem_length, room - strlen(extension));
+    }
     struct stat info;
     for (unsigned n = 1; lstat(name, &info) == 0; n++)
-        name = skep_arena_printf(arena, "%.*s_copy_%u%s", (int)(extension - path), path, n, extension);
+        name =
+            skep_arena_printf(arena, "%.*s_copy_%u%s", (int)(stem + stem_length - path), path, n, extension);
     return name;
 }
 
@@ -309,12 +318,22 @@ static char *existing_parent(const char *path, struct stat *info) {
     return above;
 }
 
+/* The system says so only of a name whose folder exists. */
+static bool is_too_long(const char *path) {
+    for (const char *name = path; name; name = strchr(name + 1, '/'))
+        if (strcspn(name + 1, "/") > NAME_MAX)
+            return true;
+    return strlen(path) >= PATH_MAX - NAME_MAX;
+}
+
 bool skep_fs_check_move(const char *from, const char *to, GError **error) {
     struct stat from_info = {0}, to_info = {0};
     g_autofree char *from_parent = existing_parent(from, &from_info);
     g_autofree char *to_parent = existing_parent(to, &to_info);
     bool is_folder = lstat(from, &from_info) == 0 && S_ISDIR(from_info.st_mode);
-    if (!S_ISDIR(to_info.st_mode))
+    if (is_too_long(to))
+        errno = ENAMETOOLONG;
+    else if (!S_ISDIR(to_info.st_mode))
         errno = ENOTDIR;
     else if (from_info.st_dev != to_info.st_dev)
         errno = EXDEV;

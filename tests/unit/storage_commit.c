@@ -317,6 +317,20 @@ ON_EACH_METASTORE(an_overwrite_excludes_writes_to_its_partition) {
     CU_ASSERT(first && second && third);
 }
 
+ON_EACH_METASTORE(no_name_is_too_long_to_publish) {
+    const SkepTable *table = create_table(define_table("t", false));
+    const char *name = text("%0*d.gz", NAME_MAX - 3, 0);
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(SkepWrite) write = begin(table, false);
+        MUST(write && put_file(text("%s/%s", skep_write_folder(write), name), "a"));
+        skep_write_add_file(write, name, 1, 1);
+        MUST(skep_write_commit(write, &world.error));
+    }
+    CU_ASSERT_EQUAL(count_entries("t", SKEP_LIST_DATA, ".gz"), 2);
+    FAILS(skep_fs_check_move(world.home, text("%s/absent/x%s/a", world.home, name), &world.error),
+          SKEP_ERROR_IO);
+}
+
 ON_EACH_METASTORE(row_counts_are_exact_or_absent) {
     const SkepTable *table = create_table(define_table("t", false));
     MUST(write_files(table, false, "a b") && write_files(table, false, "c"));
@@ -361,4 +375,5 @@ SKEP_UNIT_MAIN(SKEP_TEST(a_crash_at_any_step_leaves_old_or_new),
                SKEP_TEST(a_reader_follows_files_until_the_trash_expires),
                SKEP_TEST(the_trash_is_never_a_link), SKEP_TEST(a_write_whose_lease_ended_cannot_commit),
                SKEP_TEST(an_overwrite_excludes_writes_to_its_partition),
-               SKEP_TEST(row_counts_are_exact_or_absent), SKEP_TEST(readers_never_see_half_a_write))
+               SKEP_TEST(no_name_is_too_long_to_publish), SKEP_TEST(row_counts_are_exact_or_absent),
+               SKEP_TEST(readers_never_see_half_a_write))
