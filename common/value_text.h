@@ -127,3 +127,6 @@ char *skep_format_value(SkepArena *arena, const SkepValue *value, const SkepType
 /* A vector of any type and shape as FLAT strings with the same NULLs. It may borrow from `vector`. */
 const SkepVector *skep_format_vector(SkepArena *arena, const SkepVector *vector, const SkepType *type,
                                      const SkepEnvironment *environment);
+/* The same as Java's toString() gives it: a decimal has no zeros at the end of its fraction. */
+const SkepVector *skep_format_plainly(SkepArena *arena, const SkepVector *vector, const SkepType *type,
+                                      const SkepEnvironment *environment);

@@ -293,3 +293,22 @@ const SkepVector *skep_format_vector(SkepArena *arena, const SkepVector *vector,
     }
     return result;
 }
+
+const SkepVector *skep_format_plainly(SkepArena *arena, const SkepVector *vector, const SkepType *type,
+                                      const SkepEnvironment *environment) {
+    const SkepVector *text = skep_format_vector(arena, vector, type, environment);
+    if (type->kind != SKEP_TYPE_DECIMAL || type->scale == 0)
+        return text;
+    SkepVector *trimmed = skep_vector_new(arena, SKEP_PHYS_STRING, text->n_rows);
+    trimmed->valid = text->valid;
+    for (uint32_t i = 0; i < text->n_rows; i++) {
+        const SkepString *string = (const SkepString *)text->data + i;
+        const char *bytes = skep_string_bytes(string);
+        uint32_t length = string->length;
+        while (length > 0 && bytes[length - 1] == '0')
+            length--;
+        ((SkepString *)trimmed->data)[i] =
+            skep_string(bytes, length - (length > 0 && bytes[length - 1] == '.'));
+    }
+    return trimmed;
+}

@@ -99,6 +99,10 @@ const SkepVector *skep_vector_take(SkepArena *arena, const SkepVector *vector,
 const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, uint32_t start,
                                     uint32_t n_rows);
 const SkepVector *skep_vector_flatten(SkepArena *arena, const SkepVector *vector);
+/* Vectors of one type, at least one, end to end. Codes stay codes if all have the same dictionary. */
+const SkepVector *skep_vector_concat(SkepArena *arena, const SkepVector *const *parts, uint32_t n_parts);
+/* The same for vectors of one length: the first row of each, then the second of each, and so on. */
+const SkepVector *skep_vector_interleave(SkepArena *arena, const SkepVector *const *parts, uint32_t n_parts);
 /* A LIST whose children hold just its elements, in row order. Any other vector is returned as it is. */
 const SkepVector *skep_vector_pack_list(SkepArena *arena, const SkepVector *vector);
 /* Integers at another width, which must hold them. A dictionary is flattened; a constant stays one. */

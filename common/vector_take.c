@@ -173,8 +173,17 @@ const SkepVector *skep_vector_flatten(SkepArena *arena, const SkepVector *vector
     return out;
 }
 
+static bool is_packed(const SkepVector *list) {
+    const SkepSpan *spans = list->data;
+    uint32_t end = 0;
+    for (uint32_t i = 0; i < list->n_rows; end += spans[i++].length)
+        if (spans[i].start != end || (spans[i].length > 0 && skep_vector_is_null(list, i)))
+            return false;
+    return end == list->children[0]->n_rows;
+}
+
 const SkepVector *skep_vector_pack_list(SkepArena *arena, const SkepVector *vector) {
-    if (vector->phys != SKEP_PHYS_LIST)
+    if (vector->phys != SKEP_PHYS_LIST || is_packed(vector))
         return vector;
     const SkepSpan *spans = vector->data;
     SkepSpan *packed = skep_arena_array(arena, SkepSpan, vector->n_rows);

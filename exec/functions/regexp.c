@@ -108,9 +108,10 @@ static void *compile_regexp(const char *text, size_t length, GError **error) {
     return regexp;
 }
 
+const SkepCompiler skep_regexp_compiler = {compile_regexp, free_regexp};
+
 static const Regexp *regexp_of(SkepRow *row) {
-    static const SkepCompiler compiler = {compile_regexp, free_regexp};
-    return skep_compiled(row->call, &row->args[1], &compiler, &row->error);
+    return skep_compiled(row->call, &row->args[1], &skep_regexp_compiler, &row->error);
 }
 
 /* Searches the first argument. False if nothing matches, or after setting the row's error. */
@@ -123,6 +124,17 @@ static bool search(SkepRow *row, const Regexp *regexp, size_t offset) {
     pcre2_get_error_message(status, message, sizeof message);
     return skep_fail(&row->error, SKEP_ERROR_LIMIT, "A regular expression is too costly to match: %s",
                      message);
+}
+
+bool skep_regexp_find(const void *regexp, const SkepValue *text, size_t offset, size_t span[2],
+                      GError **error) {
+    SkepRow row = {.args = text};
+    bool is_found = search(&row, regexp, offset);
+    if (is_found)
+        memcpy(span, ((const Regexp *)regexp)->spans, 2 * sizeof *span);
+    else if (row.error)
+        g_propagate_error(error, row.error);
+    return is_found;
 }
 
 static bool check_group(SkepRow *row, const Regexp *regexp, int64_t group) {

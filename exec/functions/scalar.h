@@ -16,6 +16,7 @@
 extern const SkepFunction skep_arithmetic_functions[], skep_math_functions[], skep_rounding_functions[],
     skep_string_functions[], skep_like_functions[], skep_regexp_functions[], skep_date_functions[],
     skep_encoding_functions[], skep_session_functions[];
+extern const SkepFunction skep_nested_functions[], skep_array_functions[], skep_splitting_functions[];
 
 /* Binding */
 
@@ -46,6 +47,12 @@ typedef struct {
 void *skep_compiled(const SkepCall *call, const SkepValue *text, const SkepCompiler *compiler,
                     GError **error);
 void skep_compiled_free(void *state);
+
+/* Java's regular expressions. Finding sets where the next match starts and stops; false if there is none, or
+ * with an error. */
+extern const SkepCompiler skep_regexp_compiler;
+bool skep_regexp_find(const void *regexp, const SkepValue *text, size_t offset, size_t span[2],
+                      GError **error);
 
 /* A function whose work on a value dwarfs the cost of reaching it is written for one row, and skep_map_rows()
  * runs it down the batch, skipping rows that are NULL already. */

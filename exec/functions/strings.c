@@ -1,6 +1,6 @@
 /* String functions. Text is UTF-8, positions count characters from 1, and a result that is part of an
  * argument borrows its bytes. */
-#include "exec/functions/scalar.h"
+#include "exec/functions/nested.h"
 
 enum { MAX_CHAR_LENGTH = 255, MAX_VARCHAR_LENGTH = 65535, SOUNDEX_LENGTH = 4 };
 
@@ -241,8 +241,35 @@ SKEP_ROW_FUNCTION(concat) {
     return join(row, 0, NULL);
 }
 
-SKEP_ROW_FUNCTION(concat_ws) {
+static bool concat_ws_row(SkepRow *row) {
     return !row->args[0].is_null && join(row, 1, &row->args[0]);
+}
+
+static bool resolve_concat_ws(SkepSignature *signature, GError **error) {
+    const SkepType *string = skep_type(SKEP_TYPE_STRING);
+    for (uint32_t i = 0; i < signature->n_args; i++) {
+        bool is_array = i > 0 && signature->args[i]->kind == SKEP_TYPE_ARRAY;
+        const SkepType *type = is_array ? signature->args[i]->children[0] : signature->args[i];
+        if (!skep_type_is_text(type) && type->kind != SKEP_TYPE_VOID)
+            return skep_wrong_argument(signature, i, i > 0 ? "string or array<string>" : "string", error);
+        signature->args[i] = is_array ? skep_array_type(string) : string;
+    }
+    signature->result = string;
+    return true;
+}
+
+/* Arrays are joined first. Hive writes a NULL element as "null". */
+static const SkepVector *run_concat_ws(const SkepCall *call, GError **error) {
+    const SkepVector **args = skep_arena_copy(call->arena, call->args, call->n_args * sizeof(void *));
+    const SkepVector *null_text = skep_vector_constant(
+        call->arena, call->result_type, &(SkepValue){.bytes = "null", .length = 4}, call->n_rows);
+    for (uint32_t i = 1; i < call->n_args; i++)
+        if (args[i]->phys == SKEP_PHYS_LIST &&
+            !(args[i] = skep_join_strings(call, args[i], args[0], null_text, error)))
+            return NULL;
+    SkepCall of_strings = *call;
+    of_strings.args = args;
+    return skep_map_rows(&of_strings, concat_ws_row, error);
 }
 
 /* Fills `length` bytes with copies of `unit`, doubling what is there. */
@@ -548,9 +575,9 @@ const SkepFunction skep_string_functions[] = {
      .usage = "concat(string text, ...) -> string",
      .summary = "Joins its arguments. NULL if any is NULL.",
      .example = "concat('a', 1, 'b')", .result = "a1b"},
-    {.name = "concat_ws", .run = run_concat_ws,
+    {.name = "concat_ws", .resolve = resolve_concat_ws, .run = run_concat_ws,
      .usage = "concat_ws(string separator, string text, ...) -> string",
-     .summary = "Joins the arguments that are not NULL, with a separator.",
+     .summary = "Joins the strings, or arrays of strings, that are not NULL, with a separator.",
      .example = "concat_ws('-', 'a', NULL, 'b')", .result = "a-b"},
     {.name = "repeat", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_repeat,
      .usage = "repeat(string text, int n) -> string",

@@ -359,6 +359,15 @@ static void move_window(Codec *codec, SkepWindow *window) {
         move_window_call(codec, &calls[i]);
 }
 
+static void move_generate(Codec *codec, SkepGenerate *generate) {
+    const char *name = move_text(codec, codec->reading ? NULL : generate->function->name);
+    if (codec->reading)
+        generate->function = skep_table_function_find(name);
+    INTEGER(codec, generate->n_args);
+    move_exprs(codec, generate->n_args, &generate->args);
+    INTEGER(codec, generate->is_outer);
+}
+
 static void move_sink(Codec *codec, SkepFileSink *sink) {
     TEXT(codec, sink->name);
     LINK(codec, LAYOUTS, sink->layout);
@@ -411,6 +420,9 @@ static void move_operator(Codec *codec, SkepPlan *node) {
         break;
     case SKEP_PLAN_FILE_SINK:
         move_sink(codec, &node->sink);
+        break;
+    case SKEP_PLAN_GENERATE:
+        move_generate(codec, &node->generate);
         break;
     case SKEP_PLAN_WINDOW:
         move_window(codec, &node->window);

@@ -350,37 +350,6 @@ static const SkepVector *read_rows(SkepParquetColumnReader *reader, const Piece 
 
 /* Windows that span pages */
 
-/* Codes stay codes if every part has them. */
-static const SkepVector *concatenate(const SkepVector **parts, uint32_t n_parts, uint32_t n_rows,
-                                     SkepArena *arena) {
-    const SkepVector *coded = parts[0];
-    for (uint32_t i = 0; i < n_parts; i++)
-        coded = parts[i]->shape == SKEP_SHAPE_DICTIONARY ? coded : NULL;
-    SkepPhys phys = SKEP_PHYS_I8;
-    for (uint32_t i = 0; i < n_parts; i++) {
-        parts[i] = coded ? skep_vector_codes(arena, parts[i]) : skep_vector_flatten(arena, parts[i]);
-        phys = MAX(phys, parts[i]->phys);
-    }
-
-    SkepVector *whole = skep_vector_new(arena, phys, n_rows);
-    whole->min = parts[0]->min;
-    whole->max = parts[0]->max;
-    uint64_t *valid = NULL;
-    for (uint32_t i = 0, row = 0; i < n_parts; row += parts[i++]->n_rows) {
-        const SkepVector *part =
-            parts[i]->phys == phys ? parts[i] : skep_vector_resize(arena, parts[i], phys);
-        memcpy((char *)whole->data + row * skep_phys_size(phys), part->data,
-               part->n_rows * skep_phys_size(phys));
-        whole->min = MIN(whole->min, part->min);
-        whole->max = MAX(whole->max, part->max);
-        if (part->valid && !valid)
-            whole->valid = valid = skep_bits_new(arena, n_rows, true);
-        for (uint32_t j = 0; part->valid && j < part->n_rows; j++)
-            valid[(row + j) / 64] &= ~((uint64_t)!skep_bit_get(part->valid, j) << (row + j) % 64);
-    }
-    return coded ? skep_vector_encode(arena, whole, coded->dictionary, coded->dictionary_id) : whole;
-}
-
 static bool ascends(const SkepSelection *selection) {
     for (uint32_t i = 1; !selection->mask && i < selection->n_rows; i++) {
         if (selection->rows[i] < selection->rows[i - 1])
@@ -425,9 +394,7 @@ static const SkepVector *read_pages(SkepParquetColumnReader *reader, uint32_t fi
             return NULL;
         skep_arena_append(arena, parts, n_parts, part);
     }
-    g_assert(n_parts > 0);
-    return n_parts == 1 ? parts[0]
-                        : concatenate(parts, n_parts, selection ? selection->n_rows : n_rows, arena);
+    return skep_vector_concat(arena, parts, n_parts);
 }
 
 const SkepVector *skep_parquet_column_read(SkepParquetColumnReader *reader, uint32_t first_row,

@@ -231,31 +231,13 @@ static const SkepVector *drop_altered(const SkepParquetDecoder *decoder, const S
     return skep_vector_mask(arena, cast, valid);
 }
 
-/* Unlike CAST, Hive's Parquet reader spells booleans in lower case and drops the zeros that end a fraction.
- */
-static const SkepVector *spell(const SkepVector *stored, const SkepType *type, SkepArena *arena) {
-    const SkepVector *text = skep_format_vector(arena, stored, type, NULL);
-    if (scale_of(type) == 0)
-        return text;
-    SkepVector *trimmed = skep_vector_new(arena, SKEP_PHYS_STRING, text->n_rows);
-    for (size_t i = 0; i < text->n_rows; i++) {
-        const SkepString *string = (const SkepString *)text->data + i;
-        const char *bytes = skep_string_bytes(string);
-        uint32_t length = string->length;
-        while (bytes[length - 1] == '0')
-            length--;
-        ((SkepString *)trimmed->data)[i] = skep_string(bytes, length - (bytes[length - 1] == '.'));
-    }
-    return trimmed;
-}
-
 static const SkepVector *convert(const SkepParquetDecoder *decoder, const SkepVector *stored,
                                  SkepArena *arena, GError **error) {
     const SkepType *from = decoder->column->type, *to = decoder->column->field_type;
     if (from == to || (is_verbatim(decoder->column) && holds_vector(to, stored)))
         return stored;
     if (skep_type_is_text(to) && (from->kind == SKEP_TYPE_BOOLEAN || from->kind == SKEP_TYPE_DECIMAL)) {
-        stored = spell(stored, from, arena);
+        stored = skep_format_plainly(arena, stored, from, NULL);
         from = skep_type(SKEP_TYPE_STRING);
     }
     const SkepVector *cast = skep_cast(arena, stored, from, to, decoder->environment, error);
