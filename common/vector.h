@@ -98,6 +98,9 @@ const SkepVector *skep_vector_take(SkepArena *arena, const SkepVector *vector,
 /* Rows [start, start + n_rows), in the same shape. */
 const SkepVector *skep_vector_slice(SkepArena *arena, const SkepVector *vector, uint32_t start,
                                     uint32_t n_rows);
+/* One row of a FLAT vector, `n_rows` times: a constant, unless it is nested. */
+const SkepVector *skep_vector_repeat(SkepArena *arena, const SkepVector *vector, uint32_t row,
+                                     uint32_t n_rows);
 const SkepVector *skep_vector_flatten(SkepArena *arena, const SkepVector *vector);
 /* Vectors of one type, at least one, end to end. Codes stay codes if all have the same dictionary. */
 const SkepVector *skep_vector_concat(SkepArena *arena, const SkepVector *const *parts, uint32_t n_parts);
@@ -105,6 +108,14 @@ const SkepVector *skep_vector_concat(SkepArena *arena, const SkepVector *const *
 const SkepVector *skep_vector_interleave(SkepArena *arena, const SkepVector *const *parts, uint32_t n_parts);
 /* A LIST whose children hold just its elements, in row order. Any other vector is returned as it is. */
 const SkepVector *skep_vector_pack_list(SkepArena *arena, const SkepVector *vector);
+/* Values, and the rows of a larger vector that they are for; NULL if they are all of it. */
+typedef struct {
+    const SkepVector *values;
+    const SkepSelection *rows;
+} SkepPiece;
+/* One vector from pieces that are held alike, of any type and shape, and between them cover each row once. */
+const SkepVector *skep_vector_assemble(SkepArena *arena, const SkepPiece *pieces, uint32_t n_pieces,
+                                       uint32_t n_rows);
 /* Integers at another width, which must hold them. A dictionary is flattened; a constant stays one. */
 const SkepVector *skep_vector_resize(SkepArena *arena, const SkepVector *vector, SkepPhys phys);
 /* FLAT integers with their exact range, at the narrowest width. Any other vector is returned as it is. */

@@ -204,3 +204,15 @@ const SkepVector *skep_vector_pack_list(SkepArena *arena, const SkepVector *vect
                                             &(SkepSelection){.rows = elements, .n_rows = n_elements});
     return out;
 }
+
+const SkepVector *skep_vector_repeat(SkepArena *arena, const SkepVector *vector, uint32_t row,
+                                     uint32_t n_rows) {
+    const SkepVector *one = skep_vector_slice(arena, vector, row, 1);
+    if (vector->phys >= SKEP_PHYS_LIST)
+        return skep_vector_take(
+            arena, one, &(SkepSelection){.rows = skep_arena_new0(arena, uint32_t, n_rows), .n_rows = n_rows});
+    SkepVector *constant = skep_vector_alias(arena, one);
+    constant->shape = SKEP_SHAPE_CONSTANT;
+    constant->n_rows = n_rows;
+    return constant;
+}

@@ -8,11 +8,13 @@
 
 /* The states of one aggregate in one table. */
 typedef struct {
+    const struct SkepAggregateFunction *function;
     const SkepType *input_type; /* NULL for count(*) */
     const SkepType *state_type, *result_type;
-    void *states;
+    SkepBuffer states;
     uint32_t n_groups;
-    SkepHeap *heap; /* for what states point to */
+    SkepHeap heap;                 /* for what states point to */
+    struct SkepValueLists *values; /* of a function that keeps its input; made on first use */
 } SkepAccumulator;
 
 /* Which group each row of a batch belongs to. */
@@ -26,7 +28,7 @@ typedef struct {
     const uint64_t *const *masks;
 } SkepGrouping;
 
-typedef bool (*SkepAccumulate)(const SkepAccumulator *accumulator, const SkepGrouping *grouping,
+typedef bool (*SkepAccumulate)(SkepAccumulator *accumulator, const SkepGrouping *grouping,
                                const SkepVector *input, SkepArena *arena, GError **error);
 typedef const SkepVector *(*SkepEmit)(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                       SkepArena *arena, GError **error);
@@ -49,3 +51,14 @@ typedef struct SkepAggregateFunction {
  * optimizer turns it into a sum and a count, which other aggregates can then share. */
 const SkepAggregateFunction *skep_aggregate_find(const char *name);
 const SkepAggregateFunction *const *skep_aggregate_list(size_t *n_functions);
+
+SkepAccumulator skep_accumulator(const SkepAggregateFunction *function, const SkepType *input_type,
+                                 const SkepType *result_type, SkepBudget *budget);
+/* Adds empty groups. */
+bool skep_accumulator_grow(SkepAccumulator *accumulator, uint32_t n_groups, GError **error);
+/* The bytes that its groups take, without spare capacity. */
+size_t skep_accumulator_size(const SkepAccumulator *accumulator);
+/* Resetting drops the groups and keeps the array. Both invalidate what it has emitted. */
+void skep_accumulator_reset(SkepAccumulator *accumulator);
+void skep_accumulator_clear(SkepAccumulator *accumulator);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SkepAccumulator, skep_accumulator_clear)

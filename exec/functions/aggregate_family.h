@@ -5,9 +5,9 @@
 
 /* Each ends with an entry that has no name. */
 extern const SkepAggregateFunction skep_sum_aggregates[], skep_extreme_aggregates[],
-    skep_variance_aggregates[];
+    skep_variance_aggregates[], skep_collect_aggregates[], skep_percentile_aggregates[];
 
-/* Makes the argument a DOUBLE, or fails if Hive does not take it as a number. */
+/* Makes the arguments and the result DOUBLE, or fails if Hive does not take one as a number. */
 bool skep_aggregate_wants_double(SkepSignature *signature, GError **error);
 /* For a function whose exported state is its result. */
 const SkepType *skep_state_is_result(const SkepType *input_type, const SkepType *result_type);

@@ -27,9 +27,9 @@ static size_t count_size(const SkepType *input_type G_GNUC_UNUSED) {
     return sizeof(int64_t);
 }
 
-static bool update_count(const SkepAccumulator *accumulator, const SkepGrouping *grouping,
-                         const SkepVector *input, SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    int64_t *counts = accumulator->states;
+static bool update_count(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                         SkepArena *arena, GError **error G_GNUC_UNUSED) {
+    int64_t *counts = accumulator->states.data;
     const uint64_t *valid = input ? input->valid : NULL;
     const uint32_t *groups = grouping->groups;
     size_t n = grouping->n_rows;
@@ -47,9 +47,9 @@ static bool update_count(const SkepAccumulator *accumulator, const SkepGrouping 
     return true;
 }
 
-static bool merge_count(const SkepAccumulator *accumulator, const SkepGrouping *grouping,
-                        const SkepVector *input, SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    int64_t *counts = accumulator->states;
+static bool merge_count(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                        SkepArena *arena, GError **error G_GNUC_UNUSED) {
+    int64_t *counts = accumulator->states.data;
     const int64_t *partial = skep_vector_resize(arena, input, SKEP_PHYS_I64)->data;
     for (size_t i = 0, n = grouping->n_rows; i < n; i++)
         counts[grouping->groups[i]] += partial[i];
@@ -59,7 +59,7 @@ static bool merge_count(const SkepAccumulator *accumulator, const SkepGrouping *
 static const SkepVector *emit_count(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                     SkepArena *arena, GError **error G_GNUC_UNUSED) {
     const SkepVector *counts =
-        skep_vector_wrap(arena, SKEP_PHYS_I64, accumulator->n_groups, accumulator->states);
+        skep_vector_wrap(arena, SKEP_PHYS_I64, accumulator->n_groups, accumulator->states.data);
     return skep_vector_narrow(arena, skep_vector_take(arena, counts, groups));
 }
 
@@ -215,9 +215,9 @@ static bool batch_total_fits(const SkepVector *input) {
            input->min > INT64_MIN / SKEP_BATCH_ROWS && input->max < INT64_MAX / SKEP_BATCH_ROWS;
 }
 
-static bool update_sum(const SkepAccumulator *accumulator, const SkepGrouping *grouping,
-                       const SkepVector *input, SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    Sum *sums = accumulator->states;
+static bool update_sum(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                       SkepArena *arena, GError **error G_GNUC_UNUSED) {
+    Sum *sums = accumulator->states.data;
     if (grouping->n_masks && input->phys != SKEP_PHYS_F64 && !batch_total_fits(input))
         input = skep_vector_narrow(arena, input);
     if (grouping->n_masks && (input->phys == SKEP_PHYS_F64 || batch_total_fits(input))) {
@@ -239,7 +239,7 @@ static bool update_sum(const SkepAccumulator *accumulator, const SkepGrouping *g
 
 static const SkepVector *export_sum(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                     SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    const Sum *sums = accumulator->states;
+    const Sum *sums = accumulator->states.data;
     size_t n = groups->n_rows;
     bool is_real = accumulator->result_type->kind == SKEP_TYPE_DOUBLE, fits = true;
     SkepVector *out = skep_vector_new(arena, is_real ? SKEP_PHYS_F64 : SKEP_PHYS_I64, n);

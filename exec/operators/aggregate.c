@@ -18,8 +18,6 @@ enum {
 typedef struct {
     SkepGrouper *grouper;
     SkepAccumulator *accumulators;
-    SkepBuffer *states;
-    SkepHeap heap;
     uint32_t n_groups; /* that have states */
     bool has_flushed;
 } Table;
@@ -46,23 +44,19 @@ static Table *table_new(const Aggregation *aggregation) {
     Table *table = g_new(Table, 1);
     *table = (Table){.grouper = skep_grouper_new(aggregation->n_keys, aggregation->key_types, budget,
                                                  MIN(MEMO_BYTES, aggregation->table_limit_bytes / 4)),
-                     .accumulators = g_new(SkepAccumulator, aggregation->n_calls),
-                     .states = g_new0(SkepBuffer, aggregation->n_calls),
-                     .heap = {.budget = budget}};
+                     .accumulators = g_new(SkepAccumulator, aggregation->n_calls)};
     for (uint32_t c = 0; c < aggregation->n_calls; c++) {
         const SkepAggregateCall *call = &aggregation->calls[c];
         table->accumulators[c] =
-            (SkepAccumulator){.input_type = call->input_type,
-                              .state_type = call->function->state_type(call->input_type, call->result_type),
-                              .result_type = call->result_type,
-                              .heap = &table->heap};
+            skep_accumulator(call->function, call->input_type, call->result_type, budget);
     }
     return table;
 }
 
-static void table_reset(Table *table) {
+static void table_reset(const Aggregation *aggregation, Table *table) {
     skep_grouper_reset(table->grouper);
-    skep_heap_clear(&table->heap);
+    for (uint32_t c = 0; c < aggregation->n_calls; c++)
+        skep_accumulator_reset(&table->accumulators[c]);
     table->n_groups = 0;
 }
 
@@ -70,10 +64,8 @@ static void table_free(const Aggregation *aggregation, Table *table) {
     if (!table)
         return;
     for (uint32_t c = 0; c < aggregation->n_calls; c++)
-        skep_buffer_clear(&table->states[c]);
+        skep_accumulator_clear(&table->accumulators[c]);
     skep_grouper_free(table->grouper);
-    skep_heap_clear(&table->heap);
-    g_free(table->states);
     g_free(table->accumulators);
     g_free(table);
 }
@@ -83,32 +75,18 @@ static Table *table_of(const Aggregation *aggregation, const SkepThread *thread)
     return *table = *table ? *table : table_new(aggregation);
 }
 
-static size_t state_size(const Aggregation *aggregation, uint32_t call) {
-    return aggregation->calls[call].function->state_size(aggregation->calls[call].input_type);
-}
-
-/* Buffers are kept across flushes, so this counts what the groups use rather than what has been allocated. */
 static bool table_is_too_large(const Aggregation *aggregation, const Table *table) {
-    size_t group_bytes = 0;
+    size_t n_bytes = skep_key_table_size(skep_grouper_keys(table->grouper));
     for (uint32_t c = 0; c < aggregation->n_calls; c++)
-        group_bytes += state_size(aggregation, c);
-    size_t n_bytes = table->n_groups * group_bytes + table->heap.total_bytes +
-                     skep_key_table_size(skep_grouper_keys(table->grouper));
+        n_bytes += skep_accumulator_size(&table->accumulators[c]);
     return table->n_groups > FORCED_GROUPS && n_bytes > aggregation->table_limit_bytes;
 }
 
 static bool add_states(const Aggregation *aggregation, Table *table, GError **error) {
-    size_t n_groups = skep_grouper_count(table->grouper);
-    for (uint32_t c = 0; c < aggregation->n_calls && n_groups > table->n_groups; c++) {
-        size_t size = state_size(aggregation, c), n_kept = table->n_groups * size;
-        if (!skep_buffer_grow(&table->states[c], &aggregation->execution->budget, n_groups * size, n_kept,
-                              error))
+    table->n_groups = skep_grouper_count(table->grouper);
+    for (uint32_t c = 0; c < aggregation->n_calls; c++)
+        if (!skep_accumulator_grow(&table->accumulators[c], table->n_groups, error))
             return false;
-        memset((char *)table->states[c].data + n_kept, 0, n_groups * size - n_kept);
-        table->accumulators[c].states = table->states[c].data;
-        table->accumulators[c].n_groups = n_groups;
-    }
-    table->n_groups = n_groups;
     return true;
 }
 
@@ -176,7 +154,7 @@ static bool flush(const Aggregation *aggregation, Table *table, SkepThread *thre
             return false;
         skep_arena_release(thread->scratch, mark);
     }
-    table_reset(table);
+    table_reset(aggregation, table);
     return true;
 }
 
@@ -208,7 +186,7 @@ static bool emit(const Aggregation *aggregation, Table *table, SkepThread *threa
         groups_batch(thread->scratch, (Groups){aggregation, table, aggregation->gives_states});
     bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread, groups,
                              NULL, error);
-    table_reset(table);
+    table_reset(aggregation, table);
     return ok;
 }
 
@@ -322,10 +300,10 @@ bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepCons
     /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
     if (!execution->task->settings.force_spill)
         aggregation.table_limit_bytes = skep_memory_share(execution) / 4 / execution->n_threads;
-    SkepExprList inputs = {0};
+    SkepExprSet inputs = {0};
     for (uint32_t k = 0; k < spec->n_keys; k++) {
         aggregation.key_types[k] = spec->keys[k]->type;
-        aggregation.columns[k] = skep_expr_list_add(&inputs, arena, spec->keys[k]);
+        aggregation.columns[k] = skep_expr_set_add(&inputs, arena, spec->keys[k]);
     }
     for (uint32_t c = 0; c < spec->n_calls; c++) {
         const SkepAggregateCall *call = &spec->calls[c];
@@ -333,7 +311,7 @@ bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepCons
             return skep_fail(error, SKEP_ERROR_INTERNAL, "The aggregate %s was not rewritten",
                              call->function->name);
         aggregation.columns[spec->n_keys + c] =
-            call->arg ? skep_expr_list_add(&inputs, arena, call->arg) : SKEP_NO_COLUMN;
+            call->arg ? skep_expr_set_add(&inputs, arena, call->arg) : SKEP_NO_COLUMN;
     }
     g_autoptr(SkepProjector) projector =
         skep_projector_new(execution, first->children[0], inputs.n_exprs, inputs.exprs);

@@ -19,7 +19,7 @@ typedef struct {
     SkepConsumer *out;
     bool gives_pairs, gives_left_misses, tracks_left, tracks_right;
 
-    SkepExprList stored;
+    SkepExprSet stored;
     SkepJoinSchema schema;
     uint32_t n_left, n_pair_columns;
     SkepColumnId *pair_ids;
@@ -433,7 +433,7 @@ static uint32_t use_column(Join *join, SkepColumnId column) {
         return position;
     }
     const SkepExpr *expr = skep_expr_column(execution->arena, column, execution->query->columns[column].type);
-    return join->n_left + skep_expr_list_add(&join->stored, execution->arena, expr);
+    return join->n_left + skep_expr_set_add(&join->stored, execution->arena, expr);
 }
 
 static void use_residual_column(const SkepExpr *column, void *join) {
@@ -449,7 +449,7 @@ static void lay_out(Join *join) {
     uint32_t *key_columns = skep_arena_new0(arena, uint32_t, spec->n_keys);
     const SkepExpr **left_keys = skep_arena_new0(arena, const SkepExpr *, spec->n_keys);
     for (uint32_t k = 0; k < spec->n_keys; k++) {
-        key_columns[k] = skep_expr_list_add(&join->stored, arena, spec->keys[k].right);
+        key_columns[k] = skep_expr_set_add(&join->stored, arena, spec->keys[k].right);
         left_keys[k] = spec->keys[k].left;
     }
     if (spec->n_conjuncts) {
@@ -464,7 +464,7 @@ static void lay_out(Join *join) {
     for (uint32_t i = 0; i < node->n_outputs; i++)
         if (i != mark)
             join->output_columns[i] = use_column(join, node->outputs[i]);
-    const SkepExprList *stored = &join->stored;
+    const SkepExprSet *stored = &join->stored;
     join->n_pair_columns = join->n_left + stored->n_exprs;
     if (mark != SKEP_NO_COLUMN)
         join->output_columns[mark] = join->n_pair_columns;

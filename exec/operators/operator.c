@@ -12,9 +12,10 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
         [SKEP_PLAN_FILTER] = skep_run_filter,       [SKEP_PLAN_PROJECT] = skep_run_project,
         [SKEP_PLAN_EXPAND] = skep_run_expand,       [SKEP_PLAN_JOIN] = skep_run_join,
         [SKEP_PLAN_AGGREGATE] = skep_run_aggregate, [SKEP_PLAN_SORT] = skep_run_sort,
-        [SKEP_PLAN_LIMIT] = skep_run_limit,         [SKEP_PLAN_UNION] = skep_run_children,
-        [SKEP_PLAN_REFERENCE] = skep_run_reference, [SKEP_PLAN_EXCHANGE] = skep_run_exchange,
-        [SKEP_PLAN_GENERATE] = skep_run_generate,   [SKEP_PLAN_FILE_SINK] = skep_run_file_sink,
+        [SKEP_PLAN_WINDOW] = skep_run_window,       [SKEP_PLAN_LIMIT] = skep_run_limit,
+        [SKEP_PLAN_UNION] = skep_run_children,      [SKEP_PLAN_REFERENCE] = skep_run_reference,
+        [SKEP_PLAN_EXCHANGE] = skep_run_exchange,   [SKEP_PLAN_GENERATE] = skep_run_generate,
+        [SKEP_PLAN_FILE_SINK] = skep_run_file_sink,
     };
     if (node->kind >= G_N_ELEMENTS(runners) || !runners[node->kind])
         return skep_fail(error, SKEP_ERROR_INTERNAL, "A plan node has no operator");

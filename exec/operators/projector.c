@@ -77,7 +77,7 @@ uint32_t skep_column_position(uint32_t n_columns, const SkepColumnId *columns, S
     return SKEP_NO_COLUMN;
 }
 
-uint32_t skep_expr_list_add(SkepExprList *list, SkepArena *arena, const SkepExpr *expr) {
+uint32_t skep_expr_set_add(SkepExprSet *list, SkepArena *arena, const SkepExpr *expr) {
     for (uint32_t i = 0; i < list->n_exprs; i++)
         if (list->exprs[i]->hash == expr->hash && skep_expr_equal(list->exprs[i], expr))
             return i;
@@ -85,4 +85,14 @@ uint32_t skep_expr_list_add(SkepExprList *list, SkepArena *arena, const SkepExpr
     skep_arena_append(arena, list->types, n_types, expr->type);
     skep_arena_append(arena, list->exprs, list->n_exprs, expr);
     return list->n_exprs - 1;
+}
+
+SkepExprSet skep_expr_set_of_outputs(SkepExecution *execution, const SkepPlan *plan) {
+    SkepExprSet list = {0};
+    for (uint32_t i = 0; i < plan->n_outputs; i++) {
+        const SkepType *type = skep_plan_output_type(execution->query, plan, i);
+        skep_expr_set_add(&list, execution->arena,
+                          skep_expr_column(execution->arena, plan->outputs[i], type));
+    }
+    return list;
 }

@@ -21,10 +21,12 @@ typedef struct {
     uint32_t n_exprs;
     const SkepExpr **exprs;
     const SkepType **types;
-} SkepExprList;
+} SkepExprSet;
 
+/* A list that starts with a plan's outputs. */
+SkepExprSet skep_expr_set_of_outputs(SkepExecution *execution, const SkepPlan *plan);
 /* Returns the position of the expression, adding it if it is new. */
-uint32_t skep_expr_list_add(SkepExprList *list, SkepArena *arena, const SkepExpr *expr);
+uint32_t skep_expr_set_add(SkepExprSet *list, SkepArena *arena, const SkepExpr *expr);
 
 /* SKEP_NO_COLUMN if it is absent. */
 uint32_t skep_column_position(uint32_t n_columns, const SkepColumnId *columns, SkepColumnId wanted);

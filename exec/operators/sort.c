@@ -74,9 +74,8 @@ static SkepBatch *drop_worse(const Sort *sort, const Best *best, SkepBatch *batc
         for (; k < n_keys; k++) {
             if (!(keys[k] = skep_batch_column(batch, schema->key_columns[k], error)))
                 return NULL;
-            SkepValue value = skep_vector_value(
-                skep_builder_vector(best->rows->columns[schema->key_columns[k]]), sort->node->sort.limit - 1);
-            worst[k] = skep_vector_constant(arena, sort->key_schema.types[k], &value, batch->n_rows);
+            const SkepVector *column = skep_builder_vector(best->rows->columns[schema->key_columns[k]]);
+            worst[k] = skep_vector_repeat(arena, column, sort->node->sort.limit - 1, batch->n_rows);
         }
         better = skep_sorts_before(arena, n_keys, schema->directions, keys, worst, &tied);
         if (n_keys == schema->n_keys || skep_bits_count(tied, batch->n_rows) == 0)
@@ -265,20 +264,13 @@ bool skep_run_sort(SkepExecution *execution, const SkepPlan *node, SkepConsumer 
         return skep_fail(error, SKEP_ERROR_INTERNAL, "A sort has no keys");
     if (node->sort.limit == 0)
         return true;
-    SkepExprList stored = {0};
-    for (uint32_t i = 0; i < node->n_outputs; i++)
-        skep_expr_list_add(
-            &stored, arena,
-            skep_expr_column(arena, node->outputs[i], skep_plan_output_type(execution->query, node, i)));
+    SkepExprSet stored = skep_expr_set_of_outputs(execution, node);
     uint32_t *columns = skep_arena_new0(arena, uint32_t, n_keys);
     SkepDirection *directions = skep_arena_new0(arena, SkepDirection, n_keys);
     const SkepType **key_types = skep_arena_new0(arena, const SkepType *, n_keys);
     for (uint32_t k = 0; k < n_keys; k++) {
         const SkepSortKey *key = &node->sort.keys[k];
-        if (skep_type_is_nested(key->expr->type))
-            return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Sorting by %s is not supported",
-                             key->expr->type->name);
-        columns[k] = skep_expr_list_add(&stored, arena, key->expr);
+        columns[k] = skep_expr_set_add(&stored, arena, key->expr);
         directions[k] = (SkepDirection){key->descending, key->nulls_first};
         key_types[k] = key->expr->type;
     }

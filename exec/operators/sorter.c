@@ -114,6 +114,19 @@ SKEP_INLINE void fill_words(Entry *entries, size_t n, const SkepVector *column, 
     }
 }
 
+static int compare_nested(gconstpointer a, gconstpointer b, gpointer column) {
+    return skep_row_order(column, ((const Entry *)a)->row, column, ((const Entry *)b)->row);
+}
+
+/* A nested value's word is its rank. */
+static void rank_nested(Entry *entries, size_t n, const SkepVector *column, uint64_t flip) {
+    g_qsort_with_data(entries, (int)n, sizeof *entries, compare_nested, (void *)column);
+    for (size_t i = 0, rank = 0; i < n; i++) {
+        rank += i > 0 && compare_nested(&entries[i - 1], &entries[i], (void *)column) != 0;
+        entries[i].word = rank ^ flip;
+    }
+}
+
 static const SkepVector *key_column(const SkepSorter *sorter, uint32_t key) {
     return skep_builder_vector(sorter->columns[sorter->schema->key_columns[key]]);
 }
@@ -125,6 +138,8 @@ static void make_words(const SkepSorter *sorter, Entry *entries, size_t n, Place
     if (place.word == 0) {
         for (size_t i = 0; i < n; i++)
             entries[i].word = skep_vector_is_null(column, entries[i].row) != direction.nulls_first;
+    } else if (column->phys >= SKEP_PHYS_LIST) {
+        rank_nested(entries, n, column, flip);
     } else if (column->phys == SKEP_PHYS_STRING) {
         fill_words(entries, n, column, SKEP_PHYS_STRING, place.word, flip);
     } else if (column->phys == SKEP_PHYS_I128) {

@@ -58,6 +58,7 @@ enum {
     SKEP_SEED_EXCHANGE = 1,
     SKEP_SEED_JOIN,
     SKEP_SEED_JOIN_FILTER,
+    SKEP_SEED_WINDOW,
     SKEP_SEED_AGGREGATE /* and up, by depth */
 };
 

@@ -1,0 +1,299 @@
+/* Percentiles and histograms. Each keeps its group's values and works on them at the end, so none depends on
+ * how the rows were shared between threads. The input is a STRUCT of the value and the constant parameters.
+ */
+#include "common/compare.h"
+#include "exec/functions/aggregate_family.h"
+#include "exec/functions/value_lists.h"
+
+#include <math.h>
+
+static const SkepType *array_of(const SkepType *element) {
+    return skep_type_nested(SKEP_TYPE_ARRAY, 1, &element, NULL);
+}
+
+static bool wants_number(const SkepSignature *signature, uint32_t arg, const SkepType *type, bool whole,
+                         GError **error) {
+    return (whole ? skep_type_is_integral(type) : skep_type_is_numeric(type)) ||
+           type->kind == SKEP_TYPE_VOID ||
+           skep_fail(error, SKEP_ERROR_ARGUMENT_TYPE, "Argument %u of %s must be %s, not %s", arg + 1,
+                     signature->name, whole ? "an integer" : "a number", type->name);
+}
+
+static bool resolve_fractions(SkepSignature *signature, GError **error) {
+    const SkepType *real = skep_type(SKEP_TYPE_DOUBLE), *fractions = signature->args[1];
+    bool is_array = fractions->kind == SKEP_TYPE_ARRAY;
+    if (signature->args[0]->kind != SKEP_TYPE_TIMESTAMP &&
+        !wants_number(signature, 0, signature->args[0], false, error))
+        return false;
+    signature->args[0] = real;
+    signature->args[1] = signature->result = is_array ? array_of(real) : real;
+    return wants_number(signature, 1, is_array ? fractions->children[0] : fractions, false, error) &&
+           (signature->n_args < 3 || wants_number(signature, 2, signature->args[2], true, error));
+}
+
+static bool resolve_percentile(SkepSignature *signature, GError **error) {
+    return wants_number(signature, 0, signature->args[0], true, error) && resolve_fractions(signature, error);
+}
+
+static bool resolve_histogram(SkepSignature *signature, GError **error) {
+    const SkepType *real = skep_type(SKEP_TYPE_DOUBLE), *bins = signature->args[1];
+    if (!skep_aggregate_wants_double(signature, error) || !wants_number(signature, 1, bins, true, error))
+        return false;
+    signature->result = array_of(
+        skep_type_nested(SKEP_TYPE_STRUCT, 2, (const SkepType *[]){real, real}, (const char *[]){"x", "y"}));
+    return true;
+}
+
+static const SkepType *state_type(const SkepType *input_type, const SkepType *result_type G_GNUC_UNUSED) {
+    const SkepType *fields[] = {array_of(input_type->children[0]), input_type->children[1]};
+    return skep_type_nested(SKEP_TYPE_STRUCT, 2, fields, (const char *[]){"values", "parameter"});
+}
+
+/* Keeps the first parameter that is not NULL. */
+static bool note_parameter(SkepAccumulator *accumulator, const SkepVector *parameters, SkepArena *arena,
+                           GError **error) {
+    SkepValueLists *lists = skep_value_lists(accumulator, accumulator->input_type->children[0], false);
+    for (uint32_t i = 0; !lists->parameters && i < parameters->n_rows; i++) {
+        if (!skep_vector_is_null(parameters, i)) {
+            lists->parameters =
+                skep_builder_new(accumulator->input_type->children[1], accumulator->heap.budget);
+            return skep_builder_append(lists->parameters, skep_vector_slice(arena, parameters, i, 1), arena,
+                                       error);
+        }
+    }
+    return true;
+}
+
+static const SkepVector *parameter_of(const SkepAccumulator *accumulator) {
+    return accumulator->values && accumulator->values->parameters
+               ? skep_builder_vector(accumulator->values->parameters)
+               : NULL;
+}
+
+static bool update(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                   SkepArena *arena, GError **error) {
+    return note_parameter(accumulator, input->children[1], arena, error) &&
+           skep_value_lists_add(accumulator, grouping->groups,
+                                skep_vector_mask(arena, input->children[0], input->valid), arena, error);
+}
+
+static bool merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                  SkepArena *arena, GError **error) {
+    return note_parameter(accumulator, input->children[1], arena, error) &&
+           skep_value_lists_merge(accumulator, grouping->groups, input->children[0], arena, error);
+}
+
+static SkepVector *with_children(SkepVector *parent, const SkepVector *first, const SkepVector *second,
+                                 SkepArena *arena) {
+    parent->n_children = second ? 2 : 1;
+    parent->children = skep_arena_copy(arena, (const SkepVector *[]){first, second}, 2 * sizeof(void *));
+    return parent;
+}
+
+static const SkepVector *export(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                SkepArena *arena, GError **error G_GNUC_UNUSED) {
+    const SkepVector *parameter = parameter_of(accumulator);
+    const SkepType *const *types = accumulator->input_type->children;
+    return with_children(skep_vector_new(arena, SKEP_PHYS_STRUCT, groups->n_rows),
+                         skep_value_lists_emit(accumulator, types[0], groups, arena),
+                         parameter ? skep_vector_repeat(arena, parameter, 0, groups->n_rows)
+                                   : skep_vector_nulls(arena, types[1], groups->n_rows),
+                         arena);
+}
+
+/* One group's values, which may be rearranged. */
+typedef struct {
+    double *values;
+    size_t n;
+} Sample;
+
+SKEP_INLINE bool is_less(double a, double b) {
+    return skep_double_as_ordered(a) < skep_double_as_ordered(b);
+}
+
+/* The value that sorting would put at `rank`, by quickselect. The pivots are pseudo-random, and three-way. */
+static double select_rank(Sample sample, size_t rank) {
+    for (uint64_t state = sample.n;;) {
+        state = state * 6364136223846793005 + 1442695040888963407;
+        double *values = sample.values, pivot = values[(state >> 33) % sample.n];
+        size_t n_less = 0, n_equal = 0;
+        for (size_t i = 0; i < sample.n; i++) {
+            double value = values[i];
+            values[i] = values[n_less];
+            values[n_less] = value;
+            n_less += is_less(value, pivot);
+        }
+        if (rank < n_less) {
+            sample.n = n_less;
+            continue;
+        }
+        for (size_t i = n_less; i < sample.n; i++) {
+            double value = values[i];
+            values[i] = values[n_less + n_equal];
+            values[n_less + n_equal] = value;
+            n_equal += !is_less(pivot, value);
+        }
+        if (rank < n_less + n_equal)
+            return pivot;
+        rank -= n_less + n_equal;
+        sample = (Sample){values + n_less + n_equal, sample.n - n_less - n_equal};
+    }
+}
+
+static double continuous(Sample sample, double fraction) {
+    double position = fraction * (double)(sample.n - 1), below = floor(position), above = ceil(position);
+    double low = select_rank(sample, (size_t)below),
+           high = below == above ? low : select_rank(sample, (size_t)above);
+    return low == high ? low : (above - position) * low + (position - below) * high;
+}
+
+static double discrete(Sample sample, double fraction) {
+    return select_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
+}
+
+/* What Hive reads off its histogram when that has a bin for each distinct value. */
+static double from_histogram(Sample sample, double fraction) {
+    double value = discrete(sample, fraction), before = -INFINITY, n_before = 0, n_equal = 0;
+    for (size_t i = 0; i < sample.n; i++) {
+        before = sample.values[i] < value ? MAX(before, sample.values[i]) : before;
+        n_before += sample.values[i] < value;
+        n_equal += sample.values[i] == value;
+    }
+    return n_before == 0 ? value
+                         : before + (fraction * (double)sample.n - n_before) * (value - before) / n_equal;
+}
+
+static Sample sample_of(const SkepVector *lists, uint32_t row) {
+    SkepSpan span = ((const SkepSpan *)lists->data)[row];
+    return (Sample){(double *)lists->children[0]->data + span.start, span.length};
+}
+
+static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                double (*pick)(Sample, double), SkepArena *arena, GError **error) {
+    const SkepVector *parameter = parameter_of(accumulator);
+    if (!parameter)
+        return skep_vector_nulls(arena, accumulator->result_type, groups->n_rows);
+    const SkepVector *fractions = parameter->n_children ? parameter->children[0] : parameter;
+    uint32_t n_fractions = fractions->n_rows;
+    for (uint32_t f = 0; f < n_fractions; f++) {
+        SkepValue fraction = skep_vector_value(fractions, f);
+        if (fraction.is_null || !(fraction.real >= 0 && fraction.real <= 1)) {
+            skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS,
+                           "A fraction given to %s is not between 0 and 1", accumulator->function->name);
+            return NULL;
+        }
+    }
+    const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena);
+    SkepVector *picked = skep_vector_new(arena, SKEP_PHYS_F64, groups->n_rows * n_fractions);
+    SkepVector *arrays =
+        with_children(skep_vector_new(arena, SKEP_PHYS_LIST, groups->n_rows), picked, NULL, arena);
+    uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
+    for (uint32_t i = 0; i < groups->n_rows; i++) {
+        Sample sample = sample_of(lists, i);
+        valid[i / 64] |= (uint64_t)(sample.n > 0) << i % 64;
+        ((SkepSpan *)arrays->data)[i] = (SkepSpan){i * n_fractions, n_fractions};
+        for (uint32_t f = 0; f < n_fractions; f++)
+            ((double *)picked->data)[i * n_fractions + f] =
+                sample.n ? pick(sample, ((const double *)fractions->data)[f]) : 0;
+    }
+    return skep_vector_mask(arena, parameter->n_children ? arrays : picked, valid);
+}
+
+static const SkepVector *finish_continuous(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                           SkepArena *arena, GError **error) {
+    return finish(accumulator, groups, continuous, arena, error);
+}
+
+static const SkepVector *finish_discrete(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                         SkepArena *arena, GError **error) {
+    return finish(accumulator, groups, discrete, arena, error);
+}
+
+static const SkepVector *finish_approximate(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                            SkepArena *arena, GError **error) {
+    return finish(accumulator, groups, from_histogram, arena, error);
+}
+
+/* Ben-Haim and Tom-Tov's histogram: each value is a new bin, and then the two nearest bins merge. The centres
+ * overwrite the values that have been read. Returns the number of bins. */
+static size_t make_bins(Sample sample, size_t most_bins, double *counts) {
+    double *centres = sample.values;
+    size_t n = 0;
+    for (size_t i = 0; i < sample.n; i++) {
+        double value = sample.values[i];
+        size_t at = 0;
+        while (at < n && centres[at] < value)
+            at++;
+        if (at < n && centres[at] == value) {
+            counts[at]++;
+            continue;
+        }
+        memmove(centres + at + 1, centres + at, (n - at) * sizeof *centres);
+        memmove(counts + at + 1, counts + at, (n - at) * sizeof *counts);
+        centres[at] = value;
+        counts[at] = 1;
+        if (++n <= most_bins)
+            continue;
+        at = 0;
+        for (size_t b = 1; b + 1 < n; b++)
+            at = centres[b + 1] - centres[b] < centres[at + 1] - centres[at] ? b : at;
+        double count = counts[at] + counts[at + 1];
+        centres[at + 1] = centres[at] * (counts[at] / count) + centres[at + 1] / count * counts[at + 1];
+        counts[at + 1] = count;
+        n--;
+        memmove(centres + at, centres + at + 1, (n - at) * sizeof *centres);
+        memmove(counts + at, counts + at + 1, (n - at) * sizeof *counts);
+    }
+    return n;
+}
+
+static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                          SkepArena *arena, GError **error) {
+    const SkepVector *parameter = parameter_of(accumulator);
+    if (!parameter)
+        return skep_vector_nulls(arena, accumulator->result_type, groups->n_rows);
+    double most_bins = skep_vector_value(parameter, 0).real;
+    if (most_bins < 2) {
+        skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS, "histogram_numeric needs at least 2 bins");
+        return NULL;
+    }
+    const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena),
+                     *centres = lists->children[0];
+    SkepVector *counts = skep_vector_new(arena, SKEP_PHYS_F64, centres->n_rows),
+               *out = skep_vector_alias(arena, lists);
+    uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
+    for (uint32_t i = 0; i < groups->n_rows; i++) {
+        SkepSpan *span = (SkepSpan *)out->data + i;
+        span->length =
+            make_bins(sample_of(lists, i), (size_t)most_bins, (double *)counts->data + span->start);
+        valid[i / 64] |= (uint64_t)(span->length > 0) << i % 64;
+    }
+    out->valid = valid;
+    return with_children(
+        out, with_children(skep_vector_new(arena, SKEP_PHYS_STRUCT, centres->n_rows), centres, counts, arena),
+        NULL, arena);
+}
+
+// clang-format off
+#define KERNELS .min_args = 2, .state_type = state_type, .state_size = skep_value_list_size, .update = update, \
+    .merge = merge, .export = export
+const SkepAggregateFunction skep_percentile_aggregates[] = {
+    {.name = "percentile", KERNELS, .max_args = 2, .resolve = resolve_percentile, .finish = finish_continuous,
+     .usage = "percentile(x, p)", .summary = "The exact percentile of integers, for a fraction p or an array of them.",
+     .example = "percentile(4, 0.5)", .result = "4.0"},
+    {.name = "percentile_cont", KERNELS, .max_args = 2, .resolve = resolve_fractions, .finish = finish_continuous,
+     .usage = "percentile_cont(x, p)", .summary = "The percentile, interpolated between the two nearest values.",
+     .example = "percentile_cont(1.5, 0.5)", .result = "1.5"},
+    {.name = "percentile_disc", KERNELS, .max_args = 2, .resolve = resolve_fractions, .finish = finish_discrete,
+     .usage = "percentile_disc(x, p)", .summary = "The first value that a fraction p of the values do not exceed.",
+     .example = "percentile_disc(1.5, 0.5)", .result = "1.5"},
+    {.name = "percentile_approx", KERNELS, .max_args = 3, .resolve = resolve_fractions, .finish = finish_approximate,
+     .usage = "percentile_approx(x, p[, bins])",
+     .summary = "The percentile that Hive estimates when it has a bin for every value; bins is ignored.",
+     .example = "percentile_approx(1.5, 0.5)", .result = "1.5"},
+    {.name = "histogram_numeric", KERNELS, .max_args = 2, .resolve = resolve_histogram, .finish = finish_histogram,
+     .usage = "histogram_numeric(x, bins)", .summary = "The centres and heights of a histogram of x.",
+     .example = "histogram_numeric(1.5, 2)", .result = "[{\"x\":1.5,\"y\":1.0}]"},
+    {0},
+};
+// clang-format on
