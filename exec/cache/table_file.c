@@ -60,15 +60,29 @@ SkepBlockStatistics skep_key_statistics(const SkepValue *key, int64_t n_rows) {
     return (SkepBlockStatistics){.has_range = true, .min = *key, .max = *key, .n_distinct = 1};
 }
 
-SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32_t block, uint32_t field,
-                                               uint32_t n_fields) {
+SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32_t block,
+                                               const SkepScan *scan, uint32_t output) {
     const SkepFormat *format = file->partition->layout->format;
-    if (field >= n_fields)
-        return skep_key_statistics(&file->partition->keys[field - n_fields],
+    uint32_t field = scan->fields[output];
+    if (skep_scan_is_key(scan, output))
+        return skep_key_statistics(&file->partition->keys[field - scan->n_fields],
                                    file->index->block_rows ? file->index->block_rows[block] : -1);
-    if (format->statistics)
+    if (format->statistics && field < scan->n_fields)
         return format->statistics(file->index, block, field);
     return (SkepBlockStatistics){.n_nulls = -1, .n_distinct = -1};
+}
+
+const SkepVector *skep_table_file_constant(const SkepTableFile *file, const SkepQuery *query,
+                                           const SkepPlan *node, uint32_t output, uint32_t n_rows,
+                                           SkepArena *arena) {
+    SkepValue value = {.is_null = true};
+    if (skep_scan_is_key(&node->scan, output)) {
+        value = file->partition->keys[node->scan.fields[output] - node->scan.n_fields];
+    } else if (node->scan.fields[output] == SKEP_FIELD_FILE_NAME) {
+        const char *location = skep_fs_location(file->status->path, arena);
+        value = (SkepValue){.bytes = location, .length = (uint32_t)strlen(location)};
+    }
+    return skep_vector_constant(arena, skep_plan_output_type(query, node, output), &value, n_rows);
 }
 
 uint32_t *skep_scan_wanted_fields(SkepArena *arena, const SkepPlan *node, uint32_t *n_wanted) {

@@ -20,11 +20,16 @@ SkepTableFile skep_table_file(const SkepScanPartition *partition, uint32_t file,
 bool skep_table_file_load(SkepTableFile *file, GError **error);
 void skep_table_file_release(SkepTableFile *file);
 
-/* What the file says of a field in a block. Fields from `n_fields` on are partition keys, which are exact. */
-SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32_t block, uint32_t field,
-                                               uint32_t n_fields);
+/* What the file says of one of a scan's outputs in a block. For a partition key it is exact. */
+SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32_t block,
+                                               const SkepScan *scan, uint32_t output);
 /* The same for a partition key over `n_rows` rows (-1 if unknown). */
 SkepBlockStatistics skep_key_statistics(const SkepValue *key, int64_t n_rows);
+
+/* An output that is the same throughout the file: a partition key, or the file's name. Any other is NULL. */
+const SkepVector *skep_table_file_constant(const SkepTableFile *file, const SkepQuery *query,
+                                           const SkepPlan *node, uint32_t output, uint32_t n_rows,
+                                           SkepArena *arena);
 
 /* The distinct fields that a SCAN node reads from files, ascending. */
 uint32_t *skep_scan_wanted_fields(SkepArena *arena, const SkepPlan *node, uint32_t *n_wanted);

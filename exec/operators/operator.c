@@ -15,7 +15,7 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
         [SKEP_PLAN_WINDOW] = skep_run_window,       [SKEP_PLAN_LIMIT] = skep_run_limit,
         [SKEP_PLAN_UNION] = skep_run_children,      [SKEP_PLAN_REFERENCE] = skep_run_reference,
         [SKEP_PLAN_EXCHANGE] = skep_run_exchange,   [SKEP_PLAN_GENERATE] = skep_run_generate,
-        [SKEP_PLAN_FILE_SINK] = skep_run_file_sink,
+        [SKEP_PLAN_FILE_SINK] = skep_run_file_sink, [SKEP_PLAN_TRANSFORM] = skep_run_transform,
     };
     if (node->kind >= G_N_ELEMENTS(runners) || !runners[node->kind])
         return skep_fail(error, SKEP_ERROR_INTERNAL, "A plan node has no operator");

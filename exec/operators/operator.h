@@ -85,6 +85,6 @@ const SkepStageOutput *skep_stage_input(const SkepExecution *execution, const Sk
 typedef bool SkepRunNode(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error);
 SkepRunNode skep_run_scan, skep_run_values, skep_run_filter, skep_run_project, skep_run_expand, skep_run_join,
     skep_run_aggregate, skep_run_sort, skep_run_window, skep_run_limit, skep_run_reference, skep_run_exchange,
-    skep_run_generate, skep_run_file_sink;
+    skep_run_generate, skep_run_file_sink, skep_run_transform;
 /* Passes on the rows of each child in turn: a UNION, or a fused exchange. */
 SkepRunNode skep_run_children;

@@ -58,7 +58,7 @@ struct Scan {
     SkepConsumer *out;
     SkepArena *arena;
     SkepColumnCache *cache;
-    bool may_stop, has_condition;
+    bool may_stop, has_condition, wants_offsets;
     uint32_t n_wanted;
     uint32_t *wanted;
     uint32_t *source_of_output;
@@ -125,8 +125,7 @@ static bool block_may_pass(Lane *lane, const SkepTableFile *file, uint32_t block
     if (!lane->scan->has_condition)
         return true;
     for (uint32_t i = 0; i < node->n_outputs; i++)
-        lane->statistics[i] =
-            skep_table_file_statistics(file, block, node->scan.fields[i], node->scan.n_fields);
+        lane->statistics[i] = skep_table_file_statistics(file, block, &node->scan, i);
     return skep_sieve_may_pass(lane->sieve, lane->statistics,
                                file->index->block_rows ? file->index->block_rows[block] : -1);
 }
@@ -177,12 +176,16 @@ static bool open_block(Lane *lane, const SkepTableFile *file, uint32_t block, GE
     lane->n_rows = file->index->block_rows ? file->index->block_rows[block] : -1;
     uint32_t n_missing = find_chunks(lane);
     bool only_counts = lane->scan->wanted[0] == ROW_COUNT_FIELD;
-    if (n_missing == 0 || (only_counts && lane->n_rows >= 0))
+    if (!lane->scan->wants_offsets && (n_missing == 0 || (only_counts && lane->n_rows >= 0)))
         return true;
+    const SkepFormat *format = file->partition->layout->format;
+    if (lane->scan->wants_offsets && !format->reader_offsets)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "BLOCK__OFFSET__INSIDE__FILE is not supported for %s files", format->name);
 
     if (!lane->input && !(lane->input = skep_input_open(file->status, error)))
         return false;
-    lane->is_filling = should_fill(lane, n_missing);
+    lane->is_filling = n_missing && should_fill(lane, n_missing);
     lane->spec = (SkepReadSpec){.layout = file->partition->layout,
                                 .file = file->status,
                                 .index = file->index,
@@ -194,7 +197,7 @@ static bool open_block(Lane *lane, const SkepTableFile *file, uint32_t block, GE
                                 .bad_values = lane->block_bad_values,
                                 .environment = execution->environment,
                                 .budget = &execution->budget};
-    lane->reader = lane->spec.layout->format->reader_open(&lane->spec, error);
+    lane->reader = format->reader_open(&lane->spec, error);
     return lane->reader != NULL;
 }
 
@@ -276,10 +279,11 @@ static const SkepVector *load_column(const SkepBatch *batch, uint32_t column, co
     Lane *lane = batch->source;
     const Scan *scan = lane->scan;
     uint32_t field = scan->node->scan.fields[column], n_fields = scan->node->scan.n_fields;
+    if (field == SKEP_FIELD_BLOCK_OFFSET)
+        return lane->spec.layout->format->reader_offsets(lane->reader, selection, batch->arena);
     if (field >= n_fields)
-        return skep_vector_constant(
-            batch->arena, skep_plan_output_type(scan->execution->query, scan->node, column),
-            &lane->file->partition->keys[field - n_fields], selection ? selection->n_rows : batch->n_rows);
+        return skep_table_file_constant(lane->file, scan->execution->query, scan->node, column,
+                                        selection ? selection->n_rows : batch->n_rows, batch->arena);
     Source *source = &lane->sources[scan->source_of_output[column]];
     if (source->cached.chunk)
         return skep_chunk_read(&source->cached, lane->window, selection, batch->arena);
@@ -342,7 +346,7 @@ static bool partition_may_pass(Scan *scan, const SkepScanPartition *partition) {
     Lane *lane = lane_for(scan, 0);
     for (uint32_t i = 0; i < scan->node->n_outputs; i++)
         lane->statistics[i] =
-            plan->fields[i] < plan->n_fields
+            !skep_scan_is_key(plan, i)
                 ? (SkepBlockStatistics){.n_nulls = -1, .n_distinct = -1}
                 : skep_key_statistics(&partition->keys[plan->fields[i] - plan->n_fields], 1);
     return skep_sieve_may_pass(lane->sieve, lane->statistics, 1);
@@ -423,9 +427,11 @@ static void choose_fields(Scan *scan) {
     for (uint32_t i = 0; i < scan->n_wanted; i++)
         source_of_field[scan->wanted[i]] = i;
     scan->source_of_output = skep_arena_new0(scan->arena, uint32_t, node->n_outputs);
-    for (uint32_t i = 0; i < node->n_outputs; i++)
+    for (uint32_t i = 0; i < node->n_outputs; i++) {
+        scan->wants_offsets |= node->scan.fields[i] == SKEP_FIELD_BLOCK_OFFSET;
         if (node->scan.fields[i] < node->scan.n_fields)
             scan->source_of_output[i] = source_of_field[node->scan.fields[i]];
+    }
     if (scan->n_wanted == 0)
         skep_arena_append(scan->arena, scan->wanted, scan->n_wanted, ROW_COUNT_FIELD);
 }

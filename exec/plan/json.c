@@ -163,6 +163,14 @@ static void move_texts(Codec *codec, uint32_t n_texts, const char ***field) {
         TEXT(codec, texts[i]);
 }
 
+static void move_properties(Codec *codec, uint32_t n_properties, SkepProperty **field) {
+    SkepProperty *properties = ARRAY(codec, SkepProperty, *field, n_properties);
+    for (uint32_t i = 0; i < n_properties; i++) {
+        TEXT(codec, properties[i].key);
+        TEXT(codec, properties[i].value);
+    }
+}
+
 /* Types, layouts and expressions */
 
 static const void *type_item(Codec *codec, const void *item) {
@@ -200,11 +208,7 @@ static const void *layout_item(Codec *codec, const void *item) {
         LINK(codec, TYPES, fields[i].type);
     }
     INTEGER(codec, layout->n_properties);
-    SkepProperty *properties = ARRAY(codec, SkepProperty, layout->properties, layout->n_properties);
-    for (uint32_t i = 0; i < layout->n_properties; i++) {
-        TEXT(codec, properties[i].key);
-        TEXT(codec, properties[i].value);
-    }
+    move_properties(codec, layout->n_properties, (SkepProperty **)&layout->properties);
     return layout;
 }
 
@@ -247,11 +251,11 @@ static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition
     LINK(codec, LAYOUTS, partition->layout);
     uint32_t n_keys = 0;
     for (uint32_t i = 0; i < node->n_outputs; i++)
-        if (scan->fields[i] >= scan->n_fields)
+        if (skep_scan_is_key(scan, i))
             n_keys = MAX(n_keys, scan->fields[i] - scan->n_fields + 1);
     SkepValue *keys = ARRAY(codec, SkepValue, partition->keys, n_keys);
     for (uint32_t i = 0; n_keys && i < node->n_outputs; i++)
-        if (scan->fields[i] >= scan->n_fields)
+        if (skep_scan_is_key(scan, i))
             move_value(codec, skep_plan_output_type(codec->query, node, i),
                        &keys[scan->fields[i] - scan->n_fields]);
     INTEGER(codec, partition->n_files);
@@ -368,6 +372,16 @@ static void move_generate(Codec *codec, SkepGenerate *generate) {
     INTEGER(codec, generate->is_outer);
 }
 
+static void move_transform(Codec *codec, SkepTransform *transform) {
+    TEXT(codec, transform->command);
+    LINK(codec, LAYOUTS, transform->input);
+    LINK(codec, LAYOUTS, transform->output);
+    INTEGER(codec, transform->n_resources);
+    move_texts(codec, transform->n_resources, &transform->resources);
+    INTEGER(codec, transform->n_variables);
+    move_properties(codec, transform->n_variables, &transform->variables);
+}
+
 static void move_sink(Codec *codec, SkepFileSink *sink) {
     TEXT(codec, sink->name);
     LINK(codec, LAYOUTS, sink->layout);
@@ -417,6 +431,9 @@ static void move_operator(Codec *codec, SkepPlan *node) {
         INTEGER(codec, node->exchange.kind);
         INTEGER(codec, node->exchange.n_keys);
         move_exprs(codec, node->exchange.n_keys, &node->exchange.keys);
+        break;
+    case SKEP_PLAN_TRANSFORM:
+        move_transform(codec, &node->transform);
         break;
     case SKEP_PLAN_FILE_SINK:
         move_sink(codec, &node->sink);

@@ -75,6 +75,10 @@ typedef struct {
     SkepScanPartition *partitions;
 } SkepScan;
 
+static inline bool skep_scan_is_key(const SkepScan *scan, uint32_t output) {
+    return scan->fields[output] >= scan->n_fields && scan->fields[output] < SKEP_FIELD_BLOCK_OFFSET;
+}
+
 /* children[0], the left, is streamed past a table built from children[1], the right. */
 typedef enum {
     SKEP_JOIN_INNER,
@@ -203,6 +207,8 @@ typedef struct {
     const SkepLayout *input, *output; /* of the text format, with a field per column */
     uint32_t n_resources;             /* the session's added files, which appear in the command's folder */
     const char **resources;
+    uint32_t n_variables; /* for its environment; set just before the plan runs, like the resources */
+    SkepProperty *variables;
 } SkepTransform;
 
 typedef enum {

@@ -113,12 +113,11 @@ static json_t *summarize_output(const Sampler *sampler, uint32_t output) {
     for (uint32_t f = 0; f < sampler->files->len; f++) {
         const SkepTableFile *file = &g_array_index(sampler->files, SkepTableFile, f);
         for (uint32_t b = 0; b < file->index->n_blocks; b++) {
-            SkepBlockStatistics one =
-                skep_table_file_statistics(file, b, scan->fields[output], scan->n_fields);
+            SkepBlockStatistics one = skep_table_file_statistics(file, b, scan, output);
             all.n_nulls = all.n_nulls < 0 || one.n_nulls < 0 ? -1 : all.n_nulls + one.n_nulls;
             all.n_distinct = MAX(all.n_distinct, one.n_distinct);
             if (!one.has_range) {
-                range_is_known &= scan->fields[output] >= scan->n_fields ||
+                range_is_known &= skep_scan_is_key(scan, output) ||
                                   (file->index->block_rows && one.n_nulls == file->index->block_rows[b]);
                 continue;
             }
@@ -191,8 +190,8 @@ static bool keep_rows(const Sampler *sampler, Block *block, void *reader, const 
         const SkepVector *values =
             scan->fields[c] < scan->n_fields
                 ? partition->layout->format->reader_read(reader, scan->fields[c], selection, arena, error)
-                : skep_vector_constant(arena, skep_plan_output_type(sampler->task->query, sampler->node, c),
-                                       &partition->keys[scan->fields[c] - scan->n_fields], selection->n_rows);
+                : skep_table_file_constant(block->file, sampler->task->query, sampler->node, c,
+                                           selection->n_rows, arena);
         if (!values || !skep_builder_append(block->columns[c], values, arena, error))
             return false;
     }

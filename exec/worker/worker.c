@@ -152,7 +152,8 @@ static void prepare_process(void) {
     /* A terminal or a service manager signals the whole group; it is for the server to wind queries down. */
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    /* A write past a limit on file size is then an error and not a crash. */
+    /* A write past a limit on file size, or to a script that has ended, is then an error and not a crash. */
+    signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     /* Each task would otherwise fault its arenas in anew. */
     mallopt(M_MMAP_THRESHOLD, MALLOC_KEPT_BYTES);

@@ -2,7 +2,10 @@
  * progress. */
 #include "server/commands/query_run.h"
 
+#include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
+
+#define MAX_VARIABLE_BYTES 20000 /* a longer setting is left out of a script's environment */
 
 static void log_line(const char *line, void *request) {
     skep_request_log(request, SKEP_LOG_WARN, "%s", line);
@@ -56,7 +59,34 @@ bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **e
     return skep_optimize(query, &context, error);
 }
 
+static void add_variable(SkepArena *arena, SkepTransform *transform, const char *key, size_t key_length,
+                         const char *value) {
+    char *name =
+        g_strcanon(skep_arena_strndup(arena, key, key_length), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    if (*name && strlen(value) <= MAX_VARIABLE_BYTES)
+        skep_arena_append(arena, transform->variables, transform->n_variables,
+                          ((SkepProperty){name, skep_arena_strdup(arena, value)}));
+}
+
+/* As in Hive, a script finds the settings in its environment, with '_' for each sign in their keys. */
+static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan *node) {
+    g_autoptr(GPtrArray) settings = skep_conf_list(request->conf, false);
+    for (uint32_t i = 0; i < settings->len; i++) {
+        const char *line = settings->pdata[i];
+        size_t key_length = strcspn(line, ":=");
+        if (line[key_length] == '=')
+            add_variable(arena, &node->transform, line, key_length, line + key_length + 1);
+    }
+    const char *key = skep_conf_text(request->conf, "hive.script.operator.id.env.var");
+    key = key ? key : "HIVE_SCRIPT_OPERATOR_ID";
+    add_variable(arena, &node->transform, key, strlen(key), skep_arena_printf(arena, "SCR_%u", node->id));
+}
+
 SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query, GError **error) {
+    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
+    for (uint32_t id = 0; id < query->n_nodes; id++)
+        if (nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
+            equip_script(runner->request, query->arena, (SkepPlan *)nodes[id]);
     SkepRunOptions options = run_options(runner);
     return skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
 }

@@ -77,6 +77,7 @@ typedef struct {
     SkepOutput *output; /* borrowed; the caller finishes it */
     const SkepEnvironment *environment;
     SkepBudget *budget;
+    bool is_verbatim; /* for a script: without an escape character, text may hold delimiters and line ends */
 } SkepWriteSpec;
 
 /* A reader or writer is used by one thread. After an error, only closing is legal. */
@@ -104,6 +105,8 @@ struct SkepFormat {
      * closes. */
     const SkepVector *(*reader_read)(void *reader, uint32_t field, const SkepSelection *selection,
                                      SkepArena *arena, GError **error);
+    /* Optional: where in the file each selected row starts, as a BIGINT. */
+    const SkepVector *(*reader_offsets)(void *reader, const SkepSelection *selection, SkepArena *arena);
     void (*reader_close)(void *reader);
 
     void *(*writer_open)(const SkepWriteSpec *spec, GError **error);

@@ -15,13 +15,17 @@
 #define MAX_FOLDER_DEPTH 32 /* ends a loop of links */
 
 struct SkepInput {
-    int fd;
+    int fd; /* -1 if it is in memory */
     char *path;
+    const char *bytes;
+    uint64_t size;
 };
 
 struct SkepOutput {
-    int fd;
+    int fd; /* -1 if it has a function */
     char *path;
+    SkepOutputFunction function;
+    void *data;
 };
 
 static SkepFileStatus status_of(const char *path, const struct stat *info) {
@@ -63,9 +67,24 @@ SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
     return NULL;
 }
 
+SkepInput *skep_input_from_memory(const SkepFileStatus *file, const void *bytes) {
+    SkepInput *input = g_new(SkepInput, 1);
+    *input = (SkepInput){.fd = -1, .path = g_strdup(file->path), .bytes = bytes, .size = file->size};
+    return input;
+}
+
+static ssize_t read_some(const SkepInput *input, uint64_t offset, void *out, size_t n_bytes) {
+    if (input->fd >= 0)
+        return pread(input->fd, out, n_bytes, (off_t)offset);
+    offset = MIN(offset, input->size);
+    n_bytes = MIN(n_bytes, input->size - offset);
+    memcpy(out, input->bytes + offset, n_bytes);
+    return (ssize_t)n_bytes;
+}
+
 bool skep_input_read(SkepInput *input, uint64_t offset, void *out, size_t n_bytes, GError **error) {
     for (size_t done = 0; done < n_bytes;) {
-        ssize_t n = pread(input->fd, (char *)out + done, n_bytes - done, (off_t)(offset + done));
+        ssize_t n = read_some(input, offset + done, (char *)out + done, n_bytes - done);
         if (n == 0)
             return skep_fail(error, SKEP_ERROR_CORRUPT, "%s ends before byte %" G_GUINT64_FORMAT, input->path,
                              offset + n_bytes);
@@ -79,7 +98,8 @@ bool skep_input_read(SkepInput *input, uint64_t offset, void *out, size_t n_byte
 void skep_input_close(SkepInput *input) {
     if (!input)
         return;
-    close(input->fd);
+    if (input->fd >= 0)
+        close(input->fd);
     g_free(input->path);
     g_free(input);
 }
@@ -107,7 +127,15 @@ SkepOutput *skep_output_create(const char *path, GError **error) {
     return output;
 }
 
+SkepOutput *skep_output_to_function(SkepOutputFunction function, void *data) {
+    SkepOutput *output = g_new(SkepOutput, 1);
+    *output = (SkepOutput){.fd = -1, .function = function, .data = data};
+    return output;
+}
+
 bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GError **error) {
+    if (output->function)
+        return output->function(output->data, bytes, n_bytes, error);
     for (size_t done = 0; done < n_bytes;) {
         ssize_t n = write(output->fd, (const char *)bytes + done, n_bytes - done);
         if (n < 0 && errno != EINTR)
@@ -126,7 +154,8 @@ bool skep_output_finish(SkepOutput *output, GError **error) {
 void skep_output_free(SkepOutput *output) {
     if (!output)
         return;
-    close(output->fd);
+    if (output->fd >= 0)
+        close(output->fd);
     g_free(output->path);
     g_free(output);
 }

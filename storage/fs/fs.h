@@ -19,6 +19,8 @@ typedef struct SkepInput SkepInput;
 
 /* Fails if the file is no longer the one that was listed. */
 SkepInput *skep_input_open(const SkepFileStatus *file, GError **error);
+/* Reads bytes that are already in memory, and are borrowed. */
+SkepInput *skep_input_from_memory(const SkepFileStatus *file, const void *bytes);
 /* Reads exactly `n_bytes`. */
 bool skep_input_read(SkepInput *input, uint64_t offset, void *out, size_t n_bytes, GError **error);
 void skep_input_close(SkepInput *input);
@@ -29,6 +31,9 @@ typedef struct SkepOutput SkepOutput;
 
 /* Makes missing folders. Fails if the file exists. */
 SkepOutput *skep_output_create(const char *path, GError **error);
+/* Hands what is written to a function instead. It is freed without being finished. */
+typedef bool (*SkepOutputFunction)(void *data, const void *bytes, size_t n_bytes, GError **error);
+SkepOutput *skep_output_to_function(SkepOutputFunction function, void *data);
 bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GError **error);
 /* Makes the file durable. */
 bool skep_output_finish(SkepOutput *output, GError **error);

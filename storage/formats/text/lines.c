@@ -141,12 +141,12 @@ static uint32_t line_end(const SkepTextLines *lines, size_t n_lines) {
     return n_lines ? ((const uint32_t *)lines->marks.buffer.data)[lines->ends[n_lines]] : 0;
 }
 
-static uint64_t offset_after(const SkepTextLines *lines, size_t n_lines) {
-    return lines->text_offset + skep_text_line_start(lines->text.buffer.data, line_end(lines, n_lines)) - 1;
+uint64_t skep_text_line_offset(const SkepTextLines *lines, size_t line) {
+    return lines->text_offset + skep_text_line_start(lines->text.buffer.data, line_end(lines, line)) - 1;
 }
 
 uint64_t skep_text_lines_offset(const SkepTextLines *lines) {
-    return offset_after(lines, lines->n_lines);
+    return skep_text_line_offset(lines, lines->n_lines);
 }
 
 /* Makes byte `n_bytes` the first. */
@@ -205,7 +205,7 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
         if (!scan_piece(lines, &scan, error))
             return false;
         if (scan.n_lines >= n_lines || lines->is_exhausted ||
-            offset_after(lines, scan.n_lines) >= lines->limit)
+            skep_text_line_offset(lines, scan.n_lines) >= lines->limit)
             break;
         size_t size = lines->text.size,
                n_wanted = expected_bytes > size ? expected_bytes - size : (size - expected_bytes);
@@ -213,7 +213,7 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
             return false;
     }
     lines->n_lines = (uint32_t)MIN(scan.n_lines, n_lines);
-    while (lines->n_lines > 0 && offset_after(lines, lines->n_lines - 1) >= lines->limit)
+    while (lines->n_lines > 0 && skep_text_line_offset(lines, lines->n_lines - 1) >= lines->limit)
         lines->n_lines--;
     return true;
 }

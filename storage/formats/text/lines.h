@@ -32,6 +32,8 @@ bool skep_text_lines_skip_fragment(SkepTextLines *lines, GError **error);
 bool skep_text_lines_skip(SkepTextLines *lines, uint32_t n_lines, GError **error);
 /* Where in the source the line after the window starts. */
 uint64_t skep_text_lines_offset(const SkepTextLines *lines);
+/* The same for a line of the window. */
+uint64_t skep_text_line_offset(const SkepTextLines *lines, size_t line);
 void skep_text_lines_clear(SkepTextLines *lines);
 
 /* Where the line starts that follows the line end at `mark`. */

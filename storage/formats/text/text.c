@@ -267,6 +267,15 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
     return vector;
 }
 
+static const SkepVector *reader_offsets(void *state, const SkepSelection *selection, SkepArena *arena) {
+    const SkepTextLines *lines = &((Reader *)state)->lines;
+    SkepVector *offsets =
+        skep_vector_new(arena, SKEP_PHYS_I64, selection ? selection->n_rows : lines->n_lines);
+    for (uint32_t i = 0; i < offsets->n_rows; i++)
+        ((uint64_t *)offsets->data)[i] = skep_text_line_offset(lines, selection ? selection->rows[i] : i);
+    return offsets;
+}
+
 const SkepFormat skep_text_format = {
     .name = "TEXTFILE",
     .input_format = "org.apache.hadoop.mapred.TextInputFormat",
@@ -279,6 +288,7 @@ const SkepFormat skep_text_format = {
     .reader_open = reader_open,
     .reader_advance = reader_advance,
     .reader_read = reader_read,
+    .reader_offsets = reader_offsets,
     .reader_close = reader_close,
     .writer_open = skep_text_writer_open,
     .writer_append = skep_text_writer_append,

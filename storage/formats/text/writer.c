@@ -44,6 +44,8 @@ void *skep_text_writer_open(const SkepWriteSpec *spec, GError **error) {
     writer->is_special['\n'] = writer->is_special['\r'] = writer->is_special[(uint8_t)dialect->delimiter] =
         true;
     writer->is_special[(uint8_t)dialect->escape] |= dialect->has_escape;
+    if (spec->is_verbatim && !dialect->has_escape)
+        memset(writer->is_special, false, sizeof writer->is_special);
     return g_steal_pointer(&writer);
 }
 
