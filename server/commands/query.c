@@ -6,6 +6,8 @@
 #include "server/commands/query_analyze.h"
 #include "server/commands/query_write.h"
 
+#include <jansson.h>
+
 struct SkepQueryCommand {
     SkepRunner runner;
     SkepExplainFlags explain;
@@ -16,8 +18,10 @@ struct SkepQueryCommand {
 };
 
 bool skep_query_command_accepts(const SkepStatement *statement) {
+    if (statement->kind == SKEP_STATEMENT_EXPLAIN)
+        statement = statement->explained;
     return statement->kind == SKEP_STATEMENT_QUERY || statement->kind == SKEP_STATEMENT_INSERT ||
-           statement->kind == SKEP_STATEMENT_EXPLAIN || statement->kind == SKEP_STATEMENT_ANALYZE ||
+           statement->kind == SKEP_STATEMENT_ANALYZE ||
            (statement->kind == SKEP_STATEMENT_CREATE_TABLE && statement->query);
 }
 
@@ -49,18 +53,11 @@ static bool bind_statement(SkepQueryCommand *command, const SkepStatement *state
 }
 
 static bool bind_explain(SkepQueryCommand *command, const SkepStatement *statement, GError **error) {
-    const SkepStatement *explained = statement->explained;
-    if (statement->explain & SKEP_EXPLAIN_FORMATTED)
-        return skep_set_error(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
-                              "EXPLAIN FORMATTED is not supported");
-    if (!skep_query_command_accepts(explained) || explained->kind == SKEP_STATEMENT_EXPLAIN)
-        return skep_set_error(error, SKEP_ERROR_UNSUPPORTED, explained->pos,
-                              "EXPLAIN is not supported for a statement that runs no query");
     command->explain = statement->explain;
     command->runner.explains = true;
     command->runner.profiles = statement->explain & SKEP_EXPLAIN_ANALYZE;
     command->result = skep_result_new_text("Explain", NULL);
-    return bind_statement(command, explained, error);
+    return bind_statement(command, statement->explained, error);
 }
 
 SkepQueryCommand *skep_query_command_compile(SkepRequest *request, SkepBindContext *context,
@@ -78,9 +75,33 @@ SkepResult *skep_query_command_result(SkepQueryCommand *command) {
     return command->result;
 }
 
-static void add_lines(SkepResult *result, char *text) {
-    for (char *line; (line = strsep(&text, "\n")) && (text || *line);)
-        skep_result_add_text(result, line);
+/* Takes the lines that are indented by at least `min_indent`, each with those below it. */
+static json_t *outline(char ***lines, size_t min_indent) {
+    json_t *items = json_array();
+    for (const char *line; (line = **lines);) {
+        size_t indent = strspn(line, " ");
+        if (*line && indent < min_indent)
+            break;
+        ++*lines;
+        if (!*line)
+            continue;
+        g_autofree char *text = g_utf8_make_valid(line + indent, -1);
+        json_array_append_new(items,
+                              json_pack("{ss so}", "line", text, "children", outline(lines, indent + 1)));
+    }
+    return items;
+}
+
+void skep_add_explanation(SkepResult *result, const char *text, SkepExplainFlags flags) {
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    char **line = lines;
+    if ((flags & SKEP_EXPLAIN_FORMATTED) && !(flags & SKEP_EXPLAIN_DEPENDENCY)) {
+        json_auto_t *json = json_pack("{so}", "plan", outline(&line, 0));
+        g_autofree char *formatted = json_dumps(json, JSON_COMPACT);
+        skep_result_add_text(result, formatted);
+    }
+    for (; *line && (**line || line[1]); line++)
+        skep_result_add_text(result, *line);
 }
 
 static bool explain(SkepQueryCommand *command, GError **error) {
@@ -106,7 +127,7 @@ static bool explain(SkepQueryCommand *command, GError **error) {
         g_string_append_printf(text, "Execution: %.1f ms, tasks: %u, peak memory: %s\n", millis, run->n_tasks,
                                peak);
     }
-    add_lines(command->result, g_string_append(text, timings->str)->str);
+    skep_add_explanation(command->result, g_string_append(text, timings->str)->str, command->explain);
     return true;
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct SkepQueryCommand SkepQueryCommand;
 
-/* Whether a statement is of one of those kinds. */
+/* Whether a statement is of one of those kinds; for EXPLAIN, the statement that it explains. */
 bool skep_query_command_accepts(const SkepStatement *statement);
 
 /* Binds it. The request, the context (with its arena and catalog) and the tree must outlive the command. */
@@ -20,3 +20,6 @@ SkepResult *skep_query_command_result(SkepQueryCommand *command);
 bool skep_query_command_execute(SkepQueryCommand *command, GError **error);
 void skep_query_command_free(SkepQueryCommand *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepQueryCommand, skep_query_command_free)
+
+/* Adds a plan's text as a row for each line, or for EXPLAIN FORMATTED as one row of JSON. */
+void skep_add_explanation(SkepResult *result, const char *text, SkepExplainFlags flags);

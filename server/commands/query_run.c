@@ -4,6 +4,7 @@
 
 #include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
+#include "server/commands/resources.h"
 
 #define MAX_VARIABLE_BYTES 20000 /* a longer setting is left out of a script's environment */
 
@@ -70,6 +71,9 @@ static void add_variable(SkepArena *arena, SkepTransform *transform, const char 
 
 /* As in Hive, a script finds the settings in its environment, with '_' for each sign in their keys. */
 static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan *node) {
+    SkepNameList resources = skep_session_resources(request->session, arena);
+    node->transform.n_resources = resources.n_names;
+    node->transform.resources = resources.names;
     g_autoptr(GPtrArray) settings = skep_conf_list(request->conf, false);
     for (uint32_t i = 0; i < settings->len; i++) {
         const char *line = settings->pdata[i];

@@ -22,7 +22,10 @@ static bool execute_query(SkepCommand *command, GError **error) {
 
 static const SkepCommandKind query_command = {compile_query, execute_query, .may_block = true};
 
+static const SkepCommandKind explain_command;
+
 static const SkepCommandKind *const kinds[] = {
+    [SKEP_STATEMENT_EXPLAIN] = &explain_command,
     [SKEP_STATEMENT_CREATE_DATABASE] = &skep_create_database_command,
     [SKEP_STATEMENT_DROP_DATABASE] = &skep_drop_database_command,
     [SKEP_STATEMENT_USE] = &skep_use_command,
@@ -52,6 +55,24 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_SET] = &skep_set_command,
     [SKEP_STATEMENT_RESET] = &skep_reset_command,
 };
+
+/* EXPLAIN of a statement that runs no query checks it, and says so. */
+static bool compile_explain(SkepCommand *command, GError **error) {
+    SkepExplainFlags flags = command->statement->explain;
+    command->statement = command->statement->explained;
+    const SkepCommandKind *kind = kinds[command->statement->kind];
+    if (kind->compile && !kind->compile(command, error))
+        return false;
+    g_clear_pointer(&command->result, skep_result_free);
+    command->result = skep_result_new_text("Explain", NULL);
+    skep_add_explanation(command->result,
+                         "STAGE DEPENDENCIES:\n  Stage-0\n\nSTAGE PLANS:\n  Stage-0\n    Command (run by the "
+                         "server, with no query)\n",
+                         flags & ~SKEP_EXPLAIN_DEPENDENCY);
+    return true;
+}
+
+static const SkepCommandKind explain_command = {.compile = compile_explain};
 
 SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
     SkepArena *arena = skep_arena_new();
