@@ -59,8 +59,14 @@ def _lines(result: Result, rowsort: bool) -> list[str]:
     return sorted(lines) if rowsort else lines
 
 
-def _same_cell(actual: str, expected: str, kind: str) -> bool:
-    if actual == expected or kind not in TOLERANCES or "NULL" in (actual, expected):
+def same_cell(actual: str | None, expected: str | None, kind: str) -> bool:
+    if (
+        actual == expected
+        or kind not in TOLERANCES
+        or not actual
+        or not expected
+        or "NULL" in (actual, expected)
+    ):
         return actual == expected
     return math.isclose(float(actual), float(expected), rel_tol=TOLERANCES[kind])
 
@@ -157,7 +163,7 @@ class Player:
             return f"types are {' '.join(result.types)}\n expected {' '.join(types)}"
         lines = _lines(result, "rowsort" in record.header)
         if len(lines) == len(record.rows) and all(
-            all(map(_same_cell, actual.split("\t"), expected.split("\t"), types))
+            all(map(same_cell, actual.split("\t"), expected.split("\t"), types))
             for actual, expected in zip(lines, record.rows, strict=True)
         ):
             return None

@@ -1,5 +1,9 @@
 """Settings and statements that several groups of tests use."""
 
+import os
+
+FIRST_SEED = int(os.environ.get("SKEP_SEED", "0"))
+
 # No answer may depend on any of these.
 CONFIGURATIONS = {
     "default": [],

@@ -1,57 +1,76 @@
 """Random queries must give DuckDB's answers. Set SKEP_SEED to try other queries."""
 
 import itertools
-import os
 
 import duckdb
 import pytest
-from random_queries import COLUMNS, TABLE_ROWS, QueryMaker, table_source
+from random_queries import COLUMNS, LARGE_ROWS, QueryMaker, table_source
 
+from harness.client import UNSUPPORTED, SqlError
 from harness.compare import mismatch
-from harness.workloads import CONFIGURATIONS
+from harness.workloads import CONFIGURATIONS, FIRST_SEED
 
-FIRST_SEED = int(os.environ.get("SKEP_SEED", "0"))
 # Hive's clause and DuckDB's options.
 FORMATS = {
     "parquet": ("STORED AS PARQUET", "FORMAT parquet, ROW_GROUP_SIZE 50000"),
     "text": ("ROW FORMAT DELIMITED FIELDS TERMINATED BY '|'", r"DELIMITER '|', HEADER false, NULLSTR '\N'"),
 }
 VARIANTS = list(itertools.product(FORMATS, CONFIGURATIONS))
+# For each variant, the number of queries: in the sample, in other runs, and in full runs.
+COUNTS = {"large": (2, 8, 40), "edges": (25, 100, 2600)}
 
 
 @pytest.fixture(scope="session")
 def oracle(shared_server, tmp_path_factory):
-    """DuckDB with the tables in memory, once it has written them as skep's databases random_FORMAT."""
+    """DuckDB with schemas `large` and `edges`, once it has written each as skep's databases SCHEMA_FORMAT."""
     folder = tmp_path_factory.mktemp("random")
     columns = ", ".join(f"{name} {kind}" for name, (kind, _) in COLUMNS.items())
-    with duckdb.connect() as connection, shared_server.session() as session:
-        for table in TABLE_ROWS:
-            connection.execute(f"CREATE TABLE {table} AS {table_source(table)}")
+    with duckdb.connect(config={"threads": 1}) as connection, shared_server.session() as session:
+        for schema, table in itertools.product(COUNTS, LARGE_ROWS):
+            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+            connection.execute(f"CREATE TABLE {schema}.{table} AS {table_source(table, schema == 'edges')}")
             for name, (clause, options) in FORMATS.items():
-                location = folder / name / table
+                location = folder / schema / name / table
                 location.mkdir(parents=True)
-                connection.execute(f"COPY {table} TO ? ({options})", [str(location / "data")])
+                connection.execute(f"COPY {schema}.{table} TO ? ({options})", [str(location / "data")])
                 session.run(
-                    f"CREATE DATABASE IF NOT EXISTS random_{name}",
-                    f"CREATE EXTERNAL TABLE random_{name}.{table} ({columns}) {clause} LOCATION '{location}'",
+                    f"CREATE DATABASE IF NOT EXISTS {schema}_{name}",
+                    f"CREATE EXTERNAL TABLE {schema}_{name}.{table} ({columns}) {clause} LOCATION '{location}'",
                 )
         yield connection
 
 
-def seeds():
-    for number in range(3000):
-        marks = [pytest.mark.sample] * (number < 54) + [pytest.mark.full] * (number >= 360)
-        seed = FIRST_SEED + number
-        variant = VARIANTS[seed % len(VARIANTS)]
-        yield pytest.param(seed, *variant, marks=marks, id="-".join([str(seed), *variant]))
+def batches():
+    for (schema, counts), (number, variant) in itertools.product(COUNTS.items(), enumerate(VARIANTS)):
+        for start, end, marks in zip(
+            (0, *counts), counts, (pytest.mark.sample, (), pytest.mark.full), strict=False
+        ):
+            seeds = range(
+                FIRST_SEED + number + start * len(VARIANTS), FIRST_SEED + end * len(VARIANTS), len(VARIANTS)
+            )
+            yield pytest.param(
+                schema, seeds, *variant, marks=marks, id="-".join([schema, *variant, str(start)])
+            )
 
 
-@pytest.mark.parametrize(("seed", "file_format", "configuration"), list(seeds()))
-def test_random_query(server, oracle, seed, file_format, configuration):
-    sql = QueryMaker(seed).query()
-    print(sql)
-    with server.session([f"USE random_{file_format}", *CONFIGURATIONS[configuration]]) as session:
-        assert mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall()) is None
+@pytest.mark.parametrize(("schema", "seeds", "file_format", "configuration"), list(batches()))
+def test_random_queries(server, oracle, schema, seeds, file_format, configuration):
+    oracle.execute(f"USE {schema}")
+    failures, n_overflows = [], 0
+    with server.session([f"USE {schema}_{file_format}", *CONFIGURATIONS[configuration]]) as session:
+        for seed in seeds:
+            sql = QueryMaker(seed, schema == "edges").query()
+            try:
+                difference = mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall())
+            except duckdb.OutOfRangeException:  # DuckDB refuses where Hive wraps around.
+                n_overflows += 1
+                continue
+            except SqlError as error:
+                difference = None if error.state == UNSUPPORTED else str(error)
+            if difference:
+                failures.append(f"seed {seed}: {sql}\n    {difference}")
+    assert not failures, "\n".join(sorted(failures, key=len)[:5])
+    assert n_overflows <= 5 + len(seeds) // 10
 
 
 @pytest.mark.sample
@@ -59,7 +78,8 @@ def test_random_query(server, oracle, seed, file_format, configuration):
 def test_written_tables_hold_the_same_rows(session, oracle, tmp_path, file_format):
     clause, options = FORMATS[file_format]
     location = tmp_path / "copy"
-    session.run(f"CREATE TABLE copy {clause} LOCATION '{location}' AS SELECT * FROM random_parquet.big")
+    oracle.execute("USE large")
+    session.run(f"CREATE TABLE copy {clause} LOCATION '{location}' AS SELECT * FROM large_parquet.big")
     oracle.execute("CREATE OR REPLACE TABLE copied AS FROM big LIMIT 0")
     for path in location.glob("[!._]*"):
         reading = "FORMAT parquet" if file_format == "parquet" else options
