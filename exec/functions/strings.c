@@ -165,7 +165,13 @@ SKEP_ROW_FUNCTION(instr) {
 SKEP_ROW_FUNCTION(locate) {
     const SkepValue *args = row->args;
     int64_t start = row->call->n_args < 3 ? 1 : args[2].is_null ? 0 : (int64_t)args[2].integer;
-    return !args[0].is_null && !args[1].is_null && return_position(row, &args[1], &args[0], start);
+    if (args[0].is_null || args[1].is_null)
+        return false;
+    if (args[0].length == 0) { /* Unlike instr, it finds the empty string at the very end too. */
+        int64_t n_characters = (int64_t)count_characters(args[1].bytes, args[1].length);
+        return skep_return_integer(row, start >= 1 && start <= n_characters + 1);
+    }
+    return return_position(row, &args[1], &args[0], start);
 }
 
 SKEP_ROW_FUNCTION(find_in_set) {

@@ -55,40 +55,46 @@ ALIASES = {
 }
 # Each <kind> becomes an expression of that kind. Forms are separated by semicolons.
 # Left out, since Hive's answers are false or depend on its plan: nullif of unlike types (it narrows the
-# second), <=> of unlike types and BETWEEN with a NULL bound (NULL for false), pmod by a huge divisor (negative),
-# and a computed decimal cast to DOUBLE or BOOLEAN (it passes through DECIMAL(38,18)).
+# second), <=> of unlike types and BETWEEN with a NULL bound (NULL for false), pmod by a huge divisor
+# (negative), and a computed decimal cast to DOUBLE or BOOLEAN (0 or NULL beyond DECIMAL(38,18)).
 FORMS = {
-    "int": """(<int> + <int>); (<int> - <int>); (<int> * <int>); (<int> % <int>); (<int> & <int>); (<int> ^ <int>);
-        (~(<int>)); abs(<int>); pmod(<int>, <small>); shiftleft(<int>, <small>); length(<text>); ascii(<string>);
-        instr(<text>, <string>); locate(<string>, <string>); levenshtein(<string>, <string>); year(<time>);
-        month(<time>); day(<time>); quarter(<time>); weekofyear(<time>); hour(<timestamp>); second(<timestamp>);
-        datediff(<time>, <time>); CAST(<number> AS INT); CAST(<numeral> AS INT); CAST(<boolean> AS INT);
-        CAST(<integer> AS SMALLINT); hash(<integer>, <string>); find_in_set(<string>, <string>)""",
+    "int": """(<int> + <int>); (<int> - <int>); (<int> * <int>); (<int> % <int>); (<int> & <int>);
+        (<int> ^ <int>); (~(<int>)); abs(<int>); pmod(<int>, <small>); shiftleft(<int>, <small>);
+        length(<text>); ascii(<string>); instr(<text>, <string>); locate(<string>, <string>);
+        levenshtein(<string>, <string>); year(<time>); month(<time>); day(<time>); quarter(<time>);
+        weekofyear(<time>); hour(<timestamp>); second(<timestamp>); datediff(<time>, <time>);
+        CAST(<number> AS INT); CAST(<numeral> AS INT); CAST(<boolean> AS INT); CAST(<integer> AS SMALLINT);
+        hash(<integer>, <string>); find_in_set(<string>, <string>)""",
     "long": """(<long> + <integer>); (<integer> * <long>); (<long> % <integer>); (<long> | <integer>);
         floor(<double>); ceil(<double>); CAST(<number> AS BIGINT); CAST(<numeral> AS BIGINT); crc32(<string>);
         unix_timestamp(<time>); round(<long>, <digits>)""",
     "decimal": """(<decimal> + <exact>); (<exact> - <decimal>); (<decimal> * <exact>); (<decimal> / <exact>);
-        (<exact> / <decimal>); (<decimal> % <exact>); (-(<decimal>)); abs(<decimal>); round(<decimal>, <digits>);
-        bround(<decimal>, <digits>); floor(<decimal>); ceil(<decimal>); CAST(<number> AS DECIMAL(12,3));
-        CAST(<numeral> AS DECIMAL(5,1))""",
+        (<exact> / <decimal>); (<decimal> % <exact>); (-(<decimal>)); abs(<decimal>);
+        round(<decimal>, <digits>); bround(<decimal>, <digits>); floor(<decimal>); ceil(<decimal>);
+        CAST(<number> AS DECIMAL(12,3)); CAST(<numeral> AS DECIMAL(5,1))""",
     "double": """(<double> + <number>); (<number> * <double>); (<number> / <double>); (<integer> / <integer>);
-        (<numeral> + <int>); abs(<double>); sqrt(<double>); sign(<double>); nullif(<double>, <double>); round(<double>, <digits>);
-        CAST(<integer> AS DOUBLE); CAST(w AS DOUBLE); CAST(<numeral> AS DOUBLE); months_between(<time>, <time>)""",
-    "string": """concat(<string>, <text>); concat_ws(<string>, <string>, <string>); upper(<string>); lower(<string>);
-        trim(<string>); rtrim(<string>); reverse(<string>); initcap(<string>); substr(<string>, <small>);
-        substr(<text>, <small>, <small>); lpad(<string>, 9, 'xy'); rpad(<string>, 3, '*'); repeat(<string>, <small>);
-        replace(<string>, 'o', <string>); translate(<string>, 'aoó', '12'); substring_index(<string>, ',', <small>);
-        regexp_replace(<string>, <regex>, '#'); regexp_extract(<string>, <regex>, 0); hex(<string>); hex(<long>);
-        md5(<string>); date_format(<time>, <pattern>); CAST(<any> AS STRING); CAST(<any> AS VARCHAR(5))""",
-    "date": """date_add(<time>, <small>); date_sub(<date>, <small>); to_date(<time>); CAST(<timestamp> AS DATE);
-        CAST(add_months(<date>, <small>) AS DATE); CAST(last_day(<time>) AS DATE); (<date> + INTERVAL '1' MONTH)""",
-    "timestamp": """CAST(<date> AS TIMESTAMP); (<timestamp> + INTERVAL '36' HOUR); (<time> - INTERVAL '1' DAY);
-        (<timestamp> - INTERVAL '1' YEAR); from_utc_timestamp(<timestamp>, 'Asia/Tokyo')""",
+        (<numeral> + <int>); abs(<double>); sqrt(<double>); sign(<double>); nullif(<double>, <double>);
+        round(<double>, <digits>); CAST(<integer> AS DOUBLE); CAST(w AS DOUBLE); CAST(<numeral> AS DOUBLE);
+        months_between(<time>, <time>)""",
+    "string": """concat(<string>, <text>); concat_ws(<string>, <string>, <string>); upper(<string>);
+        lower(<string>); trim(<string>); rtrim(<string>); reverse(<string>); initcap(<string>);
+        substr(<string>, <small>); substr(<text>, <small>, <small>); lpad(<string>, 9, 'xy');
+        rpad(<string>, 3, '*'); repeat(<string>, <small>); replace(<string>, 'o', <string>);
+        translate(<string>, 'aoó', '12'); substring_index(<string>, ',', <small>);
+        regexp_replace(<string>, <regex>, '#'); regexp_extract(<string>, <regex>, 0); hex(<string>);
+        hex(<long>); md5(<string>); date_format(<time>, <pattern>); CAST(<any> AS STRING);
+        CAST(<any> AS VARCHAR(5))""",
+    "date": """date_add(<time>, <small>); date_sub(<date>, <small>); to_date(<time>);
+        CAST(<timestamp> AS DATE); CAST(add_months(<date>, <small>) AS DATE); CAST(last_day(<time>) AS DATE);
+        (<date> + INTERVAL '1' MONTH)""",
+    "timestamp": """CAST(<date> AS TIMESTAMP); (<timestamp> + INTERVAL '36' HOUR);
+        (<time> - INTERVAL '1' DAY); (<timestamp> - INTERVAL '1' YEAR);
+        from_utc_timestamp(<timestamp>, 'Asia/Tokyo')""",
     "boolean": """(<number> <order> <number>); (<text> <order> <text>); (<time> <order> <time>);
-        (<numeral> < <int>); (<numeral> = <int>); (<boolean> AND <boolean>); (<boolean> OR <boolean>); (NOT <boolean>);
-        (<any> IS NULL); (<number> BETWEEN <small> AND 100.5); (<int> IN (0, 1, <int>));
+        (<numeral> < <int>); (<numeral> = <int>); (<boolean> AND <boolean>); (<boolean> OR <boolean>);
+        (NOT <boolean>); (<any> IS NULL); (<number> BETWEEN <small> AND 100.5); (<int> IN (0, 1, <int>));
         (<string> NOT IN ('a', <string>)); (<string> LIKE <like>); (<string> RLIKE <regex>);
-        CAST(<integer> AS BOOLEAN); CAST(w AS BOOLEAN); (<string> <=> <string>)""",
+        CAST(<integer> AS BOOLEAN); CAST(w AS BOOLEAN); (s <=> trim(<string>))""",
 }
 # These keep their operands' kind.
 CHOICES = "coalesce(<>, <>); IF(<boolean>, <>, <>); CASE WHEN <boolean> THEN <> END; greatest(<>, <>)"

@@ -35,7 +35,8 @@ def oracle(shared_server, tmp_path_factory):
                 connection.execute(f"COPY {schema}.{table} TO ? ({options})", [str(location / "data")])
                 session.run(
                     f"CREATE DATABASE IF NOT EXISTS {schema}_{name}",
-                    f"CREATE EXTERNAL TABLE {schema}_{name}.{table} ({columns}) {clause} LOCATION '{location}'",
+                    f"USE {schema}_{name}",
+                    f"CREATE EXTERNAL TABLE {table} ({columns}) {clause} LOCATION '{location}'",
                 )
         yield connection
 
