@@ -160,8 +160,38 @@ uint64_t *skep_node_test(SkepEvaluator *evaluator, SkepNode *node, SkepFrame fra
     }
 }
 
+/* AND, OR or NOT from one value of each argument, because a volatile one may answer two questions
+ * differently. */
+static const SkepVector *logic_in_one_pass(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame,
+                                           GError **error) {
+    SkepArena *arena = frame.batch->arena;
+    uint32_t n_rows = frame.batch->n_rows;
+    bool deciding = node->expr->kind != SKEP_EXPR_AND; /* NOT is an OR of one argument, inverted */
+    uint64_t *open = skep_bits_new(arena, n_rows, true), *valid = skep_bits_new(arena, n_rows, true);
+    for (uint32_t i = 0; i < node->n_args && skep_bits_count(open, n_rows); i++) {
+        SkepSelection rows = skep_selection_from_mask(arena, skep_bits_copy(arena, open, n_rows), n_rows);
+        const SkepVector *value =
+            skep_node_value(evaluator, node->args[i], skep_frame_select(evaluator, frame, &rows), error);
+        if (!value)
+            return NULL;
+        value = skep_vector_flatten(arena, value);
+        for (uint32_t r = 0; r < rows.n_rows; r++) {
+            if (skep_vector_is_null(value, r)) {
+                skep_bit_clear(valid, rows.rows[r]);
+            } else if (skep_load(value->data, value->phys, r) == deciding) {
+                skep_bit_set(valid, rows.rows[r]);
+                skep_bit_clear(open, rows.rows[r]);
+            }
+        }
+    }
+    return skep_vector_from_bits(arena, keep_wanted(open, NULL, node->expr->kind != SKEP_EXPR_OR, n_rows),
+                                 valid, n_rows);
+}
+
 const SkepVector *skep_node_logic(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error) {
     uint32_t n_rows = frame.batch->n_rows;
+    if (node->expr->flags & SKEP_FN_VOLATILE && node->expr->kind != SKEP_EXPR_IS_NULL)
+        return logic_in_one_pass(evaluator, node, frame, error);
     const uint64_t *is_true = skep_node_test(evaluator, node, frame, true, error);
     if (!is_true)
         return NULL;
