@@ -8,7 +8,12 @@
 #include "exec/operators/join_table.h"
 #include "exec/operators/projector.h"
 
-enum { MOST_PARTITIONS = 1024, FORCED_PARTITIONS = 3, ROWS_PER_MORSEL = 16 * SKEP_BATCH_ROWS };
+enum {
+    MOST_PARTITIONS = 1024,
+    FORCED_PARTITIONS = 3,
+    FIRST_CANDIDATES = 8,
+    ROWS_PER_MORSEL = 16 * SKEP_BATCH_ROWS
+};
 
 /* A pair batch has the left child's columns, then the stored columns of the right, then the mark. */
 typedef struct {
@@ -31,6 +36,7 @@ typedef struct {
 
     atomic_bool right_has_rows, right_has_null;
     uint32_t n_partitions;
+    atomic_uint n_unmatchable_batches;
     SkepSpool *right_rows, *partitioned; /* the second takes whichever side is being partitioned */
     SkepJoinTable *table;
     SkepBuffer right_matched; /* a byte a row */
@@ -165,8 +171,9 @@ static bool take_candidates(const Probe *probe, Pairs pairs, GError **error) {
     return true;
 }
 
-static bool follow_duplicates(const Probe *probe, const SkepSelection *found, const uint32_t *first,
-                              GError **error) {
+/* Pairs each found row with at most `quota` of its candidates, and moves its cursor past them. */
+static bool follow_duplicates(const Probe *probe, const SkepSelection *found, uint32_t *cursors,
+                              uint32_t quota, GError **error) {
     const Join *join = probe->join;
     const uint32_t *next = join->table->next;
     uint32_t capacity = join->execution->task->settings.batch_rows, n = 0;
@@ -175,8 +182,8 @@ static bool follow_duplicates(const Probe *probe, const SkepSelection *found, co
     SkepSelection left_rows = {.rows = left}, right_rows = {.rows = right};
     Pairs pairs = {join, probe->left, &left_rows, &right_rows};
     for (uint32_t i = 0, n_found = found ? found->n_rows : probe->left->n_rows; i < n_found; i++) {
-        uint32_t row = found ? found->rows[i] : i;
-        for (uint32_t match = first[row]; match != SKEP_NO_ROW; match = next[match]) {
+        uint32_t row = found ? found->rows[i] : i, match = cursors[row];
+        for (uint32_t n_taken = 0; match != SKEP_NO_ROW && n_taken < quota; match = next[match], n_taken++) {
             left[n] = row;
             right[n++] = match;
             if (n < capacity)
@@ -187,12 +194,43 @@ static bool follow_duplicates(const Probe *probe, const SkepSelection *found, co
                 return false;
             if (skep_consumer_is_satisfied(join->out))
                 return true;
-            if (!join->gives_pairs && probe->matched && skep_bit_get(probe->matched, row))
-                break;
         }
+        cursors[row] = match;
     }
     left_rows.n_rows = right_rows.n_rows = n;
     return n == 0 || take_candidates(probe, pairs, error);
+}
+
+static uint64_t *rows_with_candidates(SkepArena *arena, const uint32_t *cursors, uint32_t n_rows) {
+    return skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n_rows, cursors), 0, INT32_MAX);
+}
+
+/* Where one match settles a left row, tries twice as many candidates in each round, of the rows still open.
+ */
+static bool seek_first_matches(const Probe *probe, uint32_t *cursors, GError **error) {
+    SkepArena *arena = probe->thread->scratch;
+    uint32_t n_rows = probe->left->n_rows;
+    for (uint32_t quota = probe->join->residual ? FIRST_CANDIDATES : 1;; quota *= 2) {
+        uint64_t *open = rows_with_candidates(arena, cursors, n_rows);
+        for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+            open[w] &= ~probe->matched[w];
+        if (skep_bits_count(open, n_rows) == 0 || skep_consumer_is_satisfied(probe->join->out))
+            return true;
+        if (!follow_duplicates(probe, select_rows(arena, open, n_rows), cursors, quota, error))
+            return false;
+    }
+}
+
+/* Where only the right rows' matches count, one left row of each key is enough: the one that is first to
+ * match the key's first candidate. */
+static void drop_repeated_keys(const Probe *probe, const SkepSelection *found, uint32_t *cursors) {
+    SkepSelection all = {.rows = cursors, .n_rows = probe->left->n_rows};
+    Pairs firsts = {probe->join, probe->left, found,
+                    skep_selection_compose(probe->thread->scratch, &all, found)};
+    drop_unequal_keys(probe, &firsts);
+    for (uint32_t i = 0; i < firsts.right_rows->n_rows; i++)
+        if (note_right_match(probe->join, firsts.right_rows->rows[i]))
+            cursors[firsts.left_rows ? firsts.left_rows->rows[i] : i] = SKEP_NO_ROW;
 }
 
 static bool find_matches(Probe *probe, GError **error) {
@@ -200,8 +238,8 @@ static bool find_matches(Probe *probe, GError **error) {
     const SkepJoinTable *table = join->table;
     SkepArena *arena = probe->thread->scratch;
     uint32_t n_rows = probe->left->n_rows;
-    const uint32_t *first = skep_join_table_find(table, probe->keys, n_rows, arena);
-    uint64_t *hits = skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n_rows, first), 0, INT32_MAX);
+    uint32_t *first = skep_join_table_find(table, probe->keys, n_rows, arena);
+    uint64_t *hits = rows_with_candidates(arena, first, n_rows);
     bool hits_match = table->is_exact && !join->residual;
     if (hits_match && (table->is_unique || join->spec->kind != SKEP_JOIN_SINGLE)) {
         if (join->gives_pairs || join->tracks_right) {
@@ -223,8 +261,12 @@ static bool find_matches(Probe *probe, GError **error) {
         for (uint32_t i = 0; i < n_rows; i++)
             for (uint32_t row = first[i]; row != SKEP_NO_ROW && !note_right_match(join, row);)
                 row = table->next[row];
+    } else if (!join->gives_pairs && !join->tracks_right) {
+        ok = seek_first_matches(probe, first, error);
     } else {
-        ok = follow_duplicates(probe, found, first, error);
+        if (!join->gives_pairs && !join->residual)
+            drop_repeated_keys(probe, found, first);
+        ok = follow_duplicates(probe, found, first, UINT32_MAX, error);
     }
     if (!probe->matched)
         probe->matched = hits;
@@ -294,20 +336,26 @@ static bool probe_spooled(void *data, SkepThread *thread, SkepBatch *batch, GErr
     return probe_batch(join, thread, batch, batch->columns + join->n_left, error);
 }
 
+/* The right rows that no NULL key keeps from matching; NULL if that is all of them. */
+static const uint64_t *matchable_rows(const Join *join, const SkepBatch *rows) {
+    const uint64_t *known = NULL;
+    for (uint32_t k = 0; k < join->schema.n_keys; k++)
+        if (!join->spec->keys[k].nulls_match)
+            known = skep_bits_and(
+                rows->arena, known,
+                skep_vector_validity(rows->arena, rows->columns[join->schema.key_columns[k]]), rows->n_rows);
+    return known;
+}
+
 static bool push_right(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     Join *join = (Join *)self;
     SkepBatch *rows = skep_projector_apply(join->right_projector, thread, batch, error);
     if (!rows)
         return false;
-    const uint64_t *known = NULL;
-    for (uint32_t k = 0; k < join->schema.n_keys; k++) {
-        const SkepVector *key = skep_batch_column(rows, join->schema.key_columns[k], error);
-        if (!key)
+    for (uint32_t k = 0; k < join->schema.n_keys; k++)
+        if (!skep_batch_column(rows, join->schema.key_columns[k], error))
             return false;
-        if (!join->spec->keys[k].nulls_match)
-            known = skep_bits_and(thread->scratch, known, skep_vector_validity(thread->scratch, key),
-                                  rows->n_rows);
-    }
+    const uint64_t *known = matchable_rows(join, rows);
     const SkepSelection *can_match =
         known
             ? select_rows(thread->scratch, skep_bits_copy(thread->scratch, known, rows->n_rows), rows->n_rows)
@@ -323,13 +371,18 @@ static bool push_right(SkepConsumer *self, SkepThread *thread, SkepBatch *batch,
 }
 
 static bool partition_right(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
-    const Join *join = data;
+    Join *join = data;
     const SkepVector **keys = skep_arena_new0(thread->scratch, const SkepVector *, join->schema.n_keys);
     for (uint32_t k = 0; k < join->schema.n_keys; k++)
         if (!(keys[k] = skep_batch_column(batch, join->schema.key_columns[k], error)))
             return false;
-    const uint32_t *partitions = skep_partition_rows(thread->scratch, join->schema.n_keys, keys,
-                                                     batch->n_rows, SKEP_SEED_JOIN, join->n_partitions);
+    uint32_t *partitions = skep_partition_rows(thread->scratch, join->schema.n_keys, keys, batch->n_rows,
+                                               SKEP_SEED_JOIN, join->n_partitions);
+    /* Rows that match nothing may go anywhere, and there can be too many for one partition. */
+    const uint64_t *known = matchable_rows(join, batch);
+    uint32_t anywhere = known ? join->n_unmatchable_batches++ % join->n_partitions : 0;
+    for (uint32_t i = 0; known && i < batch->n_rows; i++)
+        partitions[i] = skep_bit_get(known, i) ? partitions[i] : anywhere;
     return skep_spool_scatter(join->partitioned, thread, partitions, batch, error);
 }
 
