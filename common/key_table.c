@@ -7,7 +7,7 @@
 #include "common/compare.h"
 #include "common/hash.h"
 
-enum { HASH_SEED = 0, PREFETCH_ROWS = 16 };
+enum { HASH_SEED = 0, PREFETCH_ROWS = 16, FEWEST_SLOTS = 512 /* a few keys should rarely collide */ };
 
 struct SkepKeyTable {
     SkepBudget *budget;
@@ -15,7 +15,7 @@ struct SkepKeyTable {
     SkepBuilder **columns;
     SkepBuffer slots;
     uint32_t n_slots, n_entries;
-    uint32_t n_hashed; /* the entries before this have slots; the rest arrived in ascending order */
+    uint32_t n_hashed; /* the entries before this have slots; the rest were known to be new */
 };
 
 SkepKeyTable *skep_key_table_new(uint32_t n_keys, const SkepType *const *types, SkepBudget *budget) {
@@ -72,7 +72,7 @@ static bool make_room(SkepKeyTable *table, size_t n_entries, GError **error) {
         return true;
     if (n_entries > (size_t)1 << 30)
         return skep_fail(error, SKEP_ERROR_LIMIT, "More than 2^30 distinct keys would be held in one table");
-    uint32_t n_slots = (uint32_t)1 << g_bit_storage(n_entries * 2 - 1);
+    uint32_t n_slots = MAX((uint32_t)1 << g_bit_storage(n_entries * 2 - 1), FEWEST_SLOTS);
     SkepBuffer larger = {0};
     if (!skep_buffer_zeroed(&larger, table->budget, n_slots * sizeof(uint64_t), error))
         return false;
@@ -93,9 +93,10 @@ static bool hash_the_rest(SkepKeyTable *table, size_t n_coming, SkepArena *scrat
     while (table->n_hashed < table->n_entries) {
         SkepArenaMark mark = skep_arena_mark(scratch);
         uint32_t n = MIN(table->n_entries - table->n_hashed, SKEP_BATCH_ROWS);
-        const SkepVector *keys =
-            skep_vector_slice(scratch, skep_key_table_column(table, 0), table->n_hashed, n);
-        const uint64_t *hashes = skep_hash_rows(scratch, 1, &keys, n, HASH_SEED);
+        const SkepVector **keys = skep_arena_new0(scratch, const SkepVector *, table->n_keys);
+        for (uint32_t k = 0; k < table->n_keys; k++)
+            keys[k] = skep_vector_slice(scratch, skep_key_table_column(table, k), table->n_hashed, n);
+        const uint64_t *hashes = skep_hash_rows(scratch, table->n_keys, keys, n, HASH_SEED);
         for (uint32_t i = 0; i < n; i++)
             place(table->slots.data, table->n_slots, (hashes[i] & ~(uint64_t)UINT32_MAX) | ++table->n_hashed);
         skep_arena_release(scratch, mark);
@@ -208,13 +209,15 @@ static bool resolve(SkepKeyTable *table, const SkepVector *const *keys, const ui
  * Then no row needs looking up, but the first may be the table's last entry, which `n_known` tells. */
 static bool ascends(const SkepKeyTable *table, const SkepVector *key, uint32_t *n_known, SkepArena *scratch) {
     const SkepVector *stored = skep_key_table_column(table, 0);
-    if (table->n_keys > 1 || table->n_hashed || key->shape != SKEP_SHAPE_FLAT || key->phys > SKEP_PHYS_I64 ||
-        key->valid)
+    if (table->n_keys > 1 || stored->phys > SKEP_PHYS_I64 || key->shape != SKEP_SHAPE_FLAT ||
+        key->phys > SKEP_PHYS_I64 || key->valid)
         return false;
     int64_t first = skep_load(key->data, key->phys, 0);
     uint32_t n_pairs = key->n_rows - 1;
-    *n_known = table->n_entries && first == stored->max;
-    return (table->n_entries == 0 || first >= stored->max) &&
+    uint32_t last = table->n_entries - 1;
+    *n_known = table->n_entries && first == stored->max && !skep_vector_is_null(stored, last) &&
+               first == skep_load(stored->data, stored->phys, last);
+    return (table->n_entries == 0 || first > stored->max || *n_known) &&
            skep_bits_count(skep_compare(scratch, SKEP_COMPARE_LT, skep_vector_slice(scratch, key, 0, n_pairs),
                                         skep_vector_slice(scratch, key, 1, n_pairs)),
                            n_pairs) == n_pairs;
@@ -250,6 +253,8 @@ uint64_t *skep_key_table_contains(SkepKeyTable *table, const SkepVector *const *
     return skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n, numbers), 0, INT32_MAX);
 }
 
-bool skep_key_table_is_sorted(const SkepKeyTable *table) {
-    return table->n_entries > 0 && table->n_hashed == 0;
+bool skep_key_table_append(SkepKeyTable *table, const SkepVector *const *keys, const SkepSelection *rows,
+                           SkepArena *scratch, GError **error) {
+    table->n_entries += rows->n_rows;
+    return append_keys(table, keys, rows, scratch, error);
 }

@@ -13,12 +13,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepKeyTable, skep_key_table_free)
 /* Writes each row's number, adding the keys that are new. After an error, only free is legal. */
 bool skep_key_table_add(SkepKeyTable *table, const SkepVector *const *keys, uint32_t *numbers,
                         SkepArena *scratch, GError **error);
+/* Adds keys that the caller knows to be distinct and new. They are hashed only if some key is later looked
+ * up. */
+bool skep_key_table_append(SkepKeyTable *table, const SkepVector *const *keys, const SkepSelection *rows,
+                           SkepArena *scratch, GError **error);
 /* The rows whose key is in the table. */
 uint64_t *skep_key_table_contains(SkepKeyTable *table, const SkepVector *const *keys, SkepArena *arena,
                                   GError **error);
 
-/* Whether the key is one integer, and the entries are known to be in ascending order. */
-bool skep_key_table_is_sorted(const SkepKeyTable *table);
 uint32_t skep_key_table_count(const SkepKeyTable *table);
 /* One key of every entry, by number; valid until the table next changes. */
 const SkepVector *skep_key_table_column(const SkepKeyTable *table, uint32_t key);

@@ -1,7 +1,8 @@
 /* The key table holds every group, and two shortcuts keep most rows away from it:
  *
  * - A memo. Dictionary codes and integers in a narrow range are digits of a small number, which indexes an
- * array of group numbers. It is only a cache, and starts again when a dictionary or a range changes.
+ * array of group numbers. It starts again when a dictionary or a range changes. Over integers alone it knows
+ * every group, and then nothing is hashed.
  * - Runs. Where equal keys lie together, only the first row of each run is looked up. */
 #include "exec/operators/grouper.h"
 
@@ -34,6 +35,7 @@ struct SkepGrouper {
     uint64_t n_rows_seen;
     uint32_t n_batches_until_runs;
     bool used_memo;
+    bool memo_is_complete; /* it has every group, so a code that it lacks is a new one */
 };
 
 SkepGrouper *skep_grouper_new(uint32_t n_keys, const SkepType *const *types, SkepBudget *budget,
@@ -95,39 +97,6 @@ static bool widen(Digit *digit, const SkepVector *key, bool keeps_old, size_t mo
     return key->phys <= SKEP_PHYS_I64 && min <= max && max - min < most_values;
 }
 
-/* Whether the memo covers the keys, or has been started afresh so that it does. May tighten the keys' ranges.
- */
-static bool fit_memo(SkepGrouper *grouper, const SkepVector **keys, size_t most_codes, SkepArena *arena) {
-    bool fits = grouper->n_codes > 0;
-    for (uint32_t k = 0; k < grouper->n_keys; k++) {
-        if (keys[k]->phys > SKEP_PHYS_I128)
-            return false;
-        if (!grouper->n_codes || !covers(&grouper->digits[k], keys[k])) {
-            keys[k] = skep_vector_narrow(arena, keys[k]);
-            fits = fits && covers(&grouper->digits[k], keys[k]);
-        }
-    }
-    if (fits)
-        return grouper->n_codes <= most_codes;
-    most_codes = MIN(most_codes, grouper->n_rows_seen * CODES_PER_ROW_SEEN);
-    Digit *digits = skep_arena_copy(arena, grouper->digits, grouper->n_keys * sizeof *digits);
-    size_t n_codes = 1;
-    for (uint32_t k = 0; k < grouper->n_keys; k++) {
-        if (!widen(&digits[k], keys[k], grouper->n_codes > 0, most_codes))
-            return false;
-        if ((n_codes *= digits[k].n_values + digits[k].has_null) > most_codes)
-            return false;
-    }
-    grouper->n_codes = 0;
-    if (!skep_buffer_reserve(&grouper->memo, grouper->budget, n_codes * sizeof(uint32_t), NULL))
-        return false; /* it can do without */
-    memset(grouper->memo.data, 0xff, n_codes * sizeof(uint32_t));
-    memcpy(grouper->digits, digits, grouper->n_keys * sizeof *digits);
-    grouper->n_codes = n_codes;
-    grouper->n_rows_seen = 0;
-    return true;
-}
-
 SKEP_INLINE void append_digit_rows(uint32_t *restrict codes, const SkepVector *key, SkepPhys phys,
                                    const Digit *digit) {
     const void *values = key->data;
@@ -148,9 +117,77 @@ SKEP_INLINE void append_digit_body(uint32_t *codes, const SkepVector *key, const
 SKEP_DEFINE_KERNEL(append_digit, (uint32_t * codes, const SkepVector *key, const Digit *digit),
                    (codes, key, digit))
 
+static uint32_t *make_codes(const SkepGrouper *grouper, const SkepVector *const *keys, uint32_t n,
+                            SkepArena *arena) {
+    uint32_t *codes = memset(skep_arena_array(arena, uint32_t, n), 0, n * sizeof *codes);
+    for (uint32_t k = 0; k < grouper->n_keys; k++)
+        append_digit(codes,
+                     keys[k]->shape == SKEP_SHAPE_CONSTANT ? skep_vector_flatten(arena, keys[k]) : keys[k],
+                     &grouper->digits[k]);
+    return codes;
+}
+
+/* Enters the groups so far in an empty memo, if its digits are integers that cover them all. */
+static bool complete_memo(SkepGrouper *grouper, SkepArena *arena) {
+    uint32_t n_groups = skep_key_table_count(grouper->table), *memo = grouper->memo.data;
+    const SkepVector **keys = skep_arena_new0(arena, const SkepVector *, grouper->n_keys);
+    for (uint32_t k = 0; k < grouper->n_keys; k++)
+        if (grouper->digits[k].dictionary_id ||
+            (n_groups && !covers(&grouper->digits[k], skep_key_table_column(grouper->table, k))))
+            return false;
+    for (uint32_t start = 0; start < n_groups; start += SKEP_BATCH_ROWS) {
+        SkepArenaMark mark = skep_arena_mark(arena);
+        uint32_t n = MIN(SKEP_BATCH_ROWS, n_groups - start);
+        for (uint32_t k = 0; k < grouper->n_keys; k++)
+            keys[k] = skep_vector_slice(arena, skep_key_table_column(grouper->table, k), start, n);
+        const uint32_t *codes = make_codes(grouper, keys, n, arena);
+        for (uint32_t i = 0; i < n; i++)
+            memo[codes[i]] = start + i;
+        skep_arena_release(arena, mark);
+    }
+    return true;
+}
+
+/* Whether the memo covers the keys, or has been started afresh so that it does. May tighten the keys' ranges.
+ */
+static bool fit_memo(SkepGrouper *grouper, const SkepVector **keys, size_t most_codes, SkepArena *arena) {
+    bool fits = grouper->n_codes > 0;
+    for (uint32_t k = 0; k < grouper->n_keys; k++) {
+        if (keys[k]->phys > SKEP_PHYS_I128)
+            return false;
+        if (!grouper->n_codes || !covers(&grouper->digits[k], keys[k])) {
+            keys[k] = skep_vector_narrow(arena, keys[k]);
+            fits = fits && covers(&grouper->digits[k], keys[k]);
+        }
+    }
+    if (fits)
+        return grouper->n_codes <= most_codes;
+    most_codes = MIN(most_codes, grouper->n_rows_seen * CODES_PER_ROW_SEEN);
+    Digit *digits = skep_arena_copy(arena, grouper->digits, grouper->n_keys * sizeof *digits);
+    size_t n_codes = 1;
+    for (uint32_t k = 0; k < grouper->n_keys; k++) {
+        const SkepVector *stored = skep_key_table_column(grouper->table, k);
+        if (!widen(&digits[k], keys[k], grouper->n_codes > 0, most_codes) ||
+            (!keys[k]->dictionary && stored->n_rows && !widen(&digits[k], stored, true, most_codes)))
+            return false;
+        if ((n_codes *= digits[k].n_values + digits[k].has_null) > most_codes)
+            return false;
+    }
+    grouper->n_codes = 0;
+    if (!skep_buffer_reserve(&grouper->memo, grouper->budget, n_codes * sizeof(uint32_t), NULL))
+        return false; /* it can do without */
+    memset(grouper->memo.data, 0xff, n_codes * sizeof(uint32_t));
+    memcpy(grouper->digits, digits, grouper->n_keys * sizeof *digits);
+    grouper->n_codes = n_codes;
+    grouper->n_rows_seen = 0;
+    grouper->memo_is_complete = complete_memo(grouper, arena);
+    return true;
+}
+
 /* The group of each chosen row. */
 static uint32_t *look_up(SkepGrouper *grouper, const SkepVector *const *keys, const SkepSelection *rows,
                          SkepArena *arena, GError **error) {
+    grouper->memo_is_complete = false;
     const SkepVector **chosen = skep_arena_new0(arena, const SkepVector *, grouper->n_keys);
     for (uint32_t k = 0; k < grouper->n_keys; k++)
         chosen[k] = skep_vector_take(arena, keys[k], rows);
@@ -160,12 +197,7 @@ static uint32_t *look_up(SkepGrouper *grouper, const SkepVector *const *keys, co
 
 static const uint32_t *by_memo(SkepGrouper *grouper, const SkepVector *const *keys, uint32_t n,
                                SkepArena *arena, GError **error) {
-    uint32_t *codes = memset(skep_arena_array(arena, uint32_t, n), 0, n * sizeof *codes),
-             *memo = grouper->memo.data;
-    for (uint32_t k = 0; k < grouper->n_keys; k++)
-        append_digit(codes,
-                     keys[k]->shape == SKEP_SHAPE_CONSTANT ? skep_vector_flatten(arena, keys[k]) : keys[k],
-                     &grouper->digits[k]);
+    uint32_t *codes = make_codes(grouper, keys, n, arena), *memo = grouper->memo.data;
     const SkepVector *known =
         skep_vector_take(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, grouper->n_codes, memo),
                          &(SkepSelection){.rows = codes, .n_rows = n});
@@ -174,17 +206,25 @@ static const uint32_t *by_memo(SkepGrouper *grouper, const SkepVector *const *ke
         return known->data;
     SkepSelection unknown = skep_selection_from_mask(arena, is_unknown, n);
     uint32_t *firsts = skep_arena_array(arena, uint32_t, unknown.n_rows), n_firsts = 0, *groups = known->data;
+    uint32_t n_groups = skep_key_table_count(grouper->table);
     for (uint32_t i = 0; i < unknown.n_rows; i++) {
+        uint32_t *entry = &memo[codes[unknown.rows[i]]];
+        bool is_first = *entry == UNKNOWN;
+        *entry = is_first ? n_groups + n_firsts : *entry;
         firsts[n_firsts] = unknown.rows[i];
-        n_firsts += memo[codes[unknown.rows[i]]] == UNKNOWN;
-        memo[codes[unknown.rows[i]]] = 0;
+        n_firsts += is_first;
     }
-    const uint32_t *found =
-        look_up(grouper, keys, &(SkepSelection){.rows = firsts, .n_rows = n_firsts}, arena, error);
-    if (!found)
-        return NULL;
-    for (uint32_t i = 0; i < n_firsts; i++)
-        memo[codes[firsts[i]]] = found[i];
+    SkepSelection fresh = {.rows = firsts, .n_rows = n_firsts};
+    if (grouper->memo_is_complete) {
+        if (!skep_key_table_append(grouper->table, keys, &fresh, arena, error))
+            return NULL;
+    } else {
+        const uint32_t *found = look_up(grouper, keys, &fresh, arena, error);
+        if (!found)
+            return NULL;
+        for (uint32_t i = 0; i < n_firsts; i++)
+            memo[codes[firsts[i]]] = found[i];
+    }
     for (uint32_t i = 0; i < unknown.n_rows; i++)
         groups[unknown.rows[i]] = memo[codes[unknown.rows[i]]];
     return groups;

@@ -7,8 +7,8 @@
 #include <immintrin.h>
 #endif
 
-/* A bitmap is chosen if it is small enough to stay in cache, or not much sparser than this. */
-#define SMALL_BITMAP_BITS ((uint64_t)1 << 23)
+/* A bitmap is chosen if it is quick to clear, or not much sparser than this. */
+#define SMALL_BITMAP_BITS ((uint64_t)1 << 26)
 enum { SPARSEST_BITS_PER_KEY = 4096, BLOOM_KEYS_PER_WORD = 4 };
 
 struct SkepJoinFilter {
