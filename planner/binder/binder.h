@@ -25,6 +25,13 @@ typedef struct {
     } * columns;
 } SkepShorthand;
 
+/* CREATE TEMPORARY MACRO. */
+typedef struct {
+    uint32_t n_parameters;
+    const SkepField *parameters;
+    const char *body; /* the text of an expression */
+} SkepMacro;
+
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
 typedef struct {
     SkepArena *arena;
@@ -36,6 +43,7 @@ typedef struct {
     bool finds_shorthands; /* set it to collect those of the statement's own text; a place may repeat */
     uint32_t n_shorthands;
     SkepShorthand *shorthands;
+    GHashTable *macros; /* may be set: from a name in lower case to its SkepMacro */
 } SkepBindContext;
 
 /* The root's outputs are the result's columns, in order, and no id repeats. */

@@ -12,12 +12,18 @@ enum {
     SKEP_ERROR_NO_ALIAS = 10009,
     SKEP_ERROR_BAD_NUMBER = 10029,
     SKEP_ERROR_NOT_A_STRUCT = 10042,
+    SKEP_ERROR_NO_BUCKET_KEYS = 10060,
+    SKEP_ERROR_ALIAS_REPEATED = 10074,
+    SKEP_ERROR_TABLE_FUNCTION_GROUPED = 10077,
+    SKEP_ERROR_MISPLACED_TABLE_FUNCTION = 10081,
+    SKEP_ERROR_ALIAS_COUNT = 10083,
     SKEP_ERROR_DYNAMIC_BEFORE_STATIC = 10094,
     SKEP_ERROR_DYNAMIC_DISABLED = 10095,
     SKEP_ERROR_MISPLACED_AGGREGATE = 10128,
     SKEP_ERROR_SET_OUTSIDE_GROUP_BY = 10213,
     SKEP_ERROR_GROUP_POSITION = 10220,
     SKEP_ERROR_ORDER_POSITION = 10221,
+    SKEP_ERROR_NO_OVER = 10247,
     SKEP_ERROR_PARTITION_VALUE = 10248,
     SKEP_ERROR_VOID_COLUMN = 10305,
 };
@@ -32,7 +38,7 @@ typedef struct {
     const char *database; /* of tables named without one */
     SkepCteScope *ctes;
     struct SkepCommonSource *common; /* in a multi-insert */
-    uint32_t depth, n_views;
+    uint32_t depth, n_views, n_macros;
     size_t work;
     GHashTable *mentions; /* from a COLUMN expression to the SkepName that asked for it */
     GError *error;
@@ -43,6 +49,7 @@ typedef struct {
     SkepColumnId id;
     bool *is_read;                         /* in a SkepAccess, or NULL */
     bool is_left_out_of_star, needs_table; /* the second copy of a USING column */
+    bool is_virtual;
 } SkepNamedColumn;
 
 /* A plan, and names for its columns. A query's relation names exactly the plan's outputs, in order. */
@@ -114,6 +121,8 @@ SkepPlan *skep_binder_share(SkepBinder *binder, SkepPlan *plan);
 SkepPlan *skep_binder_reference(SkepBinder *binder, SkepPlan *shared);
 /* Makes a PROJECT, EXPAND or AGGREGATE give `exprs` too, the last as keys. Returns the new columns. */
 SkepExprList skep_binder_carry(SkepBinder *binder, SkepPlan *node, SkepExprList exprs);
+/* A WINDOW or GENERATE that adds `columns` to its child's. */
+SkepPlan *skep_binder_extend(SkepBinder *binder, SkepPlanKind kind, SkepPlan *child, SkepExprList columns);
 /* One node with the same children and columns, whose arrays may be changed. */
 SkepPlan *skep_binder_copy_node(SkepBinder *binder, const SkepPlan *node);
 /* A tree with fresh columns and the same order of outputs. `replacements` (may be NULL) says what becomes of
@@ -135,7 +144,9 @@ const SkepExpr *skep_binder_use_column(SkepBinder *binder, const SkepNamedColumn
 /* A NAME or a FIELD. */
 const SkepExpr *skep_binder_name(SkepBlock *block, const SkepAstExpr *ast);
 void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, const SkepName *name);
-/* The columns that a STAR stands for, without a plan. */
+/* Whether it is a STAR, or a name in backticks that is a regular expression. */
+bool skep_binder_is_star(const SkepBinder *binder, const SkepAstExpr *ast);
+/* The columns that such a one stands for, without a plan. */
 SkepRelation skep_binder_star(SkepBlock *block, const SkepAstExpr *star);
 
 /* A subquery that has been bound, and is yet to be joined to the rows that it serves. */
@@ -154,6 +165,18 @@ typedef struct {
 
 typedef struct SkepGroups SkepGroups;
 
+/* The window calls of one SELECT. */
+typedef struct {
+    const SkepAstSelect *select;
+    const SkepAstWindow *enclosing; /* of the call whose arguments are being bound */
+    uint32_t n_layers;
+    struct SkepWindowLayer {
+        SkepWindow window;
+        SkepExprList columns; /* one per call */
+        GHashTable *results;  /* the same, as a set */
+    } * layers;
+} SkepWindows;
+
 /* Where an expression is bound: one SELECT, or one join's condition. */
 struct SkepBlock {
     SkepBinder *binder;
@@ -161,8 +184,9 @@ struct SkepBlock {
     SkepScope scope;
     uint32_t n_references; /* to its columns, so far */
     SkepSubqueries subqueries;
-    SkepGroups *groups; /* set where an aggregate may be called */
-    /* The select list, while HAVING and ORDER BY may use its names. */
+    SkepGroups *groups;   /* set where an aggregate may be called */
+    SkepWindows *windows; /* and where a window function may */
+                          /* The select list, while HAVING and ORDER BY may use its names. */
     SkepScope aliases;
     const SkepExpr *const *aliased;
     bool prefers_aliases;
@@ -221,12 +245,18 @@ const SkepExpr *skep_binder_in_list(SkepBlock *block, const SkepAstExpr *ast);
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast);
 /* Calls a scalar function of the registry. */
 const SkepExpr *skep_binder_apply(SkepBinder *binder, const char *name, SkepExprList args, SkepPos pos);
+/* The number, from 0, of the bucket that a hash function gives. */
+const SkepExpr *skep_binder_bucket(SkepBinder *binder, const char *hash, SkepExprList keys,
+                                   uint32_t n_buckets, SkepPos pos);
 bool skep_binder_check_count(SkepBinder *binder, const char *name, uint32_t n_args, uint32_t min,
                              uint32_t max, SkepPos pos);
 /* Runs a function's `resolve` and converts `args` as it asks. Returns the result's type, or NULL. */
 const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
                                     bool (*resolve)(SkepSignature *signature, GError **error),
                                     SkepExprList args, SkepPos pos);
+/* A call's arguments, with stars expanded. */
+SkepExprList skep_binder_arguments(SkepBlock *block, const SkepAstExpr *call);
+void skep_binder_no_such_function(SkepBinder *binder, const char *name, SkepPos pos);
 bool skep_is_hive_function(const char *name);
 
 /* grouping.c */
@@ -242,6 +272,9 @@ bool skep_groups_have_key(const SkepGroups *groups, const SkepExpr *expr);
 const SkepExpr *skep_groups_written_key(const SkepGroups *groups, const SkepAstExpr *ast);
 const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunction *function,
                                       const SkepAstExpr *ast);
+/* Binds the arguments. The result has no type after an error. */
+SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggregateFunction *function,
+                                             const SkepAstExpr *ast);
 /* grouping(), or with no arguments GROUPING__ID. */
 const SkepExpr *skep_binder_grouping(SkepBlock *block, const SkepAstExpr *ast);
 /* Aggregates `input`, and restates the block's waiting subqueries over the result. */
@@ -253,6 +286,44 @@ const SkepExpr *skep_groups_restate(SkepGroups *groups, const SkepExpr *expr);
 const SkepExpr *skep_binder_restate(SkepBinder *binder, const SkepExpr *expr, GHashTable *known,
                                     GHashTable *barred, const SkepExpr **stray);
 SkepName skep_binder_mention(const SkepBinder *binder, const SkepExpr *column);
+
+/* What a block's expressions have become, after grouping (if `groups` is set) and the joins of its
+ * subqueries. */
+typedef struct {
+    SkepBinder *binder;
+    SkepGroups *groups;
+    GHashTable *values;
+} SkepLowering;
+
+const SkepExpr *skep_binder_lower(const SkepLowering *lowering, const SkepExpr *expr);
+
+/* window.c */
+
+const SkepExpr *skep_binder_window_call(SkepBlock *block, const SkepAstExpr *ast);
+bool skep_windows_are_read(const SkepWindows *windows, const SkepExpr *expr);
+SkepPlan *skep_windows_plan(SkepWindows *windows, SkepPlan *plan, const SkepLowering *lowering);
+void skep_windows_clear(SkepWindows *windows);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SkepWindows, skep_windows_clear)
+/* Adds a column that numbers the rows of each partition. The WINDOW keeps the list, and has no order keys. */
+SkepPlan *skep_binder_number_rows(SkepBinder *binder, SkepPlan *plan, SkepExprList partition);
+
+/* generate.c. The relations name only the columns that are made. */
+
+SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const SkepAstExpr *call,
+                                  SkepExprList args, SkepNames names);
+SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
+                                   SkepExprList args);
+
+/* hint.c */
+
+typedef struct {
+    const char *wanted, *best;
+    size_t distance;
+} SkepHint;
+
+void skep_hint_consider(SkepHint *hint, const char *candidate);
+/* The end of a message: "; did you mean 'x'?", or "". */
+const char *skep_hint_text(SkepBinder *binder, const SkepHint *hint);
 
 /* subquery.c */
 
@@ -290,6 +361,7 @@ void skep_binder_push_ctes(SkepBinder *binder, SkepBlock *outer, const SkepAstQu
 
 /* A SELECT with its ORDER BY. Its columns' `table` is for labels. */
 SkepRelation skep_binder_select(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query);
+SkepSortKey skep_binder_sort_key(SkepBinder *binder, const SkepAstSortKey *ast, const SkepExpr *expr);
 /* The ORDER BY of any other query. */
 SkepRelation skep_binder_order(SkepBinder *binder, SkepRelation input, const SkepAstQuery *query);
 /* `row_types` is NULL, or has the types that the rows of a VALUES must take. */

@@ -1,6 +1,9 @@
 /* Calls: the forms that the executor has nodes for, aggregates, and the registry's functions. */
 #include "common/cast.h"
 #include "planner/binder/binding.h"
+#include "planner/parser/parser.h"
+
+#define MAX_MACRO_DEPTH 20
 
 bool skep_binder_check_count(SkepBinder *binder, const char *name, uint32_t n_args, uint32_t min,
                              uint32_t max, SkepPos pos) {
@@ -38,17 +41,44 @@ const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
     return binder->error ? NULL : signature.result;
 }
 
-static void fail_unknown(SkepBinder *binder, const char *name, SkepPos pos) {
-    if (skep_is_hive_function(name))
+static void consider_forms(SkepHint *hint);
+
+static const char *nearest_function(SkepBinder *binder, const char *name) {
+    SkepHint hint = {.wanted = name};
+    size_t n;
+    const SkepFunction *const *scalars = skep_function_list(&n);
+    for (size_t i = 0; i < n; i++)
+        skep_hint_consider(&hint, scalars[i]->name);
+    const SkepAggregateFunction *const *aggregates = skep_aggregate_list(&n);
+    for (size_t i = 0; i < n; i++)
+        skep_hint_consider(&hint, aggregates[i]->name);
+    const SkepWindowFunction *windows = skep_window_function_list(&n);
+    for (size_t i = 0; i < n; i++)
+        skep_hint_consider(&hint, windows[i].name);
+    const SkepTableFunction *tables = skep_table_function_list(&n);
+    for (size_t i = 0; i < n; i++)
+        skep_hint_consider(&hint, tables[i].name);
+    consider_forms(&hint);
+    return skep_hint_text(binder, &hint);
+}
+
+void skep_binder_no_such_function(SkepBinder *binder, const char *name, SkepPos pos) {
+    if (skep_table_function_find(name))
+        skep_binder_fail(binder, SKEP_ERROR_MISPLACED_TABLE_FUNCTION, pos,
+                         "UDTF's are not supported outside the SELECT clause, nor nested in expressions: "
+                         "'%s' must be the only item, or in a LATERAL VIEW",
+                         name);
+    else if (skep_is_hive_function(name))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "The function %s is not supported", name);
-    else
-        skep_binder_fail(binder, SKEP_ERROR_NO_FUNCTION, pos, "Invalid function %s", name);
+    else if (!binder->error)
+        skep_binder_fail(binder, SKEP_ERROR_NO_FUNCTION, pos, "Invalid function %s%s", name,
+                         nearest_function(binder, name));
 }
 
 const SkepExpr *skep_binder_apply(SkepBinder *binder, const char *name, SkepExprList args, SkepPos pos) {
     const SkepFunction *function = skep_function_find(name);
     if (!function)
-        fail_unknown(binder, name, pos);
+        skep_binder_no_such_function(binder, name, pos);
     if (!function ||
         !skep_binder_check_count(binder, name, args.n, function->min_args, function->max_args, pos))
         return no_expr(binder);
@@ -56,6 +86,15 @@ const SkepExpr *skep_binder_apply(SkepBinder *binder, const char *name, SkepExpr
     if (!type)
         return no_expr(binder);
     return skep_binder_fold(binder, skep_expr_call(binder->arena, function, type, args.n, args.items));
+}
+
+const SkepExpr *skep_binder_bucket(SkepBinder *binder, const char *hash, SkepExprList keys,
+                                   uint32_t n_buckets, SkepPos pos) {
+    const SkepExpr *code = skep_binder_apply(binder, hash, keys, pos);
+    code = skep_binder_apply(binder, "&",
+                             EXPR_LIST(code, skep_binder_integer(binder, SKEP_TYPE_INT, INT32_MAX)), pos);
+    return skep_binder_apply(binder, "%",
+                             EXPR_LIST(code, skep_binder_integer(binder, SKEP_TYPE_INT, n_buckets)), pos);
 }
 
 /* Special forms */
@@ -66,6 +105,15 @@ static const SkepExpr *if_form(SkepBinder *binder, SkepExprList args, SkepPos po
 
 static const SkepExpr *coalesce_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
     return skep_binder_choice(binder, SKEP_EXPR_COALESCE, args, pos);
+}
+
+/* Unlike COALESCE, it gives an integer literal all the digits of its type. */
+static const SkepExpr *nvl_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    for (uint32_t i = 1; i < args.n && args.items[0]->type->kind == SKEP_TYPE_DECIMAL; i++)
+        if (skep_type_is_integral(args.items[i]->type))
+            args.items[i] =
+                skep_binder_convert(binder, args.items[i], skep_decimal_type_of(args.items[i]->type));
+    return coalesce_form(binder, args, pos);
 }
 
 static const SkepExpr *nullif_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
@@ -122,7 +170,7 @@ static const struct Form {
 } forms[] = {
     {"if", 3, 3, if_form, false},
     {"coalesce", 1, UINT32_MAX, coalesce_form, false},
-    {"nvl", 1, UINT32_MAX, coalesce_form, false},
+    {"nvl", 1, UINT32_MAX, nvl_form, false},
     {"nullif", 2, 2, nullif_form, false},
     {"likeany", 2, UINT32_MAX, like_any_form, false},
     {"likeall", 2, UINT32_MAX, like_all_form, false},
@@ -134,6 +182,11 @@ static const struct Form {
     {"isnotfalse", 1, 1, is_false_form, true},
 };
 
+static void consider_forms(SkepHint *hint) {
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        skep_hint_consider(hint, forms[i].name);
+}
+
 static const SkepExpr *special_form(SkepBinder *binder, const struct Form *form, SkepExprList args,
                                     SkepPos pos) {
     if (!skep_binder_check_count(binder, form->name, args.n, form->min_args, form->max_args, pos))
@@ -142,12 +195,11 @@ static const SkepExpr *special_form(SkepBinder *binder, const struct Form *form,
     return form->is_negated ? skep_binder_test(binder, SKEP_EXPR_NOT, expr) : expr;
 }
 
-/* As in hash(*), a star stands for all its columns. */
-static SkepExprList arguments(SkepBlock *block, const SkepAstExpr *call) {
+SkepExprList skep_binder_arguments(SkepBlock *block, const SkepAstExpr *call) {
     SkepExprList args = {0};
     for (uint32_t i = 0; i < call->args.n; i++) {
         const SkepAstExpr *arg = call->args.items[i];
-        if (arg->kind != SKEP_AST_STAR) {
+        if (!skep_binder_is_star(block->binder, arg)) {
             add_expr(block->binder, &args, skep_binder_expr(block, arg));
             continue;
         }
@@ -158,9 +210,52 @@ static SkepExprList arguments(SkepBlock *block, const SkepAstExpr *call) {
     return args;
 }
 
+/* The body is bound over stand-ins for the parameters, which the arguments then replace. */
+static const SkepExpr *expand_macro(SkepBinder *binder, const SkepMacro *macro, const SkepAstExpr *call,
+                                    SkepExprList args) {
+    if (binder->n_macros == MAX_MACRO_DEPTH)
+        skep_binder_fail(binder, SKEP_ERROR_LIMIT, call->pos,
+                         "Macros call one another in a cycle, or more than %d deep", MAX_MACRO_DEPTH);
+    if (!skep_binder_check_count(binder, call->name.text, args.n, macro->n_parameters, macro->n_parameters,
+                                 call->pos))
+        return no_expr(binder);
+    SkepRelation parameters = {0};
+    g_autoptr(GHashTable) values = column_table_new();
+    for (uint32_t i = 0; i < args.n; i++) {
+        const SkepField *parameter = &macro->parameters[i];
+        SkepNamedColumn column = {.name = parameter->name,
+                                  .id =
+                                      skep_query_add_column(binder->query, parameter->name, parameter->type)};
+        skep_arena_append(binder->arena, parameters.columns, parameters.n_columns, column);
+        g_hash_table_insert(values, column_key(column.id),
+                            (void *)skep_binder_cast(binder, args.items[i], parameter->type, call->pos));
+    }
+    GError *error = NULL;
+    const SkepAstExpr *body = skep_parse_expr(binder->arena, macro->body, &error);
+    if (!body) {
+        skep_binder_adopt(binder, error, call->pos);
+        return no_expr(binder);
+    }
+    SkepBlock block = new_block(binder, NULL, &parameters);
+    binder->n_macros++;
+    const SkepExpr *expr = skep_binder_expr(&block, body);
+    binder->n_macros--;
+    if (block.subqueries.n)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, call->pos, "A macro cannot hold a subquery");
+    return skep_binder_repeat(binder, skep_binder_substitute(binder, expr, values));
+}
+
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     const char *name = ast->name.text;
+    const SkepMacro *macro =
+        binder->context->macros ? g_hash_table_lookup(binder->context->macros, name) : NULL;
+    if (macro && !ast->window && !ast->distinct)
+        return expand_macro(binder, macro, ast, skep_binder_arguments(block, ast));
+    if (ast->within_group && skep_window_function_find(name))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, ast->pos, "%s WITHIN GROUP is not supported", name);
+    if (ast->window || skep_window_function_find(name))
+        return skep_binder_window_call(block, ast);
     const SkepAggregateFunction *aggregate = skep_aggregate_find(name);
     if (aggregate)
         return skep_binder_aggregate(block, aggregate, ast);
@@ -170,11 +265,11 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     for (size_t i = 0; i < G_N_ELEMENTS(forms) && !form; i++)
         form = strcmp(name, forms[i].name) == 0 ? &forms[i] : NULL;
     if (!form && !skep_function_find(name))
-        fail_unknown(binder, name, ast->pos);
-    if (ast->distinct)
+        skep_binder_no_such_function(binder, name, ast->pos);
+    if (ast->distinct || ast->within_group || ast->ignores_nulls)
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
-                         "DISTINCT is for aggregates, and %s is not one", name);
-    SkepExprList args = arguments(block, ast);
+                         "%s is not an aggregate, and takes only plain arguments", name);
+    SkepExprList args = skep_binder_arguments(block, ast);
     return form ? special_form(binder, form, args, ast->pos)
                 : skep_binder_apply(binder, name, args, ast->pos);
 }

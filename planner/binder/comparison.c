@@ -47,11 +47,21 @@ static const SkepExpr *narrow(SkepBinder *binder, const SkepExpr *constant, cons
     return skep_expr_equal(skep_binder_convert(binder, narrowed, from), constant) ? narrowed : constant;
 }
 
-static const SkepExpr *hold_like(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
-    return are_held_alike(expr->type, type) ? expr : skep_binder_convert(binder, expr, type);
+static bool has_map(const SkepType *type) {
+    for (uint32_t i = 0; i < type->n_children; i++)
+        if (has_map(type->children[i]))
+            return true;
+    return type->kind == SKEP_TYPE_MAP;
 }
 
-static void make_comparable(SkepBinder *binder, const SkepExpr **left, const SkepExpr **right, SkepPos pos) {
+/* Two arrays or structs of one type are equal just when their JSON is. */
+static const SkepExpr *comparable_form(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
+    expr = are_held_alike(expr->type, type) ? expr : skep_binder_convert(binder, expr, type);
+    return skep_type_is_nested(type) ? skep_binder_convert(binder, expr, skep_type(SKEP_TYPE_STRING)) : expr;
+}
+
+static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr **left,
+                            const SkepExpr **right, SkepPos pos) {
     if ((*right)->kind == SKEP_EXPR_CONSTANT && (*left)->type->kind != SKEP_TYPE_VOID)
         *right = narrow(binder, *right, (*left)->type);
     if ((*left)->kind == SKEP_EXPR_CONSTANT && (*right)->type->kind != SKEP_TYPE_VOID)
@@ -62,13 +72,13 @@ static void make_comparable(SkepBinder *binder, const SkepExpr **left, const Ske
     if (!common)
         skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
                          "Wrong arguments: cannot compare %s with %s", a->name, b->name);
-    else if (skep_type_is_nested(common))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "Comparing values of type %s is not supported",
-                         common->name);
+    else if (skep_type_is_nested(common) && (!is_equality || has_map(common)))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
+                         "This comparison of values of type %s is not supported", common->name);
     if (binder->error || !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
         return;
-    *left = hold_like(binder, *left, common);
-    *right = hold_like(binder, *right, common);
+    *left = comparable_form(binder, *left, common);
+    *right = comparable_form(binder, *right, common);
 }
 
 const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, const SkepExpr *left,
@@ -80,12 +90,20 @@ const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, co
                                                  [SKEP_AST_GT] = SKEP_COMPARE_GT,
                                                  [SKEP_AST_GE] = SKEP_COMPARE_GE,
                                                  [SKEP_AST_NOT_DISTINCT] = SKEP_COMPARE_NOT_DISTINCT};
-    make_comparable(binder, &left, &right, pos);
+    make_comparable(binder, op == SKEP_AST_EQ || op == SKEP_AST_NE || op == SKEP_AST_NOT_DISTINCT, &left,
+                    &right, pos);
     return skep_expr_compare(binder->arena, comparisons[op], left, right);
 }
 
 const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison op, SkepExprList left,
                                          SkepExprList right, SkepPos pos) {
+    /* A row that meets a single value is a STRUCT. */
+    if (left.n > 1 && right.n == 1 && skep_type_is_nested(right.items[0]->type))
+        return skep_binder_compare(binder, op, skep_binder_apply(binder, "struct", left, pos), right.items[0],
+                                   pos);
+    if (right.n > 1 && left.n == 1 && skep_type_is_nested(left.items[0]->type))
+        return skep_binder_compare(binder, op, left.items[0], skep_binder_apply(binder, "struct", right, pos),
+                                   pos);
     if (left.n != right.n)
         skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
                          "Wrong arguments: cannot compare %u values with %u", left.n, right.n);
@@ -100,7 +118,7 @@ const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison o
 
 SkepExprList skep_binder_row(SkepBlock *block, const SkepAstExpr *ast) {
     bool is_row = ast->kind == SKEP_AST_ROW ||
-                  (ast->kind == SKEP_AST_CALL && ast->args.n && strcmp(ast->name.text, "struct") == 0);
+                  (ast->kind == SKEP_AST_CALL && ast->args.n > 1 && strcmp(ast->name.text, "struct") == 0);
     return skep_binder_exprs(block, is_row ? ast->args : (SkepAstExprs){1, &ast});
 }
 
@@ -117,7 +135,7 @@ static void add_candidate(SkepBinder *binder, Membership *membership, const Skep
         return;
     }
     uint32_t i = 0;
-    while (i < membership->n_lists && membership->lists[i].items[0]->type != test->args[0]->type)
+    while (i < membership->n_lists && !skep_expr_equal(membership->lists[i].items[0], test->args[0]))
         i++;
     if (i == membership->n_lists) {
         skep_arena_append(binder->arena, membership->lists, membership->n_lists, (SkepExprList){0});

@@ -1,5 +1,6 @@
 /* Expressions: the dispatch on their kind, casts, logic and CASE. */
 #include "common/cast.h"
+#include "common/decimal.h"
 #include "conf/conf.h"
 #include "exec/expr/evaluator.h"
 #include "planner/binder/binding.h"
@@ -52,8 +53,8 @@ bool skep_binder_check_time_cast(SkepBinder *binder, const SkepType *from, const
 const SkepExpr *skep_binder_cast(SkepBinder *binder, const SkepExpr *expr, const SkepType *type,
                                  SkepPos pos) {
     if (!skep_cast_is_allowed(expr->type, type))
-        skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos, "Wrong arguments: cannot convert %s to %s",
-                         expr->type->name, type->name);
+        skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
+                         "Argument type mismatch: cannot convert %s to %s", expr->type->name, type->name);
     skep_binder_check_time_cast(binder, expr->type, type, SKEP_ERROR_SEMANTIC, pos);
     return skep_binder_convert(binder, binder->error ? no_expr(binder) : expr, type);
 }
@@ -75,7 +76,21 @@ static bool is_result(SkepExprKind kind, SkepExprList args, uint32_t i) {
     return kind == SKEP_EXPR_COALESCE || i % 2 == 1 || i == args.n - 1;
 }
 
+/* Beside a DECIMAL, an integer literal counts for its own digits only. */
+static void narrow_integers(SkepBinder *binder, SkepExprList args) {
+    bool has_decimal = false;
+    for (uint32_t i = 0; i < args.n; i++)
+        has_decimal |= args.items[i]->type->kind == SKEP_TYPE_DECIMAL;
+    for (uint32_t i = 0; i < args.n && has_decimal; i++) {
+        const SkepExpr *arg = args.items[i];
+        if (arg->kind == SKEP_EXPR_CONSTANT && skep_type_is_integral(arg->type) && !arg->value.is_null)
+            args.items[i] = skep_binder_convert(
+                binder, arg, skep_type_decimal(MAX(skep_decimal_digits(arg->value.integer), 1), 0));
+    }
+}
+
 const SkepExpr *skep_binder_choice(SkepBinder *binder, SkepExprKind kind, SkepExprList args, SkepPos pos) {
+    narrow_integers(binder, args);
     const SkepType *boolean = skep_type(SKEP_TYPE_BOOLEAN), *type = skep_type(SKEP_TYPE_VOID);
     for (uint32_t i = 0; i < args.n; i++) {
         const SkepType *found = args.items[i]->type;

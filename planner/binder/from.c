@@ -31,6 +31,18 @@ typedef struct {
     GHashTable *aliases;
 } From;
 
+static const char *nearest_table(SkepBinder *binder, const char *database, const char *name) {
+    SkepHint hint = {.wanted = name};
+    SkepTableList list;
+    if (skep_catalog_tables(binder->context->catalog, database, binder->arena, &list, NULL))
+        for (uint32_t i = 0; i < list.n_tables; i++)
+            skep_hint_consider(&hint, list.tables[i].name);
+    for (const SkepCteScope *scope = binder->ctes; scope; scope = scope->parent)
+        for (uint32_t i = 0; i < scope->n_ctes; i++)
+            skep_hint_consider(&hint, scope->ctes[i].name.text);
+    return skep_hint_text(binder, &hint);
+}
+
 SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name) {
     SkepBindContext *context = binder->context;
     const char *database = name->database.text ? name->database.text : binder->database;
@@ -45,7 +57,8 @@ SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name) {
     if (!table) {
         SkepPos pos = name->database.text ? name->database.pos : name->name.pos;
         if (g_error_matches(error, SKEP_ERROR, SKEP_ERROR_NO_TABLE))
-            skep_binder_fail(binder, SKEP_ERROR_NO_TABLE, pos, "Table not found '%s'", name->name.spelling);
+            skep_binder_fail(binder, SKEP_ERROR_NO_TABLE, pos, "Table not found '%s'%s", name->name.spelling,
+                             nearest_table(binder, database, name->name.text));
         skep_binder_adopt(binder, error, pos);
         return NULL;
     }
@@ -56,29 +69,37 @@ SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name) {
     return &context->accesses[context->n_accesses - 1];
 }
 
-static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const char *alias, SkepPos pos) {
+static void add_scanned(SkepBinder *binder, SkepRelation *relation, uint32_t field, const SkepType *type,
+                        SkepNamedColumn column) {
+    SkepPlan *plan = relation->plan;
+    uint32_t n_fields = plan->n_outputs;
+    column.id = skep_query_add_column(binder->query, column.name, type);
+    skep_arena_append(binder->arena, plan->scan.fields, n_fields, field);
+    skep_arena_append(binder->arena, plan->outputs, plan->n_outputs, column.id);
+    skep_arena_append(binder->arena, relation->columns, relation->n_columns, column);
+}
+
+static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const SkepAstSource *source) {
     const SkepTable *table = access->table;
     GError *error = NULL;
     if (!skep_table_layout(table, &table->storage, binder->arena, &error))
-        skep_binder_adopt(binder, error, pos);
+        skep_binder_adopt(binder, error, source->pos);
     SkepRelation relation = {.plan = skep_plan_new(binder->query, SKEP_PLAN_SCAN, 0, NULL)};
-    SkepPlan *plan = relation.plan;
-    plan->n_outputs = table->n_fields + table->n_partition_keys;
-    plan->outputs = skep_arena_new0(binder->arena, SkepColumnId, plan->n_outputs);
-    plan->scan = (SkepScan){.table = table,
-                            .name = skep_arena_printf(binder->arena, "%s.%s", table->database, table->name),
-                            .alias = alias,
-                            .n_fields = table->n_fields,
-                            .fields = skep_arena_new0(binder->arena, uint32_t, plan->n_outputs)};
-    for (uint32_t i = 0; i < plan->n_outputs; i++) {
-        const SkepField *field = &table->fields[i];
-        plan->scan.fields[i] = i;
-        plan->outputs[i] = skep_query_add_column(binder->query, field->name, field->type);
-        SkepNamedColumn column = {
-            .name = field->name, .id = plan->outputs[i], .is_read = &access->columns[i]};
-        skep_arena_append(binder->arena, relation.columns, relation.n_columns, column);
+    relation.plan->scan =
+        (SkepScan){.table = table,
+                   .name = skep_arena_printf(binder->arena, "%s.%s", table->database, table->name),
+                   .alias = source->alias.text,
+                   .n_fields = table->n_fields};
+    for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
+        add_scanned(binder, &relation, i, table->fields[i].type,
+                    (SkepNamedColumn){.name = table->fields[i].name, .is_read = &access->columns[i]});
+    if (source->has_virtual_columns) {
+        add_scanned(binder, &relation, SKEP_FIELD_FILE_NAME, skep_type(SKEP_TYPE_STRING),
+                    (SkepNamedColumn){.name = "input__file__name", .is_virtual = true});
+        add_scanned(binder, &relation, SKEP_FIELD_BLOCK_OFFSET, skep_type(SKEP_TYPE_BIGINT),
+                    (SkepNamedColumn){.name = "block__offset__inside__file", .is_virtual = true});
     }
-    skep_binder_spend(binder, plan->n_outputs);
+    skep_binder_spend(binder, relation.n_columns);
     return relation;
 }
 
@@ -148,7 +169,8 @@ static bool is_worth_sharing(const SkepPlan *plan) {
     for (uint32_t i = 0; i < plan->n_children && plan->kind != SKEP_PLAN_REFERENCE; i++)
         if (is_worth_sharing(plan->children[i]))
             return true;
-    return plan->kind == SKEP_PLAN_JOIN || plan->kind == SKEP_PLAN_AGGREGATE;
+    return plan->kind == SKEP_PLAN_JOIN || plan->kind == SKEP_PLAN_AGGREGATE ||
+           plan->kind == SKEP_PLAN_WINDOW;
 }
 
 static SkepRelation cte(SkepBinder *binder, SkepCteScope *scope, uint32_t number) {
@@ -172,7 +194,7 @@ static SkepRelation cte(SkepBinder *binder, SkepCteScope *scope, uint32_t number
     return skep_binder_relation(binder, skep_binder_reference(binder, shared->plan), shared->columns);
 }
 
-static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source, const char *alias) {
+static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source) {
     const SkepTableName *name = &source->table;
     for (SkepCteScope *scope = binder->ctes; scope && !name->database.text; scope = scope->parent)
         for (uint32_t i = 0; i < scope->n_ctes; i++)
@@ -185,25 +207,49 @@ static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source
     if (!name->database.text)
         skep_binder_note_shorthand(binder, name->name.pos, (SkepRelation){0});
     return access->table->kind == SKEP_TABLE_VIEW ? view(binder, *access, source->pos)
-                                                  : scan(binder, access, alias, source->pos);
+                                                  : scan(binder, access, source);
+}
+
+static void claim_alias(From *from, const SkepName *alias) {
+    if (alias->text && !g_hash_table_add(from->aliases, (void *)alias->text))
+        skep_binder_fail(from->binder, SKEP_ERROR_AMBIGUOUS_TABLE, alias->pos, "Ambiguous table alias '%s'",
+                         alias->spelling);
+}
+
+static SkepPlan *sample_bucket(SkepBinder *binder, const SkepAstSource *source, const SkepRelation *rows) {
+    bool is_bucketed = rows->plan->kind == SKEP_PLAN_SCAN && rows->plan->scan.table->storage.n_buckets > 0;
+    if (!source->bucket_keys.n && is_bucketed)
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, source->pos,
+                         "TABLESAMPLE of a table's own buckets is not supported");
+    else if (!source->bucket_keys.n)
+        skep_binder_fail(binder, SKEP_ERROR_NO_BUCKET_KEYS, source->pos,
+                         "Sampling expression needed for non-bucketed table %s", source->table.name.spelling);
+    SkepBlock block = new_block(binder, NULL, rows);
+    const SkepExpr *bucket = skep_binder_bucket(
+        binder, "hash", skep_binder_exprs(&block, source->bucket_keys), source->n_buckets, source->pos);
+    const SkepExpr *wanted = skep_binder_integer(binder, SKEP_TYPE_INT, source->bucket - 1);
+    g_autoptr(GHashTable) values = column_table_new();
+    return skep_binder_join_subqueries(
+        binder, rows->plan, block.subqueries,
+        EXPR_LIST(skep_binder_compare(binder, SKEP_AST_EQ, bucket, wanted, source->pos)), values);
 }
 
 static SkepRelation single_source(From *from, const SkepAstSource *source) {
     SkepBinder *binder = from->binder;
     const SkepName *alias = &source->alias;
-    if (alias->text && !g_hash_table_add(from->aliases, (void *)alias->text))
-        skep_binder_fail(binder, SKEP_ERROR_AMBIGUOUS_TABLE, alias->pos, "Ambiguous table alias '%s'",
-                         alias->spelling);
+    claim_alias(from, alias);
     if (binder->error)
         return skep_binder_no_relation(binder);
     SkepRelation relation =
         source->kind == SKEP_SOURCE_QUERY
             ? renamed(binder, skep_binder_query(binder, from->outer, source->query, NULL), source->columns)
-            : named_source(binder, source, alias->text);
+            : named_source(binder, source);
     if (source->is_sampled)
         relation.plan = skep_binder_limit(binder, relation.plan, 0, source->n_sampled_rows);
     for (uint32_t i = 0; i < relation.n_columns; i++)
         relation.columns[i].table = alias->text;
+    if (source->n_buckets)
+        relation.plan = sample_bucket(binder, source, &relation);
     for (uint32_t i = 0; i < from->map_joins.n; i++)
         relation.plan->prefers_build |= g_strcmp0(from->map_joins.items[i].text, alias->text) == 0;
     return relation;
@@ -310,6 +356,28 @@ static SkepRelation common_source(From *from) {
     return relation;
 }
 
+static SkepRelation lateral_view(From *from, const SkepAstSource *source) {
+    SkepBinder *binder = from->binder;
+    SkepRelation rows = any_source(from, source->left);
+    claim_alias(from, &source->alias);
+    SkepBlock block = new_block(binder, from->outer, &rows);
+    SkepExprList args = skep_binder_arguments(&block, source->on);
+    g_autoptr(GHashTable) values = column_table_new();
+    rows.plan = skep_binder_join_subqueries(binder, rows.plan, block.subqueries, (SkepExprList){0}, values);
+    for (uint32_t i = 0; i < args.n; i++)
+        args.items[i] = skep_binder_substitute(binder, args.items[i], values);
+    SkepRelation made = skep_binder_generate(binder, rows.plan, source->on, args, source->columns);
+    if (binder->error)
+        return rows;
+    rows.plan = made.plan;
+    rows.plan->generate.is_outer = source->join == SKEP_AST_JOIN_LEFT;
+    for (uint32_t i = 0; i < made.n_columns; i++) {
+        made.columns[i].table = source->alias.text;
+        skep_arena_append(binder->arena, rows.columns, rows.n_columns, made.columns[i]);
+    }
+    return rows;
+}
+
 static SkepRelation any_source(From *from, const SkepAstSource *source) {
     if (from->binder->common && source == from->binder->common->source)
         return common_source(from);
@@ -318,6 +386,8 @@ static SkepRelation any_source(From *from, const SkepAstSource *source) {
         [SKEP_AST_JOIN_RIGHT] = SKEP_JOIN_RIGHT, [SKEP_AST_JOIN_FULL] = SKEP_JOIN_FULL,
         [SKEP_AST_JOIN_SEMI] = SKEP_JOIN_SEMI,   [SKEP_AST_JOIN_ANTI] = SKEP_JOIN_ANTI};
     SkepBinder *binder = from->binder;
+    if (source->kind == SKEP_SOURCE_LATERAL)
+        return lateral_view(from, source);
     if (source->kind != SKEP_SOURCE_JOIN)
         return single_source(from, source);
     SkepRelation both = any_source(from, source->left), right = any_source(from, source->right);

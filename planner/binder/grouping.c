@@ -58,7 +58,7 @@ bool skep_groups_have_key(const SkepGroups *groups, const SkepExpr *expr) {
 
 static bool are_written_alike(const SkepAstExpr *a, const SkepAstExpr *b) {
     if (a->kind != b->kind || a->height != b->height || a->args.n != b->args.n || a->type != b->type ||
-        a->op != b->op || a->query != b->query || a->length != b->length ||
+        a->op != b->op || a->query != b->query || a->window != b->window || a->length != b->length ||
         g_strcmp0(a->name.text, b->name.text) != 0 || g_strcmp0(a->text, b->text) != 0)
         return false;
     for (uint32_t i = 0; i < a->args.n; i++)
@@ -215,13 +215,31 @@ static const SkepExpr *add_call(SkepGroups *groups, SkepAggregateCall call) {
     return result;
 }
 
+/* f(fraction) WITHIN GROUP (ORDER BY x) is f(x, fraction), and counts from the other end if descending. */
+static SkepExprList ordered_arguments(SkepBlock *block, const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    SkepExprList args = {0};
+    if (!g_str_has_prefix(ast->name.text, "percentile_") || ast->args.n != 1) {
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
+                         "WITHIN GROUP is for percentile_cont and percentile_disc, with one argument");
+        return args;
+    }
+    add_expr(binder, &args, skep_binder_expr(block, ast->within_group->expr));
+    const SkepExpr *fraction = skep_binder_expr(block, ast->args.items[0]);
+    if (ast->within_group->descending)
+        fraction = skep_binder_apply(
+            binder, "-", EXPR_LIST(skep_binder_integer(binder, SKEP_TYPE_INT, 1), fraction), ast->pos);
+    add_expr(binder, &args, fraction);
+    return args;
+}
+
 static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     bool is_count = strcmp(ast->name.text, "count") == 0;
     if (is_count && !ast->distinct && ast->args.n == 1 && ast->args.items[0]->kind == SKEP_AST_STAR)
         return (SkepExprList){0};
     if (!skep_binder_check_count(block->binder, ast->name.text, ast->args.n, 1, UINT32_MAX, ast->pos))
         return (SkepExprList){0};
-    SkepExprList args = skep_binder_exprs(block, ast->args);
+    SkepExprList args = ast->within_group ? ordered_arguments(block, ast) : skep_binder_arguments(block, ast);
     if (is_count && ast->distinct && args.n > 1) {
         args.items[0] = row_as_text(block->binder, args, ast->pos);
         args.n = 1;
@@ -229,6 +247,23 @@ static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     bool counts_rows = is_count && !ast->distinct && args.n == 1 &&
                        args.items[0]->kind == SKEP_EXPR_CONSTANT && !args.items[0]->value.is_null;
     return counts_rows ? (SkepExprList){0} : args;
+}
+
+SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggregateFunction *function,
+                                             const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    SkepAggregateCall call = {.function = function,
+                              .distinct = ast->distinct && !function->ignores_duplicates};
+    SkepExprList args = call_arguments(block, ast);
+    if (!skep_binder_check_count(binder, function->name, args.n, function->min_args, function->max_args,
+                                 ast->pos))
+        return call;
+    call.result_type = skep_binder_resolve(binder, function->name, function->resolve, args, ast->pos);
+    call.arg = args.n > 1 ? skep_binder_apply(binder, "struct", args, ast->pos)
+               : args.n   ? args.items[0]
+                          : NULL;
+    call.input_type = call.arg ? call.arg->type : NULL;
+    return call;
 }
 
 static uint32_t references_from(const SkepBlock *block) {
@@ -240,7 +275,7 @@ const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunct
     SkepBinder *binder = block->binder;
     SkepBlock inside = {.binder = binder, .outer = block->outer, .scope = block->scope};
     uint32_t n_outer_references = references_from(block->outer);
-    SkepExprList args = call_arguments(&inside, ast);
+    SkepAggregateCall call = skep_binder_aggregate_call(&inside, function, ast);
     block->scope = inside.scope;
     /* An aggregate of nothing but the enclosing query's columns belongs to that query. */
     bool is_outer =
@@ -251,16 +286,8 @@ const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunct
     if (!groups)
         skep_binder_fail(binder, SKEP_ERROR_MISPLACED_AGGREGATE, ast->pos,
                          "Not yet supported place for UDAF '%s'", ast->name.spelling);
-    if (!groups || !skep_binder_check_count(binder, function->name, args.n, function->min_args,
-                                            function->max_args, ast->pos))
+    if (!groups || binder->error)
         return no_expr(binder);
-    SkepAggregateCall call = {.function = function,
-                              .distinct = ast->distinct && !function->ignores_duplicates};
-    call.result_type = skep_binder_resolve(binder, function->name, function->resolve, args, ast->pos);
-    if (!call.result_type)
-        return no_expr(binder);
-    call.arg = args.n ? args.items[0] : NULL;
-    call.input_type = args.n ? args.items[0]->type : NULL;
     for (uint32_t i = 0; i < inside.subqueries.n; i++)
         skep_arena_append(binder->arena, groups->subqueries.items, groups->subqueries.n,
                           inside.subqueries.items[i]);
@@ -425,4 +452,10 @@ const SkepExpr *skep_groups_restate(SkepGroups *groups, const SkepExpr *expr) {
                          name.spelling);
     }
     return expr;
+}
+
+const SkepExpr *skep_binder_lower(const SkepLowering *lowering, const SkepExpr *expr) {
+    return skep_binder_substitute(lowering->binder,
+                                  lowering->groups ? skep_groups_restate(lowering->groups, expr) : expr,
+                                  lowering->values);
 }

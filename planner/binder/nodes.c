@@ -189,6 +189,24 @@ SkepPlan *skep_binder_reference(SkepBinder *binder, SkepPlan *shared) {
     return node;
 }
 
+SkepPlan *skep_binder_extend(SkepBinder *binder, SkepPlanKind kind, SkepPlan *child, SkepExprList columns) {
+    SkepPlan *node = skep_plan_new(binder->query, kind, 1, &child);
+    for (uint32_t i = 0; i < child->n_outputs + columns.n; i++)
+        skep_arena_append(binder->arena, node->outputs, node->n_outputs,
+                          i < child->n_outputs ? child->outputs[i]
+                                               : columns.items[i - child->n_outputs]->column);
+    skep_binder_spend(binder, node->n_outputs);
+    return node;
+}
+
+static void copy_window(SkepBinder *binder, SkepWindow *window) {
+    window->partition_keys = copy_exprs(binder, window->partition_keys, window->n_partition_keys);
+    window->order_keys = copy_array(binder, window->order_keys, window->n_order_keys, sizeof(SkepSortKey));
+    window->calls = copy_array(binder, window->calls, window->n_calls, sizeof(SkepWindowCall));
+    for (uint32_t i = 0; i < window->n_calls; i++)
+        window->calls[i].args = copy_exprs(binder, window->calls[i].args, window->calls[i].n_args);
+}
+
 static void copy_details(SkepBinder *binder, SkepPlan *node) {
     switch (node->kind) {
     case SKEP_PLAN_SCAN:
@@ -220,6 +238,12 @@ static void copy_details(SkepBinder *binder, SkepPlan *node) {
         break;
     case SKEP_PLAN_SORT:
         node->sort.keys = copy_array(binder, node->sort.keys, node->sort.n_keys, sizeof(SkepSortKey));
+        break;
+    case SKEP_PLAN_WINDOW:
+        copy_window(binder, &node->window);
+        break;
+    case SKEP_PLAN_GENERATE:
+        node->generate.args = copy_exprs(binder, node->generate.args, node->generate.n_args);
         break;
     case SKEP_PLAN_REFERENCE:
         node->reference.columns =

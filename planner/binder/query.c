@@ -108,10 +108,16 @@ static SkepPlan *combine(SkepBinder *binder, SkepAstQueryKind kind, SkepPlanList
     return plan;
 }
 
+/* INTERSECT ALL and EXCEPT ALL: once the copies of a row are numbered, each is a row of its own. */
+static SkepPlan *combine_copies(SkepBinder *binder, SkepAstQueryKind kind, SkepPlanList operands) {
+    SkepExprList columns = skep_binder_outputs(binder, operands.items[0]);
+    for (uint32_t i = 0; i < operands.n; i++)
+        operands.items[i] = skep_binder_number_rows(binder, operands.items[i],
+                                                    skep_binder_outputs(binder, operands.items[i]));
+    return skep_binder_project(binder, combine(binder, kind, operands), columns);
+}
+
 static SkepRelation set_operation(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query) {
-    if (query->all && query->kind != SKEP_QUERY_UNION)
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, query->operands[1]->pos, "%s ALL is not supported",
-                         query->kind == SKEP_QUERY_INTERSECT ? "INTERSECT" : "EXCEPT");
     SkepRelation first = skep_binder_query(binder, outer, query->operands[0], NULL);
     const SkepType **types = skep_arena_new0(binder->arena, const SkepType *, first.n_columns);
     SkepPlanList operands = {query->n_operands,
@@ -124,7 +130,9 @@ static SkepRelation set_operation(SkepBinder *binder, SkepBlock *outer, const Sk
         return first;
     for (uint32_t i = 0; i < operands.n; i++)
         operands.items[i] = with_types(binder, operands.items[i], types);
-    SkepPlan *plan = combine(binder, query->kind, operands);
+    SkepPlan *plan = query->all && query->kind != SKEP_QUERY_UNION
+                         ? combine_copies(binder, query->kind, operands)
+                         : combine(binder, query->kind, operands);
     if (!query->all)
         plan = skep_binder_distinct(binder, plan, skep_binder_outputs(binder, plan));
     for (uint32_t i = 0; i < first.n_columns; i++)

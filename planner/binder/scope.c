@@ -39,13 +39,28 @@ const SkepExpr *skep_binder_use_column(SkepBinder *binder, const SkepNamedColumn
     return column_expr(binder, column->id);
 }
 
+/* `table` may be NULL, and then a table's name could be what was meant. */
+static const char *nearest_column(SkepBinder *binder, const SkepScope *scope, const char *table,
+                                  const SkepName *name) {
+    SkepHint hint = {.wanted = name->text};
+    for (uint32_t i = 0; i < scope->n_columns && !binder->error; i++) {
+        const SkepNamedColumn *column = &scope->columns[i];
+        if (!table || g_strcmp0(column->table, table) == 0)
+            skep_hint_consider(&hint, column->name);
+        if (!table && column->table)
+            skep_hint_consider(&hint, column->table);
+    }
+    return skep_hint_text(binder, &hint);
+}
+
 void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, const SkepName *name) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (uint32_t i = 0; i < MIN(scope->n_columns, MAX_NAMES_SUGGESTED); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", scope->columns[i].name);
     skep_binder_fail(binder, SKEP_ERROR_NO_COLUMN, name->pos,
-                     "Invalid table alias or column reference '%s': (possible column names are: %s%s)",
-                     name->spelling, names->str, scope->n_columns > MAX_NAMES_SUGGESTED ? ", ..." : "");
+                     "Invalid table alias or column reference '%s': (possible column names are: %s%s)%s",
+                     name->spelling, names->str, scope->n_columns > MAX_NAMES_SUGGESTED ? ", ..." : "",
+                     nearest_column(binder, scope, NULL, name));
 }
 
 static void fail_ambiguous(SkepBinder *binder, const SkepName *name) {
@@ -121,15 +136,9 @@ static bool has_table(const SkepBlock *block, const char *table) {
 }
 
 static void refuse_special_column(SkepBinder *binder, const SkepName *name) {
-    static const char *const names[] = {"input__file__name", "block__offset__inside__file", "row__id",
-                                        "row__is__deleted", NULL};
-    if (g_strv_contains(names, name->text))
+    if (strcmp(name->text, "row__id") == 0 || strcmp(name->text, "row__is__deleted") == 0)
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, name->pos, "The virtual column %s is not supported",
                          name->spelling);
-    if (g_strcmp0(skep_conf_text(binder->context->conf, "hive.support.quoted.identifiers"), "none") == 0 &&
-        strpbrk(name->text, ".*+?|(["))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, name->pos,
-                         "Choosing columns by a regular expression is not supported");
 }
 
 /* NULL if there is no such table. */
@@ -138,10 +147,16 @@ static const SkepExpr *qualified(SkepBlock *block, const char *table, const Skep
         const SkepExpr *expr = find_column(block, table, name);
         if (expr)
             return expr;
+        /* A STRUCT column may have its table's name. */
+        uint32_t namesake = skep_scope_next(block->binder, &block->scope, table, NONE);
+        if (namesake != NONE &&
+            skep_type_is_nested(block->binder->query->columns[block->scope.columns[namesake].id].type))
+            return NULL;
         if (has_table(block, table)) {
             refuse_special_column(block->binder, name);
             skep_binder_fail(block->binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
-                             "Invalid column reference '%s'", name->spelling);
+                             "Invalid column reference '%s'%s", name->spelling,
+                             nearest_column(block->binder, &block->scope, table, name));
             return no_expr(block->binder);
         }
     }
@@ -152,15 +167,18 @@ static const SkepExpr *field(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     const SkepAstExpr *owner = ast->args.items[0];
     /* table.column, or database.table.column */
-    bool may_be_table = owner->kind == SKEP_AST_NAME ||
-                        (owner->kind == SKEP_AST_FIELD && owner->args.items[0]->kind == SKEP_AST_NAME &&
-                         !has_table(block, owner->args.items[0]->name.text));
+    bool may_be_table =
+        owner->kind == SKEP_AST_NAME ||
+        (owner->kind == SKEP_AST_FIELD && owner->args.items[0]->kind == SKEP_AST_NAME &&
+         !has_table(block, owner->args.items[0]->name.text) &&
+         skep_scope_next(binder, &block->scope, owner->args.items[0]->name.text, NONE) == NONE);
     const SkepExpr *expr = may_be_table ? qualified(block, owner->name.text, &ast->name) : NULL;
     if (expr)
         return expr;
-    if (skep_type_is_nested(skep_binder_expr(block, owner)->type))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, ast->name.pos,
-                         "Reading a field of a STRUCT is not supported");
+    expr = skep_binder_expr(block, owner);
+    if (skep_type_is_nested(expr->type))
+        return skep_binder_apply(binder, ".", EXPR_LIST(expr, skep_binder_string(binder, ast->name.text)),
+                                 ast->name.pos);
     skep_binder_fail(binder, SKEP_ERROR_NOT_A_STRUCT, ast->name.pos,
                      ". Operator is only supported on struct or list of struct types '%s'",
                      ast->name.spelling);
@@ -176,16 +194,40 @@ const SkepExpr *skep_binder_name(SkepBlock *block, const SkepAstExpr *ast) {
     return no_expr(block->binder);
 }
 
+bool skep_binder_is_star(const SkepBinder *binder, const SkepAstExpr *ast) {
+    if (!ast->is_quoted)
+        return ast->kind == SKEP_AST_STAR;
+    const char *quoting = skep_conf_text(binder->context->conf, "hive.support.quoted.identifiers");
+    const char *end = ast->name.text + strspn(ast->name.text, G_CSET_a_2_z G_CSET_DIGITS "_");
+    return *end && quoting && g_ascii_strcasecmp(quoting, "none") == 0 && !binder->n_views;
+}
+
+static GRegex *name_pattern(SkepBinder *binder, const SkepName *name) {
+    g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", name->spelling);
+    GRegex *pattern = g_regex_new(whole, G_REGEX_CASELESS, 0, NULL);
+    if (!pattern)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, name->pos, "'%s' is not a regular expression",
+                         name->spelling);
+    return pattern;
+}
+
 SkepRelation skep_binder_star(SkepBlock *block, const SkepAstExpr *star) {
     SkepBinder *binder = block->binder;
-    const char *table = star->name.text;
+    g_autoptr(GRegex) pattern = star->kind == SKEP_AST_STAR ? NULL : name_pattern(binder, &star->name);
+    const char *table = star->kind == SKEP_AST_STAR    ? star->name.text
+                        : star->kind == SKEP_AST_FIELD ? star->args.items[0]->name.text
+                                                       : NULL;
     SkepRelation named = {0};
     for (uint32_t i = 0; i < block->scope.n_columns && skep_binder_spend(binder, 1); i++) {
         const SkepNamedColumn *column = &block->scope.columns[i];
-        if (table ? g_strcmp0(column->table, table) == 0 : !column->is_left_out_of_star)
+        bool is_wanted = table ? g_strcmp0(column->table, table) == 0 : !column->is_left_out_of_star;
+        if (is_wanted && !column->is_virtual && (!pattern || g_regex_match(pattern, column->name, 0, NULL)))
             skep_arena_append(binder->arena, named.columns, named.n_columns, *column);
     }
-    if (!named.n_columns && table)
+    if (!named.n_columns && pattern)
+        skep_binder_fail(binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, star->name.pos,
+                         "Invalid column reference '%s': no column matches it", star->name.spelling);
+    else if (!named.n_columns && table)
         skep_binder_fail(binder, SKEP_ERROR_NO_ALIAS, star->pos, "Invalid table alias '%s'",
                          star->name.spelling);
     else if (!named.n_columns)

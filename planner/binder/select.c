@@ -10,14 +10,17 @@ typedef struct {
     SkepNamedColumn *names;
 } Items;
 
-static SkepNamedColumn item_name(SkepBinder *binder, const SkepAstSelectItem *item, uint32_t number) {
+static SkepNamedColumn item_name(SkepBinder *binder, const SkepAstSelectItem *item, const SkepExpr *expr,
+                                 uint32_t number) {
     const SkepAstExpr *ast = item->expr;
     if (item->alias.text)
         return (SkepNamedColumn){.name = item->alias.text};
     if (ast->kind == SKEP_AST_NAME)
         return (SkepNamedColumn){.name = ast->name.text};
     if (ast->kind == SKEP_AST_FIELD)
-        return (SkepNamedColumn){.table = ast->args.items[0]->name.text, .name = ast->name.text};
+        return (SkepNamedColumn){.table =
+                                     expr->kind == SKEP_EXPR_COLUMN ? ast->args.items[0]->name.text : NULL,
+                                 .name = ast->name.text};
     return (SkepNamedColumn){.name = skep_arena_printf(binder->arena, "_c%u", number)};
 }
 
@@ -31,8 +34,12 @@ static Items select_list(SkepBlock *block, const SkepAstSelect *select) {
     Items items = {0};
     for (uint32_t i = 0; i < select->n_items; i++) {
         const SkepAstSelectItem *item = &select->items[i];
-        if (item->expr->kind != SKEP_AST_STAR) {
-            add_item(binder, &items, skep_binder_expr(block, item->expr), item_name(binder, item, i));
+        if (item->aliases.n)
+            skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, item->aliases.items[0].pos,
+                             "Only a table function takes a list of aliases");
+        if (!skep_binder_is_star(binder, item->expr)) {
+            const SkepExpr *expr = skep_binder_expr(block, item->expr);
+            add_item(binder, &items, expr, item_name(binder, item, expr, i));
             continue;
         }
         SkepRelation star = skep_binder_star(block, item->expr);
@@ -75,32 +82,50 @@ static void use_aliases(SkepBlock *block, const Items *items) {
     block->aliased = items->exprs.items;
 }
 
-/* One reducer gets all rows, so DISTRIBUTE BY is only checked. */
+static uint32_t n_reducers(const SkepBinder *binder) {
+    const char *text = skep_conf_text(binder->context->conf, "mapreduce.job.reduces");
+    text = text ? text : skep_conf_text(binder->context->conf, "mapred.reduce.tasks");
+    guint64 number;
+    return text && g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL) ? (uint32_t)number : 1;
+}
+
+static const SkepExpr *order_key(SkepBlock *block, const SkepAstExpr *ast, const Items *items) {
+    uint32_t item = position(block->binder, ast, false, items->exprs.n);
+    return item == UINT32_MAX ? skep_binder_expr(block, ast) : items->exprs.items[item];
+}
+
+/* With DISTRIBUTE BY and several reducers, the result is each reducer's rows in turn: the first key is then
+ * the reducer's number. */
 static SkepExprList order_keys(SkepBlock *block, const SkepAstQuery *query, const Items *items) {
+    SkepBinder *binder = block->binder;
     SkepExprList keys = {0};
     block->prefers_aliases = true;
-    skep_binder_exprs(block, query->distribute_by);
-    for (uint32_t i = 0; i < query->n_order; i++) {
-        const SkepAstExpr *ast = query->order[i].expr;
-        uint32_t item = position(block->binder, ast, false, items->exprs.n);
-        add_expr(block->binder, &keys,
-                 item == UINT32_MAX ? skep_binder_expr(block, ast) : items->exprs.items[item]);
-    }
+    SkepExprList partition = skep_binder_exprs(block, query->order.partition);
+    if (partition.n && n_reducers(binder) > 1)
+        add_expr(binder, &keys,
+                 skep_binder_bucket(binder, "murmur_hash", partition, n_reducers(binder), query->pos));
+    for (uint32_t i = 0; i < query->order.n_keys; i++)
+        add_expr(binder, &keys, order_key(block, query->order.keys[i].expr, items));
     return keys;
 }
 
-static SkepPlan *sort(SkepBinder *binder, SkepPlan *child, const SkepAstQuery *query, SkepExprList keys) {
+SkepSortKey skep_binder_sort_key(SkepBinder *binder, const SkepAstSortKey *ast, const SkepExpr *expr) {
     bool nulls_are_greatest = skep_conf_bool(binder->context->conf, "hive.default.nulls.last");
+    bool nulls_first = ast->nulls == SKEP_NULLS_DEFAULT ? ast->descending == nulls_are_greatest
+                                                        : ast->nulls == SKEP_NULLS_FIRST;
+    return (SkepSortKey){expr, ast->descending, nulls_first};
+}
+
+static SkepPlan *sort(SkepBinder *binder, SkepPlan *child, const SkepAstOrder *order, SkepExprList keys) {
+    static const SkepAstSortKey ascending = {0};
     SkepPlan *node = skep_plan_new(binder->query, SKEP_PLAN_SORT, 1, &child);
     node->sort.limit = SKEP_NO_LIMIT;
-    for (uint32_t i = 0; i < keys.n; i++) {
-        const SkepAstSortKey *ast = &query->order[i];
-        bool nulls_first = ast->nulls == SKEP_NULLS_DEFAULT ? ast->descending == nulls_are_greatest
-                                                            : ast->nulls == SKEP_NULLS_FIRST;
+    for (uint32_t i = 0, n_added = keys.n - order->n_keys; i < keys.n; i++)
         if (keys.items[i]->kind != SKEP_EXPR_CONSTANT)
             skep_arena_append(binder->arena, node->sort.keys, node->sort.n_keys,
-                              ((SkepSortKey){keys.items[i], ast->descending, nulls_first}));
-    }
+                              skep_binder_sort_key(binder,
+                                                   i < n_added ? &ascending : &order->keys[i - n_added],
+                                                   keys.items[i]));
     return node->sort.n_keys ? node : child;
 }
 
@@ -121,23 +146,12 @@ static SkepExprList keys_over_items(SkepBinder *binder, const Items *items, Skep
     return restated;
 }
 
-/* What an expression of the block has become, after grouping and the joins of its subqueries. */
-typedef struct {
-    SkepGroups *groups;
-    GHashTable *values;
-} Lowering;
-
-static const SkepExpr *lower(SkepBinder *binder, const Lowering *lowering, const SkepExpr *expr) {
-    return skep_binder_substitute(
-        binder, lowering->groups ? skep_groups_restate(lowering->groups, expr) : expr, lowering->values);
-}
-
 /* Projects the items and sorts them. A key that they cannot give is projected too, and dropped afterwards. */
 static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const SkepAstQuery *query,
-                                     const Items *items, SkepExprList keys, const Lowering *lowering) {
+                                     const Items *items, SkepExprList keys, const SkepLowering *lowering) {
     SkepExprList exprs = {0};
     for (uint32_t i = 0; i < items->exprs.n; i++)
-        add_expr(binder, &exprs, lower(binder, lowering, items->exprs.items[i]));
+        add_expr(binder, &exprs, skep_binder_lower(lowering, items->exprs.items[i]));
     if (binder->error)
         return skep_binder_no_relation(binder);
     SkepPlan *top = skep_binder_project(binder, plan, exprs);
@@ -156,11 +170,59 @@ static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const S
     for (uint32_t i = 0; i < keys.n; i++)
         if (!restated.items[i])
             restated.items[i] =
-                skep_binder_carry(binder, top, EXPR_LIST(lower(binder, lowering, keys.items[i]))).items[0];
-    result.plan = keys.n ? sort(binder, top, query, restated) : top;
+                skep_binder_carry(binder, top, EXPR_LIST(skep_binder_lower(lowering, keys.items[i])))
+                    .items[0];
+    result.plan = keys.n ? sort(binder, top, &query->order, restated) : top;
     return stray
                ? skep_binder_relation(binder, skep_binder_project(binder, result.plan, columns), items->names)
                : result;
+}
+
+/* The call, if the select list is one of a table function. */
+static const SkepAstExpr *table_call(const SkepAstSelect *select) {
+    const SkepAstExpr *call = select->items[0].expr;
+    bool is_alone = select->n_items == 1 && !select->distinct && !select->transform;
+    return is_alone && call->kind == SKEP_AST_CALL && !call->window &&
+                   skep_table_function_find(call->name.text)
+               ? call
+               : NULL;
+}
+
+/* The rows that a script or a table function makes from `args`. */
+static SkepRelation made_rows(SkepPlan *plan, const SkepAstSelect *select, SkepExprList args,
+                              const SkepLowering *lowering) {
+    SkepBinder *binder = lowering->binder;
+    const SkepAstSelectItem *item = &select->items[0];
+    for (uint32_t i = 0; i < args.n; i++)
+        args.items[i] = skep_binder_lower(lowering, args.items[i]);
+    if (select->transform)
+        return skep_binder_transform(binder, plan, select->transform, args);
+    if (select->has_group_by)
+        skep_binder_fail(binder, SKEP_ERROR_TABLE_FUNCTION_GROUPED, item->expr->pos,
+                         "GROUP BY is not supported with a UDTF in the SELECT clause");
+    SkepName alias = item->alias;
+    SkepRelation made = skep_binder_generate(binder, plan, item->expr, args,
+                                             alias.text ? (SkepNames){1, &alias} : item->aliases);
+    SkepExprList columns = {0};
+    for (uint32_t i = 0; i < made.n_columns; i++)
+        add_expr(binder, &columns, column_expr(binder, made.columns[i].id));
+    return skep_binder_relation(binder, skep_binder_project(binder, made.plan, columns), made.columns);
+}
+
+/* HAVING and subqueries are computed before any window. */
+static void check_windows_unread(SkepBlock *block, SkepExprList having, const SkepAstSelect *select) {
+    SkepBinder *binder = block->binder;
+    for (uint32_t i = 0; i < having.n && !binder->error; i++)
+        if (skep_windows_are_read(block->windows, having.items[i]))
+            skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, select->having->pos,
+                             "HAVING cannot use a window function; QUALIFY can");
+    for (uint32_t i = 0; i < block->subqueries.n && !binder->error; i++) {
+        const SkepSubquery *subquery = &block->subqueries.items[i];
+        if (skep_windows_are_read(block->windows,
+                                  skep_binder_logic(binder, SKEP_EXPR_AND, subquery->operands)))
+            skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, subquery->ast->pos,
+                             "Looking for a window function's result in a subquery is not supported");
+    }
 }
 
 SkepRelation skep_binder_select(SkepBinder *binder, SkepBlock *outer, const SkepAstQuery *query) {
@@ -173,23 +235,34 @@ SkepRelation skep_binder_select(SkepBinder *binder, SkepBlock *outer, const Skep
     block.subqueries = (SkepSubqueries){0};
 
     g_autoptr(SkepGroups) groups = skep_groups_new(&block, select, group_keys(binder, select));
+    g_auto(SkepWindows) windows = {.select = select};
     block.groups = groups;
-    Items items = select_list(&block, select);
+    block.windows = &windows;
+    const SkepAstExpr *call = table_call(select);
+    bool makes_rows = call || select->transform;
+    Items items = call ? (Items){.exprs = skep_binder_arguments(&block, call)} : select_list(&block, select);
     use_aliases(&block, &items);
     SkepExprList having = skep_binder_conjuncts(&block, select->having);
-    SkepExprList keys = order_keys(&block, query, &items);
+    const SkepExpr *qualify = select->qualify ? skep_binder_condition(&block, select->qualify) : NULL;
+    SkepExprList keys = makes_rows ? (SkepExprList){0} : order_keys(&block, query, &items);
+    check_windows_unread(&block, having, select);
 
-    Lowering lowering = {skep_groups_are_needed(groups) ? groups : NULL, values};
+    SkepLowering lowering = {binder, skep_groups_are_needed(groups) ? groups : NULL, values};
     if (lowering.groups)
         plan = skep_groups_plan(groups, plan);
     for (uint32_t i = 0; i < having.n; i++)
         having.items[i] = skep_groups_restate(groups, having.items[i]);
     plan = skep_binder_join_subqueries(binder, plan, block.subqueries, having, values);
+    plan = skep_windows_plan(&windows, plan, &lowering);
+    if (qualify)
+        plan = skep_binder_filter(binder, plan, EXPR_LIST(skep_binder_lower(&lowering, qualify)));
+    if (makes_rows)
+        return skep_binder_order(binder, made_rows(plan, select, items.exprs, &lowering), query);
     return project_and_sort(binder, plan, query, &items, keys, &lowering);
 }
 
 SkepRelation skep_binder_order(SkepBinder *binder, SkepRelation input, const SkepAstQuery *query) {
-    if (!query->n_order && !query->distribute_by.n)
+    if (!query->order.n_keys && !query->order.partition.n)
         return input;
     g_autoptr(GHashTable) values = column_table_new();
     SkepBlock block = new_block(binder, NULL, &input);
@@ -197,5 +270,5 @@ SkepRelation skep_binder_order(SkepBinder *binder, SkepRelation input, const Ske
     SkepExprList keys = order_keys(&block, query, &items);
     SkepPlan *plan =
         skep_binder_join_subqueries(binder, input.plan, block.subqueries, (SkepExprList){0}, values);
-    return project_and_sort(binder, plan, query, &items, keys, &(Lowering){NULL, values});
+    return project_and_sort(binder, plan, query, &items, keys, &(SkepLowering){binder, NULL, values});
 }

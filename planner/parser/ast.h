@@ -30,6 +30,32 @@ typedef struct {
     const SkepAstExpr **items;
 } SkepAstExprs;
 
+typedef struct {
+    const SkepAstExpr *expr;
+    bool descending;
+    enum { SKEP_NULLS_DEFAULT, SKEP_NULLS_FIRST, SKEP_NULLS_LAST } nulls;
+} SkepAstSortKey;
+
+/* PARTITION BY or DISTRIBUTE BY, and ORDER BY or SORT BY. CLUSTER BY is both. */
+typedef struct {
+    SkepAstExprs partition;
+    uint32_t n_keys;
+    SkepAstSortKey *keys;
+} SkepAstOrder;
+
+/* Negative is PRECEDING, and 0 is CURRENT ROW. */
+typedef struct {
+    bool is_unbounded;
+    int64_t offset;
+} SkepAstFrameBound;
+
+typedef struct {
+    SkepName base; /* a named window, which gives what this one leaves out */
+    SkepAstOrder order;
+    bool has_frame, is_range;
+    SkepAstFrameBound start, end;
+} SkepAstWindow;
+
 typedef enum {
     SKEP_AST_LITERAL, /* `text` is a value of `type`; see below */
     SKEP_AST_NAME,    /* name */
@@ -74,7 +100,10 @@ struct SkepAstExpr {
     uint32_t length;
     const SkepType *type;
     SkepAstComparison op;
-    bool distinct; /* in a CALL */
+    bool distinct, ignores_nulls; /* in a CALL, like the next two */
+    const SkepAstWindow *window;
+    const SkepAstSortKey *within_group;
+    bool is_quoted; /* a NAME or FIELD in backticks */
     const SkepAstQuery *query;
 };
 
@@ -90,14 +119,18 @@ typedef enum {
 } SkepAstJoinKind;
 
 typedef struct SkepAstSource {
-    enum { SKEP_SOURCE_TABLE, SKEP_SOURCE_QUERY, SKEP_SOURCE_JOIN } kind;
+    /* LATERAL is `left` with the call `on`, as an INNER or a LEFT (OUTER) `join`. */
+    enum { SKEP_SOURCE_TABLE, SKEP_SOURCE_QUERY, SKEP_SOURCE_JOIN, SKEP_SOURCE_LATERAL } kind;
     SkepPos pos;
     SkepTableName table;
     bool is_sampled; /* by TABLESAMPLE (n ROWS) */
     uint64_t n_sampled_rows;
+    uint32_t bucket, n_buckets; /* TABLESAMPLE (BUCKET 1 OUT OF 2 ON bucket_keys) */
+    SkepAstExprs bucket_keys;
+    bool has_virtual_columns; /* the statement names one */
     const SkepAstQuery *query;
     SkepName alias;    /* a table's is its name, if it has no other */
-    SkepNames columns; /* that rename a query's, or a join's USING */
+    SkepNames columns; /* that name a query's or a call's, or a join's USING */
     SkepAstJoinKind join;
     const struct SkepAstSource *left, *right;
     const SkepAstExpr *on;
@@ -106,6 +139,7 @@ typedef struct SkepAstSource {
 typedef struct {
     const SkepAstExpr *expr;
     SkepName alias;
+    SkepNames aliases; /* AS (a, b) */
 } SkepAstSelectItem;
 
 typedef struct {
@@ -120,14 +154,14 @@ typedef struct {
     enum { SKEP_GROUP_PLAIN, SKEP_GROUP_ROLLUP, SKEP_GROUP_CUBE, SKEP_GROUP_SETS } grouping;
     uint32_t n_sets;
     SkepAstExprs *sets;
-    const SkepAstExpr *having;
+    const SkepAstExpr *having, *qualify;
+    uint32_t n_windows;
+    struct SkepAstNamedWindow {
+        SkepName name;
+        const SkepAstWindow *window;
+    } * windows;
+    const struct SkepAstTransform *transform; /* whose input the items are */
 } SkepAstSelect;
-
-typedef struct {
-    const SkepAstExpr *expr;
-    bool descending;
-    enum { SKEP_NULLS_DEFAULT, SKEP_NULLS_FIRST, SKEP_NULLS_LAST } nulls;
-} SkepAstSortKey;
 
 typedef struct {
     SkepName name;
@@ -157,9 +191,8 @@ struct SkepAstQuery {
     uint32_t n_operands;
     const SkepAstQuery **operands;
     bool all;
-    uint32_t n_order; /* ORDER BY, SORT BY or CLUSTER BY */
-    SkepAstSortKey *order;
-    SkepAstExprs distribute_by;
+    SkepAstOrder order;
+
     bool has_limit;
     uint64_t offset, limit;
 };
@@ -205,6 +238,14 @@ typedef struct {
     SkepName stored_as; /* "textfile", "parquet", ...: not checked */
     const char *input_format, *output_format;
 } SkepAstStorage;
+
+/* What follows the arguments of TRANSFORM, MAP or REDUCE. */
+typedef struct SkepAstTransform {
+    SkepPos pos;
+    const char *command;
+    SkepAstStorage input, output;
+    SkepAstColumns columns; /* with or without types */
+} SkepAstTransform;
 
 /* Constraints that are not enforced (DISABLE, NOT ENFORCED) are read and dropped; the rest are unsupported,
  * as are SKEWED BY and STORED BY. */

@@ -54,6 +54,20 @@ SkepAstExprs skep_grammar_exprs(SkepParser *parser) {
     return add_list(parser, new_expr(parser, SKEP_AST_ROW, parser->token->pos))->args;
 }
 
+SkepAstExprs skep_grammar_tuple(SkepParser *parser) {
+    if (take(parser, "( )"))
+        return (SkepAstExprs){0};
+    const SkepAstExpr *expr = skep_grammar_expr(parser);
+    return expr->kind == SKEP_AST_ROW ? expr->args : wrap(parser, SKEP_AST_ROW, expr)->args;
+}
+
+const SkepAstExpr *skep_grammar_call(SkepParser *parser, const char *name, SkepAstExprs args, SkepPos pos) {
+    SkepAstExpr *expr = call(parser, name, pos);
+    for (uint32_t i = 0; i < args.n; i++)
+        add(parser, expr, args.items[i]);
+    return expr;
+}
+
 static bool at_subquery(const SkepParser *parser) {
     return looking_at(parser, "(") && skep_grammar_starts_query(parser, parser->token + 1);
 }
@@ -237,19 +251,32 @@ static void arguments(SkepParser *parser, SkepAstExpr *expr) {
     }
 }
 
+static void null_treatment(SkepParser *parser, SkepAstExpr *expr) {
+    if (!take(parser, "respect nulls"))
+        expr->ignores_nulls |= take(parser, "ignore nulls");
+}
+
 static const SkepAstExpr *call_expr(SkepParser *parser) {
     SkepAstExpr *expr = new_expr(parser, SKEP_AST_CALL, parser->token->pos);
     expr->name = skep_grammar_any_word(parser);
     expect(parser, "(");
     if (!looking_at(parser, ")"))
         arguments(parser, expr);
-    if (!looking_at(parser, "ignore nulls|respect nulls"))
+    null_treatment(parser, expr);
+    expect(parser, ")");
+    null_treatment(parser, expr);
+    if (take(parser, "within group ( order by")) {
+        SkepAstOrder order = {0};
+        skep_grammar_sort_keys(parser, &order);
+        if (order.n_keys > 1)
+            skep_grammar_unsupported(parser, "WITHIN GROUP with several keys");
+        expr->within_group = order.keys;
         expect(parser, ")");
-    if (looking_at(parser, "over|ignore nulls|respect nulls"))
-        skep_grammar_unsupported(parser, "A window function (OVER)");
-    skep_grammar_refuse(parser, "", "within group");
+    }
+    if (take(parser, "over"))
+        expr->window = skep_grammar_window(parser);
     const SkepType *type = skep_grammar_simple_type(expr->name.text);
-    if (type && expr->args.n == 1 && !expr->distinct) {
+    if (type && expr->args.n == 1 && !expr->distinct && !expr->window) {
         expr->kind = SKEP_AST_CAST;
         expr->type = type;
     }
@@ -317,6 +344,7 @@ static const SkepAstExpr *atom(SkepParser *parser) {
     if (!is_name(token))
         skep_grammar_expected(parser, "an expression");
     SkepAstExpr *name = new_expr(parser, SKEP_AST_NAME, token->pos);
+    name->is_quoted = token->kind == SKEP_TOKEN_QUOTED;
     name->name = skep_grammar_any_word(parser);
     return name;
 }
@@ -335,6 +363,7 @@ static const SkepAstExpr *postfix(SkepParser *parser) {
             return star;
         } else if (take(parser, ".")) {
             SkepAstExpr *field = wrap(parser, SKEP_AST_FIELD, expr);
+            field->is_quoted = parser->token->kind == SKEP_TOKEN_QUOTED;
             field->name = skep_grammar_any_word(parser);
             expr = field;
         } else {

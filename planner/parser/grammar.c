@@ -98,12 +98,17 @@ SkepName skep_grammar_name(SkepParser *parser) {
     return skep_grammar_any_word(parser);
 }
 
-SkepNames skep_grammar_names(SkepParser *parser) {
+SkepNames skep_grammar_name_list(SkepParser *parser) {
     SkepNames names = {0};
-    expect(parser, "(");
     do
         skep_arena_append(parser->arena, names.items, names.n, skep_grammar_name(parser));
     while (take(parser, ","));
+    return names;
+}
+
+SkepNames skep_grammar_names(SkepParser *parser) {
+    expect(parser, "(");
+    SkepNames names = skep_grammar_name_list(parser);
     expect(parser, ")");
     return names;
 }

@@ -15,6 +15,7 @@ typedef struct {
     const SkepToken *tokens, *token, *end;
     uint32_t depth;
     GPtrArray *tables; /* the names in FROM clauses so far, until a CTE claims them */
+    bool names_virtual_column;
     GError *error;
 } SkepParser;
 
@@ -56,8 +57,9 @@ static inline bool is_name(const SkepToken *token) {
 }
 
 SkepName skep_grammar_name(SkepParser *parser);
-SkepName skep_grammar_any_word(SkepParser *parser); /* a name, or a reserved word */
-SkepNames skep_grammar_names(SkepParser *parser);   /* in parentheses */
+SkepName skep_grammar_any_word(SkepParser *parser);   /* a name, or a reserved word */
+SkepNames skep_grammar_names(SkepParser *parser);     /* in parentheses */
+SkepNames skep_grammar_name_list(SkepParser *parser); /* without */
 SkepTableName skep_grammar_table_name(SkepParser *parser);
 /* Adjacent strings are joined. `length` may be NULL, and then a NUL byte is an error. */
 const char *skep_grammar_string(SkepParser *parser, uint32_t *length);
@@ -71,9 +73,25 @@ const SkepType *skep_grammar_simple_type(const char *word);
 /* expression.c */
 const SkepAstExpr *skep_grammar_expr(SkepParser *parser);
 SkepAstExprs skep_grammar_exprs(SkepParser *parser);
+/* One expression, or the members of (a, b) or (). */
+SkepAstExprs skep_grammar_tuple(SkepParser *parser);
 /* An expression without comparisons or logic. */
 const SkepAstExpr *skep_grammar_operand(SkepParser *parser);
+/* A call that the statement implies. */
+const SkepAstExpr *skep_grammar_call(SkepParser *parser, const char *name, SkepAstExprs args, SkepPos pos);
 bool skep_grammar_comparison(SkepParser *parser, SkepAstComparison *op);
+
+/* window.c */
+const SkepAstWindow *skep_grammar_window(SkepParser *parser); /* after OVER */
+SkepAstExprs skep_grammar_keys(SkepParser *parser);
+void skep_grammar_sort_keys(SkepParser *parser, SkepAstOrder *order);
+bool skep_grammar_cluster_by(SkepParser *parser, SkepAstOrder *order); /* if it comes */
+
+/* source.c */
+const SkepAstSource *skep_grammar_from(SkepParser *parser);
+/* `source` with the LATERAL VIEWs that come next. */
+const SkepAstSource *skep_grammar_lateral_views(SkepParser *parser, const SkepAstSource *source);
+SkepName skep_grammar_alias(SkepParser *parser); /* none if none comes */
 
 /* query.c */
 bool skep_grammar_starts_query(const SkepParser *parser, const SkepToken *token);

@@ -163,12 +163,8 @@ static void analyze(SkepParser *parser, SkepStatement *statement) {
     expect(parser, "compute statistics");
     statement->noscan = take(parser, "noscan");
     statement->for_columns = !statement->noscan && take(parser, "for columns");
-    if (!statement->for_columns || !is_name(parser->token))
-        return;
-    SkepNames *names = &statement->column_names;
-    do
-        skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
-    while (take(parser, ","));
+    if (statement->for_columns && is_name(parser->token))
+        statement->column_names = skep_grammar_name_list(parser);
 }
 
 static void explain(SkepParser *parser, SkepStatement *statement) {
@@ -242,7 +238,7 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         }
     }
     refuse_other_statements(parser);
-    if (!looking_at(parser, "select|with|from|values|insert|("))
+    if (!looking_at(parser, "select|with|from|values|insert|map|reduce|("))
         skep_grammar_expected(parser, "a statement");
     skep_grammar_query_statement(parser, statement);
     return statement;
@@ -282,6 +278,9 @@ static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query,
                          .token = first,
                          .end = first + tokens->len - 1,
                          .tables = tables};
+    for (const SkepToken *token = first; token < parser.end; token++)
+        parser.names_virtual_column |= g_ascii_strcasecmp(token->text, "input__file__name") == 0 ||
+                                       g_ascii_strcasecmp(token->text, "block__offset__inside__file") == 0;
     refuse_other_statements(&parser);
     if (!only_query && looking_at(&parser, "set|reset"))
         return setting(&parser);
@@ -303,6 +302,12 @@ static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query,
 
 const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error) {
     return parse(arena, text, false, error);
+}
+
+const SkepAstExpr *skep_parse_expr(SkepArena *arena, const char *text, GError **error) {
+    const SkepAstQuery *query =
+        skep_parse_query(arena, skep_arena_printf(arena, "select (%s\n)", text), error);
+    return query ? query->select.items[0].expr : NULL;
 }
 
 const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error) {

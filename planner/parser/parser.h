@@ -17,5 +17,8 @@ const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **err
 /* A view's text. */
 const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error);
 
+/* A macro's body. */
+const SkepAstExpr *skep_parse_expr(SkepArena *arena, const char *text, GError **error);
+
 /* The words that need backticks to be names, in capitals and in order. */
 const char *const *skep_reserved_words(size_t *n_words);

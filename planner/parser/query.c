@@ -9,102 +9,10 @@ bool skep_grammar_starts_query(const SkepParser *parser, const SkepToken *token)
         if (token->closer && !skep_grammar_match(&parser->tokens[token->closer + 1],
                                                  ")|limit|" SET_OPERATORS "|" TRAILING_CLAUSES))
             return false;
-    return skep_grammar_match(token, "select|with|from|values");
-}
-
-static SkepName alias(SkepParser *parser) {
-    if (take(parser, "as"))
-        return skep_grammar_any_word(parser);
-    bool is_clause = looking_at(parser, TRAILING_CLAUSES "|anti join|semi join|qualify|map|reduce") ||
-                     (looking_at(parser, "limit") && peek(parser, 1)->kind == SKEP_TOKEN_NUMBER);
-    return is_name(parser->token) && !is_clause ? skep_grammar_name(parser) : (SkepName){0};
-}
-
-/* FROM */
-
-static SkepAstSource *joined_sources(SkepParser *parser);
-
-/* Hive takes so many rows of each split, and a table is one split here. */
-static void sample(SkepParser *parser, SkepAstSource *source) {
-    if (!skep_grammar_match(peek(parser, 3), "rows") || !take(parser, "tablesample ("))
-        return;
-    source->is_sampled = true;
-    source->n_sampled_rows = skep_grammar_count(parser, INT64_MAX);
-    expect(parser, "rows )");
-}
-
-static void table_source(SkepParser *parser, SkepAstSource *source) {
-    source->table = skep_grammar_table_name(parser);
-    if (!source->table.database.text)
-        g_ptr_array_add(parser->tables, (void *)source->table.name.text);
-    if (looking_at(parser, "("))
-        skep_grammar_unsupported(parser, peek(parser, 1)->kind == SKEP_TOKEN_STRING
-                                             ? "A list of table properties in FROM"
-                                             : "A table function");
-    if (looking_at(parser, "."))
-        skep_grammar_unsupported(parser, "A metadata table");
-    sample(parser, source);
-    skep_grammar_refuse(parser, "", "tablesample|for system_time|for system_version");
-    SkepName given = alias(parser);
-    source->alias = given.text ? given : source->table.name;
-}
-
-static SkepAstSource *single_source(SkepParser *parser) {
-    SkepAstSource *source = skep_arena_new0(parser->arena, SkepAstSource, 1);
-    source->pos = parser->token->pos;
-    skep_grammar_refuse(parser, "", "uniquejoin|lateral|unnest (");
-    if (!take(parser, "(|table (")) {
-        table_source(parser, source);
-    } else if (skep_grammar_starts_query(parser, parser->token)) {
-        source->kind = SKEP_SOURCE_QUERY;
-        source->query = skep_grammar_query(parser);
-        expect(parser, ")");
-        source->alias = alias(parser);
-        if (source->alias.text && looking_at(parser, "("))
-            source->columns = skep_grammar_names(parser);
-    } else {
-        source = joined_sources(parser);
-        expect(parser, ")");
-    }
-    skep_grammar_refuse(parser, "", "lateral view|tablesample");
-    return source;
-}
-
-static bool join_kind(SkepParser *parser, SkepAstJoinKind *kind) {
-    static const char *const phrases[] = {
-        [SKEP_AST_JOIN_INNER] = ",|join|inner join|cross join",
-        [SKEP_AST_JOIN_LEFT] = "left join|left outer join",
-        [SKEP_AST_JOIN_RIGHT] = "right join|right outer join",
-        [SKEP_AST_JOIN_FULL] = "full join|full outer join",
-        [SKEP_AST_JOIN_SEMI] = "left semi join|semi join",
-        [SKEP_AST_JOIN_ANTI] = "left anti join|anti join",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
-        if (take(parser, phrases[i])) {
-            *kind = (SkepAstJoinKind)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* As in Hive, a comma binds as tightly as JOIN. */
-static SkepAstSource *joined_sources(SkepParser *parser) {
-    SkepAstSource *left = single_source(parser);
-    SkepAstJoinKind kind;
-    for (uint32_t n_joins = 1; join_kind(parser, &kind); n_joins++) {
-        skep_grammar_check_chain(parser, n_joins);
-        SkepAstSource *join = skep_arena_new0(parser->arena, SkepAstSource, 1);
-        *join = (SkepAstSource){.kind = SKEP_SOURCE_JOIN, .pos = left->pos, .join = kind, .left = left};
-        join->right = single_source(parser);
-        if (take(parser, "on"))
-            join->on = skep_grammar_expr(parser);
-        else if (take(parser, "using"))
-            join->columns = skep_grammar_names(parser);
-        left = join;
-    }
-    skep_grammar_refuse(parser, "", "lateral view");
-    return left;
+    /* MAP may also start a call, and either word may be a column's name. */
+    bool is_script = skep_grammar_match(token, "map|reduce") &&
+                     (is_name(token + 1) || skep_grammar_match(token + 1, "* using"));
+    return is_script || skep_grammar_match(token, "select|with|from|values");
 }
 
 /* SELECT */
@@ -127,18 +35,6 @@ static void hints(SkepParser *parser, SkepAstSelect *select) {
     }
 }
 
-/* The members of a grouping set, or the keys in GROUP BY (a, b). */
-static SkepAstExprs grouping_set(SkepParser *parser) {
-    SkepAstExprs set = {0};
-    if (take(parser, "( )"))
-        return set;
-    const SkepAstExpr *expr = skep_grammar_expr(parser);
-    if (expr->kind == SKEP_AST_ROW)
-        return expr->args;
-    skep_arena_append(parser->arena, set.items, set.n, expr);
-    return set;
-}
-
 static void group_by(SkepParser *parser, SkepAstSelect *select) {
     select->has_group_by = true;
     if (looking_at(parser, "rollup (|cube (")) {
@@ -148,13 +44,8 @@ static void group_by(SkepParser *parser, SkepAstSelect *select) {
         expect(parser, ")");
         return;
     }
-    if (!looking_at(parser, "grouping sets")) {
-        do {
-            SkepAstExprs keys = grouping_set(parser);
-            for (uint32_t i = 0; i < keys.n; i++)
-                skep_arena_append(parser->arena, select->group_by.items, select->group_by.n, keys.items[i]);
-        } while (take(parser, ","));
-    }
+    if (!looking_at(parser, "grouping sets"))
+        select->group_by = skep_grammar_keys(parser);
     if (take(parser, "with rollup")) {
         select->grouping = SKEP_GROUP_ROLLUP;
     } else if (take(parser, "with cube")) {
@@ -162,7 +53,7 @@ static void group_by(SkepParser *parser, SkepAstSelect *select) {
     } else if (take(parser, "grouping sets (")) {
         select->grouping = SKEP_GROUP_SETS;
         do
-            skep_arena_append(parser->arena, select->sets, select->n_sets, grouping_set(parser));
+            skep_arena_append(parser->arena, select->sets, select->n_sets, skep_grammar_tuple(parser));
         while (take(parser, ","));
         expect(parser, ")");
     }
@@ -175,34 +66,95 @@ static SkepAstQuery *new_query(SkepParser *parser, SkepAstQueryKind kind, SkepPo
     return query;
 }
 
+static void select_list(SkepParser *parser, SkepAstSelect *select, bool has_aliases) {
+    do {
+        SkepAstSelectItem item = {.expr = skep_grammar_expr(parser)};
+        if (has_aliases && looking_at(parser, "as (") && take(parser, "as"))
+            item.aliases = skep_grammar_names(parser);
+        else if (has_aliases && item.expr->kind != SKEP_AST_STAR)
+            item.alias = skep_grammar_alias(parser);
+        skep_arena_append(parser->arena, select->items, select->n_items, item);
+    } while (take(parser, ","));
+}
+
+static void record_class(SkepParser *parser, const char *word, const char *usual) {
+    if (take(parser, word) && !g_str_has_suffix(skep_grammar_string(parser, NULL), usual))
+        skep_grammar_unsupported(parser, "A RECORDREADER or RECORDWRITER other than that of text");
+}
+
+static const SkepAstTransform *script(SkepParser *parser) {
+    SkepAstTransform *transform = skep_arena_new0(parser->arena, SkepAstTransform, 1);
+    transform->pos = parser->token->pos;
+    skep_grammar_storage(parser, &transform->input);
+    record_class(parser, "recordwriter", ".TextRecordWriter");
+    expect(parser, "using");
+    transform->command = skep_grammar_string(parser, NULL);
+    if (take(parser, "as")) {
+        bool has_parentheses = take(parser, "(");
+        do {
+            struct SkepAstColumn column = {.name = skep_grammar_name(parser)};
+            if (is_name(parser->token) &&
+                !looking_at(parser, "row format|recordreader|limit|" TRAILING_CLAUSES))
+                column.type = skep_grammar_type(parser);
+            skep_arena_append(parser->arena, transform->columns.items, transform->columns.n, column);
+        } while (take(parser, ","));
+        if (has_parentheses)
+            expect(parser, ")");
+    }
+    skep_grammar_storage(parser, &transform->output);
+    record_class(parser, "recordreader", ".TextRecordReader");
+    return transform;
+}
+
+static void select_clause(SkepParser *parser, SkepAstSelect *select) {
+    bool is_script = take(parser, "map|reduce");
+    if (!is_script) {
+        expect(parser, "select");
+        hints(parser, select);
+    }
+    bool is_transform = !is_script && take(parser, "transform (");
+    if (!is_script && !is_transform && !take(parser, "all"))
+        select->distinct = take(parser, "distinct");
+    select_list(parser, select, !is_script);
+    if (is_transform)
+        expect(parser, ")");
+    if (is_script || is_transform)
+        select->transform = script(parser);
+}
+
+static void named_windows(SkepParser *parser, SkepAstSelect *select) {
+    do {
+        struct SkepAstNamedWindow named = {.name = skep_grammar_name(parser)};
+        for (uint32_t i = 0; i < select->n_windows; i++)
+            if (strcmp(select->windows[i].name.text, named.name.text) == 0)
+                skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, named.name.pos,
+                                  "Duplicate definition of window %s is not allowed", named.name.spelling);
+        expect(parser, "as");
+        named.window = skep_grammar_window(parser);
+        skep_arena_append(parser->arena, select->windows, select->n_windows, named);
+        skep_grammar_check_chain(parser, select->n_windows);
+    } while (take(parser, ","));
+}
+
 /* `from` is set if FROM came first. */
 static SkepAstQuery *select_query(SkepParser *parser, const SkepAstSource *from) {
     SkepAstQuery *query = new_query(parser, SKEP_QUERY_SELECT, parser->token->pos);
     SkepAstSelect *select = &query->select;
-    skep_grammar_refuse(parser, "", "map|reduce|lateral view");
-    expect(parser, "select");
-    hints(parser, select);
-    skep_grammar_refuse(parser, "", "transform (");
-    select->distinct = take(parser, "distinct");
-    if (!select->distinct)
-        take(parser, "all");
-    do {
-        SkepAstSelectItem item = {.expr = skep_grammar_expr(parser)};
-        if (looking_at(parser, "as ("))
-            skep_grammar_unsupported(parser, "A table-generating function");
-        if (item.expr->kind != SKEP_AST_STAR)
-            item.alias = alias(parser);
-        skep_arena_append(parser->arena, select->items, select->n_items, item);
-    } while (take(parser, ","));
-    select->from = !from && take(parser, "from") ? joined_sources(parser) : from;
-    skep_grammar_refuse(parser, "", "lateral view");
+    select_clause(parser, select);
+    if (from)
+        select->from = skep_grammar_lateral_views(parser, from);
+    else if (take(parser, "from"))
+        select->from = skep_grammar_from(parser);
     if (take(parser, "where"))
         select->where = skep_grammar_expr(parser);
     if (take(parser, "group by"))
         group_by(parser, select);
     if (take(parser, "having"))
         select->having = skep_grammar_expr(parser);
-    skep_grammar_refuse(parser, "", "window|qualify");
+    if (take(parser, "window"))
+        named_windows(parser, select);
+    if (take(parser, "qualify"))
+        select->qualify = skep_grammar_expr(parser);
     return query;
 }
 
@@ -213,7 +165,7 @@ static SkepAstExprs values_row(SkepParser *parser, SkepNames *names) {
         skep_arena_append(parser->arena, row.items, row.n, skep_grammar_expr(parser));
         if (names)
             skep_arena_append(parser->arena, names->items, names->n,
-                              has_parentheses ? alias(parser) : (SkepName){0});
+                              has_parentheses ? skep_grammar_alias(parser) : (SkepName){0});
     } while (has_parentheses && take(parser, ","));
     if (has_parentheses)
         expect(parser, ")");
@@ -244,41 +196,21 @@ static SkepAstQuery *query_operand(SkepParser *parser, const SkepAstSource *from
     if (take(parser, "values"))
         return values_query(parser, pos);
     if (!take(parser, "("))
-        return select_query(parser, take(parser, "from") ? joined_sources(parser) : NULL);
+        return select_query(parser, take(parser, "from") ? skep_grammar_from(parser) : NULL);
     SkepAstQuery *query = over(parser, SKEP_QUERY_NESTED, skep_grammar_query(parser));
     expect(parser, ")");
     return query;
 }
 
-static void sort_keys(SkepParser *parser, SkepAstQuery *query, bool is_cluster) {
-    do {
-        SkepAstExprs keys = grouping_set(parser);
-        SkepAstSortKey key = {.nulls = is_cluster ? SKEP_NULLS_FIRST : SKEP_NULLS_DEFAULT};
-        if (!is_cluster && !take(parser, "asc"))
-            key.descending = take(parser, "desc");
-        if (take(parser, "nulls first"))
-            key.nulls = SKEP_NULLS_FIRST;
-        else if (take(parser, "nulls last"))
-            key.nulls = SKEP_NULLS_LAST;
-        for (uint32_t i = 0; i < keys.n; i++) {
-            key.expr = keys.items[i];
-            skep_arena_append(parser->arena, query->order, query->n_order, key);
-        }
-    } while (take(parser, ","));
-}
-
 static void trailing_clauses(SkepParser *parser, SkepAstQuery *query) {
-    bool is_cluster = looking_at(parser, "cluster by");
-    if (take(parser, "order by|cluster by"))
-        sort_keys(parser, query, is_cluster);
-    while (!is_cluster && take(parser, query->distribute_by.n ? "," : "distribute by")) {
-        SkepAstExprs keys = grouping_set(parser);
-        for (uint32_t i = 0; i < keys.n; i++)
-            skep_arena_append(parser->arena, query->distribute_by.items, query->distribute_by.n,
-                              keys.items[i]);
+    if (take(parser, "order by")) {
+        skep_grammar_sort_keys(parser, &query->order);
+    } else if (!skep_grammar_cluster_by(parser, &query->order)) {
+        if (take(parser, "distribute by"))
+            query->order.partition = skep_grammar_keys(parser);
+        if (take(parser, "sort by"))
+            skep_grammar_sort_keys(parser, &query->order);
     }
-    if (!query->n_order && take(parser, "sort by"))
-        sort_keys(parser, query, false);
     if (looking_at(parser, TRAILING_CLAUSES))
         skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, parser->token->pos,
                           "A query takes ORDER BY, or CLUSTER BY, or DISTRIBUTE BY and then SORT BY");
@@ -394,7 +326,7 @@ static void insert_target(SkepParser *parser, SkepStatement *statement) {
 
 void skep_grammar_query_statement(SkepParser *parser, SkepStatement *statement) {
     With with = with_clause(parser);
-    const SkepAstSource *from = take(parser, "from") ? joined_sources(parser) : NULL;
+    const SkepAstSource *from = take(parser, "from") ? skep_grammar_from(parser) : NULL;
     if (take(parser, "insert"))
         insert_target(parser, statement);
     SkepAstQuery *query = !from && looking_at(parser, "with")

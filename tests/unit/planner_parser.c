@@ -82,8 +82,9 @@ static void test_errors(void) {
     check_failure("select 1; select 2", SKEP_ERROR_SYNTAX, (SkepPos){1, 10});
     check_failure("create table t (a int) location 'a\\0b'", SKEP_ERROR_SYNTAX, (SkepPos){1, 32});
     check_failure("create table t (a decimal(39))", SKEP_ERROR_SEMANTIC, (SkepPos){1, 26});
-    check_failure("select rank() over (order by a) from t", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 14});
-    check_failure("select 1 from t lateral view explode(a) x", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 16});
+    check_failure("select sum(a) over (rows between 1 following and 1 preceding)", SKEP_ERROR_SEMANTIC,
+                  (SkepPos){1, 20});
+    check_failure("select 1 from t tablesample (1 percent)", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 16});
     check_failure("create table t (a int not null)", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 22});
     check_failure("add jar /it's/a.jar", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 0});
 }
@@ -157,6 +158,13 @@ static const char *const valid[] = {
     "( a ) disable ) partitioned by ( p date ) "
     "clustered by ( a ) sorted by ( a desc ) into 4 buckets row format delimited fields terminated by '\\0' "
     "stored as orc location 'x' tblproperties ( 'a' = 'b' )",
+    "select lag ( a ) ignore nulls over ( w rows between 1 preceding and unbounded following ) , f ( 1 ) "
+    "within group ( order by a ) from t "
+    "tablesample ( bucket 1 out of 2 on a ) lateral view outer explode ( a ) x as b , c , lateral table ( "
+    "values ( 1 , 2 ) ) y ( d , e ) "
+    "window w as ( partition by a order by b desc ) qualify 1",
+    "from ( map a , b row format delimited using 'cat' as ( k int , v ) from t cluster by k ) m select "
+    "transform ( * ) using 'cat' as x , y",
     "create or replace view v ( a comment 'x' ) as select 1",
     "alter table t drop if exists partition ( a < 1 ) , partition ( b = 'x' ) purge",
     "load data local inpath 'x' overwrite into table t partition ( a = 1 )",

@@ -1,0 +1,102 @@
+/* What makes any number of rows from one: table functions, and TRANSFORM's scripts. */
+#include "planner/binder/binding.h"
+#include "storage/metastore/catalog.h"
+
+#define TEXT_SERDE "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
+
+SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const SkepAstExpr *call,
+                                  SkepExprList args, SkepNames names) {
+    const SkepTableFunction *function = skep_table_function_find(call->name.text);
+    if (!function && (skep_function_find(call->name.text) || skep_aggregate_find(call->name.text)))
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, call->pos, "%s is not a table function",
+                         call->name.text);
+    else if (!function)
+        skep_binder_no_such_function(binder, call->name.text, call->pos);
+    const SkepType *type =
+        function && skep_binder_check_count(binder, function->name, args.n, function->min_args,
+                                            function->max_args, call->pos)
+            ? skep_binder_resolve(binder, function->name, function->resolve, args, call->pos)
+            : NULL;
+    if (type && names.n && names.n != type->n_children)
+        skep_binder_fail(binder, SKEP_ERROR_ALIAS_COUNT, names.items[0].pos,
+                         "The number of aliases supplied in the AS clause does not match the number of "
+                         "columns output by the UDTF expected %u aliases but got %u",
+                         type->n_children, names.n);
+    if (!type || binder->error)
+        return skep_binder_no_relation(binder);
+    SkepRelation made = {0};
+    SkepExprList columns = {0};
+    for (uint32_t i = 0; i < type->n_children; i++) {
+        SkepNamedColumn column = {.name = names.n ? names.items[i].text : type->child_names[i]};
+        column.id = skep_query_add_column(binder->query, column.name, type->children[i]);
+        skep_arena_append(binder->arena, made.columns, made.n_columns, column);
+        add_expr(binder, &columns, column_expr(binder, column.id));
+    }
+    made.plan = skep_binder_extend(binder, SKEP_PLAN_GENERATE, input, columns);
+    made.plan->generate =
+        (SkepGenerate){.function = function, .result_type = type, .n_args = args.n, .args = args.items};
+    return made;
+}
+
+/* Without a ROW FORMAT, fields end in tabs. */
+static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage *format, const SkepPlan *plan,
+                                       bool last_takes_rest, SkepPos pos) {
+    if (format->serde && strcmp(format->serde, TEXT_SERDE) != 0)
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "TRANSFORM with the SerDe %s is not supported",
+                         format->serde);
+    const SkepProperty given[] = {
+        {"serialization.format", format->field_delimiter ? format->field_delimiter
+                                 : format->serde         ? "1"
+                                                         : "9"},
+        {"escape.delim", format->escape},
+        {"collection.delim", format->collection_delimiter},
+        {"mapkey.delim", format->map_key_delimiter},
+        {"serialization.null.format", format->null_format},
+        {"serialization.last.column.takes.rest", last_takes_rest ? "true" : NULL},
+    };
+    if (format->line_delimiter && strcmp(format->line_delimiter, "\n") != 0 &&
+        strcmp(format->line_delimiter, "10") != 0)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos, "LINES TERMINATED BY only supports newline '\\n'");
+    SkepProperties properties = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(given); i++)
+        skep_properties_set(&properties, given[i].key, given[i].value, binder->arena);
+    for (uint32_t i = 0; i < format->serde_properties.n; i++)
+        skep_properties_set(&properties, format->serde_properties.items[i].key,
+                            format->serde_properties.items[i].value, binder->arena);
+    SkepField *fields = skep_arena_new0(binder->arena, SkepField, plan->n_outputs);
+    for (uint32_t i = 0; i < plan->n_outputs; i++)
+        fields[i] = binder->query->columns[plan->outputs[i]];
+    SkepLayout layout = {skep_format_by_name("textfile", NULL), plan->n_outputs, fields, properties.n_items,
+                         properties.items};
+    return skep_arena_copy(binder->arena, &layout, sizeof layout);
+}
+
+SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
+                                   SkepExprList args) {
+    static const char *const default_names[] = {"key", "value"};
+    const SkepType *string = skep_type(SKEP_TYPE_STRING);
+    bool has_format = ast->input.delimited || ast->input.serde;
+    for (uint32_t i = 0; i < args.n; i++) /* a nested value goes as JSON, unless a format says otherwise */
+        if (args.items[i]->type->kind == SKEP_TYPE_VOID ||
+            (skep_type_is_nested(args.items[i]->type) && !has_format))
+            args.items[i] = skep_binder_convert(binder, args.items[i], string);
+    input = skep_binder_project(binder, input, args);
+    SkepRelation made = {.plan = skep_plan_new(binder->query, SKEP_PLAN_TRANSFORM, 1, &input)};
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < (ast->columns.n ? ast->columns.n : G_N_ELEMENTS(default_names)); i++) {
+        const struct SkepAstColumn *given = ast->columns.n ? &ast->columns.items[i] : NULL;
+        SkepNamedColumn column = {.name = given ? given->name.text : default_names[i]};
+        if (!g_hash_table_add(names, (void *)column.name))
+            skep_binder_fail(binder, SKEP_ERROR_ALIAS_REPEATED, ast->pos, "Column alias already exists: %s",
+                             column.name);
+        column.id =
+            skep_query_add_column(binder->query, column.name, given && given->type ? given->type : string);
+        skep_arena_append(binder->arena, made.columns, made.n_columns, column);
+        skep_arena_append(binder->arena, made.plan->outputs, made.plan->n_outputs, column.id);
+    }
+    made.plan->transform = (SkepTransform){
+        .command = ast->command,
+        .input = script_layout(binder, &ast->input, input, false, ast->pos),
+        .output = script_layout(binder, &ast->output, made.plan, ast->columns.n == 0, ast->pos)};
+    return made;
+}
