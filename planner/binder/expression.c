@@ -76,12 +76,14 @@ static bool is_result(SkepExprKind kind, SkepExprList args, uint32_t i) {
     return kind == SKEP_EXPR_COALESCE || i % 2 == 1 || i == args.n - 1;
 }
 
-/* Beside a DECIMAL, an integer literal counts for its own digits only. */
+/* Beside a DECIMAL, an integer literal counts for its own digits only, unless the whole is constant. */
 static void narrow_integers(SkepBinder *binder, SkepExprList args) {
-    bool has_decimal = false;
-    for (uint32_t i = 0; i < args.n; i++)
+    bool has_decimal = false, varies = false;
+    for (uint32_t i = 0; i < args.n; i++) {
         has_decimal |= args.items[i]->type->kind == SKEP_TYPE_DECIMAL;
-    for (uint32_t i = 0; i < args.n && has_decimal; i++) {
+        varies |= args.items[i]->kind != SKEP_EXPR_CONSTANT;
+    }
+    for (uint32_t i = 0; i < args.n && has_decimal && varies; i++) {
         const SkepExpr *arg = args.items[i];
         if (arg->kind == SKEP_EXPR_CONSTANT && skep_type_is_integral(arg->type) && !arg->value.is_null)
             args.items[i] = skep_binder_convert(
