@@ -34,6 +34,8 @@ static const char *const operator_names[] = {
     [SKEP_PLAN_LIMIT] = "Limit",                  [SKEP_PLAN_UNION] = "Union",
     [SKEP_PLAN_SHARED] = "Shared Output Operator", [SKEP_PLAN_REFERENCE] = "Shared Input Operator",
     [SKEP_PLAN_EXCHANGE] = "Reduce Output Operator", [SKEP_PLAN_FILE_SINK] = "File Output Operator",
+    [SKEP_PLAN_WINDOW] = "PTF Operator",          [SKEP_PLAN_GENERATE] = "UDTF Operator",
+    [SKEP_PLAN_TRANSFORM] = "Transform Operator",
 };
 static const char *const join_names[] = {
     [SKEP_JOIN_INNER] = "Inner",       [SKEP_JOIN_LEFT] = "Left Outer",       [SKEP_JOIN_RIGHT] = "Right Outer",
@@ -201,6 +203,13 @@ static void print_condition(Printer *printer, uint32_t depth, const SkepConditio
         print_join_filter(printer, depth, "tests", condition->probes[i].filter, condition->probes[i].key);
 }
 
+static const char *field_name(const SkepScan *scan, uint32_t output) {
+    uint32_t field = scan->fields[output];
+    return field == SKEP_FIELD_FILE_NAME      ? "INPUT__FILE__NAME"
+           : field == SKEP_FIELD_BLOCK_OFFSET ? "BLOCK__OFFSET__INSIDE__FILE"
+                                              : scan->table->fields[field].name;
+}
+
 static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
     const SkepScan *scan = &node->scan;
     uint64_t n_files = 0, n_bytes = skep_scan_stored_bytes(scan);
@@ -219,7 +228,7 @@ static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
     if (node->n_outputs) {
         start_line(printer, depth, "columns: ");
         for (uint32_t i = 0; i < node->n_outputs; i++) {
-            const char *name = scan->table->fields[scan->fields[i]].name;
+            const char *name = field_name(scan, i);
             put(printer, i ? ", " : "");
             put_text(printer, name, strlen(name));
         }
@@ -256,17 +265,40 @@ static void print_aggregate(Printer *printer, uint32_t depth, const SkepAggregat
     end_line(printer);
 }
 
-static void print_sort(Printer *printer, uint32_t depth, const SkepSort *sort) {
-    start_line(printer, depth, "keys: ");
-    for (uint32_t i = 0; i < sort->n_keys; i++) {
-        const SkepSortKey *key = &sort->keys[i];
-        put_list(printer, i ? ", " : "", 1, &key->expr, "", key->descending ? " desc" : "");
-        if (key->nulls_first != key->descending)
-            put(printer, key->nulls_first ? " nulls first" : " nulls last");
+static void print_order(Printer *printer, uint32_t depth, const char *label, uint32_t n_keys,
+                        const SkepSortKey *keys) {
+    if (n_keys == 0)
+        return;
+    start_line(printer, depth, label);
+    for (uint32_t i = 0; i < n_keys; i++) {
+        put_list(printer, i ? ", " : "", 1, &keys[i].expr, "", keys[i].descending ? " desc" : "");
+        if (keys[i].nulls_first != keys[i].descending)
+            put(printer, keys[i].nulls_first ? " nulls first" : " nulls last");
     }
     end_line(printer);
-    if (sort->limit != SKEP_NO_LIMIT)
-        print_line(printer, depth, "top n: %" PRIu64, sort->limit);
+}
+
+static void put_bound(Printer *printer, SkepFrameBound bound, const char *unbounded) {
+    put(printer, bound.is_unbounded ? unbounded
+                 : bound.offset     ? skep_arena_printf(printer->arena, "%+" PRId64, bound.offset)
+                                    : "current");
+}
+
+static void print_window(Printer *printer, uint32_t depth, const SkepWindow *window) {
+    print_list(printer, depth, "partition by: ", window->n_partition_keys, window->partition_keys, ", ");
+    print_order(printer, depth, "order by: ", window->n_order_keys, window->order_keys);
+    for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++) {
+        start_line(printer, depth, "window function: ");
+        put(printer, call->function ? call->function->name : call->aggregate->name);
+        put_list(printer, call->distinct ? "(distinct " : "(", call->n_args, call->args, ", ", ")");
+        if (!call->function || call->function->takes_frame) {
+            put(printer, call->frame.is_range ? " range from " : " rows from ");
+            put_bound(printer, call->frame.start, "first");
+            put(printer, " to ");
+            put_bound(printer, call->frame.end, "last");
+        }
+        end_line(printer);
+    }
 }
 
 static void print_details(Printer *printer, uint32_t depth, const SkepPlan *node) {
@@ -292,7 +324,20 @@ static void print_details(Printer *printer, uint32_t depth, const SkepPlan *node
         print_aggregate(printer, depth, &node->aggregate);
         break;
     case SKEP_PLAN_SORT:
-        print_sort(printer, depth, &node->sort);
+        print_order(printer, depth, "keys: ", node->sort.n_keys, node->sort.keys);
+        if (node->sort.limit != SKEP_NO_LIMIT)
+            print_line(printer, depth, "top n: %" PRIu64, node->sort.limit);
+        break;
+    case SKEP_PLAN_WINDOW:
+        print_window(printer, depth, &node->window);
+        break;
+    case SKEP_PLAN_GENERATE:
+        print_line(printer, depth, "function name: %s%s", node->generate.function->name,
+                   node->generate.is_outer ? ", outer" : "");
+        print_list(printer, depth, "arguments: ", node->generate.n_args, node->generate.args, ", ");
+        break;
+    case SKEP_PLAN_TRANSFORM:
+        print_line(printer, depth, "command: %s", node->transform.command);
         break;
     case SKEP_PLAN_LIMIT:
         print_line(printer, depth, "Number of rows: %" PRIu64, node->limit.count);
@@ -392,7 +437,7 @@ static void collect_scans(const SkepPlan *node, bool *seen, GPtrArray *scans) {
 }
 
 static GPtrArray *scans_of(const SkepQuery *query) {
-    g_autofree bool *seen = g_new0(bool, query->n_nodes);
+    bool *seen = skep_arena_new0(query->arena, bool, query->n_nodes);
     GPtrArray *scans = g_ptr_array_new();
     collect_scans(query->root, seen, scans);
     return scans;
@@ -406,7 +451,7 @@ static void qualify_ambiguous_names(Printer *printer) {
         for (uint32_t s = 0; s < scans->len; s++) {
             const SkepPlan *node = scans->pdata[s];
             for (uint32_t i = 0; i < node->n_outputs; i++) {
-                char *name = (char *)node->scan.table->fields[node->scan.fields[i]].name;
+                char *name = (char *)field_name(&node->scan, i);
                 if (round == 0 && !g_hash_table_add(names, name))
                     g_hash_table_add(ambiguous, name);
                 if (round == 1 && g_hash_table_contains(ambiguous, name))

@@ -277,6 +277,56 @@ static SkepPlan *push_through_union(Correlation *correlation, SkepPlan *node, Sk
     return copy;
 }
 
+static void partition_by_domain(SkepBinder *binder, SkepWindow *window, SkepExprList domain) {
+    SkepExprList keys = {0};
+    for (uint32_t i = 0; i < domain.n + window->n_partition_keys; i++)
+        add_expr(binder, &keys, i < domain.n ? domain.items[i] : window->partition_keys[i - domain.n]);
+    window->n_partition_keys = keys.n;
+    window->partition_keys = keys.items;
+}
+
+/* For a WINDOW or GENERATE, which pass all their input's columns on. */
+static SkepPlan *push_through_addition(Correlation *correlation, SkepPlan *node, SkepExprList *domain) {
+    SkepPlan *copy = copy_over(correlation->binder, node, push(correlation, node->children[0], domain));
+    read_domain(correlation, copy, *domain);
+    if (node->kind == SKEP_PLAN_WINDOW)
+        partition_by_domain(correlation->binder, &copy->window, *domain);
+    skep_node_refresh_added(correlation->binder->arena, copy);
+    return copy;
+}
+
+/* Numbers the rows of each value of the domain, in the order of the SORT under the LIMIT if there is one. */
+static SkepPlan *push_through_limit(Correlation *correlation, SkepPlan *node, SkepExprList *domain) {
+    SkepBinder *binder = correlation->binder;
+    SkepPlan *input = node->children[0];
+    if (input->kind == SKEP_PLAN_PROJECT) {
+        SkepPlan *limit =
+            skep_binder_limit(binder, input->children[0], node->limit.offset, node->limit.count);
+        SkepPlan *project = copy_over(binder, input, limit);
+        mark_correlated(correlation, project);
+        return push(correlation, project, domain);
+    }
+    SkepColumnId number = skep_query_add_column(binder->query, "row_number", skep_type(SKEP_TYPE_INT));
+    SkepPlan *window = skep_plan_new(binder->query, SKEP_PLAN_WINDOW, 1, &input);
+    skep_plan_set_outputs(binder->query, window, 1, &number);
+    SkepWindowCall call = {.function = skep_window_function_find("row_number"),
+                           .frame = {.start.is_unbounded = true, .end.is_unbounded = true}};
+    skep_arena_append(binder->arena, window->window.calls, window->window.n_calls, call);
+    if (input->kind == SKEP_PLAN_SORT) {
+        window->window.n_order_keys = input->sort.n_keys;
+        window->window.order_keys = input->sort.keys;
+    }
+    SkepExprList bounds = {0};
+    for (uint32_t is_upper = 0; is_upper < 2; is_upper++) {
+        uint64_t bound = MIN(is_upper ? skep_limit_reach(node) : node->limit.offset, INT32_MAX);
+        add_expr(binder, &bounds,
+                 skep_expr_compare(binder->arena, is_upper ? SKEP_COMPARE_LE : SKEP_COMPARE_GT,
+                                   column_expr(binder, number),
+                                   skep_binder_integer(binder, SKEP_TYPE_INT, (int64_t)bound)));
+    }
+    return skep_binder_filter(binder, push_through_addition(correlation, window, domain), bounds);
+}
+
 static SkepPlan *push(Correlation *correlation, SkepPlan *node, SkepExprList *domain) {
     SkepBinder *binder = correlation->binder;
     *domain = correlation->columns;
@@ -298,9 +348,14 @@ static SkepPlan *push(Correlation *correlation, SkepPlan *node, SkepExprList *do
         return push_through_union(correlation, node, domain);
     case SKEP_PLAN_SORT:
         return push(correlation, node->children[0], domain);
+    case SKEP_PLAN_WINDOW:
+    case SKEP_PLAN_GENERATE:
+        return push_through_addition(correlation, node, domain);
+    case SKEP_PLAN_LIMIT:
+        return push_through_limit(correlation, node, domain);
     default:
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, correlation->pos,
-                         "LIMIT in a correlated subquery is not supported");
+                         "TRANSFORM in a correlated subquery is not supported");
         return node;
     }
 }

@@ -16,8 +16,9 @@ static SkepPlan *exchange(SkepOptimizer *optimizer, SkepPlan *child, SkepExchang
     return node;
 }
 
-static SkepPlan *gather(SkepOptimizer *optimizer, SkepPlan *child) {
-    return exchange(optimizer, child, SKEP_EXCHANGE_GATHER, (SkepExprList){0});
+/* Brings rows with equal keys together: without keys, all rows. */
+static SkepPlan *shuffle(SkepOptimizer *optimizer, SkepPlan *child, SkepExprList keys) {
+    return exchange(optimizer, child, keys.n ? SKEP_EXCHANGE_HASH : SKEP_EXCHANGE_GATHER, keys);
 }
 
 /* A copy of a node with one child, for each task to run on its own rows. */
@@ -50,8 +51,7 @@ static void split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
         partial->outputs[final->n_keys + i] = states;
         call->arg = skep_query_column(query, states);
     }
-    node->children[0] =
-        exchange(optimizer, partial, keys.n ? SKEP_EXCHANGE_HASH : SKEP_EXCHANGE_GATHER, keys);
+    node->children[0] = shuffle(optimizer, partial, keys);
 }
 
 static SkepPlan *shuffle_side(SkepOptimizer *optimizer, SkepPlan *join, uint32_t side) {
@@ -63,8 +63,7 @@ static SkepPlan *shuffle_side(SkepOptimizer *optimizer, SkepPlan *join, uint32_t
             *key = skep_compute_below(optimizer, &join->children[side], *key);
         skep_exprs_add(optimizer, &keys, *key);
     }
-    return exchange(optimizer, join->children[side], keys.n ? SKEP_EXCHANGE_HASH : SKEP_EXCHANGE_GATHER,
-                    keys);
+    return shuffle(optimizer, join->children[side], keys);
 }
 
 static bool distribute(SkepOptimizer *optimizer, SkepPlan *node);
@@ -87,7 +86,7 @@ static bool distribute_join(SkepOptimizer *optimizer, SkepPlan *node) {
 }
 
 static bool distribute_union(SkepOptimizer *optimizer, SkepPlan *node) {
-    g_autofree bool *is_whole = g_new0(bool, node->n_children);
+    bool *is_whole = skep_arena_new0(optimizer->arena, bool, node->n_children);
     bool all_whole = true;
     for (uint32_t i = 0; i < node->n_children; i++) {
         is_whole[i] = distribute(optimizer, node->children[i]);
@@ -99,7 +98,7 @@ static bool distribute_union(SkepOptimizer *optimizer, SkepPlan *node) {
             continue;
         SkepExprList keys = {0};
         skep_exprs_add(optimizer, &keys, skep_expr_boolean(optimizer->arena, true));
-        node->children[i] = exchange(optimizer, node->children[i], SKEP_EXCHANGE_HASH, keys);
+        node->children[i] = shuffle(optimizer, node->children[i], keys);
     }
     return all_whole;
 }
@@ -125,6 +124,11 @@ static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
         split_aggregate(optimizer, node);
         return node->aggregate.n_keys == 0;
     }
+    if (node->kind == SKEP_PLAN_WINDOW) {
+        SkepExprList keys = {node->window.n_partition_keys, node->window.partition_keys};
+        node->children[0] = shuffle(optimizer, node->children[0], keys);
+        return keys.n == 0;
+    }
     if (node->kind != SKEP_PLAN_SORT && node->kind != SKEP_PLAN_LIMIT)
         return false;
     SkepPlan *input = node->children[0];
@@ -135,7 +139,7 @@ static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
     } else if (node->sort.limit <= MAX_TASK_TOP_ROWS) {
         input = copy_for_tasks(optimizer, node);
     }
-    node->children[0] = gather(optimizer, input);
+    node->children[0] = shuffle(optimizer, input, (SkepExprList){0});
     return true;
 }
 

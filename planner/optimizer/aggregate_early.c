@@ -118,7 +118,7 @@ static SkepPlan *try_aggregate(SkepOptimizer *optimizer, SkepPlan *node, void *d
         skep_skip_selections(node->children[0])->kind != SKEP_PLAN_JOIN || !can_split(&node->aggregate) ||
         skep_node_is_pinned(node))
         return node;
-    g_autofree bool *is_used = g_new0(bool, optimizer->query->n_columns);
+    bool *is_used = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_columns);
     Attempt attempt = {optimizer,
                        node,
                        is_used,
@@ -134,7 +134,7 @@ static SkepPlan *try_aggregate(SkepOptimizer *optimizer, SkepPlan *node, void *d
 
     SkepPlan *project = skep_aggregation_replace(&attempt.upper, joins, node, attempt.results);
     SkepPlan *upper = project->children[0];
-    g_autofree bool *is_read = g_new0(bool, optimizer->query->n_columns);
+    bool *is_read = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_columns);
     skep_node_flag_columns(upper, is_read);
     upper->children[0] = skep_select_flagged(optimizer, joins, is_read);
     return skep_order_joins_under(optimizer, project);

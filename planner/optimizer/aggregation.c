@@ -67,7 +67,7 @@ const SkepExpr *skep_aggregation_combine(SkepAggregation *aggregation, const Ske
     SkepOptimizer *optimizer = aggregation->optimizer;
     const SkepExpr *whole =
         skep_aggregation_add_call(aggregation, skep_aggregate_call(optimizer, name, part));
-    if (skep_call_is(call, "count"))
+    if (skep_call_is(call, "count") || skep_call_is(call, "regr_count"))
         return skep_count_or(optimizer, whole, 0);
     return skep_expr_cast(optimizer->arena, whole, call->result_type);
 }

@@ -11,6 +11,7 @@
 #define MAX_ROWS 1e30
 #define DEFAULT_SELECTIVITY 0.25
 #define DEFAULT_RANGE_SELECTIVITY (1.0 / 3)
+#define GENERATED_ROWS 4 /* from each row, by a table function */
 #define DEFAULT_STRING_BYTES 24
 #define DEFAULT_NESTED_BYTES 100
 /* An anti join or an outlier test is written because some rows pass it. */
@@ -183,7 +184,7 @@ static double sampled_combinations(KeyFamily *family) {
 }
 
 double skep_estimate_groups(SkepOptimizer *optimizer, const SkepPlan *input, SkepExprList keys) {
-    g_autofree KeyFamily *families = g_new0(KeyFamily, keys.n + 1);
+    KeyFamily *families = skep_arena_new0(optimizer->arena, KeyFamily, keys.n + 1);
     uint32_t n_families = 0;
     double largest = 1, product = 1, n_rows = MAX(1, input->estimated_rows);
     for (uint32_t i = 0; i < keys.n; i++) {
@@ -406,7 +407,7 @@ static void estimate_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
                                                 (SkepExprList){aggregate->n_keys, aggregate->keys});
     for (uint32_t i = 0; i < aggregate->n_keys; i++) {
         const SkepExpr *key = aggregate->keys[i];
-        if (key->kind == SKEP_EXPR_COLUMN && key->column == node->outputs[i])
+        if (skep_expr_is_column(key, node->outputs[i]))
             continue;
         SkepProfile profile = skep_profile_of(optimizer, key);
         profile.distinct = skep_estimate_distinct(optimizer, node->children[0], key);
@@ -458,7 +459,7 @@ static void estimate_branches(SkepOptimizer *optimizer, SkepPlan *node) {
 }
 
 static void profile_output(SkepOptimizer *optimizer, SkepColumnId output, const SkepExpr *expr) {
-    if (expr->kind == SKEP_EXPR_COLUMN && expr->column == output)
+    if (skep_expr_is_column(expr, output))
         return;
     SkepProfile profile = skep_profile_of(optimizer, expr);
     const SkepExpr *definition = trace_to_sources(optimizer, expr);
@@ -467,20 +468,33 @@ static void profile_output(SkepOptimizer *optimizer, SkepColumnId output, const 
     skep_set_profile(optimizer, output, profile);
 }
 
+static void guess_last_outputs(SkepOptimizer *optimizer, const SkepPlan *node, uint32_t n_outputs) {
+    for (uint32_t i = node->n_outputs - n_outputs; i < node->n_outputs; i++)
+        skep_set_profile(
+            optimizer, node->outputs[i],
+            skep_profile_guess(skep_plan_output_type(optimizer->query, node, i), node->estimated_rows));
+}
+
 void skep_estimate_node(SkepOptimizer *optimizer, SkepPlan *node) {
     if (node->kind == SKEP_PLAN_SCAN)
         return;
-    const SkepPlan *child = node->n_children ? node->children[0] : NULL;
+    if (node->kind == SKEP_PLAN_VALUES) {
+        node->estimated_rows = node->values.n_rows;
+        guess_last_outputs(optimizer, node, node->n_outputs);
+        return;
+    }
     if (node->kind == SKEP_PLAN_REFERENCE)
         node->children[0]->estimated_rows = node->children[0]->children[0]->estimated_rows;
-    node->estimated_rows = child ? child->estimated_rows : node->values.n_rows;
+    node->estimated_rows = node->children[0]->estimated_rows;
     switch (node->kind) {
-    case SKEP_PLAN_VALUES:
-        for (uint32_t i = 0; i < node->n_outputs; i++)
-            skep_set_profile(
-                optimizer, node->outputs[i],
-                skep_profile_guess(skep_plan_output_type(optimizer->query, node, i), node->estimated_rows));
-        return;
+    case SKEP_PLAN_WINDOW:
+    case SKEP_PLAN_GENERATE:
+        node->estimated_rows *= node->kind == SKEP_PLAN_GENERATE ? GENERATED_ROWS : 1;
+        guess_last_outputs(optimizer, node, skep_node_added_columns(node));
+        break;
+    case SKEP_PLAN_TRANSFORM:
+        guess_last_outputs(optimizer, node, node->n_outputs);
+        break;
     case SKEP_PLAN_FILTER:
         node->estimated_rows *=
             selectivity_of_all(optimizer, node->filter.n_conjuncts, node->filter.conjuncts);

@@ -283,7 +283,8 @@ static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *st
         survey.profiles[i] = skep_profile_guess(type, survey.n_rows);
         is_known[i] =
             analysis && scan->scan.fields[i] < table->n_fields && analysis[scan->scan.fields[i]].known;
-        wanted[i] = steering && steering[scan->outputs[i]] && !skep_type_is_nested(type);
+        wanted[i] = steering && steering[scan->outputs[i]] && !skep_type_is_nested(type) &&
+                    scan->scan.fields[i] < SKEP_FIELD_BLOCK_OFFSET;
         wants_sample |= wanted[i] && !is_known[i];
     }
     if (steering && wants_sample && n_bytes > 0 && optimizer->context->sample &&
@@ -345,10 +346,10 @@ static SkepPlan *estimate(SkepOptimizer *optimizer, SkepPlan *node, void *data G
 }
 
 bool skep_gather_statistics(SkepOptimizer *optimizer, GError **error) {
-    g_autofree bool *steering = NULL;
+    bool *steering = NULL;
     if (optimizer->context->explains || skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0 ||
         skep_nodes_of_kind(optimizer, SKEP_PLAN_EXPAND).n > 0) {
-        steering = g_new0(bool, optimizer->query->n_columns + 1);
+        steering = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_columns + 1);
         flag_steering(optimizer, optimizer->query->root, steering);
         SkepPlanList shared = skep_nodes_of_kind(optimizer, SKEP_PLAN_SHARED);
         for (uint32_t i = shared.n; i-- > 0;)

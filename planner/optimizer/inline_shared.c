@@ -4,7 +4,7 @@
 
 void skep_inline_shared(SkepOptimizer *optimizer) {
     SkepPlanList references = skep_nodes_of_kind(optimizer, SKEP_PLAN_REFERENCE);
-    g_autofree uint32_t *n_references = g_new0(uint32_t, optimizer->query->n_nodes);
+    uint32_t *n_references = skep_arena_new0(optimizer->arena, uint32_t, optimizer->query->n_nodes);
     for (uint32_t i = 0; i < references.n; i++)
         n_references[references.items[i]->children[0]->id]++;
     for (uint32_t i = 0; i < references.n; i++) {

@@ -10,7 +10,7 @@
 #define MAX_DEFINITION_NODES 200
 
 typedef enum {
-    LIFT_NAMES,      /* below an outer join's padding, a sort or a limit: only another name for a column */
+    LIFT_NAMES,      /* below an outer join's padding, a sort and the like: only another name for a column */
     LIFT_FROM_JOINS, /* also values that are computed above a join */
     LIFT_ALL,        /* directly below a node that computes its outputs */
 } Lift;
@@ -77,6 +77,8 @@ static SkepPlan *merge(Merger *merger, SkepPlan *node, Lift lift) {
         break;
     case SKEP_PLAN_SORT:
     case SKEP_PLAN_LIMIT:
+    case SKEP_PLAN_WINDOW:
+    case SKEP_PLAN_GENERATE:
         node->children[0] = merge(merger, node->children[0], LIFT_NAMES);
         break;
     case SKEP_PLAN_PROJECT:
@@ -103,6 +105,7 @@ static SkepPlan *merge(Merger *merger, SkepPlan *node, Lift lift) {
 }
 
 void skep_merge_projections(SkepOptimizer *optimizer) {
-    g_autofree const SkepExpr **pending = g_new0(const SkepExpr *, optimizer->query->n_columns);
+    const SkepExpr **pending =
+        skep_arena_new0(optimizer->arena, const SkepExpr *, optimizer->query->n_columns);
     skep_rewrite_trees(optimizer, settle, &(Merger){optimizer, pending});
 }

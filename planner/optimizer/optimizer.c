@@ -37,6 +37,7 @@ static const Pass passes[] = {
     {.name = "order_joins",          .run = skep_order_joins},
     {.name = "aggregate_early",      .run = skep_aggregate_early},
     {.name = "place_join_filters",   .run = skep_place_join_filters},
+    {.name = "share_scans",          .run = skep_share_scans},
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "convert_map_joins",    .run = skep_convert_map_joins},
     {.name = "add_exchanges",        .run = skep_add_exchanges, .is_required = true},

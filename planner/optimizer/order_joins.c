@@ -232,8 +232,8 @@ static Choice choose_sides(Search *search, const Tree *a, const Tree *b) {
 static const Tree *search_greedily(Search *search) {
     SkepArena *arena = search->optimizer->arena;
     size_t n = search->graph.n_relations, last = 0;
-    const Tree *trees[SKEP_MAX_RELATIONS] = {0};        /* NULL once joined into an earlier one */
-    g_autofree Choice *choices = g_new0(Choice, n * n); /* for trees a < b, at a * n + b */
+    const Tree *trees[SKEP_MAX_RELATIONS] = {0};             /* NULL once joined into an earlier one */
+    Choice *choices = skep_arena_new0(arena, Choice, n * n); /* for trees a < b, at a * n + b */
     for (size_t b = 0; b < n; b++) {
         Tree leaf = leaf_tree(&search->graph, b);
         trees[b] = skep_arena_copy(arena, &leaf, sizeof leaf);

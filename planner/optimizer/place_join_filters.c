@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const SkepExpr *key;
-    bool saves_work; /* a join or an aggregate lies between here and the publisher */
+    bool saves_work; /* more than a projection lies between here and the publisher */
     /* Dropping rows under an outer or anti join can make it give other rows, doomed too. Not under a scalar
      * subquery, which might fail on one. */
     bool allows_doomed_rows;
@@ -80,7 +80,7 @@ static SkepPlan *descend_definitions(Placement *placement, SkepPlan *node, Desce
         Descent below = descent;
         below.key =
             skep_expr_inline(optimizer, descent.key, &outputs, skep_node_definitions(optimizer, node, i));
-        below.saves_work |= node->kind == SKEP_PLAN_AGGREGATE;
+        below.saves_work |= node->kind != SKEP_PLAN_PROJECT && node->kind != SKEP_PLAN_UNION;
         if (!below.key || (node->kind != SKEP_PLAN_UNION && !skep_expr_fits(below.key, MAX_KEY_NODES)))
             return probe_above(placement, node, descent);
         node->children[i] = descend(placement, node->children[i], below);
@@ -108,6 +108,8 @@ static SkepPlan *descend(Placement *placement, SkepPlan *node, Descent descent) 
     case SKEP_PLAN_PROJECT:
     case SKEP_PLAN_EXPAND:
     case SKEP_PLAN_AGGREGATE:
+    case SKEP_PLAN_WINDOW:
+    case SKEP_PLAN_GENERATE:
     case SKEP_PLAN_UNION:
         return descend_definitions(placement, node, descent);
     default:

@@ -41,7 +41,7 @@ static SkepPlan *prune_exactly(SkepOptimizer *optimizer, SkepPlan *node, bool *n
 }
 
 static SkepPlan *prune_union(SkepOptimizer *optimizer, SkepPlan *node, bool *needed) {
-    g_autofree const SkepColumnId **kept = g_new(const SkepColumnId *, node->n_children);
+    const SkepColumnId **kept = skep_arena_new0(optimizer->arena, const SkepColumnId *, node->n_children);
     for (uint32_t i = 0; i < node->n_children; i++)
         kept[i] =
             keep_items(optimizer->arena, node, needed, node->children[i]->outputs, sizeof(SkepColumnId), 1);
@@ -61,6 +61,18 @@ static bool prune_calls(SkepPlan *node, bool *needed) {
     aggregate->n_calls = n_kept;
     flag_all(aggregate->n_keys, node->outputs, needed);
     return aggregate->n_keys + n_kept > 0;
+}
+
+/* Returns false if none is left. */
+static bool prune_window_calls(SkepPlan *node, const bool *needed) {
+    SkepWindow *window = &node->window;
+    const SkepColumnId *results = node->outputs + node->n_outputs - window->n_calls;
+    uint32_t n_kept = 0;
+    for (uint32_t i = 0; i < window->n_calls; i++)
+        if (needed[results[i]])
+            window->calls[n_kept++] = window->calls[i];
+    window->n_calls = n_kept;
+    return n_kept > 0;
 }
 
 static SkepPlan *prune(SkepOptimizer *optimizer, SkepPlan *node, bool *needed) {
@@ -102,6 +114,14 @@ static SkepPlan *prune(SkepOptimizer *optimizer, SkepPlan *node, bool *needed) {
         break;
     case SKEP_PLAN_UNION:
         return prune_union(optimizer, node, needed);
+    case SKEP_PLAN_WINDOW:
+        if (!prune_window_calls(node, needed))
+            return prune(optimizer, node->children[0], needed);
+        break;
+    case SKEP_PLAN_GENERATE:
+        flag_all(skep_node_added_columns(node), node->outputs + node->children[0]->n_outputs, needed);
+        break;
+    case SKEP_PLAN_TRANSFORM:
     case SKEP_PLAN_FILE_SINK:
         node->children[0] = prune_to(optimizer, node->children[0], node->children[0]->n_outputs,
                                      node->children[0]->outputs, needed);
@@ -113,7 +133,8 @@ static SkepPlan *prune(SkepOptimizer *optimizer, SkepPlan *node, bool *needed) {
     skep_node_flag_columns(node, needed);
 
     bool stores_input = node->kind == SKEP_PLAN_JOIN || node->kind == SKEP_PLAN_SORT ||
-                        node->kind == SKEP_PLAN_LIMIT || node->kind == SKEP_PLAN_SHARED;
+                        node->kind == SKEP_PLAN_LIMIT || node->kind == SKEP_PLAN_SHARED ||
+                        node->kind == SKEP_PLAN_WINDOW;
     for (uint32_t i = 0; i < node->n_children; i++)
         node->children[i] = (stores_input ? prune_exactly : prune)(optimizer, node->children[i], needed);
     if (node->kind != SKEP_PLAN_JOIN)
@@ -124,7 +145,7 @@ static SkepPlan *prune(SkepOptimizer *optimizer, SkepPlan *node, bool *needed) {
 void skep_prune_columns(SkepOptimizer *optimizer) {
     SkepQuery *query = optimizer->query;
     SkepPlanList shared = skep_nodes_of_kind(optimizer, SKEP_PLAN_SHARED);
-    g_autofree bool *needed = g_new0(bool, query->n_columns + 1);
+    bool *needed = skep_arena_new0(optimizer->arena, bool, query->n_columns + 1);
     query->root = prune_to(optimizer, query->root, query->root->n_outputs, query->root->outputs, needed);
     for (uint32_t i = shared.n; i-- > 0;)
         prune(optimizer, shared.items[i], needed);

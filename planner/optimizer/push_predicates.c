@@ -163,7 +163,7 @@ static SkepPlan *push_keeping_outputs(Pusher *pusher, SkepPlan *node, Predicates
     return skep_select(pusher->optimizer, push(pusher, node, predicates), n_outputs, outputs);
 }
 
-/* For a PROJECT, EXPAND, AGGREGATE or UNION. */
+/* For the kinds of node that skep_node_definitions() takes. */
 static SkepPlan *push_through(Pusher *pusher, SkepPlan *node, Predicates predicates) {
     bool *passed = skep_arena_new0(pusher->optimizer->arena, bool, predicates.n);
     bool is_union = node->kind == SKEP_PLAN_UNION;
@@ -171,6 +171,7 @@ static SkepPlan *push_through(Pusher *pusher, SkepPlan *node, Predicates predica
         Predicates below = restate(pusher, node, i, predicates, passed);
         node->children[i] = (is_union ? push_keeping_outputs : push)(pusher, node->children[i], below);
     }
+    skep_node_refresh_outputs(pusher->optimizer, node);
     Predicates above = {0};
     for (uint32_t i = 0; i < predicates.n; i++)
         if (!passed[i])
@@ -266,16 +267,12 @@ static void simplify_kind(SkepOptimizer *optimizer, SkepPlan *node, Predicates p
     skep_join_face_left(node);
 }
 
-static bool is_column(const SkepExpr *expr, SkepColumnId column) {
-    return expr->kind == SKEP_EXPR_COLUMN && expr->column == column;
-}
-
 /* Whether `expr` is `key IS NULL` for a right key, which is so just for the rows that found no match. */
 static bool selects_unmatched(const SkepJoin *join, const SkepExpr *expr) {
     if (expr->kind != SKEP_EXPR_IS_NULL || expr->args[0]->kind != SKEP_EXPR_COLUMN)
         return false;
     for (uint32_t i = 0; i < join->n_keys; i++)
-        if (!join->keys[i].nulls_match && is_column(join->keys[i].right, expr->args[0]->column))
+        if (!join->keys[i].nulls_match && skep_expr_is_column(join->keys[i].right, expr->args[0]->column))
             return true;
     return false;
 }
@@ -289,7 +286,8 @@ static SkepPlan *convert_to_semi(SkepOptimizer *optimizer, SkepPlan *node, Predi
         if (predicates.items[i].role == ROLE_WITNESS)
             continue;
         bool is_negated = expr->kind == SKEP_EXPR_NOT;
-        if (join->kind == SKEP_JOIN_MARK && is_column(is_negated ? expr->args[0] : expr, join->mark)) {
+        if (join->kind == SKEP_JOIN_MARK &&
+            skep_expr_is_column(is_negated ? expr->args[0] : expr, join->mark)) {
             const SkepExpr *mark = skep_expr_boolean(optimizer->arena, !is_negated);
             join->kind = is_negated ? SKEP_JOIN_ANTI : SKEP_JOIN_SEMI;
             join->null_aware &= is_negated;
@@ -336,7 +334,8 @@ static bool hand_down(Pusher *pusher, Predicate predicate, const SkepColumnIndex
 /* Whether it only compares one column with constants, and so holds for any column equal to that one. */
 static bool only_compares(const SkepExpr *expr, SkepColumnId column) {
     if (expr->kind == SKEP_EXPR_COMPARE || expr->kind == SKEP_EXPR_IN)
-        return is_column(expr->args[0], column) && expr->args[expr->n_args - 1]->kind == SKEP_EXPR_CONSTANT;
+        return skep_expr_is_column(expr->args[0], column) &&
+               expr->args[expr->n_args - 1]->kind == SKEP_EXPR_CONSTANT;
     if (expr->kind != SKEP_EXPR_AND && expr->kind != SKEP_EXPR_OR && expr->kind != SKEP_EXPR_NOT)
         return false;
     for (uint32_t i = 0; i < expr->n_args; i++)
@@ -469,6 +468,8 @@ static SkepPlan *push(Pusher *pusher, SkepPlan *node, Predicates predicates) {
     case SKEP_PLAN_PROJECT:
     case SKEP_PLAN_EXPAND:
     case SKEP_PLAN_AGGREGATE:
+    case SKEP_PLAN_WINDOW:
+    case SKEP_PLAN_GENERATE:
     case SKEP_PLAN_UNION:
         return push_through(pusher, node, predicates);
     case SKEP_PLAN_JOIN:

@@ -205,6 +205,16 @@ void skep_node_visit_exprs(SkepPlan *node, void (*visit)(const SkepExpr **slot, 
         for (uint32_t i = 0; i < node->sort.n_keys; i++)
             visit(&node->sort.keys[i].expr, data);
         break;
+    case SKEP_PLAN_WINDOW:
+        visit_all(node->window.n_partition_keys, node->window.partition_keys, visit, data);
+        for (uint32_t i = 0; i < node->window.n_order_keys; i++)
+            visit(&node->window.order_keys[i].expr, data);
+        for (uint32_t i = 0; i < node->window.n_calls; i++)
+            visit_all(node->window.calls[i].n_args, node->window.calls[i].args, visit, data);
+        break;
+    case SKEP_PLAN_GENERATE:
+        visit_all(node->generate.n_args, node->generate.args, visit, data);
+        break;
     case SKEP_PLAN_EXCHANGE:
         visit_all(node->exchange.n_keys, node->exchange.keys, visit, data);
         break;
@@ -243,6 +253,14 @@ static const SkepExpr *define_output(SkepOptimizer *optimizer, const SkepPlan *n
         return node->expand.exprs[i];
     case SKEP_PLAN_AGGREGATE:
         return i < node->aggregate.n_keys ? node->aggregate.keys[i] : NULL;
+    case SKEP_PLAN_WINDOW:
+        for (uint32_t k = 0; k < node->window.n_partition_keys; k++)
+            if (skep_expr_is_column(node->window.partition_keys[k], node->outputs[i]))
+                return node->window.partition_keys[k];
+        return NULL;
+    case SKEP_PLAN_GENERATE:
+        return i < node->children[0]->n_outputs ? skep_query_column(optimizer->query, node->outputs[i])
+                                                : NULL;
     case SKEP_PLAN_UNION:
         return skep_query_column(optimizer->query, node->children[child]->outputs[i]);
     default:
@@ -275,12 +293,51 @@ static void refresh_join_outputs(SkepOptimizer *optimizer, SkepPlan *node) {
     node->outputs = outputs;
 }
 
+uint32_t skep_node_added_columns(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_WINDOW     ? node->window.n_calls
+           : node->kind == SKEP_PLAN_GENERATE ? node->generate.result_type->n_children
+                                              : 0;
+}
+
+void skep_node_refresh_added(SkepArena *arena, SkepPlan *node) {
+    const SkepPlan *child = node->children[0];
+    uint32_t n_added = skep_node_added_columns(node), n_outputs = child->n_outputs + n_added;
+    SkepColumnId *outputs = skep_arena_new0(arena, SkepColumnId, n_outputs);
+    for (uint32_t i = 0; i < n_outputs; i++)
+        outputs[i] =
+            i < child->n_outputs ? child->outputs[i] : node->outputs[node->n_outputs - (n_outputs - i)];
+    node->n_outputs = n_outputs;
+    node->outputs = outputs;
+}
+
 void skep_node_refresh_outputs(SkepOptimizer *optimizer, SkepPlan *node) {
     if (skep_plan_passes_columns(node))
         skep_plan_set_outputs(optimizer->query, node, node->children[0]->n_outputs,
                               node->children[0]->outputs);
     else if (node->kind == SKEP_PLAN_JOIN)
         refresh_join_outputs(optimizer, node);
+    else if (node->kind == SKEP_PLAN_WINDOW || node->kind == SKEP_PLAN_GENERATE)
+        skep_node_refresh_added(optimizer->arena, node);
+}
+
+SkepExprList skep_columns_of(SkepOptimizer *optimizer, const SkepPlan *node) {
+    SkepExprList columns = {node->n_outputs,
+                            skep_arena_new0(optimizer->arena, const SkepExpr *, node->n_outputs)};
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        columns.items[i] = skep_query_column(optimizer->query, node->outputs[i]);
+    return columns;
+}
+
+SkepPlan *skep_node_like(SkepOptimizer *optimizer, SkepPlanKind kind, SkepPlanList children,
+                         SkepExprList exprs) {
+    SkepQuery *query = optimizer->query;
+    SkepPlan *node = skep_plan_new(query, kind, children.n, children.items);
+    node->n_outputs = exprs.n;
+    node->outputs = skep_arena_new0(optimizer->arena, SkepColumnId, exprs.n);
+    for (uint32_t i = 0; i < exprs.n; i++)
+        node->outputs[i] =
+            skep_query_add_column(query, skep_expr_name(query, exprs.items[i]), exprs.items[i]->type);
+    return node;
 }
 
 SkepPlan *skep_project_new(SkepOptimizer *optimizer, SkepPlan *child, uint32_t n_outputs,
@@ -321,8 +378,7 @@ SkepPlan *skep_select_flagged(SkepOptimizer *optimizer, SkepPlan *child, const b
 SkepPlan *skep_skip_selections(SkepPlan *node) {
     for (; node->kind == SKEP_PLAN_PROJECT; node = node->children[0])
         for (uint32_t i = 0; i < node->n_outputs; i++) {
-            const SkepExpr *expr = node->project.exprs[i];
-            if (expr->kind != SKEP_EXPR_COLUMN || expr->column != node->outputs[i])
+            if (!skep_expr_is_column(node->project.exprs[i], node->outputs[i]))
                 return node;
         }
     return node;
@@ -373,7 +429,7 @@ static void collect(SkepOptimizer *optimizer, SkepPlan *node, SkepPlanKind kind,
 
 SkepPlanList skep_nodes_of_kind(SkepOptimizer *optimizer, SkepPlanKind kind) {
     SkepPlanList nodes = {0};
-    g_autofree bool *seen = g_new0(bool, optimizer->query->n_nodes);
+    bool *seen = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_nodes);
     collect(optimizer, optimizer->query->root, kind, seen, &nodes);
     return nodes;
 }
@@ -388,7 +444,8 @@ static SkepPlan *rewrite_in_order(SkepOptimizer *optimizer, SkepPlan *node, Skep
 SkepPlan *skep_rewrite_children(SkepOptimizer *optimizer, SkepPlan *node, SkepRewrite rewrite, void *data) {
     if (node->kind == SKEP_PLAN_REFERENCE)
         return node;
-    bool by_position = node->kind == SKEP_PLAN_UNION || node->kind == SKEP_PLAN_FILE_SINK;
+    bool by_position = node->kind == SKEP_PLAN_UNION || node->kind == SKEP_PLAN_FILE_SINK ||
+                       node->kind == SKEP_PLAN_TRANSFORM;
     for (uint32_t i = 0; i < node->n_children; i++)
         node->children[i] = by_position ? rewrite_in_order(optimizer, node->children[i], rewrite, data)
                                         : rewrite(optimizer, node->children[i], data);

@@ -57,6 +57,10 @@ typedef enum { SKEP_USES_NONE, SKEP_USES_INSIDE, SKEP_USES_OUTSIDE, SKEP_USES_BO
 
 /* Whether its columns are in the index. */
 SkepColumnUse skep_expr_uses(const SkepExpr *expr, const SkepColumnIndex *index);
+static inline bool skep_expr_is_column(const SkepExpr *expr, SkepColumnId column) {
+    return expr->kind == SKEP_EXPR_COLUMN && expr->column == column;
+}
+
 /* What EXPLAIN calls a new column that holds it. */
 static inline const char *skep_expr_name(const SkepQuery *query, const SkepExpr *expr) {
     return expr->kind == SKEP_EXPR_COLUMN ? query->columns[expr->column].name : "_value";
@@ -81,10 +85,13 @@ void skep_node_visit_exprs(SkepPlan *node, void (*visit)(const SkepExpr **slot, 
 void skep_node_flag_columns(SkepPlan *node, bool *flags);
 bool skep_node_is_pinned(SkepPlan *node);
 bool skep_node_has_outputs(const SkepPlan *node, uint32_t n_outputs, const SkepColumnId *outputs);
-/* Each output of `node` in terms of one child's columns, for a PROJECT, EXPAND, AGGREGATE, UNION or
+/* Each output in terms of one child's columns, for a PROJECT, EXPAND, AGGREGATE, WINDOW, GENERATE, UNION or
  * REFERENCE. Testing a definition below the node is like testing the output above it; NULL where there is no
  * such. */
 const SkepExpr **skep_node_definitions(SkepOptimizer *optimizer, const SkepPlan *node, uint32_t child);
+/* How many outputs a WINDOW or GENERATE has after its child's; and the refreshing of such a node. */
+uint32_t skep_node_added_columns(const SkepPlan *node);
+void skep_node_refresh_added(SkepArena *arena, SkepPlan *node);
 /* After its children have changed: a node that passes columns on gets all that they offer. */
 void skep_node_refresh_outputs(SkepOptimizer *optimizer, SkepPlan *node);
 
@@ -93,6 +100,11 @@ static inline uint64_t skep_limit_reach(const SkepPlan *node) {
     return node->limit.offset + MIN(node->limit.count, SKEP_NO_LIMIT - node->limit.offset);
 }
 
+/* Its outputs as expressions, in a list that cannot grow. */
+SkepExprList skep_columns_of(SkepOptimizer *optimizer, const SkepPlan *node);
+/* A node with a new column for each of the expressions, and its other fields zero. */
+SkepPlan *skep_node_like(SkepOptimizer *optimizer, SkepPlanKind kind, SkepPlanList children,
+                         SkepExprList exprs);
 /* `exprs` is kept, not copied. */
 SkepPlan *skep_project_new(SkepOptimizer *optimizer, SkepPlan *child, uint32_t n_outputs,
                            const SkepColumnId *outputs, const SkepExpr **exprs);

@@ -13,19 +13,6 @@ typedef struct {
     SkepAggregateCall *calls;
 } Grouping;
 
-/* A node with a new column for each of the expressions. */
-static SkepPlan *node_like(SkepOptimizer *optimizer, SkepPlanKind kind, SkepPlanList children,
-                           SkepExprList exprs) {
-    SkepQuery *query = optimizer->query;
-    SkepPlan *node = skep_plan_new(query, kind, children.n, children.items);
-    node->n_outputs = exprs.n;
-    node->outputs = skep_arena_new0(optimizer->arena, SkepColumnId, exprs.n);
-    for (uint32_t i = 0; i < exprs.n; i++)
-        node->outputs[i] =
-            skep_query_add_column(query, skep_expr_name(query, exprs.items[i]), exprs.items[i]->type);
-    return node;
-}
-
 static SkepExprList restate_keys(SkepOptimizer *optimizer, SkepExprList keys, const SkepColumnIndex *outputs,
                                  const SkepExpr *const *definitions) {
     SkepExprList restated = {0};
@@ -100,8 +87,8 @@ static SkepPlan *group_branch(SkepOptimizer *optimizer, SkepPlan *node, Grouping
         (is_expand && input->estimated_rows < MIN_ROWS_PER_GROUP * groups->estimated_rows))
         return NULL;
 
-    SkepPlan *expand = node_like(optimizer, SKEP_PLAN_EXPAND, (SkepPlanList){1, &groups},
-                                 (SkepExprList){cells.n / n_sets, cells.items});
+    SkepPlan *expand = skep_node_like(optimizer, SKEP_PLAN_EXPAND, (SkepPlanList){1, &groups},
+                                      (SkepExprList){grouping.keys.n + grouping.n_calls, cells.items});
     for (uint32_t i = 0; i < cells.n; i++)
         cells.items[i] =
             skep_expr_cast(optimizer->arena, cells.items[i],
@@ -112,19 +99,13 @@ static SkepPlan *group_branch(SkepOptimizer *optimizer, SkepPlan *node, Grouping
     return expand;
 }
 
-static SkepExprList columns_of(SkepOptimizer *optimizer, const SkepPlan *node) {
-    SkepExprList columns = {0};
-    for (uint32_t i = 0; i < node->n_outputs; i++)
-        skep_exprs_add(optimizer, &columns, skep_query_column(optimizer->query, node->outputs[i]));
-    return columns;
-}
-
 /* The same for an EXPAND beside VALUES, which is how a grand total gets its row even from no input. */
 static SkepPlan *group_union(SkepOptimizer *optimizer, SkepPlan *node, Grouping grouping) {
     if (skep_skip_selections(node->children[0])->kind != SKEP_PLAN_EXPAND)
         return NULL;
     SkepColumnIndex outputs = skep_index_outputs(optimizer, node);
-    SkepPlanList branches = {0};
+    SkepPlanList branches = {node->n_children,
+                             skep_arena_new0(optimizer->arena, SkepPlan *, node->n_children)};
     for (uint32_t i = 0; i < node->n_children; i++) {
         const SkepExpr **definitions = skep_node_definitions(optimizer, node, i);
         Grouping below = grouping;
@@ -133,10 +114,10 @@ static SkepPlan *group_union(SkepOptimizer *optimizer, SkepPlan *node, Grouping 
         SkepPlan *branch = group_branch(optimizer, node->children[i], below);
         if (!branch)
             return NULL;
-        skep_arena_append(optimizer->arena, branches.items, branches.n, branch);
+        branches.items[i] = branch;
     }
     SkepPlan *whole =
-        node_like(optimizer, SKEP_PLAN_UNION, branches, columns_of(optimizer, branches.items[0]));
+        skep_node_like(optimizer, SKEP_PLAN_UNION, branches, skep_columns_of(optimizer, branches.items[0]));
     skep_estimate_node(optimizer, whole);
     return whole;
 }
@@ -156,7 +137,7 @@ static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *data G_
     if (!parts)
         return node;
 
-    SkepExprList columns = columns_of(optimizer, parts);
+    SkepExprList columns = skep_columns_of(optimizer, parts);
     SkepAggregation upper = {.optimizer = optimizer};
     for (uint32_t i = 0; i < aggregate->n_keys; i++) {
         const SkepType *type = skep_plan_output_type(optimizer->query, node, i);

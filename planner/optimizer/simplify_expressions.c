@@ -74,7 +74,7 @@ static const SkepExpr *membership_test(SkepExprKind kind, const SkepExpr *expr) 
 /* x = 1 OR x = 2 becomes x IN (1, 2), and x <> 1 AND x <> 2 its negation. */
 static void merge_membership_tests(SkepOptimizer *optimizer, SkepExprKind kind, SkepExprList *operands) {
     g_autoptr(GHashTable) by_subject = g_hash_table_new(skep_expr_hash, skep_expr_equal);
-    g_autofree SkepExprList *merged = g_new0(SkepExprList, operands->n);
+    SkepExprList *merged = skep_arena_new0(optimizer->arena, SkepExprList, operands->n);
     uint32_t n_kept = 0;
     for (uint32_t i = 0; i < operands->n; i++) {
         const SkepExpr *test = membership_test(kind, operands->items[i]);

@@ -1,6 +1,7 @@
 /* Rewrites the aggregates that the executor does not run: avg becomes a sum over a count, and DISTINCT
  * becomes a grouping of its own below. Equal calls are computed once. */
 #include "planner/optimizer/aggregation.h"
+#include "planner/optimizer/join.h"
 #include "planner/optimizer/passes.h"
 
 static const SkepExpr *add_part(SkepAggregation *aggregation, const char *name, const SkepExpr *arg,
@@ -10,22 +11,27 @@ static const SkepExpr *add_part(SkepAggregation *aggregation, const char *name, 
     return skep_aggregation_add_call(aggregation, call);
 }
 
-static const SkepExpr *add_average(SkepAggregation *aggregation, const SkepAggregateCall *call) {
-    SkepArena *arena = aggregation->optimizer->arena;
-    const SkepType *real = skep_type(SKEP_TYPE_DOUBLE);
-    bool is_decimal = call->result_type->kind == SKEP_TYPE_DECIMAL;
+/* What to sum and count for an average of type `type`. */
+static const SkepExpr *average_term(SkepArena *arena, const SkepExpr *arg, const SkepType *type) {
+    if (type->kind == SKEP_TYPE_DECIMAL)
+        return arg;
     /* A sum of narrow integers is exact and fast. One of BIGINTs could overflow where their mean cannot. */
-    const SkepExpr *term = call->arg;
-    if (term->kind == SKEP_EXPR_CAST && term->type == real && skep_type_is_integral(term->args[0]->type))
-        term = term->args[0];
-    if (!is_decimal && !(skep_type_is_integral(term->type) && term->type->kind != SKEP_TYPE_BIGINT))
-        term = skep_expr_cast(arena, call->arg, real);
+    const SkepExpr *term = arg->kind == SKEP_EXPR_CAST && arg->type == type ? arg->args[0] : arg;
+    bool is_narrow = skep_type_is_integral(term->type) && term->type->kind != SKEP_TYPE_BIGINT;
+    return is_narrow ? term : skep_expr_cast(arena, arg, type);
+}
 
-    const SkepExpr *sum = add_part(aggregation, "sum", term, call->distinct);
-    const SkepExpr *count = add_part(aggregation, "count", term, call->distinct);
-    const SkepExpr *args[] = {is_decimal ? sum : skep_expr_cast(arena, sum, real),
-                              skep_expr_cast(arena, count, is_decimal ? skep_type_decimal(19, 0) : real)};
-    return skep_expr_call(arena, skep_function_find("/"), call->result_type, 2, args);
+static const SkepExpr *average_of(SkepArena *arena, const SkepExpr *sum, const SkepExpr *count,
+                                  const SkepType *type) {
+    bool is_decimal = type->kind == SKEP_TYPE_DECIMAL;
+    const SkepExpr *args[] = {is_decimal ? sum : skep_expr_cast(arena, sum, type),
+                              skep_expr_cast(arena, count, is_decimal ? skep_type_decimal(19, 0) : type)};
+    return skep_expr_call(arena, skep_function_find("/"), type, 2, args);
+}
+
+/* Has the node's input compute an expression that is about to be used twice, if it is volatile. */
+static const SkepExpr *stabilize(SkepOptimizer *optimizer, SkepPlan *node, const SkepExpr *expr) {
+    return expr->flags & SKEP_FN_VOLATILE ? skep_compute_below(optimizer, &node->children[0], expr) : expr;
 }
 
 /* One column of the EXPAND: `value` in projection number `projection`, and NULL in the others. */
@@ -131,36 +137,138 @@ static SkepPlan *split_distinct(SkepOptimizer *optimizer, SkepPlan *node) {
     return skep_aggregation_replace(&upper, groups, node, results);
 }
 
-/* An EXPAND would draw a volatile key again for each copy of a row. */
-static void compute_volatile_keys(SkepOptimizer *optimizer, SkepPlan *node) {
-    for (uint32_t i = 0; i < node->aggregate.n_keys; i++)
-        if (node->aggregate.keys[i]->flags & SKEP_FN_VOLATILE)
-            node->aggregate.keys[i] =
-                skep_compute_below(optimizer, &node->children[0], node->aggregate.keys[i]);
+static SkepPlan *reference_to(SkepOptimizer *optimizer, SkepPlan *shared, SkepExprList *columns) {
+    SkepPlan *reference = skep_node_like(optimizer, SKEP_PLAN_REFERENCE, (SkepPlanList){1, &shared},
+                                         skep_columns_of(optimizer, shared));
+    reference->reference.columns =
+        skep_arena_copy(optimizer->arena, shared->outputs, shared->n_outputs * sizeof(SkepColumnId));
+    *columns = skep_columns_of(optimizer, reference);
+    return reference;
 }
 
-static SkepPlan *split(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
-    if (node->kind != SKEP_PLAN_AGGREGATE || node->aggregate.n_calls == 0)
-        return node;
-    compute_volatile_keys(optimizer, node);
+/* For plain calls that have no greatest result: they and the DISTINCT ones each group the input, which is
+ * stored, and their groups are joined. */
+static SkepPlan *aggregate_apart(SkepOptimizer *optimizer, SkepPlan *node) {
+    const SkepAggregate *aggregate = &node->aggregate;
+    uint32_t n_keys = aggregate->n_keys;
+    SkepExprList inputs = {0}, condition = {0};
+    for (uint32_t i = 0; i < node->n_outputs; i++) {
+        const SkepExpr *input = i < n_keys ? aggregate->keys[i] : aggregate->calls[i - n_keys].arg;
+        skep_exprs_add(optimizer, &inputs, input ? input : skep_expr_boolean(optimizer->arena, true));
+    }
+    SkepPlan *project =
+        skep_node_like(optimizer, SKEP_PLAN_PROJECT, (SkepPlanList){1, node->children}, inputs);
+    project->project.exprs = inputs.items;
+    SkepPlan *shared = skep_plan_new(optimizer->query, SKEP_PLAN_SHARED, 1, &project), *sides[2];
+    const SkepExpr **results = skep_arena_new0(optimizer->arena, const SkepExpr *, node->n_outputs);
+    for (uint32_t is_distinct = 0; is_distinct < 2; is_distinct++) {
+        SkepExprList columns;
+        SkepPlan *reference = reference_to(optimizer, shared, &columns);
+        SkepAggregation side = {.optimizer = optimizer};
+        for (uint32_t i = 0; i < columns.n; i++) {
+            if (i < n_keys) {
+                const SkepExpr *key = skep_aggregation_add_new_key(&side, columns.items[i]);
+                if (is_distinct)
+                    skep_exprs_add(
+                        optimizer, &condition,
+                        skep_expr_compare(optimizer->arena, SKEP_COMPARE_NOT_DISTINCT, results[i], key));
+                results[i] = key;
+            } else if (aggregate->calls[i - n_keys].distinct == is_distinct) {
+                SkepAggregateCall call = aggregate->calls[i - n_keys];
+                call.arg = call.arg ? columns.items[i] : NULL;
+                results[i] = skep_aggregation_add_call(&side, call);
+            }
+        }
+        sides[is_distinct] = split_distinct(optimizer, skep_aggregation_finish(&side, reference));
+    }
+    SkepPlan *join = skep_plan_new(optimizer->query, SKEP_PLAN_JOIN, 2, sides);
+    skep_join_set_condition(optimizer, join, condition);
+    skep_node_refresh_outputs(optimizer, join);
+    return skep_project_new(optimizer, join, node->n_outputs, node->outputs, results);
+}
+
+static SkepPlan *split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
     SkepAggregation merged = {.optimizer = optimizer};
     for (uint32_t i = 0; i < node->aggregate.n_keys; i++)
-        skep_aggregation_add_key(&merged, node->aggregate.keys[i], node->outputs[i]);
+        skep_aggregation_add_key(&merged, stabilize(optimizer, node, node->aggregate.keys[i]),
+                                 node->outputs[i]);
     const SkepExpr **results = skep_arena_new0(optimizer->arena, const SkepExpr *, node->aggregate.n_calls);
+    bool has_distinct = false, has_plain_collection = false;
     for (uint32_t i = 0; i < node->aggregate.n_calls; i++) {
         SkepAggregateCall call = node->aggregate.calls[i];
         call.distinct &= call.arg && !call.function->ignores_duplicates;
-        if (!skep_call_is(&call, "avg")) {
+        has_distinct |= call.distinct;
+        has_plain_collection |= !call.distinct && skep_type_is_nested(call.result_type);
+        if (!call.arg || !skep_call_is(&call, "avg")) {
             results[i] = skep_aggregation_add_call(&merged, call);
             continue;
         }
-        if (call.arg->flags & SKEP_FN_VOLATILE)
-            call.arg = skep_compute_below(optimizer, &node->children[0], call.arg);
-        results[i] = add_average(&merged, &call);
+        const SkepExpr *term =
+            average_term(optimizer->arena, stabilize(optimizer, node, call.arg), call.result_type);
+        const SkepExpr *sum = add_part(&merged, "sum", term, call.distinct);
+        results[i] = average_of(optimizer->arena, sum, add_part(&merged, "count", term, call.distinct),
+                                call.result_type);
     }
     SkepPlan *project = skep_aggregation_replace(&merged, node->children[0], node, results);
-    project->children[0] = split_distinct(optimizer, project->children[0]);
+    project->children[0] = (has_distinct && has_plain_collection ? aggregate_apart : split_distinct)(
+        optimizer, project->children[0]);
     return project;
+}
+
+/* The calls of a WINDOW that is being rebuilt. */
+typedef struct {
+    SkepOptimizer *optimizer;
+    uint32_t n_calls, n_outputs;
+    SkepWindowCall *calls;
+    SkepColumnId *outputs;
+} WindowCalls;
+
+static const SkepExpr *add_window_call(WindowCalls *window, SkepWindowCall call, SkepColumnId output) {
+    skep_arena_append(window->optimizer->arena, window->calls, window->n_calls, call);
+    skep_arena_append(window->optimizer->arena, window->outputs, window->n_outputs, output);
+    return skep_query_column(window->optimizer->query, output);
+}
+
+static const SkepExpr *add_window_part(WindowCalls *window, SkepWindowCall call, const char *name,
+                                       const SkepExpr *term) {
+    SkepAggregateCall part = skep_aggregate_call(window->optimizer, name, term);
+    call.aggregate = part.function;
+    call.args = skep_arena_copy(window->optimizer->arena, &part.arg, sizeof(void *));
+    return add_window_call(window, call,
+                           skep_query_add_column(window->optimizer->query, name, part.result_type));
+}
+
+static SkepPlan *split_window(SkepOptimizer *optimizer, SkepPlan *node) {
+    SkepWindow *window = &node->window;
+    /* The exchange below reads the partition keys too. */
+    for (uint32_t i = 0; i < window->n_partition_keys; i++)
+        window->partition_keys[i] = stabilize(optimizer, node, window->partition_keys[i]);
+    WindowCalls calls = {.optimizer = optimizer};
+    SkepExprList results = skep_columns_of(optimizer, node);
+    for (uint32_t i = 0; i < window->n_calls; i++) {
+        SkepWindowCall call = window->calls[i];
+        const SkepExpr **result = &results.items[results.n - window->n_calls + i];
+        if (!call.aggregate || !g_str_equal(call.aggregate->name, "avg")) {
+            add_window_call(&calls, call, (*result)->column);
+            continue;
+        }
+        const SkepType *type = (*result)->type;
+        const SkepExpr *term = average_term(optimizer->arena, stabilize(optimizer, node, call.args[0]), type);
+        const SkepExpr *sum = add_window_part(&calls, call, "sum", term);
+        *result = average_of(optimizer->arena, sum, add_window_part(&calls, call, "count", term), type);
+    }
+    SkepPlan *project = skep_project_new(optimizer, node, node->n_outputs, node->outputs, results.items);
+    window->n_calls = calls.n_calls;
+    window->calls = calls.calls;
+    skep_plan_set_outputs(optimizer->query, node, calls.n_outputs, calls.outputs);
+    skep_node_refresh_outputs(optimizer, node);
+    return project;
+}
+
+static SkepPlan *split(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
+    if (node->kind == SKEP_PLAN_AGGREGATE && node->aggregate.n_calls > 0)
+        return split_aggregate(optimizer, node);
+    return node->kind == SKEP_PLAN_WINDOW ? split_window(optimizer, node) : node;
 }
 
 void skep_split_aggregates(SkepOptimizer *optimizer) {

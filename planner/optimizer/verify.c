@@ -72,14 +72,16 @@ static void check_join(Verifier *verifier, SkepPlan *node) {
 }
 
 static void check_outputs(Verifier *verifier, SkepPlan *node) {
-    const SkepPlan *child = node->n_children ? node->children[0] : NULL;
     verifier->round++;
     for (uint32_t i = 0; i < node->n_outputs; i++) {
         require(verifier, verifier->marks[node->outputs[i]] != verifier->round, "repeats an output");
         verifier->marks[node->outputs[i]] = verifier->round;
     }
-    if (child && skep_plan_passes_columns(node))
-        require(verifier, skep_node_has_outputs(node, child->n_outputs, child->outputs),
+    uint32_t n_added = skep_node_added_columns(node);
+    if (skep_plan_passes_columns(node) || n_added)
+        require(verifier,
+                node->n_outputs >= n_added &&
+                    skep_node_has_outputs(node->children[0], node->n_outputs - n_added, node->outputs),
                 "does not have its child's outputs");
     for (uint32_t i = 0; node->kind == SKEP_PLAN_UNION && i < node->n_children; i++)
         require(verifier, node->children[i]->n_outputs == node->n_outputs, "has a branch of another width");
@@ -114,8 +116,8 @@ static void check_node(Verifier *verifier, SkepPlan *node) {
 }
 
 bool skep_verify_plan(SkepOptimizer *optimizer, bool is_physical, GError **error) {
-    g_autofree bool *seen = g_new0(bool, optimizer->query->n_nodes);
-    g_autofree uint32_t *marks = g_new0(uint32_t, optimizer->query->n_columns + 1);
+    bool *seen = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_nodes);
+    uint32_t *marks = skep_arena_new0(optimizer->arena, uint32_t, optimizer->query->n_columns + 1);
     Verifier verifier = {.optimizer = optimizer, .is_physical = is_physical, .seen = seen, .marks = marks};
     check_node(&verifier, optimizer->query->root);
     return !verifier.fault || skep_fail(error, SKEP_ERROR_INTERNAL, "node %u, of kind %d, %s",

@@ -148,3 +148,18 @@ def test_only_optional_passes_can_be_disabled(session):
         session.execute("SELECT 1")
     session.run("SET skep.optimizer.disabled.passes=order_joins")
     assert session.value("SELECT 1") == "1"
+
+
+def test_the_branches_of_a_union_share_one_scan(analyze):
+    plan = analyze(
+        "SELECT id FROM sale WHERE qty = 1 AND item < 99 UNION ALL SELECT buyer FROM sale WHERE item = 1 "
+        "UNION ALL SELECT max(id) FROM sale WHERE qty = 2"
+    )
+    assert len(scans(plan, "sale")) == 1
+
+
+def test_a_limit_in_a_correlated_subquery_counts_for_each_row(analyze):
+    analyze(
+        "SELECT i.id, (SELECT s.id + 1 FROM sale s WHERE s.item = i.id ORDER BY s.id DESC LIMIT 1 OFFSET 2) "
+        "FROM item i WHERE brand = 3"
+    )
