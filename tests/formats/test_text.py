@@ -121,8 +121,8 @@ def test_what_is_not_text_is_never_read_as_text(session, tmp_path, name, content
 
 def test_a_property_that_is_not_built_is_refused_by_name(session, tmp_path):
     (tmp_path / "data").write_text("1\n")
-    with pytest.raises(SqlError, match="serialization.encoding") as refusal:
-        attach(session, tmp_path, "a string", properties="'serialization.encoding'='GBK'")
+    with pytest.raises(SqlError, match="record.delimiter") as refusal:
+        attach(session, tmp_path, "a string", properties="'textinputformat.record.delimiter'='#'")
         rows(session)
     assert refusal.value.state == UNSUPPORTED
 
@@ -145,3 +145,56 @@ def test_a_delimiter_in_a_value_is_escaped_or_refused(session, tmp_path):
     attach(session, tmp_path, "a string, b string", r"ESCAPED BY '\\'")
     session.run(insert)
     assert rows(session) == [("a|b", "c\nd\\")]
+
+
+NESTED_COLUMNS = "a array<int>, m map<string,int>, s struct<i:int,t:string>, aa array<array<string>>"
+NESTED_FORMAT = "COLLECTION ITEMS TERMINATED BY ',' MAP KEYS TERMINATED BY ':'"
+
+
+def test_odd_nested_fields(session, tmp_path):
+    (tmp_path / "data").write_text(
+        "1,2,\\N,x,|a:1,b,a:2,\\N:3,c:\\N,d:4:5,|1,x,y|a:b,c,,\\N\n|||\n\\N|\\N|\\N|\\N\n,|:|\\N,|:\n"
+    )
+    attach(session, tmp_path, NESTED_COLUMNS, NESTED_FORMAT)
+    assert rows(session) == [
+        (
+            "[1,2,null,null,null]",
+            '{"a":1,"b":null,"c":null,"d":null,"":null}',
+            '{"i":1,"t":"x"}',
+            '[["a","b"],["c"],[],null]',
+        ),
+        ("[]", "{}", '{"i":null,"t":null}', "[]"),
+        (None,) * 4,
+        ("[null,null]", '{"":null}', '{"i":null,"t":""}', '[["",""]]'),
+    ]
+
+
+def test_only_separators_that_would_cut_a_value_need_escaping(session, tmp_path):
+    columns = "s string, m map<string,string>, u uniontype<int,string>"
+    attach(session, tmp_path, columns, NESTED_FORMAT)
+    session.run("INSERT INTO t SELECT 'a,b', map('k', 'http://x'), create_union(1, 1, 'c,d')")
+    insert = "INSERT INTO t SELECT 'z', map('k:1', 'a,b'), create_union(0, 1, 'x')"
+    with pytest.raises(SqlError, match="column m"):
+        session.run(insert)
+    attach(session, tmp_path, columns, r"ESCAPED BY '\\' " + NESTED_FORMAT)
+    session.run(insert)
+    assert sorted(rows(session)) == [
+        ("a,b", '{"k":"http://x"}', '{1:"c,d"}'),
+        ("z", '{"k:1":"a,b"}', "{0:1}"),
+    ]
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("ISO8859_1", "née"), ("GBK", "亅中")])
+def test_other_encodings(session, tmp_path, encoding, word):
+    """The second byte of 亅 is the delimiter's."""
+    expected = [(str(number), word * 3) for number in range(9000)]
+    text = "\n".join([*map("|".join, expected), "footer"])
+    (tmp_path / "data.gz").write_bytes(gzip.compress(text.encode(encoding)))
+    properties = f"'serialization.encoding'='{encoding}', 'skip.footer.line.count'='1'"
+    attach(session, tmp_path, "id int, name string", properties=properties)
+    assert rows(session) == expected
+    session.run(f"INSERT OVERWRITE TABLE t VALUES (1, '{word}')")
+    [path] = [path for path in tmp_path.iterdir() if path.is_file()]
+    assert path.read_bytes() == f"1|{word}\n\n".encode(encoding)
+    with pytest.raises(SqlError, match=r"U\+0E01"):
+        session.run("INSERT INTO t VALUES (1, 'ก')")

@@ -3,12 +3,17 @@
 
 #include "storage/formats/format.h"
 
+#define SKEP_TEXT_LEVELS 63
+
 typedef struct {
-    char delimiter, escape;
+    char separators[SKEP_TEXT_LEVELS]; /* between fields, and then within them by level */
+    char escape;
     bool has_escape;
-    bool last_takes_rest;  /* delimiters in the last field are part of it */
-    bool has_base64;       /* for BINARY */
-    const char *null_text; /* borrowed from the layout */
+    bool last_takes_rest;       /* separators in the last field are part of it */
+    bool has_base64;            /* for BINARY */
+    bool has_extended_booleans; /* T, F, 1 and 0 */
+    char encoding[32];          /* as iconv names it; empty for UTF-8 */
+    const char *null_text;      /* borrowed from the layout */
     size_t null_length;
     uint32_t n_header_lines, n_footer_lines;
 } SkepTextDialect;

@@ -78,7 +78,12 @@ SKEP_INLINE uint64_t read_dates(Words *restrict words, size_t n, int64_t *restri
 
 static void parse_any(const SkepTextFields *fields, const SkepType *type, size_t i, void *out, size_t width) {
     SkepValue value = {.is_null = true};
-    if (skep_bit_get(fields->valid, i))
+    char first = g_ascii_toupper(fields->text[fields->spans[i].start]);
+    if (type->kind == SKEP_TYPE_BOOLEAN && fields->dialect->has_extended_booleans &&
+        fields->spans[i].length == 1)
+        value =
+            (SkepValue){.is_null = !first || !strchr("TF10", first), .integer = first == 'T' || first == '1'};
+    else if (skep_bit_get(fields->valid, i))
         value = skep_parse_value(fields->text + fields->spans[i].start, fields->spans[i].length, type,
                                  fields->environment);
     if (value.is_null) {

@@ -7,7 +7,7 @@ typedef struct {
     const SkepTextDialect *dialect;
     const SkepEnvironment *environment;
     const char *text;
-    const SkepSpan *spans;
+    SkepSpan *spans;
     uint32_t n_fields;
     uint64_t *valid; /* clear for a NULL, whose span is empty */
 } SkepTextFields;

@@ -198,7 +198,7 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
                  .n_marks = 1,
                  .n_wanted = n_lines,
                  .follows_cr = *(const char *)lines->text.buffer.data == '\r',
-                 .delimiter = (char)(dialect ? dialect->delimiter : '\n'),
+                 .delimiter = (char)(dialect ? dialect->separators[0] : '\n'),
                  .escape = (char)(dialect ? dialect->escape : 0),
                  .has_escape = dialect && dialect->has_escape};
     for (;;) {

@@ -2,8 +2,8 @@
  * block. */
 #include "storage/formats/text/text.h"
 
-#include "storage/formats/text/fields.h"
 #include "storage/formats/text/lines.h"
+#include "storage/formats/text/nested.h"
 #include "storage/formats/text/writer.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
@@ -13,7 +13,9 @@
 typedef struct {
     SkepFileIndex base;
     bool is_compressed;
-    uint64_t start, end; /* without the header and footer, unless it is compressed */
+    bool is_stream;      /* it is compressed or has an encoding, so it can only be read from its start */
+    uint64_t start, end; /* without the header and footer, unless it is a stream */
+    uint64_t n_lines;    /* between a stream's header and footer; UINT64_MAX if it has no footer */
     uint64_t block_bytes[];
 } Index;
 
@@ -21,6 +23,7 @@ typedef struct {
     SkepReadSpec spec;
     SkepTextDialect dialect;
     SkepTextLines lines;
+    uint64_t n_lines_left;
     uint64_t **counted; /* by field: NULL, or the rows of the window whose bad value has been counted */
 } Reader;
 
@@ -79,15 +82,30 @@ static bool skip_header(SkepTextLines *lines, const SkepTextDialect *dialect, GE
            skep_text_lines_skip(lines, dialect->n_header_lines, error);
 }
 
-static bool find_start(const SkepFileStatus *file, SkepInput *input, const SkepTextDialect *dialect,
-                       uint64_t *start, GError **error) {
+static SkepTextSource source_of(const Index *index, const SkepFileStatus *file, SkepInput *input,
+                                const SkepTextDialect *dialect) {
+    return (SkepTextSource){.path = file->path,
+                            .input = input,
+                            .end = index->end,
+                            .is_compressed = index->is_compressed,
+                            .encoding = *dialect->encoding ? dialect->encoding : NULL};
+}
+
+/* Finds where the header ends, or for a stream, how many lines there are between it and the footer. */
+static bool survey(Index *index, const SkepFileStatus *file, SkepInput *input, const SkepTextDialect *dialect,
+                   GError **error) {
     SkepBudget budget = {.limit_bytes = (size_t)1 << 30};
-    SkepTextLines lines = {.source = {.path = file->path, .input = input, .end = file->size},
-                           .limit = UINT64_MAX,
-                           .budget = &budget};
+    SkepTextLines lines = {
+        .source = source_of(index, file, input, dialect), .limit = UINT64_MAX, .budget = &budget};
     bool ok = skip_header(&lines, dialect, error);
-    if (ok)
-        *start = MIN(skep_text_lines_offset(&lines), file->size);
+    if (ok && !index->is_stream) {
+        index->start = MIN(skep_text_lines_offset(&lines), file->size);
+    } else if (ok && dialect->n_footer_lines > 0) {
+        uint64_t n_lines = 0;
+        while ((ok = skep_text_lines_advance(&lines, SKEP_BATCH_ROWS, error)) && lines.n_lines > 0)
+            n_lines += lines.n_lines;
+        index->n_lines = n_lines - MIN(n_lines, dialect->n_footer_lines);
+    }
     skep_text_lines_clear(&lines);
     return ok;
 }
@@ -116,26 +134,23 @@ static bool find_end(SkepInput *input, uint32_t n_lines, uint64_t start, uint64_
 static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
                                 GError **error) {
     SkepTextDialect dialect;
-    bool is_compressed;
-    uint64_t start = 0, end = file->size;
+    Index head = {.end = file->size, .n_lines = UINT64_MAX};
     if (!skep_text_dialect_init(&dialect, layout, error) ||
-        !check_contents(file, input, &is_compressed, error))
+        !check_contents(file, input, &head.is_compressed, error))
         return NULL;
-    if (is_compressed && dialect.n_footer_lines > 0) {
-        skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                       "skip.footer.line.count is not supported for compressed file %s", file->path);
-        return NULL;
-    }
-    if (!is_compressed && (!find_start(file, input, &dialect, &start, error) ||
-                           !find_end(input, dialect.n_footer_lines, start, &end, error)))
+    head.is_stream = head.is_compressed || *dialect.encoding;
+    if ((file->size > 0 && !survey(&head, file, input, &dialect, error)) ||
+        (!head.is_stream && !find_end(input, dialect.n_footer_lines, head.start, &head.end, error)))
         return NULL;
 
-    uint32_t n_blocks = is_compressed ? end > 0 : (uint32_t)((end - start + BLOCK_BYTES - 1) / BLOCK_BYTES);
+    uint64_t n_bytes = head.end - head.start;
+    uint32_t n_blocks = head.is_stream ? n_bytes > 0 : (uint32_t)((n_bytes + BLOCK_BYTES - 1) / BLOCK_BYTES);
     size_t size = sizeof(Index) + n_blocks * sizeof(uint64_t);
-    Index *index = g_malloc(size);
-    *index = (Index){{n_blocks, NULL, index->block_bytes, size}, is_compressed, start, end};
+    Index *index = memcpy(g_malloc(size), &head, sizeof head);
+    index->base =
+        (SkepFileIndex){.n_blocks = n_blocks, .block_bytes = index->block_bytes, .memory_bytes = size};
     for (uint32_t i = 0; i < n_blocks; i++)
-        index->block_bytes[i] = i + 1 < n_blocks ? BLOCK_BYTES : end - start - i * BLOCK_BYTES;
+        index->block_bytes[i] = i + 1 < n_blocks ? BLOCK_BYTES : n_bytes - i * BLOCK_BYTES;
     return &index->base;
 }
 
@@ -163,19 +178,17 @@ static void *reader_open(const SkepReadSpec *spec, GError **error) {
     Reader *reader = g_new0(Reader, 1);
     reader->spec = *spec;
     reader->counted = g_new0(uint64_t *, spec->layout->n_fields);
-    /* A later block starts a byte early, to see whether its first byte starts a line. */
+    reader->n_lines_left = index->n_lines;
+    bool ok = skep_text_dialect_init(&reader->dialect, spec->layout, error);
     uint64_t start = index->start + spec->block * BLOCK_BYTES;
     SkepTextLines *lines = &reader->lines;
-    lines->source = (SkepTextSource){.path = spec->file->path,
-                                     .input = spec->input,
-                                     .offset = start - (spec->block > 0),
-                                     .end = index->end,
-                                     .is_compressed = index->is_compressed};
+    lines->source = source_of(index, spec->file, spec->input, &reader->dialect);
+    lines->source.offset =
+        start - (spec->block > 0); /* to see whether the block's first byte starts a line */
     lines->dialect = spec->n_wanted > 0 ? &reader->dialect : NULL;
-    lines->limit = index->is_compressed ? UINT64_MAX : start + index->block_bytes[spec->block];
+    lines->limit = index->is_stream ? UINT64_MAX : start + index->block_bytes[spec->block];
     lines->budget = spec->budget;
-    if (!skep_text_dialect_init(&reader->dialect, spec->layout, error) ||
-        (index->is_compressed && !skip_header(lines, &reader->dialect, error)) ||
+    if (!ok || (index->is_stream && !skip_header(lines, &reader->dialect, error)) ||
         (spec->block > 0 && !skep_text_lines_skip_fragment(lines, error)))
         g_clear_pointer(&reader, reader_close);
     return reader;
@@ -184,9 +197,11 @@ static void *reader_open(const SkepReadSpec *spec, GError **error) {
 static bool reader_advance(void *state, uint32_t *n_rows, GError **error) {
     Reader *reader = state;
     forget_counted(reader);
-    if (!skep_text_lines_advance(&reader->lines, reader->spec.window_rows, error))
+    if (!skep_text_lines_advance(&reader->lines,
+                                 (uint32_t)MIN(reader->spec.window_rows, reader->n_lines_left), error))
         return false;
     *n_rows = reader->lines.n_lines;
+    reader->n_lines_left -= *n_rows;
     return true;
 }
 
@@ -242,15 +257,9 @@ static void count_bad_values(Reader *reader, uint32_t field, const uint32_t *row
 }
 
 static const SkepVector *reader_read(void *state, uint32_t field, const SkepSelection *selection,
-                                     SkepArena *arena, GError **error) {
+                                     SkepArena *arena, GError **error G_GNUC_UNUSED) {
     Reader *reader = state;
     const SkepField *column = &reader->spec.layout->fields[field];
-    if (skep_type_is_nested(column->type)) {
-        skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                       "Reading column %s of type %s from text is not supported", column->name,
-                       column->type->name);
-        return NULL;
-    }
     const uint32_t *rows = selection ? selection->rows : NULL;
     uint32_t n_rows = selection ? selection->n_rows : reader->lines.n_lines;
     SkepSpan *spans = skep_arena_array(arena, SkepSpan, n_rows);
@@ -261,7 +270,7 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
         locate_rows(reader, field, true, rows, &fields, spans);
     else
         locate_rows(reader, field, false, rows, &fields, spans);
-    const SkepVector *vector = skep_text_parse_fields(&fields, column->type, arena);
+    const SkepVector *vector = skep_text_parse_any(&fields, column->type, 1, arena);
     if (vector->valid)
         count_bad_values(reader, field, rows, &fields);
     return vector;

@@ -6,12 +6,13 @@
 #include "storage/formats/bytes.h"
 #include "storage/formats/text/dialect.h"
 
+#define ALWAYS_SPECIAL ((uint64_t)1 << SKEP_TEXT_LEVELS)
 #define BUFFERED_BYTES ((size_t)256 << 10)
 
 typedef struct {
     SkepWriteSpec spec;
     SkepTextDialect dialect;
-    bool is_special[256];
+    uint64_t meanings[256]; /* of each byte: a bit for each level that it separates, or ALWAYS_SPECIAL */
     SkepBytes out;
 } Writer;
 
@@ -26,26 +27,19 @@ static bool write_blank_lines(Writer *writer, uint32_t n_lines, GError **error) 
 }
 
 void *skep_text_writer_open(const SkepWriteSpec *spec, GError **error) {
-    for (uint32_t i = 0; i < spec->layout->n_fields; i++) {
-        const SkepField *field = &spec->layout->fields[i];
-        if (skep_type_is_nested(field->type)) {
-            skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                           "Writing column %s of type %s as text is not supported", field->name,
-                           field->type->name);
-            return NULL;
-        }
-    }
     g_autofree Writer *writer = g_new0(Writer, 1);
     writer->spec = *spec;
     SkepTextDialect *dialect = &writer->dialect;
     if (!skep_text_dialect_init(dialect, spec->layout, error) ||
         !write_blank_lines(writer, dialect->n_header_lines, error))
         return NULL;
-    writer->is_special['\n'] = writer->is_special['\r'] = writer->is_special[(uint8_t)dialect->delimiter] =
-        true;
-    writer->is_special[(uint8_t)dialect->escape] |= dialect->has_escape;
-    if (spec->is_verbatim && !dialect->has_escape)
-        memset(writer->is_special, false, sizeof writer->is_special);
+    for (unsigned level = 0; level < SKEP_TEXT_LEVELS; level++)
+        writer->meanings[(uint8_t)dialect->separators[level]] |= (uint64_t)1 << level;
+    writer->meanings['\n'] = writer->meanings['\r'] = ALWAYS_SPECIAL;
+    if (dialect->has_escape)
+        writer->meanings[(uint8_t)dialect->escape] = ALWAYS_SPECIAL;
+    else if (spec->is_verbatim)
+        memset(writer->meanings, 0, sizeof writer->meanings);
     return g_steal_pointer(&writer);
 }
 
@@ -64,90 +58,157 @@ static const SkepVector *encode_base64(const SkepVector *binary, SkepArena *aren
     return encoded;
 }
 
-static bool fail_unwritable(const SkepField *field, char byte, GError **error) {
-    const char *what =
-        byte == '\n' || byte == '\r' ? "a line end" : "the table's delimiter or escape character";
-    const char *advice = skep_type_is_text(field->type)
+/* The same shape, with every primitive value as its text. */
+static const SkepVector *render(const Writer *writer, const SkepVector *vector, const SkepType *type,
+                                SkepArena *arena) {
+    if (!skep_type_is_nested(type)) {
+        const SkepVector *strings = skep_format_vector(arena, vector, type, writer->spec.environment);
+        return type->kind == SKEP_TYPE_BINARY && writer->dialect.has_base64 ? encode_base64(strings, arena)
+                                                                            : strings;
+    }
+    vector = skep_vector_pack_list(arena, vector);
+    SkepVector *rendered = skep_vector_alias(arena, vector);
+    rendered->children = skep_arena_copy(arena, vector->children, vector->n_children * sizeof(void *));
+    for (uint32_t i = 0; i < type->n_children; i++)
+        rendered->children[i] = render(writer, vector->children[i], type->children[i], arena);
+    return rendered;
+}
+
+/* Where a value is being written. */
+typedef struct {
+    const SkepField *field;
+    const SkepType *type;
+    uint32_t level;    /* of the separator that a nested value would use */
+    uint64_t specials; /* the meanings that would cut it short */
+} Place;
+
+static bool fail_unwritable(const Place *place, char byte, GError **error) {
+    const char *what = byte == '\n' || byte == '\r' ? "a line end" : "one of the table's delimiters";
+    const char *advice = skep_type_is_text(place->type)
                              ? "declare the table with ESCAPED BY '\\\\', or store it as Parquet"
                              : "choose another delimiter, or store the table as Parquet";
     return skep_fail(error, SKEP_ERROR_DATA, "A value of column %s holds %s, which would corrupt its row: %s",
-                     field->name, what, advice);
+                     place->field->name, what, advice);
 }
 
-/* Returns the end of what it wrote. Only text is unescaped when it is read. */
-static uint8_t *write_escaped(const Writer *writer, uint32_t column, const SkepString *value, uint8_t *out,
-                              GError **error) {
-    const SkepTextDialect *dialect = &writer->dialect;
-    const SkepField *field = &writer->spec.layout->fields[column];
-    bool takes_rest = dialect->last_takes_rest && column + 1 == writer->spec.layout->n_fields;
+/* There is room. Only text is unescaped when it is read. */
+static bool write_escaped(Writer *writer, const Place *place, const SkepString *value, GError **error) {
+    char *out = writer->out.buffer.data;
     const char *bytes = skep_string_bytes(value);
     for (uint32_t i = 0; i < value->length; i++) {
         char byte = bytes[i];
-        if (writer->is_special[(uint8_t)byte] && !(takes_rest && byte == dialect->delimiter)) {
+        if (writer->meanings[(uint8_t)byte] & place->specials) {
             bool is_ambiguous = byte == 'n' || byte == 'r';
-            if (!dialect->has_escape || !skep_type_is_text(field->type) || is_ambiguous) {
-                fail_unwritable(field, byte, error);
-                return NULL;
-            }
-            *out++ = (uint8_t)dialect->escape;
+            if (!writer->dialect.has_escape || !skep_type_is_text(place->type) || is_ambiguous)
+                return fail_unwritable(place, byte, error);
+            out[writer->out.size++] = writer->dialect.escape;
             byte = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte);
         }
-        *out++ = (uint8_t)byte;
+        out[writer->out.size++] = byte;
     }
-    return out;
+    return true;
 }
 
-static bool write_field(Writer *writer, uint32_t column, const SkepVector *strings, uint32_t row, char end,
-                        GError **error) {
-    const SkepTextDialect *dialect = &writer->dialect;
-    const SkepString *value = (const SkepString *)strings->data + row;
-    uint8_t *start = skep_bytes_room(&writer->out, writer->spec.budget,
-                                     2 * (size_t)value->length + dialect->null_length + 1, error);
-    if (!start)
+SKEP_INLINE bool write_string(Writer *writer, const Place *place, const SkepString *value, GError **error) {
+    size_t length = value->length;
+    uint8_t *out = skep_bytes_room(&writer->out, writer->spec.budget, 2 * length, error);
+    if (!out)
         return false;
-    uint8_t *out;
-    if (skep_vector_is_null(strings, row)) {
-        out = mempcpy(start, dialect->null_text, dialect->null_length);
-    } else {
-        const uint8_t *bytes = (const uint8_t *)skep_string_bytes(value);
-        size_t length = value->length;
-        bool has_special = false;
-        for (size_t i = 0; i < length; i++) {
-            has_special |= writer->is_special[bytes[i]];
-            start[i] = bytes[i];
-        }
-        out = has_special ? write_escaped(writer, column, value, start, error) : start + length;
-        if (!out)
-            return false;
+    const uint8_t *bytes = (const uint8_t *)skep_string_bytes(value);
+    uint64_t meanings = 0;
+    for (size_t i = 0; i < length; i++) {
+        meanings |= writer->meanings[bytes[i]];
+        out[i] = bytes[i];
     }
-    *out++ = (uint8_t)end;
-    writer->out.size += (size_t)(out - start);
+    if (meanings & place->specials)
+        return write_escaped(writer, place, value, error);
+    writer->out.size += length;
+    return true;
+}
+
+SKEP_INLINE bool write_byte(Writer *writer, char byte, GError **error) {
+    return skep_bytes_append(&writer->out, writer->spec.budget, &byte, 1, error);
+}
+
+static bool write_nested(Writer *writer, const Place *place, const SkepVector *vector, uint32_t row,
+                         GError **error);
+
+SKEP_INLINE bool write_value(Writer *writer, const Place *place, const SkepVector *vector, uint32_t row,
+                             GError **error) {
+    if (skep_vector_is_null(vector, row))
+        return skep_bytes_append(&writer->out, writer->spec.budget, writer->dialect.null_text,
+                                 writer->dialect.null_length, error);
+    if (vector->phys == SKEP_PHYS_STRING)
+        return write_string(writer, place, (const SkepString *)vector->data + row, error);
+    return write_nested(writer, place, vector, row, error);
+}
+
+/* A MAP's second separator, and a union's only one, are sought just once: what follows may hold them. */
+static bool write_child(Writer *writer, const Place *parent, const SkepVector *vector, uint32_t child,
+                        uint32_t row, GError **error) {
+    SkepTypeKind kind = parent->type->kind;
+    uint64_t ends = kind == SKEP_TYPE_UNION ? 0 : kind == SKEP_TYPE_MAP && child == 0 ? 3 : 1;
+    Place place = {parent->field, parent->type->children[child], parent->level + 1 + (kind == SKEP_TYPE_MAP),
+                   parent->specials | ends << parent->level};
+    return write_value(writer, &place, vector->children[child], row, error);
+}
+
+static bool write_nested(Writer *writer, const Place *place, const SkepVector *vector, uint32_t row,
+                         GError **error) {
+    const char *separators = writer->dialect.separators + place->level;
+    if (place->type->kind == SKEP_TYPE_UNION) {
+        uint32_t tag = (uint32_t)skep_vector_value(vector->children[place->type->n_children], row).integer;
+        char text[SKEP_VALUE_TEXT_BYTES];
+        return skep_bytes_append(&writer->out, writer->spec.budget, text, skep_format_integer(text, tag),
+                                 error) &&
+               write_byte(writer, separators[0], error) &&
+               write_child(writer, place, vector, tag, row, error);
+    }
+    SkepSpan span =
+        vector->phys == SKEP_PHYS_LIST ? ((const SkepSpan *)vector->data)[row] : (SkepSpan){row, 1};
+    for (uint32_t i = 0; i < span.length; i++) {
+        for (uint32_t child = 0; child < vector->n_children; child++) {
+            char separator = separators[place->type->kind == SKEP_TYPE_MAP && child > 0];
+            if ((i + child > 0 && !write_byte(writer, separator, error)) ||
+                !write_child(writer, place, vector, child, span.start + i, error))
+                return false;
+        }
+    }
     return true;
 }
 
 static bool write_out(Writer *writer, GError **error) {
-    size_t size = writer->out.size;
+    gsize size = writer->out.size;
+    const char *text = writer->out.buffer.data, *encoding = writer->dialect.encoding;
     writer->out.size = 0;
-    return size == 0 || skep_output_write(writer->spec.output, writer->out.buffer.data, size, error);
+    if (size == 0 || !*encoding)
+        return size == 0 || skep_output_write(writer->spec.output, text, size, error);
+    gsize n_converted;
+    g_autofree char *encoded = g_convert(text, (gssize)size, encoding, "UTF-8", &n_converted, &size, NULL);
+    if (!encoded)
+        return skep_fail(error, SKEP_ERROR_DATA,
+                         "A value holds the character U+%04X, which the table's encoding %s lacks",
+                         g_utf8_get_char(text + n_converted), encoding);
+    return skep_output_write(writer->spec.output, encoded, size, error);
 }
 
 bool skep_text_writer_append(void *state, SkepBatch *batch, GError **error) {
     Writer *writer = state;
     const SkepLayout *layout = writer->spec.layout;
-    const SkepVector **strings = skep_arena_new0(batch->arena, const SkepVector *, layout->n_fields);
+    const SkepVector **columns = skep_arena_new0(batch->arena, const SkepVector *, layout->n_fields);
+    Place *places = skep_arena_new0(batch->arena, Place, layout->n_fields);
     for (uint32_t i = 0; i < layout->n_fields; i++) {
         const SkepVector *vector = skep_batch_column(batch, i, error);
         if (!vector)
             return false;
-        const SkepType *type = layout->fields[i].type;
-        strings[i] = skep_format_vector(batch->arena, vector, type, writer->spec.environment);
-        if (type->kind == SKEP_TYPE_BINARY && writer->dialect.has_base64)
-            strings[i] = encode_base64(strings[i], batch->arena);
+        bool takes_rest = writer->dialect.last_takes_rest && i + 1 == layout->n_fields;
+        places[i] = (Place){&layout->fields[i], layout->fields[i].type, 1, ALWAYS_SPECIAL | !takes_rest};
+        columns[i] = render(writer, vector, places[i].type, batch->arena);
     }
     for (uint32_t row = 0; row < batch->n_rows; row++) {
         for (uint32_t i = 0; i < layout->n_fields; i++) {
-            char end = (char)(i + 1 < layout->n_fields ? writer->dialect.delimiter : '\n');
-            if (!write_field(writer, i, strings[i], row, end, error))
+            char end = (char)(i + 1 < layout->n_fields ? writer->dialect.separators[0] : '\n');
+            if (!write_value(writer, &places[i], columns[i], row, error) || !write_byte(writer, end, error))
                 return false;
         }
         if (writer->out.size >= BUFFERED_BYTES && !write_out(writer, error))
