@@ -105,7 +105,7 @@ static bool write_rows(Table *table, GError **error) {
     g_autoptr(SkepOutput) output = skep_output_create(table->path, NULL);
     g_autoptr(SkepArena) arena = skep_arena_new();
     void *writer = format->writer_open(
-        &(SkepWriteSpec){&table->layout, table->path, output, &environment, &table->budget}, error);
+        &(SkepWriteSpec){&table->layout, table->path, output, &environment, &table->budget, false}, error);
     bool ok = writer != NULL;
     for (uint32_t done = 0; ok && done < table->n_rows; done += 3000) {
         skep_arena_reset(arena);
