@@ -148,12 +148,13 @@ static double continuous(Sample sample, double fraction) {
 }
 
 static double discrete(Sample sample, double fraction) {
-    return select_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
+    return select_rank(sample, (size_t)ceil(fraction * (double)(sample.n - 1)));
 }
 
 /* What Hive reads off its histogram when that has a bin for each distinct value. */
 static double from_histogram(Sample sample, double fraction) {
-    double value = discrete(sample, fraction), before = -INFINITY, n_before = 0, n_equal = 0;
+    double value = select_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
+    double before = -INFINITY, n_before = 0, n_equal = 0;
     for (size_t i = 0; i < sample.n; i++) {
         before = sample.values[i] < value ? MAX(before, sample.values[i]) : before;
         n_before += sample.values[i] < value;
@@ -285,7 +286,7 @@ const SkepAggregateFunction skep_percentile_aggregates[] = {
      .usage = "percentile_cont(x, p)", .summary = "The percentile, interpolated between the two nearest values.",
      .example = "percentile_cont(1.5, 0.5)", .result = "1.5"},
     {.name = "percentile_disc", KERNELS, .max_args = 2, .resolve = resolve_fractions, .finish = finish_discrete,
-     .usage = "percentile_disc(x, p)", .summary = "The first value that a fraction p of the values do not exceed.",
+     .usage = "percentile_disc(x, p)", .summary = "The least value that is not below percentile_cont.",
      .example = "percentile_disc(1.5, 0.5)", .result = "1.5"},
     {.name = "percentile_approx", KERNELS, .max_args = 3, .resolve = resolve_fractions, .finish = finish_approximate,
      .usage = "percentile_approx(x, p[, bins])",
