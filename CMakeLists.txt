@@ -17,7 +17,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  gio-2.0>=2.68 gio-unix-2.0 jansson libcrypto libmariadb libpcre2-8 libxxhash sqlite3 thrift_c_glib
+  gio-2.0>=2.68 gio-unix-2.0 jansson libcrypto libmariadb libpcre2-8 libxml-2.0 libxxhash sqlite3 thrift_c_glib
   libdeflate liblz4 libzstd snappy zlib)
 link_libraries(PkgConfig::LIBRARIES m)
 

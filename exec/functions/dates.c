@@ -259,17 +259,55 @@ SKEP_ROW_FUNCTION(trunc) {
         return skep_trunc_number(row);
     const SkepValue *unit = &row->args[1];
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (unit->length == strlen(units[i].name) && memcmp(unit->bytes, units[i].name, unit->length) == 0)
+        if (skep_text_is(unit, units[i].name))
             return return_date_text(row, start_of((int32_t)row->args[0].integer, units[i].part));
     return false;
 }
 
+static bool resolve_floor(SkepSignature *signature, GError **error) {
+    signature->result = signature->args[0];
+    return signature->result->kind == SKEP_TYPE_TIMESTAMP_LOCAL || skep_resolve_usage(signature, error);
+}
+
 static bool return_floor(SkepRow *row, Part part) {
-    SkepMoment moment = skep_moment(row->args[0].integer);
+    GTimeZone *zone = row->call->result_type->kind == SKEP_TYPE_TIMESTAMP_LOCAL ? zone_of(row) : NULL;
+    SkepMoment moment = skep_moment(skep_utc_to_local(zone, row->args[0].integer));
     int32_t unit_seconds = part == SECOND ? 1 : part == MINUTE ? 60 : part == HOUR ? 3600 : 24 * 3600;
-    return skep_return_integer(
-        row, skep_timestamp((SkepMoment){.days = start_of(moment.days, part),
-                                         .second = moment.second - moment.second % unit_seconds}));
+    moment = (SkepMoment){start_of(moment.days, part), moment.second - moment.second % unit_seconds, 0};
+    return skep_return_integer(row, skep_local_to_utc(zone, skep_timestamp(moment)));
+}
+
+SKEP_ROW_FUNCTION(tumbling_window) {
+    SkepInt128 nanos = row->args[0].integer, width = row->args[1].integer;
+    if (width <= 0)
+        return false;
+    SkepInt128 past_start = (nanos - (row->call->n_args > 2 ? row->args[2].integer : 0)) % width;
+    return skep_return_integer(row, nanos - past_start - (past_start < 0 ? width : 0));
+}
+
+static bool resolve_tumbling_window(SkepSignature *signature, GError **error) {
+    return (signature->args[1]->kind == SKEP_TYPE_INTERVAL_DAY_TIME ||
+            skep_wrong_argument(signature, 1, "an interval of days or less", error)) &&
+           skep_resolve_usage(signature, error);
+}
+
+static bool resolve_hybrid_calendar(SkepSignature *signature, GError **error) {
+    signature->result = signature->args[0];
+    return signature->result->kind == SKEP_TYPE_DATE || skep_resolve_usage(signature, error);
+}
+
+/* Before 15 October 1582, gives the date that the Julian calendar has for the same day. */
+SKEP_ROW_FUNCTION(hybrid_calendar) {
+    bool is_date = row->call->result_type->kind == SKEP_TYPE_DATE;
+    SkepMoment moment =
+        is_date ? (SkepMoment){.days = (int32_t)row->args[0].integer} : skep_moment(row->args[0].integer);
+    if (moment.days < skep_days_from_civil(1582, 10, 15)) {
+        /* The calendars agree from 1 March 200, and drift by the Gregorian leap days that are left out. */
+        int64_t centuries =
+            skep_floor_divide((int64_t)moment.days - skep_days_from_civil(200, 3, 1), 36525) + 2;
+        moment.days -= (int32_t)(centuries - skep_floor_divide(centuries, 4) - 2);
+    }
+    return skep_return_integer(row, is_date ? moment.days : skep_timestamp(moment));
 }
 
 // clang-format off
@@ -334,6 +372,15 @@ SKEP_ROW_FUNCTION(unix_timestamp) {
     return skep_return_integer(row, skep_timestamp_seconds(nanos));
 }
 
+static bool resolve_epoch_milli(SkepSignature *signature, GError **error) {
+    signature->result = skep_type(SKEP_TYPE_BIGINT);
+    return signature->args[0]->kind == SKEP_TYPE_TIMESTAMP_LOCAL || skep_resolve_usage(signature, error);
+}
+
+SKEP_ROW_FUNCTION(to_epoch_milli) {
+    return skep_return_integer(row, skep_timestamp_seconds(row->args[0].integer * 1000));
+}
+
 /* A number counts from 1970 as it does in a CAST, whatever hive.strict.timestamp.conversion says. */
 static bool resolve_zone_shift(SkepSignature *signature, GError **error) {
     if (skep_type_is_numeric(signature->args[0]))
@@ -376,7 +423,7 @@ SKEP_ROW_FUNCTION(current_date) {
 #define PART_OF(type, part) \
     .name = #part, .flags = SKEP_STRICT, .run = run_##part, .usage = #part "(" #type " t) -> int"
 #define FLOOR_TO(unit) \
-    .name = "floor_" #unit, .flags = SKEP_STRICT, .run = run_floor_##unit, \
+    .name = "floor_" #unit, .flags = SKEP_STRICT, .resolve = resolve_floor, .run = run_floor_##unit, \
     .usage = "floor_" #unit "(timestamp t) -> timestamp", \
     .summary = "The start of the " #unit " that t is in.", \
     .example = "floor_" #unit "(TIMESTAMP '2024-05-17 10:11:12.5')"
@@ -444,6 +491,19 @@ const SkepFunction skep_date_functions[] = {
     {FLOOR_TO(hour), .result = "2024-05-17 10:00:00"},
     {FLOOR_TO(minute), .result = "2024-05-17 10:11:00"},
     {FLOOR_TO(second), .result = "2024-05-17 10:11:12"},
+    {.name = "tumbling_window", .flags = SKEP_STRICT, .resolve = resolve_tumbling_window,
+     .run = run_tumbling_window,
+     .usage = "tumbling_window(timestamp t, interval width[, timestamp origin]) -> timestamp",
+     .summary = "The start of the window that t is in, counting windows from an origin or from 1970.",
+     .example = "tumbling_window(TIMESTAMP '2024-05-17 10:11:12', INTERVAL '5' MINUTE)",
+     .result = "2024-05-17 10:10:00"},
+    {.name = "datetime_legacy_hybrid_calendar", .flags = SKEP_STRICT, .resolve = resolve_hybrid_calendar,
+     .run = run_hybrid_calendar, .usage = "datetime_legacy_hybrid_calendar(timestamp t) -> timestamp",
+     .summary = "A date or timestamp as Hive 2 showed it, which is by the Julian calendar before October 1582.",
+     .example = "datetime_legacy_hybrid_calendar(DATE '0601-03-07')", .result = "0601-03-04"},
+    {.name = "to_epoch_milli", .flags = SKEP_STRICT, .resolve = resolve_epoch_milli, .run = run_to_epoch_milli,
+     .usage = "to_epoch_milli(timestamp t) -> bigint", .summary = "The milliseconds since 1970.",
+     .example = "to_epoch_milli(TIMESTAMP '1970-01-01 00:00:01.5')", .result = "1500"},
     {.name = "date_format", .flags = SKEP_STRICT, .run = run_date_format,
      .usage = "date_format(timestamp t, string pattern) -> string",
      .summary = "Writes a time by a pattern of Java's DateTimeFormatter. NULL if the pattern is invalid.",

@@ -1,80 +1,13 @@
-/* Hashes, digests, and other spellings of numbers and bytes. */
+/* Digests, ciphers, and other spellings of numbers and bytes. */
 #include "exec/functions/scalar.h"
 
-#include <math.h>
+#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <zlib.h>
 
 enum { MAX_RADIX = 36 };
 
 static const char upper_digits[] = G_CSET_DIGITS G_CSET_A_2_Z, lower_digits[] = G_CSET_DIGITS G_CSET_a_2_z;
-
-/* hash(): Java's hashCode() of each of Hive's types */
-
-static uint32_t fold(uint64_t bits) {
-    return (uint32_t)(bits ^ bits >> 32);
-}
-
-static uint32_t hash_decimal(SkepDecimal value) {
-    SkepDecimal trimmed = skep_decimal_trim(value);
-    if (trimmed.scale < 0)
-        trimmed = (SkepDecimal){trimmed.unscaled * skep_pow10(-trimmed.scale), 0};
-    uint32_t hash = 0;
-    for (int shift = 96; shift >= 0; shift -= 32)
-        hash = hash * 31 + (uint32_t)(skep_magnitude(trimmed.unscaled) >> shift);
-    return (trimmed.unscaled < 0 ? -hash : hash) * 31 + trimmed.scale;
-}
-
-static uint32_t hash_real(double real, bool is_single) {
-    union {
-        double real;
-        float single;
-        uint64_t bits;
-        uint32_t single_bits;
-    } value = {.real = isnan(real) ? NAN : real + 0.0}; /* one NaN, and one zero */
-    if (!is_single)
-        return fold(value.bits);
-    value.single = (float)value.real;
-    return value.single_bits;
-}
-
-static uint32_t hash_value(const SkepValue *value, const SkepType *type) {
-    if (type->phys == SKEP_PHYS_STRING) {
-        uint32_t hash = type->kind != SKEP_TYPE_STRING;
-        for (uint32_t i = 0; i < value->length; i++)
-            hash = hash * 31 + (uint32_t)(int8_t)value->bytes[i];
-        return hash;
-    }
-    switch (type->kind) {
-    case SKEP_TYPE_BIGINT:
-        return fold((uint64_t)value->integer);
-    case SKEP_TYPE_DECIMAL:
-        return hash_decimal((SkepDecimal){value->integer, type->scale});
-    case SKEP_TYPE_FLOAT:
-    case SKEP_TYPE_DOUBLE:
-        return hash_real(value->real, type->kind == SKEP_TYPE_FLOAT);
-    case SKEP_TYPE_TIMESTAMP:
-        return fold((uint64_t)skep_timestamp_seconds(value->integer) << 30 |
-                    skep_moment(value->integer).nanos);
-    default:
-        return (uint32_t)value->integer;
-    }
-}
-
-static bool resolve_hash(SkepSignature *signature, GError **error) {
-    for (uint32_t i = 0; i < signature->n_args; i++)
-        if (signature->args[i]->kind > SKEP_TYPE_TIMESTAMP)
-            return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "hash() of %s is not supported",
-                             signature->args[i]->name);
-    return skep_resolve_usage(signature, error);
-}
-
-SKEP_ROW_FUNCTION(hash) {
-    uint32_t hash = 0;
-    for (uint32_t i = 0; i < row->call->n_args; i++)
-        hash = hash * 31 + (row->args[i].is_null ? 0 : hash_value(&row->args[i], row->call->arg_types[i]));
-    return skep_return_integer(row, (int32_t)hash);
-}
 
 /* Digests */
 
@@ -136,6 +69,40 @@ SKEP_ROW_FUNCTION(sha2) {
 
 SKEP_ROW_FUNCTION(crc32) {
     return skep_return_integer(row, crc32(0, (const Bytef *)row->args[0].bytes, row->args[0].length));
+}
+
+SKEP_ROW_FUNCTION(mask_hash) {
+    return skep_type_is_text(row->call->result_type) && return_digest(row, "SHA256");
+}
+
+/* Ciphers */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_CIPHER_CTX, EVP_CIPHER_CTX_free)
+
+static bool apply_aes(SkepRow *row, bool is_encrypting) {
+    const SkepValue *input = &row->args[0], *key = &row->args[1];
+    const EVP_CIPHER *cipher = key->length == 16   ? EVP_aes_128_ecb()
+                               : key->length == 24 ? EVP_aes_192_ecb()
+                               : key->length == 32 ? EVP_aes_256_ecb()
+                                                   : NULL;
+    uint8_t *out =
+        cipher ? (uint8_t *)skep_return_space(row, (uint64_t)input->length + EVP_MAX_BLOCK_LENGTH) : NULL;
+    g_autoptr(EVP_CIPHER_CTX) context = EVP_CIPHER_CTX_new();
+    int n_body = 0, n_tail = 0;
+    bool is_done =
+        out && EVP_CipherInit(context, cipher, (const uint8_t *)key->bytes, NULL, is_encrypting) &&
+        EVP_CipherUpdate(context, out, &n_body, (const uint8_t *)input->bytes, (int)input->length) &&
+        ((input->length == 0 && !is_encrypting) || EVP_CipherFinal(context, out + n_body, &n_tail));
+    ERR_clear_error();
+    return is_done && skep_return_slice(row, (const char *)out, (size_t)n_body + n_tail);
+}
+
+SKEP_ROW_FUNCTION(aes_encrypt) {
+    return apply_aes(row, true);
+}
+
+SKEP_ROW_FUNCTION(aes_decrypt) {
+    return apply_aes(row, false);
 }
 
 /* Numbers in other bases */
@@ -263,8 +230,19 @@ SKEP_ROW_FUNCTION(decode) {
 
 // clang-format off
 const SkepFunction skep_encoding_functions[] = {
-    {.name = "hash", .resolve = resolve_hash, .run = run_hash, .usage = "hash(any value, ...) -> int",
-     .summary = "Hive's 32-bit hash of its arguments.", .example = "hash(1, 'a')", .result = "128"},
+    {.name = "aes_encrypt", .flags = SKEP_STRICT, .run = run_aes_encrypt,
+     .usage = "aes_encrypt(binary data, binary key) -> binary",
+     .summary = "Encrypts with AES in ECB mode. NULL unless the key has 16, 24 or 32 bytes.",
+     .example = "hex(aes_encrypt('ABC', '1234567890123456'))", .result = "CBA4ACFB309839BA426E07D67F23564F"},
+    {.name = "aes_decrypt", .flags = SKEP_STRICT, .run = run_aes_decrypt,
+     .usage = "aes_decrypt(binary data, binary key) -> binary",
+     .summary = "Undoes aes_encrypt. NULL if the result's padding is wrong.",
+     .example = "hex(aes_decrypt(unhex('CBA4ACFB309839BA426E07D67F23564F'), '1234567890123456'))",
+     .result = "414243"},
+    {.name = "mask_hash", .flags = SKEP_STRICT, .resolve = skep_resolve_mask, .run = run_mask_hash,
+     .usage = "mask_hash(any value) -> any",
+     .summary = "The SHA-256 digest of text, in hexadecimal. NULL for any other type.",
+     .example = "mask_hash('a') = sha2('a', 256)", .result = "true"},
     {.name = "md5", .flags = SKEP_STRICT, .run = run_md5, .usage = "md5(string data) -> string",
      .summary = "The MD5 digest of text or a binary, in hexadecimal.",
      .example = "md5('a')", .result = "0cc175b9c0f1b6a831c399e269772661"},

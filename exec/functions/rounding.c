@@ -3,12 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_FORMAT_DIGITS = 340 }; /* Java's DecimalFormat shows no more */
-
-typedef enum { HALF_UP, HALF_EVEN, TOWARD_ZERO, FLOOR, CEILING } Mode;
-
-/* Leaves at most `scale` fraction digits; a negative scale rounds to tens, hundreds and so on. */
-static SkepDecimal round_decimal(SkepDecimal value, int scale, Mode mode) {
+SkepDecimal skep_round_decimal(SkepDecimal value, int scale, SkepRounding mode) {
     int64_t n_dropped = (int64_t)value.scale - scale;
     if (n_dropped <= 0)
         return value;
@@ -20,23 +15,23 @@ static SkepDecimal round_decimal(SkepDecimal value, int scale, Mode mode) {
                           : value.unscaled / unit;
     SkepInt128 rest = value.unscaled - kept * unit;
     SkepUInt128 twice_rest = 2 * skep_magnitude(rest);
-    bool moves_away = mode == HALF_UP     ? twice_rest >= (SkepUInt128)unit
-                      : mode == HALF_EVEN ? twice_rest + (kept & 1) > (SkepUInt128)unit
-                      : mode == FLOOR     ? rest < 0
-                                          : mode == CEILING && rest > 0;
+    bool moves_away = mode == SKEP_ROUND_HALF_UP     ? twice_rest >= (SkepUInt128)unit
+                      : mode == SKEP_ROUND_HALF_EVEN ? twice_rest + (kept & 1) > (SkepUInt128)unit
+                      : mode == SKEP_ROUND_FLOOR     ? rest < 0
+                                                     : mode == SKEP_ROUND_CEILING && rest > 0;
     return (SkepDecimal){kept + (!moves_away ? 0 : rest < 0 ? -1 : 1), scale};
 }
 
-static bool round_number(SkepRow *row, Mode mode) {
+static bool round_number(SkepRow *row, SkepRounding mode) {
     const SkepType *from = row->call->arg_types[0], *to = row->call->result_type;
     int scale = row->call->n_args > 1 ? (int)row->args[1].integer : 0;
     if (from->phys == SKEP_PHYS_F64) {
         double x = row->args[0].real;
         if (isfinite(x))
-            x = skep_decimal_to_double(round_decimal(skep_decimal_from_double(x, false), scale, mode));
+            x = skep_decimal_to_double(skep_round_decimal(skep_decimal_from_double(x, false), scale, mode));
         return skep_return_real(row, to->kind == SKEP_TYPE_FLOAT ? (float)x : x);
     }
-    SkepDecimal rounded = round_decimal((SkepDecimal){row->args[0].integer, from->scale}, scale, mode);
+    SkepDecimal rounded = skep_round_decimal((SkepDecimal){row->args[0].integer, from->scale}, scale, mode);
     return to->kind == SKEP_TYPE_DECIMAL ? skep_decimal_rescale(rounded, to, &row->result.integer)
                                          : skep_decimal_at_scale(rounded, 0, &row->result.integer);
 }
@@ -74,7 +69,7 @@ bool skep_resolve_trunc_number(SkepSignature *signature, GError **error) {
 }
 
 static bool round_row(SkepRow *row) {
-    return round_number(row, HALF_UP);
+    return round_number(row, SKEP_ROUND_HALF_UP);
 }
 
 /* Rounding a decimal to its result's scale is what a cast does. */
@@ -86,11 +81,11 @@ static const SkepVector *run_round(const SkepCall *call, GError **error) {
 }
 
 SKEP_ROW_FUNCTION(bround) {
-    return round_number(row, HALF_EVEN);
+    return round_number(row, SKEP_ROUND_HALF_EVEN);
 }
 
 bool skep_trunc_number(SkepRow *row) {
-    return round_number(row, TOWARD_ZERO);
+    return round_number(row, SKEP_ROUND_TOWARD_ZERO);
 }
 
 static bool resolve_whole(SkepSignature *signature, GError **error) {
@@ -104,76 +99,31 @@ static bool resolve_whole(SkepSignature *signature, GError **error) {
 }
 
 static bool floor_row(SkepRow *row) {
-    return round_number(row, FLOOR);
+    return round_number(row, SKEP_ROUND_FLOOR);
 }
 
 static bool ceil_row(SkepRow *row) {
-    return round_number(row, CEILING);
+    return round_number(row, SKEP_ROUND_CEILING);
 }
 
-SKEP_INLINE const SkepVector *make_whole(const SkepCall *call, Mode mode, GError **error) {
+SKEP_INLINE const SkepVector *make_whole(const SkepCall *call, SkepRounding mode, GError **error) {
     const SkepType *type = call->arg_types[0];
     if (type->phys != SKEP_PHYS_F64)
         return type->scale == 0 ? call->args[0]
-                                : skep_map_rows(call, mode == FLOOR ? floor_row : ceil_row, error);
+                                : skep_map_rows(call, mode == SKEP_ROUND_FLOOR ? floor_row : ceil_row, error);
     const double *in = skep_vector_flatten(call->arena, call->args[0])->data;
     SkepVector *whole = skep_vector_new(call->arena, SKEP_PHYS_F64, call->n_rows);
     for (uint32_t i = 0; i < call->n_rows; i++)
-        ((double *)whole->data)[i] = mode == FLOOR ? floor(in[i]) : ceil(in[i]);
+        ((double *)whole->data)[i] = mode == SKEP_ROUND_FLOOR ? floor(in[i]) : ceil(in[i]);
     return skep_cast(call->arena, whole, type, call->result_type, call->environment, error);
 }
 
 static const SkepVector *run_floor(const SkepCall *call, GError **error) {
-    return make_whole(call, FLOOR, error);
+    return make_whole(call, SKEP_ROUND_FLOOR, error);
 }
 
 static const SkepVector *run_ceil(const SkepCall *call, GError **error) {
-    return make_whole(call, CEILING, error);
-}
-
-static bool resolve_format_number(SkepSignature *signature, GError **error) {
-    if (skep_type_is_text(signature->args[1]))
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "format_number() with a pattern is not supported");
-    return skep_want_number(signature, 0, error) && skep_resolve_usage(signature, error);
-}
-
-/* Without its sign. A DOUBLE is rounded by its exact binary value, and shows zeros past its shortest digits.
- */
-static SkepDecimal number_to_show(const SkepValue *x, const SkepType *type, int n_digits) {
-    if (type->phys != SKEP_PHYS_F64)
-        return round_decimal((SkepDecimal){(SkepInt128)skep_magnitude(x->integer), type->scale}, n_digits,
-                             HALF_EVEN);
-    SkepDecimal shortest = skep_decimal_from_double(fabs(x->real), false);
-    if (shortest.scale <= n_digits)
-        return shortest;
-    g_autofree char *rounded = g_strdup_printf("%.*f", n_digits, fabs(x->real));
-    return skep_decimal_from_double(g_ascii_strtod(rounded, NULL), false);
-}
-
-SKEP_ROW_FUNCTION(format_number) {
-    const SkepValue *x = &row->args[0];
-    bool is_real = row->call->arg_types[0]->phys == SKEP_PHYS_F64;
-    if (row->args[1].integer < 0)
-        return skep_fail(&row->error, SKEP_ERROR_DATA, "Argument 2 of format_number must not be negative");
-    if (is_real && isnan(x->real))
-        return skep_return_copy(row, "NaN", 3);
-    if (is_real ? signbit(x->real) != 0 : x->integer < 0)
-        g_string_append_c(row->text, '-');
-    if (is_real && isinf(x->real)) {
-        g_string_append(row->text, "∞");
-        return skep_return_text(row);
-    }
-    int n_fraction = (int)MIN(row->args[1].integer, MAX_FORMAT_DIGITS);
-    SkepDecimal number = number_to_show(x, row->call->arg_types[0], n_fraction);
-    char digits[SKEP_VALUE_TEXT_BYTES];
-    int n_digits = (int)skep_format_decimal(digits, number.unscaled, 0), n_whole = n_digits - number.scale;
-    for (int place = MAX(n_whole - 1, 0); place >= -n_fraction; place--) {
-        int i = n_whole - 1 - place;
-        g_string_append_c(row->text, i >= 0 && i < n_digits ? digits[i] : '0');
-        if (place > 0 ? place % 3 == 0 : place == 0 && n_fraction > 0)
-            g_string_append_c(row->text, place > 0 ? ',' : '.');
-    }
-    return skep_return_text(row);
+    return make_whole(call, SKEP_ROUND_CEILING, error);
 }
 
 // clang-format off
@@ -192,9 +142,5 @@ const SkepFunction skep_rounding_functions[] = {
     {.name = "ceil", .flags = SKEP_STRICT, .resolve = resolve_whole, .run = run_ceil,
      .usage = "ceil(number x) -> number",
      .summary = "The least integer not below x.", .example = "ceil(1.2)", .result = "2"},
-    {.name = "format_number", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_format_number,
-     .run = run_format_number, .usage = "format_number(number x, int digits) -> string",
-     .summary = "x with commas between thousands and so many fraction digits.",
-     .example = "format_number(1234567.891, 2)", .result = "1,234,567.89"},
     {0}};
 // clang-format on

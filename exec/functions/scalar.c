@@ -183,3 +183,10 @@ const SkepVector *skep_map_rows(const SkepCall *call, SkepRowFunction function, 
     }
     return skep_vector_narrow(call->arena, result);
 }
+
+gunichar skep_next_character(const char **at, const char *end) {
+    size_t n_bytes = (uint8_t) * *at < 0x80 ? 1 : skep_character_bytes(*at, end);
+    gunichar character = **at ? g_utf8_get_char_validated(*at, (gssize)n_bytes) : 0;
+    *at += n_bytes;
+    return g_unichar_validate(character) ? character : 0xFFFD;
+}

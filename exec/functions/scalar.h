@@ -10,12 +10,16 @@
 #include "common/value_text.h"
 #include "exec/functions/function.h"
 
+#define SKEP_MAX_CHAR_LENGTH 255
+#define SKEP_MAX_VARCHAR_LENGTH 65535
+
 #define SKEP_STRICT SKEP_FN_NULL_IF_ANY_NULL
 #define SKEP_CHECKS_PARAMETERS (SKEP_STRICT | SKEP_FN_MAY_FAIL | SKEP_FN_FAILS_ON_PARAMETERS)
 
 extern const SkepFunction skep_arithmetic_functions[], skep_math_functions[], skep_rounding_functions[],
     skep_string_functions[], skep_like_functions[], skep_regexp_functions[], skep_date_functions[],
-    skep_encoding_functions[], skep_session_functions[];
+    skep_json_functions[], skep_url_functions[], skep_mask_functions[], skep_hash_functions[],
+    skep_xpath_functions[], skep_number_text_functions[], skep_encoding_functions[], skep_session_functions[];
 extern const SkepFunction skep_nested_functions[], skep_array_functions[], skep_splitting_functions[];
 
 /* Binding */
@@ -27,6 +31,9 @@ bool skep_resolve_usage(SkepSignature *signature, GError **error);
 bool skep_wrong_argument(const SkepSignature *signature, uint32_t i, const char *wanted, GError **error);
 /* Makes argument `i` a number: text and NULL become DOUBLE. */
 bool skep_want_number(SkepSignature *signature, uint32_t i, GError **error);
+
+/* For mask() and its kin. A CHAR arrives as BINARY, with its padding. */
+bool skep_resolve_mask(SkepSignature *signature, GError **error);
 
 /* Running */
 
@@ -109,4 +116,11 @@ SKEP_INLINE size_t skep_character_bytes(const char *text, const char *end) {
     while (text + length < end && (text[length] & 0xC0) == 0x80)
         length++;
     return length;
+}
+
+/* Steps over one character. What is not UTF-8 reads as U+FFFD, as it does in Java. */
+gunichar skep_next_character(const char **at, const char *end);
+
+SKEP_INLINE bool skep_text_is(const SkepValue *text, const char *word) {
+    return text->length == strlen(word) && memcmp(text->bytes, word, text->length) == 0;
 }

@@ -22,6 +22,14 @@ SKEP_ROW_FUNCTION(version) {
     return return_string(row, "4.1.0 rskep-" SKEP_VERSION);
 }
 
+SKEP_ROW_FUNCTION(buildversion) {
+    return return_string(row, "4.1.0 from skep " SKEP_VERSION);
+}
+
+SKEP_ROW_FUNCTION(current_authorizer) {
+    return return_string(row, NULL);
+}
+
 SKEP_ROW_FUNCTION(type_name) {
     return return_string(row, row->call->arg_types[0]->name);
 }
@@ -48,6 +56,12 @@ const SkepFunction skep_session_functions[] = {
     {.name = "version", .run = run_version, .usage = "version() -> string",
      .summary = "The version of Hive that skep follows, then skep's own.",
      .example = "substr(version(), 1, 5)", .result = "4.1.0"},
+    {.name = "buildversion", .run = run_buildversion, .usage = "buildversion() -> string",
+     .summary = "The same two versions, in the form of Hive's build string.",
+     .example = "substr(buildversion(), 1, 10)", .result = "4.1.0 from"},
+    {.name = "current_authorizer", .run = run_current_authorizer, .usage = "current_authorizer() -> string",
+     .summary = "NULL, as in a Hive that has no authorization plug-in.",
+     .example = "current_authorizer()", .result = "NULL"},
     {.name = "typeof", .run = run_type_name, .usage = "typeof(any value) -> string",
      .summary = "The name of a value's type.", .example = "typeof(1.5)", .result = "decimal(2,1)"},
     {.name = "uuid", .flags = SKEP_FN_VOLATILE, .run = run_uuid, .usage = "uuid() -> string",

@@ -2,7 +2,7 @@
  * argument borrows its bytes. */
 #include "exec/functions/nested.h"
 
-enum { MAX_CHAR_LENGTH = 255, MAX_VARCHAR_LENGTH = 65535, SOUNDEX_LENGTH = 4 };
+enum { SOUNDEX_LENGTH = 4 };
 
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 
@@ -219,7 +219,7 @@ static bool resolve_concat(SkepSignature *signature, GError **error) {
         length += signature->args[i]->length;
         are_chars = are_chars && signature->args[i]->kind == SKEP_TYPE_CHAR;
     }
-    if (length <= (are_chars ? MAX_CHAR_LENGTH : MAX_VARCHAR_LENGTH))
+    if (length <= (are_chars ? SKEP_MAX_CHAR_LENGTH : SKEP_MAX_VARCHAR_LENGTH))
         signature->result = skep_type_chars(are_chars ? SKEP_TYPE_CHAR : SKEP_TYPE_VARCHAR, (int)length);
     return true;
 }
@@ -424,47 +424,15 @@ SKEP_ROW_FUNCTION(lower) {
     return change_case(row, false);
 }
 
-/* Steps over one character. What is not UTF-8 reads as U+FFFD, as it does in Java. */
-static gunichar next_character(const char **at, const char *end) {
-    size_t n_bytes = (uint8_t) * *at < 0x80 ? 1 : skep_character_bytes(*at, end);
-    gunichar character = **at ? g_utf8_get_char_validated(*at, (gssize)n_bytes) : 0;
-    *at += n_bytes;
-    return g_unichar_validate(character) ? character : 0xFFFD;
-}
-
 SKEP_ROW_FUNCTION(initcap) {
     const char *at = row->args[0].bytes, *end = end_of(&row->args[0]);
     for (bool starts_word = true; at < end;) {
-        gunichar character = next_character(&at, end);
+        gunichar character = skep_next_character(&at, end);
         g_string_append_unichar(row->text,
                                 starts_word ? g_unichar_toupper(character) : g_unichar_tolower(character));
         starts_word = g_unichar_isspace(character);
     }
     return skep_return_text(row);
-}
-
-SKEP_ROW_FUNCTION(mask) {
-    gunichar masks[] = {'X', 'x', 'n'};
-    for (uint32_t i = 1; i < row->call->n_args; i++) {
-        const char *at = row->args[i].bytes;
-        if (row->args[i].length > 0)
-            masks[i - 1] = next_character(&at, end_of(&row->args[i]));
-    }
-    for (const char *at = row->args[0].bytes, *end = end_of(&row->args[0]); at < end;) {
-        gunichar character = next_character(&at, end);
-        g_string_append_unichar(row->text, g_unichar_isupper(character)   ? masks[0]
-                                           : g_unichar_islower(character) ? masks[1]
-                                           : g_unichar_isdigit(character) ? masks[2]
-                                                                          : character);
-    }
-    return skep_return_text(row);
-}
-
-static bool resolve_mask(SkepSignature *signature, GError **error) {
-    if (!skep_type_is_text(signature->args[0]) && signature->args[0]->kind != SKEP_TYPE_VOID)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "mask() of %s is not supported",
-                         signature->args[0]->name);
-    return skep_resolve_usage(signature, error);
 }
 
 SKEP_ROW_FUNCTION(levenshtein) {
@@ -474,11 +442,11 @@ SKEP_ROW_FUNCTION(levenshtein) {
     uint32_t *costs = skep_arena_array(row->call->arena, uint32_t, b->length + 1);
     uint32_t n_letters = 0;
     for (const char *at = b->bytes; at < end_of(b);)
-        letters[n_letters++] = next_character(&at, end_of(b));
+        letters[n_letters++] = skep_next_character(&at, end_of(b));
     for (uint32_t i = 0; i <= n_letters; i++)
         costs[i] = i;
     for (const char *at = a->bytes; at < end_of(a);) {
-        gunichar letter = next_character(&at, end_of(a));
+        gunichar letter = skep_next_character(&at, end_of(a));
         uint32_t diagonal = costs[0]++;
         for (uint32_t i = 0; i < n_letters; i++) {
             uint32_t changed = diagonal + (letters[i] != letter);
@@ -496,7 +464,7 @@ SKEP_ROW_FUNCTION(soundex) {
     char previous = 0;
     for (const char *at = row->args[0].bytes, *end = end_of(&row->args[0]);
          at < end && row->text->len < SOUNDEX_LENGTH;) {
-        gunichar letter = g_unichar_toupper(next_character(&at, end));
+        gunichar letter = g_unichar_toupper(skep_next_character(&at, end));
         if (!g_unichar_isalpha(letter))
             continue;
         if (letter > 'Z')
@@ -620,10 +588,6 @@ const SkepFunction skep_string_functions[] = {
     {.name = "initcap", .flags = SKEP_STRICT, .run = run_initcap, .usage = "initcap(string text) -> string",
      .summary = "Each word with a capital first letter and the rest in lower case.",
      .example = "initcap('new YORK')", .result = "New York"},
-    {.name = "mask", .flags = SKEP_STRICT, .resolve = resolve_mask, .run = run_mask,
-     .usage = "mask(string text[, string upper[, string lower[, string digit]]]) -> string",
-     .summary = "Hides capitals, small letters and digits, by default behind X, x and n.",
-     .example = "mask('Ab-12')", .result = "Xx-nn"},
     {.name = "levenshtein", .flags = SKEP_STRICT | SKEP_FN_UNBOUNDED, .run = run_levenshtein,
      .usage = "levenshtein(string a, string b) -> int",
      .summary = "The fewest one-character edits that turn a into b.",
