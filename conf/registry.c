@@ -59,6 +59,8 @@ static const SkepSetting settings[] = {
      .summary = "NULLs sort last in ascending order and first in descending order."},
     {.key = "hive.groupby.position.alias", .kind = SKEP_SETTING_BOOL, .fallback = "false",
      .summary = "A number in GROUP BY names a column of the select list."},
+    {.key = "hive.groupby.orderby.position.alias", .kind = SKEP_SETTING_BOOL, .fallback = "false",
+     .summary = "Turns on positions in both GROUP BY and ORDER BY, as in older scripts."},
     {.key = "hive.orderby.position.alias", .kind = SKEP_SETTING_BOOL, .fallback = "true",
      .summary = "A number in ORDER BY names a column of the select list."},
     {.key = "hive.strict.timestamp.conversion", .kind = SKEP_SETTING_BOOL, .fallback = "true",

@@ -306,12 +306,8 @@ static SkepPlan *push_through_limit(Correlation *correlation, SkepPlan *node, Sk
         mark_correlated(correlation, project);
         return push(correlation, project, domain);
     }
-    SkepColumnId number = skep_query_add_column(binder->query, "row_number", skep_type(SKEP_TYPE_INT));
-    SkepPlan *window = skep_plan_new(binder->query, SKEP_PLAN_WINDOW, 1, &input);
-    skep_plan_set_outputs(binder->query, window, 1, &number);
-    SkepWindowCall call = {.function = skep_window_function_find("row_number"),
-                           .frame = {.start.is_unbounded = true, .end.is_unbounded = true}};
-    skep_arena_append(binder->arena, window->window.calls, window->window.n_calls, call);
+    SkepPlan *window = skep_binder_number_rows(binder, input, (SkepExprList){0});
+    SkepColumnId number = window->outputs[window->n_outputs - 1];
     if (input->kind == SKEP_PLAN_SORT) {
         window->window.n_order_keys = input->sort.n_keys;
         window->window.order_keys = input->sort.keys;

@@ -52,11 +52,12 @@ static Items select_list(SkepBlock *block, const SkepAstSelect *select) {
 
 /* The item that a number names, or UINT32_MAX if `ast` is not a position. */
 static uint32_t position(SkepBinder *binder, const SkepAstExpr *ast, bool is_group_by, uint32_t n_items) {
+    const SkepConf *conf = binder->context->conf;
     guint64 number;
     if (ast->kind != SKEP_AST_LITERAL || ast->type ||
         !g_ascii_string_to_unsigned(ast->text, 10, 0, UINT64_MAX, &number, NULL) ||
-        !skep_conf_bool(binder->context->conf,
-                        is_group_by ? "hive.groupby.position.alias" : "hive.orderby.position.alias"))
+        !(skep_conf_bool(conf, "hive.groupby.orderby.position.alias") ||
+          skep_conf_bool(conf, is_group_by ? "hive.groupby.position.alias" : "hive.orderby.position.alias")))
         return UINT32_MAX;
     if (number >= 1 && number <= n_items)
         return (uint32_t)number - 1;

@@ -3,6 +3,8 @@
 #include "planner/binder/binding.h"
 #include "planner/parser/parser.h"
 
+#include <math.h>
+
 static const SkepExpr *bind_subquery(SkepBlock *block, const SkepAstExpr *ast, SkepJoinKind use) {
     SkepBinder *binder = block->binder;
     SkepSubquery subquery = {.ast = ast, .use = use};
@@ -147,6 +149,28 @@ static const SkepExpr *join_exists(Apply *apply, SkepJoinKind use) {
     return mark_of(apply, join_inner(apply, use, inner, NULL));
 }
 
+/* Hive looks for NULLs before it converts, so text that is no number simply differs from every exact number.
+ */
+static const SkepExpr *let_text_differ(Apply *apply, const SkepExpr *test) {
+    SkepBinder *binder = apply->binder;
+    if (binder->error || test->kind != SKEP_EXPR_COMPARE || test->comparison != SKEP_COMPARE_EQ)
+        return test;
+    const SkepExpr *written[] = {apply->operands.items[0], apply->row.items[0]};
+    const SkepExpr *args[] = {test->args[0], test->args[1]};
+    uint32_t side = skep_type_is_text(written[1]->type);
+    if (!skep_type_is_text(written[side]->type) || args[side]->type->kind != SKEP_TYPE_DOUBLE ||
+        written[!side]->type->phys == SKEP_PHYS_F64)
+        return test;
+    const SkepExpr *nan = skep_expr_constant(binder->arena, args[side]->type, (SkepValue){.real = NAN});
+    const SkepExpr *is_null =
+        skep_binder_test(binder, SKEP_EXPR_IS_NULL, skep_binder_repeat(binder, written[side]));
+    const SkepExpr *number =
+        skep_binder_choice(binder, SKEP_EXPR_COALESCE, EXPR_LIST(args[side], nan), SKEP_NO_POS);
+    args[side] =
+        skep_binder_choice(binder, SKEP_EXPR_CASE, EXPR_LIST(is_null, no_expr(binder), number), SKEP_NO_POS);
+    return skep_expr_compare(binder->arena, SKEP_COMPARE_EQ, args[0], args[1]);
+}
+
 /* IN is TRUE if some row matches, else NULL if some row might, else FALSE. */
 static const SkepExpr *join_any(Apply *apply, SkepJoinKind use) {
     SkepBinder *binder = apply->binder;
@@ -156,6 +180,7 @@ static const SkepExpr *join_any(Apply *apply, SkepJoinKind use) {
     const SkepExpr *test = matches(apply);
     if (use == SKEP_JOIN_SEMI)
         return mark_of(apply, join_inner(apply, use, apply->inner, test));
+    test = let_text_differ(apply, test);
     if (apply->is_closed && test->kind == SKEP_EXPR_COMPARE && test->comparison == SKEP_COMPARE_EQ) {
         SkepPlan *join = apply->outer =
             skep_binder_join(binder, use, apply->outer, apply->inner, (SkepExprList){0});

@@ -11,10 +11,6 @@ typedef struct {
     SkepExprList conjuncts;
 } Pruner;
 
-static bool is_partition_key(const SkepScan *scan, uint32_t output) {
-    return scan->fields[output] >= scan->n_fields && scan->fields[output] < SKEP_FIELD_BLOCK_OFFSET;
-}
-
 static SkepValue key_value(const SkepOptimizer *optimizer, const SkepTable *table,
                            const SkepPartition *partition, uint32_t key) {
     const SkepType *type = table->fields[table->n_fields + key].type;
@@ -33,7 +29,7 @@ static SkepBatch *key_batch(const Pruner *pruner, SkepArena *arena, uint32_t n_r
     SkepBatch *batch = skep_batch_new(arena, scan->n_outputs, n_rows);
     SkepValue *values = skep_arena_new0(arena, SkepValue, n_rows);
     for (uint32_t i = 0; i < scan->n_outputs; i++) {
-        if (!is_partition_key(&scan->scan, i))
+        if (!skep_scan_is_key(&scan->scan, i))
             continue;
         for (uint32_t row = 0; row < n_rows; row++)
             values[row] = key_value(pruner->optimizer, scan->scan.table, &partitions[row],
@@ -69,7 +65,7 @@ static bool prune(void *data, uint32_t n_partitions, const SkepPartition *partit
 static SkepExprList take_key_conjuncts(SkepOptimizer *optimizer, SkepPlan *scan) {
     SkepPlan keys = {0};
     for (uint32_t i = 0; i < scan->n_outputs; i++)
-        if (is_partition_key(&scan->scan, i))
+        if (skep_scan_is_key(&scan->scan, i))
             skep_arena_append(optimizer->arena, keys.outputs, keys.n_outputs, scan->outputs[i]);
     SkepColumnIndex index = skep_index_outputs(optimizer, &keys);
     SkepCondition *condition = &scan->scan.condition;

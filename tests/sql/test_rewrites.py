@@ -91,11 +91,18 @@ class NestedQueryMaker:
         call = self.pick("count(*)", *[f"{function}({self.pick('', 'DISTINCT ')}{self.value(aliases)})"] * 3)
         return f"CAST({call} % 5 AS INT)"
 
+    def window(self, aliases):
+        """Ties in its order do not change any of these."""
+        call = self.pick("rank()", "count(*)", f"max({self.value(aliases)})")
+        partition = self.pick("", *[f"PARTITION BY {self.column(aliases)}"] * 3)
+        return f"CAST({call} OVER ({partition} ORDER BY {self.column(aliases)} NULLS LAST) % 5 AS INT)"
+
     def select(self, depth):
         aliases, source = self.source(depth)
         n_keys = self.pick(None, None, None, 0, 1, 2)
         if n_keys is None:
             a, b, c = (self.value(aliases) for _ in range(3))
+            c = self.pick(c, c, c, self.window(aliases))
             return f"SELECT {self.pick('', '', '', 'DISTINCT ')}{a} AS a, {b} AS b, {c} AS c {source}"
         keys = [self.column(aliases) for _ in range(n_keys)]
         a, b, c = keys + [self.aggregate(aliases) for _ in range(3 - n_keys)]
