@@ -19,8 +19,9 @@ static uint64_t value_bits(const SkepVector *vector, uint32_t row, uint64_t *n_b
 
 SkepCensus skep_census_take(uint32_t n_columns, const SkepVector *const *columns) {
     uint32_t hashes[N_SLOTS];
-    uint8_t counts[N_SLOTS] = {0}; /* stop at 2 */
-    uint32_t n_values = 0, n_distinct = 0, n_repeated = 0, n_runs = 0, previous = 0;
+    uint8_t counts[N_SLOTS] = {0}; /* stop at 3 */
+    uint32_t n_values = 0, n_runs = 0, previous = 0;
+    uint32_t n_seen_more[4] = {0}; /* values seen more than 0, 1 and 2 times; the last is spare */
     uint64_t n_bytes = 0;
     for (uint32_t row = 0; row < columns[0]->n_rows; row++) {
         uint64_t bits = 0;
@@ -37,19 +38,27 @@ SkepCensus skep_census_take(uint32_t n_columns, const SkepVector *const *columns
         while (counts[slot] && hashes[slot] != hash)
             slot = (slot + 1) % N_SLOTS;
         hashes[slot] = hash;
-        n_distinct += counts[slot] == 0;
-        n_repeated += counts[slot] == 1;
-        counts[slot] += counts[slot] < 2;
+        n_seen_more[counts[slot]]++;
+        counts[slot] += counts[slot] < 3;
         n_runs += n_values++ == 0 || hash != previous;
         previous = hash;
     }
-    return (SkepCensus){n_values, n_distinct, n_distinct - n_repeated, n_runs, (double)n_bytes};
+    return (SkepCensus){.n_values = n_values,
+                        .n_distinct = n_seen_more[0],
+                        .n_seen_once = n_seen_more[0] - n_seen_more[1],
+                        .n_seen_twice = n_seen_more[1] - n_seen_more[2],
+                        .n_runs = n_runs,
+                        .n_bytes = (double)n_bytes};
 }
 
-/* Haas and Stokes's first-order jackknife: the values seen once tell how many were not seen. */
+/* Chao's estimator: the values seen once and twice tell how many were not seen. It ignores the common values,
+ * which keeps a skewed column from looking small. */
 double skep_census_extrapolate(const SkepCensus *census, double coverage) {
-    double divisor = census->n_values - census->n_seen_once * (1 - MIN(1, coverage));
-    return MAX(1, census->n_values * census->n_distinct / MAX(1e-9, divisor));
+    double once = census->n_seen_once;
+    double unseen = coverage >= 1 ? 0
+                                  : once * (once - 1) /
+                                        (2 * (census->n_seen_twice + 1) + once * coverage / (1 - coverage));
+    return MAX(1, census->n_distinct + unseen);
 }
 
 bool skep_census_is_telling(const SkepCensus *census) {

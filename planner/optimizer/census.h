@@ -5,7 +5,7 @@
 
 typedef struct {
     double n_values; /* rows in which not every column is NULL */
-    double n_distinct, n_seen_once;
+    double n_distinct, n_seen_once, n_seen_twice;
     double n_runs;  /* of equal neighbours */
     double n_bytes; /* of strings */
 } SkepCensus;
