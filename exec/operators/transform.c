@@ -1,14 +1,11 @@
 /* TRANSFORM: streams rows through a script, in the text format's own writer and reader.
  *
  * The thread that feeds a script also drains it, and pushes on what it printed; so neither side can block the
- * other, and a script may print any number of rows at any time. A large table that is read as it lies gets a
- * script for each thread, as Hive's mappers would. Any other input goes to one script, in order. As in Hive,
- * no rows start no script. */
-#include "exec/cache/table_file.h"
+ * other, and a script may print any number of rows at any time. Each thread has a script of its own, unless
+ * one must take all the rows. As in Hive, no rows start no script. */
 #include "exec/operators/operator.h"
 #include "exec/operators/script.h"
 
-#define PARALLEL_INPUT_BYTES ((uint64_t)16 << 20)
 #define PARSED_BYTES ((size_t)512 << 10) /* at a time, unless a LIMIT is waiting */
 
 typedef struct Transform Transform;
@@ -192,27 +189,18 @@ static bool finish_lane(void *data, SkepThread *thread, size_t number, GError **
 
 /* The operator */
 
-static bool is_large_plain_scan(const SkepPlan *node) {
-    while (node->kind == SKEP_PLAN_FILTER || node->kind == SKEP_PLAN_PROJECT ||
-           node->kind == SKEP_PLAN_GENERATE)
-        node = node->children[0];
-    return node->kind == SKEP_PLAN_SCAN && skep_scan_stored_bytes(&node->scan) >= PARALLEL_INPUT_BYTES;
-}
-
 bool skep_run_transform(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     g_autofree char *folder =
         skep_script_make_folder(&node->transform, execution->task->settings.scratch_folder, error);
     if (!folder)
         return false;
-    Transform transform = {.consumer = {.push = push,
-                                        .node = node,
-                                        .next = out,
-                                        .needs_order = !is_large_plain_scan(node->children[0])},
-                           .execution = execution,
-                           .node = node,
-                           .folder = folder,
-                           .fields = skep_arena_new0(execution->arena, uint32_t, node->n_outputs),
-                           .lanes = skep_arena_new0(execution->arena, Lane, execution->n_threads)};
+    Transform transform = {
+        .consumer = {.push = push, .node = node, .next = out, .needs_order = node->transform.takes_all_rows},
+        .execution = execution,
+        .node = node,
+        .folder = folder,
+        .fields = skep_arena_new0(execution->arena, uint32_t, node->n_outputs),
+        .lanes = skep_arena_new0(execution->arena, Lane, execution->n_threads)};
     for (const SkepConsumer *consumer = out; consumer; consumer = consumer->next)
         transform.may_stop |= consumer->may_stop;
     for (uint32_t i = 0; i < node->n_outputs; i++)

@@ -374,6 +374,7 @@ static void move_generate(Codec *codec, SkepGenerate *generate) {
 
 static void move_transform(Codec *codec, SkepTransform *transform) {
     TEXT(codec, transform->command);
+    INTEGER(codec, transform->takes_all_rows);
     LINK(codec, LAYOUTS, transform->input);
     LINK(codec, LAYOUTS, transform->output);
     INTEGER(codec, transform->n_resources);

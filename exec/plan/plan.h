@@ -204,6 +204,7 @@ typedef struct {
  * order. */
 typedef struct {
     const char *command;
+    bool takes_all_rows; /* one process sees them all, in order; otherwise each thread starts one */
     const SkepLayout *input, *output; /* of the text format, with a field per column */
     uint32_t n_resources;             /* the session's added files, which appear in the command's folder */
     const char **resources;

@@ -39,6 +39,7 @@ typedef struct {
     SkepCteScope *ctes;
     struct SkepCommonSource *common; /* in a multi-insert */
     uint32_t depth, n_views, n_macros;
+    bool has_distributed; /* a DISTRIBUTE BY has been bound */
     size_t work;
     GHashTable *mentions; /* from a COLUMN expression to the SkepName that asked for it */
     GError *error;

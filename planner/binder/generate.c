@@ -96,6 +96,7 @@ SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const Sk
     }
     made.plan->transform = (SkepTransform){
         .command = ast->command,
+        .takes_all_rows = binder->has_distributed,
         .input = script_layout(binder, &ast->input, input, false, ast->pos),
         .output = script_layout(binder, &ast->output, made.plan, ast->columns.n == 0, ast->pos)};
     return made;

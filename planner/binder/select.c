@@ -102,6 +102,7 @@ static SkepExprList order_keys(SkepBlock *block, const SkepAstQuery *query, cons
     SkepExprList keys = {0};
     block->prefers_aliases = true;
     SkepExprList partition = skep_binder_exprs(block, query->order.partition);
+    binder->has_distributed |= partition.n > 0;
     if (partition.n && n_reducers(binder) > 1)
         add_expr(binder, &keys,
                  skep_binder_bucket(binder, "murmur_hash", partition, n_reducers(binder), query->pos));

@@ -2,11 +2,13 @@
  *
  * A subtree is whole if its stage will run as one task: because a GATHER feeds it, or because it streams from
  * nothing but VALUES. */
+#include "exec/cache/table_file.h"
 #include "planner/optimizer/join.h"
 #include "planner/optimizer/passes.h"
 
 /* Past this, sorting each task's rows first would only sort most of them twice. */
 #define MAX_TASK_TOP_ROWS 100000
+#define MIN_DIVIDED_SCRIPT_BYTES ((uint64_t)16 << 20)
 
 static SkepPlan *exchange(SkepOptimizer *optimizer, SkepPlan *child, SkepExchangeKind kind,
                           SkepExprList keys) {
@@ -103,6 +105,19 @@ static bool distribute_union(SkepOptimizer *optimizer, SkepPlan *node) {
     return all_whole;
 }
 
+/* As with Hive's mappers, only a large table that is read as it lies is divided among copies of a script. */
+static bool distribute_transform(SkepOptimizer *optimizer, SkepPlan *node) {
+    const SkepPlan *source = node->children[0];
+    while (source->kind == SKEP_PLAN_FILTER || source->kind == SKEP_PLAN_PROJECT ||
+           source->kind == SKEP_PLAN_GENERATE)
+        source = source->children[0];
+    node->transform.takes_all_rows |=
+        source->kind != SKEP_PLAN_SCAN || skep_scan_stored_bytes(&source->scan) < MIN_DIVIDED_SCRIPT_BYTES;
+    if (!distribute(optimizer, node->children[0]) && node->transform.takes_all_rows)
+        node->children[0] = shuffle(optimizer, node->children[0], (SkepExprList){0});
+    return node->transform.takes_all_rows;
+}
+
 /* Returns whether the node is whole. */
 static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
     switch (node->kind) {
@@ -115,6 +130,8 @@ static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
         return distribute_join(optimizer, node);
     case SKEP_PLAN_UNION:
         return distribute_union(optimizer, node);
+    case SKEP_PLAN_TRANSFORM:
+        return distribute_transform(optimizer, node);
     default:
         break;
     }

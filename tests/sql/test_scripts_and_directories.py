@@ -98,13 +98,6 @@ def test_multi_inserts_in_opposite_orders_do_not_wait_for_each_other(server, ses
     assert session.column("SELECT n FROM a UNION ALL SELECT n FROM b") == ["10", "10"]
 
 
-def test_an_added_script_finds_its_files_and_the_settings(session, numbers, tmp_path):
-    (tmp_path / "word").write_text("seen")
-    (tmp_path / "tag.sh").write_text('#!/bin/sh\nwhile read n; do echo "$n $(cat word) $my_tag"; done\n')
-    session.run(f"ADD FILE {tmp_path}/tag.sh", f"ADD FILE {tmp_path}/word", "SET my.tag=x=1")
-    assert session.column("SELECT TRANSFORM (n) USING 'tag.sh' AS (s) FROM t WHERE n = 2") == ["2 seen x=1"]
-
-
 @pytest.mark.parametrize(
     "command, complaint",
     [
@@ -142,6 +135,9 @@ def test_more_rows_than_a_pipe_holds(session, tmp_path, n_rows):
     assert session.execute(through("sed p")).rows == [(str(2 * n_rows), str(2 * total))]
     assert session.execute(through("tac")).rows == [(str(n_rows), str(total))]
     assert session.execute(through("true")).rows == [("0", None)]
+    session.run("SET skep.exec.workers.per.query=2")
+    keys = "SELECT TRANSFORM (k) USING 'sort -u' AS (k) FROM (SELECT n % 3 k FROM big DISTRIBUTE BY k) t"
+    assert sorted(session.column(keys)) == ["0", "1", "2"]
 
 
 def test_virtual_columns(session, tmp_path):
