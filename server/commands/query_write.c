@@ -100,7 +100,7 @@ static bool bind_inserts(const SkepRunner *runner, const SkepStatement *clause, 
     if (!insert)
         return false;
     plan->query = insert->query;
-    for (; insert; insert = insert->next, clause = clause->next_insert) {
+    for (; insert && clause; insert = insert->next, clause = clause->next_insert) {
         plan->clauses[plan->n_targets].if_not_exists = clause->if_not_exists && insert->n_static_keys;
         SkepWriteTarget target = {.table = insert->table ? insert->table
                                                          : describe_directory(runner, clause, insert, error),
