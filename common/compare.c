@@ -101,14 +101,19 @@ uint64_t *skep_between(SkepArena *arena, const SkepVector *vector, int64_t min, 
     return mask;
 }
 
-static int nested_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row) {
+/* `null_order` is what a NULL gives against a value. */
+static int row_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row,
+                     int null_order);
+
+static int nested_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row,
+                        int null_order) {
     bool is_list = a->phys == SKEP_PHYS_LIST;
     SkepSpan a_span = is_list ? ((const SkepSpan *)a->data)[a_row] : (SkepSpan){a_row, 1};
     SkepSpan b_span = is_list ? ((const SkepSpan *)b->data)[b_row] : (SkepSpan){b_row, 1};
     for (uint32_t i = 0; i < MIN(a_span.length, b_span.length); i++) {
         for (uint32_t child = 0; child < a->n_children; child++) {
-            int order =
-                skep_row_order(a->children[child], a_span.start + i, b->children[child], b_span.start + i);
+            int order = row_order(a->children[child], a_span.start + i, b->children[child], b_span.start + i,
+                                  null_order);
             if (order)
                 return order;
         }
@@ -116,15 +121,24 @@ static int nested_order(const SkepVector *a, uint32_t a_row, const SkepVector *b
     return (a_span.length > b_span.length) - (a_span.length < b_span.length);
 }
 
-int skep_row_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row) {
+static int row_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row,
+                     int null_order) {
     bool a_is_null = skep_vector_is_null(a, a_row), b_is_null = skep_vector_is_null(b, b_row);
     if (a_is_null || b_is_null)
-        return b_is_null - a_is_null;
+        return (a_is_null - b_is_null) * null_order;
     if (a->phys >= SKEP_PHYS_LIST)
-        return nested_order(a, a_row, b, b_row);
+        return nested_order(a, a_row, b, b_row, null_order);
     SkepValue a_value = skep_vector_value(a, a_row), b_value = skep_vector_value(b, b_row);
     SkepType held = {.phys = (a->shape == SKEP_SHAPE_DICTIONARY ? a->dictionary : a)->phys};
     return skep_value_compare(&held, &a_value, &b_value);
+}
+
+int skep_row_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row) {
+    return row_order(a, a_row, b, b_row, -1);
+}
+
+int skep_row_order_nulls_last(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row) {
+    return row_order(a, a_row, b, b_row, 1);
 }
 
 /* For what has no narrow kernel: strings, 128-bit integers and nested values. */

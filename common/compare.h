@@ -35,6 +35,9 @@ uint64_t *skep_sorts_before(SkepArena *arena, uint32_t n_keys, const SkepDirecti
 /* Orders one row of a vector, of any type, against one of another. NULL is least. */
 int skep_row_order(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row);
 
+/* The same, but that NULL is greatest, at any depth. */
+int skep_row_order_nulls_last(const SkepVector *a, uint32_t a_row, const SkepVector *b, uint32_t b_row);
+
 /* An integer that is ordered and equal as the double is. */
 SKEP_INLINE int64_t skep_double_as_ordered(double value) {
     int64_t bits;

@@ -82,6 +82,7 @@ SKEP_INLINE bool offer_rows(SkepAccumulator *accumulator, const uint32_t *groups
     return true;
 }
 
+/* As in Hive, a NULL inside a value loses either way. */
 static bool offer_nested(SkepAccumulator *accumulator, const uint32_t *groups, const SkepVector *input,
                          bool is_max, SkepArena *arena, GError **error) {
     SkepBuilder *kept = skep_value_lists(accumulator, accumulator->result_type, false)->values;
@@ -89,7 +90,8 @@ static bool offer_nested(SkepAccumulator *accumulator, const uint32_t *groups, c
     for (uint32_t i = 0; i < input->n_rows; i++) {
         Extreme *state = (Extreme *)accumulator->states.data + groups[i];
         if (skep_vector_is_null(input, i) ||
-            (state->has_value && skep_row_order(input, i, values, state->kept) * (is_max ? 1 : -1) <= 0))
+            (state->has_value && (is_max ? skep_row_order(input, i, values, state->kept) <= 0
+                                         : skep_row_order_nulls_last(input, i, values, state->kept) >= 0)))
             continue;
         *state = (Extreme){.kept = values->n_rows, .has_value = true};
         if (!skep_builder_append(kept, skep_vector_slice(arena, input, i, 1), arena, error))

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 import random
 import struct
 from collections import Counter
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness.client import UNSUPPORTED, SqlError
+from harness.client import SqlError
 from harness.paths import SHARED
 
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -201,9 +202,7 @@ def test_columns_match_by_name_in_any_case_or_by_position(session, tmp_path):
         "TBLPROPERTIES ('parquet.column.index.access'='true')",
     )
     assert session.execute("SELECT a, c FROM t").rows == [("1", "x")]
-    with pytest.raises(SqlError, match="nested") as refusal:
-        session.run("SELECT b FROM t")
-    assert refusal.value.state == UNSUPPORTED
+    assert session.value("SELECT b FROM t") == "[1,2]"
 
 
 DECIMALS = pa.array(map(decimal.Decimal, ["1.55", "12345.00", "-1.99"]), pa.decimal128(9, 2))
@@ -270,6 +269,118 @@ def test_damage_is_an_error_that_names_the_file(session, tmp_path, table, option
     assert messages and all(str(path) in message for message in messages), messages
 
 
+def nested_type(kind):
+    """Binary is declared as string, so that it is rendered as JSON."""
+    if pa.types.is_map(kind):
+        return f"map<{nested_type(kind.key_type)},{nested_type(kind.item_type)}>"
+    if pa.types.is_list(kind):
+        return f"array<{nested_type(kind.value_type)}>"
+    if pa.types.is_struct(kind):
+        return f"struct<{','.join(f'`{field.name}`:{nested_type(field.type)}' for field in kind)}>"
+    return {"null": "int", "binary": "string"}.get(str(kind)) or hive_type(kind)
+
+
+def as_json(value, kind):
+    """Hive's rendering of a value of integers, strings and booleans, with doubles that Python spells alike."""
+    if value is None:
+        return "null"
+    if pa.types.is_map(kind):
+        pairs = (f"{as_json(key, kind.key_type)}:{as_json(item, kind.item_type)}" for key, item in value)
+        return "{" + ",".join(pairs) + "}"
+    if pa.types.is_list(kind):
+        return "[" + ",".join(as_json(item, kind.value_type) for item in value) + "]"
+    if pa.types.is_struct(kind):
+        return (
+            "{"
+            + ",".join(f'"{field.name.lower()}":{as_json(value[field.name], field.type)}' for field in kind)
+            + "}"
+        )
+    return json.dumps(value.decode() if isinstance(value, bytes) else value, ensure_ascii=False)
+
+
+def rendered(column):
+    return [None if value is None else as_json(value, column.type) for value in column.to_pylist()]
+
+
+def random_nested(rng, kind):
+    if rng.random() < 0.15:
+        return None
+    if pa.types.is_map(kind):
+        return [(f"key {i}", random_nested(rng, kind.item_type)) for i in range(rng.randrange(3))]
+    if pa.types.is_list(kind):
+        return [random_nested(rng, kind.value_type) for _ in range(rng.randrange(4))]
+    if pa.types.is_struct(kind):
+        return {field.name: random_nested(rng, field.type) for field in kind}
+    return {"bool": rng.random() < 0.5, "string": "née " * rng.randrange(6)}.get(
+        str(kind), rng.randrange(10**6)
+    )
+
+
+@pytest.fixture(scope="module")
+def nested():
+    rng = random.Random(3)
+    point = pa.struct([("x", pa.int32()), ("tags", pa.list_(pa.string())), ("ok", pa.bool_())])
+    kinds = {
+        "a": pa.list_(pa.list_(pa.int64())),
+        "m": pa.map_(pa.string(), point),
+        "s": point,
+        "p": pa.list_(point),
+    }
+    columns = {
+        name: pa.array([random_nested(rng, kind) for _ in range(N_ROWS)], kind)
+        for name, kind in kinds.items()
+    }
+    return pa.table({"n": range(N_ROWS)} | columns)
+
+
+def declare_nested(schema):
+    return ", ".join(f"`{field.name}` {nested_type(field.type)}" for field in schema)
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("options", ["default", "fallback", "version_2"])
+def test_reads_nested_columns(session, tmp_path, nested, options):
+    pq.write_table(nested, tmp_path / "data", **WRITER_OPTIONS[options])
+    attach(session, tmp_path, declare_nested(nested.schema))
+    for condition, rows in [("true", nested), ("n % 97 = 0", nested[::97]), ("n + 0 >= 9000", nested[9000:])]:
+        expected = list(zip(*map(rendered, rows.columns[1:]), strict=True))
+        assert session.execute(f"SELECT a, m, s, p FROM t WHERE {condition} ORDER BY n").rows == expected
+
+
+def test_fields_of_structs_match_by_name(session, tmp_path):
+    pq.write_table(
+        pa.table({"s": [{"A": 1, "b": "x"}, None], "l": [[{"c": 1}, None], []]}), tmp_path / "data"
+    )
+    attach(session, tmp_path, "s struct<b:string,z:int,a:double>, l array<struct<other:int>>")
+    assert session.execute("SELECT * FROM t").rows == [
+        ('{"b":"x","z":null,"a":1.0}', '[{"other":null},null]'),
+        (None, "[]"),
+    ]
+    for columns in ["s int", "s array<int>", "s struct<a:array<int>>"]:
+        attach(session, tmp_path, columns)
+        with pytest.raises(SqlError, match="column s .* nested otherwise"):
+            session.run("SELECT * FROM t")
+
+
+@pytest.mark.sample
+def test_others_read_the_nested_columns_that_it_writes(session, tmp_path, nested):
+    source, copy = tmp_path / "source", tmp_path / "copy"
+    source.mkdir()
+    pq.write_table(nested, source / "data")
+    attach(session, source, declare_nested(nested.schema))
+    session.run(
+        f"CREATE EXTERNAL TABLE copied ({declare_nested(nested.schema)}) STORED AS PARQUET LOCATION '{copy}'",
+        "INSERT INTO copied SELECT * FROM t",
+    )
+    files = [str(path) for path in copy.iterdir() if path.name[0] not in "._"]
+    assert pq.read_table(files).sort_by("n").to_pylist() == nested.to_pylist()
+    query, connection = "FROM read_parquet(?) ORDER BY n", duckdb.connect()
+    assert (
+        connection.execute(query, [files]).fetchall()
+        == connection.execute(query, [str(source / "data")]).fetchall()
+    )
+
+
 def public_files():
     """pyarrow refuses the first, and Python cannot hold the years of the second."""
     unreadable = ("incorrect_map_schema.parquet", "int96_from_spark.parquet")
@@ -291,3 +402,16 @@ def test_public_files(session, tmp_path, path):
         actual = [parse(text, field.type) for text in session.column(f"SELECT `{field.name}` FROM t")]
         wanted = map(comparable, expected[field.name].to_pylist())
         assert Counter(actual) == Counter(wanted), field.name
+
+
+@pytest.mark.parametrize("path", public_files(), ids=lambda path: path.name)
+def test_nested_columns_of_public_files(session, tmp_path, path):
+    (tmp_path / "data").write_bytes(path.read_bytes())
+    expected = pq.read_table(path)
+    for field in expected.schema:
+        declared = nested_type(field.type) if pa.types.is_nested(field.type) else "timestamp"
+        if "timestamp" not in declared and "double" not in declared and field.name != "my_map_no_v":
+            attach(session, tmp_path, f"`{field.name}` {declared}")
+            assert Counter(session.column("SELECT * FROM t")) == Counter(rendered(expected[field.name])), (
+                field.name
+            )

@@ -5,6 +5,7 @@
 #include "storage/formats/parquet/column.h"
 
 #include "common/builder.h"
+#include "common/list.h"
 #include "storage/formats/parquet/page.h"
 #include "storage/formats/parquet/runs.h"
 #include "storage/formats/parquet/values.h"
@@ -54,12 +55,13 @@ static void page_free(Page *page) {
     g_free(page);
 }
 
-SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, uint32_t field, GError **error) {
+SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, const SkepParquetColumn *leaf,
+                                                 GError **error) {
     g_autofree SkepParquetColumnReader *reader = g_new0(SkepParquetColumnReader, 1);
-    reader->n_rows = (uint32_t)spec->index->block_rows[spec->block];
     const SkepParquetIndex *index = (const SkepParquetIndex *)spec->index;
-    if (!skep_parquet_decoder_init(&reader->decoder, index, field, spec->environment, error) ||
-        !skep_parquet_pages_init(&reader->pages, spec, field, error))
+    reader->n_rows = skep_parquet_chunk(index, spec->block, leaf)->n_levels;
+    if (!skep_parquet_decoder_init(&reader->decoder, index, leaf, spec->environment, error) ||
+        !skep_parquet_pages_init(&reader->pages, spec, leaf, error))
         return NULL;
     return g_steal_pointer(&reader);
 }
@@ -333,17 +335,22 @@ static const SkepVector *read_with_nulls(SkepParquetColumnReader *reader, const 
     return vector && picked->valid ? skep_vector_mask(arena, vector, picked->valid) : vector;
 }
 
+static bool load_page(SkepParquetColumnReader *reader, Page *page, SkepArena *arena, GError **error) {
+    if (page->is_loaded)
+        return true;
+    page->is_loaded = true;
+    bool has_values = reader->pages.column->type->kind != SKEP_TYPE_VOID;
+    return skep_parquet_page_load(&reader->pages, &page->data, error) &&
+           (!has_values || !skep_parquet_page_is_coded(&page->data) || page->data.n_values == 0 ||
+            start_codes(reader, page, arena, error));
+}
+
 /* Here the piece counts rows, not values. */
 static const SkepVector *read_rows(SkepParquetColumnReader *reader, const Piece *rows, SkepArena *arena,
                                    GError **error) {
     Page *page = rows->page;
-    if (!page->is_loaded) {
-        if (!skep_parquet_page_load(&reader->pages, &page->data, error) ||
-            (skep_parquet_page_is_coded(&page->data) && page->data.n_values > 0 &&
-             !start_codes(reader, page, arena, error)))
-            return NULL;
-        page->is_loaded = true;
-    }
+    if (!load_page(reader, page, arena, error))
+        return NULL;
     return page->data.valid ? read_with_nulls(reader, rows, arena, error)
                             : read_values(reader, rows, arena, error);
 }
@@ -413,4 +420,46 @@ const SkepVector *skep_parquet_column_read(SkepParquetColumnReader *reader, uint
         return read_pages(reader, first_row, n_rows, selection, arena, error);
     const SkepVector *all = read_pages(reader, first_row, n_rows, NULL, arena, error);
     return all ? skep_vector_take(arena, all, selection) : NULL;
+}
+
+/* Finds where the table's row after the next `n_rows` starts, or else the end. */
+static bool pass_rows(SkepParquetColumnReader *reader, uint32_t first_level, uint32_t n_rows, uint32_t *end,
+                      SkepArena *arena, GError **error) {
+    uint32_t n_started = 0;
+    *end = first_level;
+    for (Page *page = NULL; *end < reader->n_rows;) {
+        if (!find_pages(reader, first_level, *end + 1, error))
+            return false;
+        page = page ? page->next : reader->first;
+        if (!load_page(reader, page, arena, error))
+            return false;
+        const uint8_t *repetitions = page->data.repetitions.data;
+        for (uint32_t i = *end - page->first_row; i < page->data.n_levels; i++, ++*end) {
+            n_started += repetitions[i] == 0;
+            if (n_started > n_rows)
+                return true;
+        }
+    }
+    return n_started == n_rows ||
+           skep_fail(error, SKEP_ERROR_CORRUPT, "its levels hold fewer rows than the footer says");
+}
+
+bool skep_parquet_column_levels(SkepParquetColumnReader *reader, uint32_t first_level, uint32_t n_rows,
+                                SkepParquetLevels *levels, SkepArena *arena, GError **error) {
+    uint32_t end;
+    if (!pass_rows(reader, first_level, n_rows, &end, arena, error) ||
+        !skep_check_elements(end - first_level, error))
+        return false;
+    uint8_t *repetitions = skep_arena_buffer(arena, end - first_level),
+            *definitions = skep_arena_buffer(arena, end - first_level);
+    *levels = (SkepParquetLevels){end - first_level, repetitions, definitions};
+    for (const Page *page = reader->first; first_level < end; page = page->next) {
+        uint32_t first = first_level - page->first_row,
+                 n = MIN(page->data.n_levels - first, end - first_level);
+        repetitions = mempcpy(repetitions, (const uint8_t *)page->data.repetitions.data + first, n);
+        definitions = mempcpy(definitions, (const uint8_t *)page->data.definitions.data + first, n);
+        first_level += n;
+    }
+    return levels->repetitions[0] == 0 ||
+           skep_fail(error, SKEP_ERROR_CORRUPT, "its levels start within a row");
 }

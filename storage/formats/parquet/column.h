@@ -1,12 +1,13 @@
 /* Reads windows of rows from one column chunk. */
 #pragma once
 
-#include "storage/formats/format.h"
+#include "storage/formats/parquet/schema.h"
 
 typedef struct SkepParquetColumnReader SkepParquetColumnReader;
 
-/* The field is in the file. The spec is borrowed. */
-SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, uint32_t field, GError **error);
+/* The spec is borrowed. For a child of a nested column, every level counts as a row. */
+SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, const SkepParquetColumn *leaf,
+                                                 GError **error);
 void skep_parquet_column_free(SkepParquetColumnReader *reader);
 
 /* The selected rows, at least one, of the window that starts at `first_row`. A window is the one before or
@@ -14,3 +15,8 @@ void skep_parquet_column_free(SkepParquetColumnReader *reader);
 const SkepVector *skep_parquet_column_read(SkepParquetColumnReader *reader, uint32_t first_row,
                                            uint32_t n_rows, const SkepSelection *selection, SkepArena *arena,
                                            GError **error);
+
+/* For a child: the levels of so many of the table's rows, the first of which starts at `first_level`. They
+ * are a window, as above. */
+bool skep_parquet_column_levels(SkepParquetColumnReader *reader, uint32_t first_level, uint32_t n_rows,
+                                SkepParquetLevels *levels, SkepArena *arena, GError **error);

@@ -27,6 +27,11 @@ static uint32_t check_count(SkepCompactReader *reader, uint64_t count) {
                                                                                : fail(reader);
 }
 
+void skep_compact_require(SkepCompactReader *reader, bool condition) {
+    if (!condition)
+        fail(reader);
+}
+
 static void expect(SkepCompactReader *reader, SkepCompactType first, SkepCompactType last) {
     if (reader->type < first || reader->type > last)
         fail(reader);
@@ -136,6 +141,13 @@ static void skip_value(SkepCompactReader *reader, int depth) {
 
 void skep_compact_skip(SkepCompactReader *reader) {
     skip_value(reader, 0);
+}
+
+int skep_compact_choice(SkepCompactReader *reader) {
+    int id = skep_compact_struct(reader);
+    while (skep_compact_next(reader, &id))
+        skep_compact_skip(reader);
+    return id;
 }
 
 static void put_varint(SkepCompactWriter *writer, uint64_t value) {

@@ -39,6 +39,8 @@ typedef struct {
 /* Moves to a struct's next field, which the caller must then read or skip:
  *   for (int id = 0; skep_compact_next(reader, &id);) */
 bool skep_compact_next(SkepCompactReader *reader, int *id);
+/* Fails the reader unless a condition holds of what was read. */
+void skep_compact_require(SkepCompactReader *reader, bool condition);
 /* Starts a field that must be a struct. Returns the id to give skep_compact_next(). */
 int skep_compact_struct(SkepCompactReader *reader);
 /* Starts a field that must be a list of structs, and returns its length, which the input can hold. */
@@ -47,6 +49,8 @@ int64_t skep_compact_i64(SkepCompactReader *reader);
 int32_t skep_compact_i32(SkepCompactReader *reader);
 bool skep_compact_bool(SkepCompactReader *reader);
 SkepCompactBinary skep_compact_binary(SkepCompactReader *reader);
+/* The id of the member of a union whose members are empty. */
+int skep_compact_choice(SkepCompactReader *reader);
 void skep_compact_skip(SkepCompactReader *reader);
 
 #define SKEP_COMPACT_WRITER_DEPTH 8

@@ -25,16 +25,16 @@ static bool fail_page(const SkepParquetPage *page, const char *fault, GError **e
                      fault);
 }
 
-bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec, uint32_t field,
-                             GError **error) {
+bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec,
+                             const SkepParquetColumn *column, GError **error) {
     const SkepParquetIndex *index = (const SkepParquetIndex *)spec->index;
-    const SkepParquetChunk *chunk = skep_parquet_chunk(index, spec->block, field);
+    const SkepParquetChunk *chunk = skep_parquet_chunk(index, spec->block, column);
     if ((uint32_t)chunk->codec >= SKEP_PARQUET_CODECS)
         return skep_fail(error, SKEP_ERROR_CORRUPT, "codec number %d is unknown", chunk->codec);
     const SkepParquetCodec *codec = &skep_parquet_codecs[chunk->codec];
     if (!codec->is_read)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s compression is not supported", codec->name);
-    *pages = (SkepParquetPages){.column = &index->columns[field],
+    *pages = (SkepParquetPages){.column = column,
                                 .input = spec->input,
                                 .budget = spec->budget,
                                 .compression = codec->compression,
@@ -50,8 +50,8 @@ static void read_kind_header(SkepCompactReader *reader, bool is_v2, bool is_v1, 
             page->n_levels = (uint32_t)skep_compact_i32(reader);
         else if (id == (is_v2 ? 4 : 2))
             page->encoding = skep_compact_i32(reader);
-        else if (is_v1 && id == 3)
-            page->level_encoding = skep_compact_i32(reader);
+        else if (is_v1 && (id == 3 || id == 4))
+            *(id == 3 ? &page->definition_encoding : &page->repetition_encoding) = skep_compact_i32(reader);
         else if (is_v2 && (id == 5 || id == 6))
             *(id == 5 ? &page->definition_bytes : &page->repetition_bytes) =
                 (uint32_t)skep_compact_i32(reader);
@@ -65,8 +65,7 @@ static void read_kind_header(SkepCompactReader *reader, bool is_v2, bool is_v1, 
 /* Returns the header's size, or 0 if these bytes do not hold one. */
 static size_t parse_header(const uint8_t *bytes, size_t n_bytes, SkepParquetPage *page) {
     SkepCompactReader reader = {.at = bytes, .end = bytes + n_bytes};
-    *page = (SkepParquetPage){
-        .kind = -1, .level_encoding = SKEP_PARQUET_RLE, .stored_bytes = UINT32_MAX, .is_compressed = true};
+    *page = (SkepParquetPage){.kind = -1, .stored_bytes = UINT32_MAX, .is_compressed = true};
     for (int id = 0; skep_compact_next(&reader, &id);) {
         if (id == 1) {
             page->kind = skep_compact_i32(&reader);
@@ -156,28 +155,61 @@ static bool decompress(const SkepParquetPages *pages, SkepParquetPage *page, GEr
     return ok || fail_page(page, "does not decompress", error);
 }
 
-static bool read_definitions(const SkepParquetPages *pages, SkepParquetPage *page, const uint8_t *runs,
-                             size_t n_bytes, GError **error) {
-    if (skep_runs_repeat((SkepRuns){.at = runs, .end = runs + n_bytes}, 1, 1, page->n_levels))
-        return true;
-    if (!skep_parquet_runs_to_bits(runs, n_bytes, page->n_levels, &page->levels, pages->budget, error))
+/* A byte for each level. */
+static bool unpack_levels(const SkepParquetPages *pages, const SkepParquetPage *page, SkepRuns runs,
+                          unsigned max_level, SkepBuffer *levels, GError **error) {
+    SkepUnpacker unpacker;
+    skep_unpacker_init(&unpacker, g_bit_storage(max_level), SKEP_PHYS_I8);
+    return skep_buffer_zeroed(levels, pages->budget, page->n_levels, error) &&
+           (max_level == 0 || skep_runs_read(&runs, &unpacker, levels->data, page->n_levels) ||
+            fail_page(page, "has damaged levels", error));
+}
+
+static bool read_child_levels(const SkepParquetPages *pages, SkepParquetPage *page, SkepRuns repetitions,
+                              SkepRuns definitions, GError **error) {
+    const SkepParquetColumn *column = pages->column;
+    if (!unpack_levels(pages, page, repetitions, column->max_repetition, &page->repetitions, error) ||
+        !unpack_levels(pages, page, definitions, column->max_definition, &page->definitions, error) ||
+        !skep_buffer_zeroed(&page->levels.buffer, pages->budget,
+                            skep_bits_words(page->n_levels) * sizeof(uint64_t), error))
         return false;
+    const uint8_t *levels = page->definitions.data;
+    uint64_t *valid = page->levels.buffer.data;
+    for (size_t i = 0; i < page->n_levels; i++)
+        valid[i / 64] |= (uint64_t)(levels[i] == column->max_definition) << i % 64;
+    return true;
+}
+
+static bool read_levels(const SkepParquetPages *pages, SkepParquetPage *page, SkepRuns repetitions,
+                        SkepRuns definitions, GError **error) {
+    if (pages->column->is_child) {
+        if (!read_child_levels(pages, page, repetitions, definitions, error))
+            return false;
+    } else if (pages->column->max_definition == 0 || skep_runs_repeat(definitions, 1, 1, page->n_levels)) {
+        return true;
+    } else if (!skep_parquet_runs_to_bits(definitions.at, (size_t)(definitions.end - definitions.at),
+                                          page->n_levels, &page->levels, pages->budget, error)) {
+        return false;
+    }
     page->n_values = (uint32_t)skep_bits_count(page->levels.buffer.data, page->n_levels);
     page->valid = page->n_values < page->n_levels ? page->levels.buffer.data : NULL;
     return true;
 }
 
 /* In version 1 the levels are compressed with the values, and open with their size. */
-static bool take_definitions(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
-    if (page->level_encoding != SKEP_PARQUET_RLE)
+static bool take_levels(SkepParquetPage *page, unsigned max_level, int encoding, SkepRuns *runs,
+                        GError **error) {
+    if (max_level == 0)
+        return true;
+    if (encoding != SKEP_PARQUET_RLE)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "levels in encoding number %d are not supported",
-                         page->level_encoding);
+                         encoding);
     if (!skep_parquet_page_need(page, 4, error))
         return false;
     size_t n_bytes = (size_t)skep_read_u32(page->values) + 4;
-    if (!skep_parquet_page_need(page, n_bytes, error) ||
-        !read_definitions(pages, page, page->values + 4, n_bytes - 4, error))
+    if (!skep_parquet_page_need(page, n_bytes, error))
         return false;
+    *runs = (SkepRuns){.at = page->values + 4, .end = page->values + n_bytes};
     page->values += n_bytes;
     page->value_bytes -= n_bytes;
     page->n_ready -= n_bytes;
@@ -205,12 +237,16 @@ bool skep_parquet_page_load(const SkepParquetPages *pages, SkepParquetPage *page
         return fail_page(page, "does not match its checksum", error);
 
     page->n_values = page->n_levels;
-    bool has_levels = pages->column->max_definition > 0;
-    if (has_levels && page->kind == SKEP_PARQUET_DATA_PAGE_V2 &&
-        !read_definitions(pages, page, stored + page->repetition_bytes, page->definition_bytes, error))
+    SkepRuns repetitions = {.at = stored, .end = stored + page->repetition_bytes};
+    SkepRuns definitions = {.at = repetitions.end, .end = repetitions.end + page->definition_bytes};
+    if ((page->kind == SKEP_PARQUET_DATA_PAGE_V2 &&
+         !read_levels(pages, page, repetitions, definitions, error)) ||
+        !decompress(pages, page, error))
         return false;
-    if (!decompress(pages, page, error) ||
-        (has_levels && page->kind == SKEP_PARQUET_DATA_PAGE && !take_definitions(pages, page, error)))
+    if (page->kind == SKEP_PARQUET_DATA_PAGE &&
+        (!take_levels(page, pages->column->max_repetition, page->repetition_encoding, &repetitions, error) ||
+         !take_levels(page, pages->column->max_definition, page->definition_encoding, &definitions, error) ||
+         !read_levels(pages, page, repetitions, definitions, error)))
         return false;
     bool is_usable = page->encoding == SKEP_PARQUET_PLAIN ||
                      page->encoding == SKEP_PARQUET_PLAIN_DICTIONARY || skep_parquet_page_is_coded(page);
@@ -220,6 +256,8 @@ bool skep_parquet_page_load(const SkepParquetPages *pages, SkepParquetPage *page
 void skep_parquet_page_clear(SkepParquetPage *page) {
     skep_buffer_clear(&page->stored);
     skep_buffer_clear(&page->plain);
+    skep_buffer_clear(&page->repetitions);
+    skep_buffer_clear(&page->definitions);
     skep_bytes_clear(&page->levels);
     skep_bytes_clear(&page->transcoded);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     /* From the header */
-    int32_t kind, encoding, level_encoding;
+    int32_t kind, encoding, definition_encoding, repetition_encoding;
     uint32_t n_levels; /* values and NULLs */
     uint32_t stored_bytes, plain_bytes;
     uint32_t repetition_bytes, definition_bytes; /* that a version 2 page stores ahead of its values */
@@ -20,6 +20,8 @@ typedef struct {
     size_t value_bytes;
     uint32_t n_values;
     const uint64_t *valid; /* NULL if every level has a value */
+
+    SkepBuffer repetitions, definitions; /* a byte for each level, if the column is a child */
 
     size_t n_ready; /* the bytes of `values` that are decompressed */
     SkepSnappyStream stream;
@@ -35,8 +37,8 @@ typedef struct {
     uint64_t next_offset, end_offset;
 } SkepParquetPages;
 
-bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec, uint32_t field,
-                             GError **error);
+bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec,
+                             const SkepParquetColumn *column, GError **error);
 /* Finds the next page of data or dictionary, which there must be. */
 bool skep_parquet_pages_next(SkepParquetPages *pages, SkepParquetPage *page, GError **error);
 

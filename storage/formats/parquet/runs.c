@@ -120,6 +120,10 @@ size_t skep_runs_bound(size_t n_values, unsigned bit_width) {
     return (n_values / GROUP + 1) * bit_width + (n_values / SHORTEST_REPEAT + 1) * 2 * SKEP_VARINT_BYTES;
 }
 
+SKEP_INLINE uint32_t load_unsigned(const void *values, SkepPhys phys, size_t i) {
+    return (uint32_t)((uint64_t)skep_load(values, phys, i) & UINT64_MAX >> (64 - (8 << phys)));
+}
+
 SKEP_INLINE uint8_t *write_packed(const void *values, SkepPhys phys, size_t start, size_t end,
                                   unsigned bit_width, uint8_t *out) {
     if (start == end)
@@ -129,7 +133,7 @@ SKEP_INLINE uint8_t *write_packed(const void *values, SkepPhys phys, size_t star
     uint64_t pending = 0;
     unsigned n_bits = 0;
     for (size_t i = start; i < start + n_groups * GROUP; i++) {
-        pending |= (uint64_t)(i < end ? (uint32_t)skep_load(values, phys, i) : 0) << n_bits;
+        pending |= (uint64_t)(i < end ? load_unsigned(values, phys, i) : 0) << n_bits;
         n_bits += bit_width;
         memcpy(out, &pending, sizeof pending);
         out += n_bits / 8;
@@ -143,9 +147,9 @@ SKEP_INLINE uint8_t *write_runs(const void *values, SkepPhys phys, size_t n_valu
                                 uint8_t *out) {
     size_t n_written = 0;
     for (size_t start = 0; start < n_values;) { /* a repeat can only follow whole groups */
-        uint32_t value = (uint32_t)skep_load(values, phys, start);
+        uint32_t value = load_unsigned(values, phys, start);
         size_t end = start + 1;
-        while (end < n_values && (uint32_t)skep_load(values, phys, end) == value)
+        while (end < n_values && load_unsigned(values, phys, end) == value)
             end++;
         if (end - start < SHORTEST_REPEAT && end < n_values) {
             start += GROUP;

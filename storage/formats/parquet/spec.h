@@ -34,6 +34,8 @@ enum { SKEP_PARQUET_REQUIRED, SKEP_PARQUET_OPTIONAL, SKEP_PARQUET_REPEATED };
 enum {
     SKEP_PARQUET_CONVERTED_NONE = -1,
     SKEP_PARQUET_CONVERTED_UTF8 = 0,
+    SKEP_PARQUET_CONVERTED_MAP = 1,
+    SKEP_PARQUET_CONVERTED_LIST = 3,
     SKEP_PARQUET_CONVERTED_DECIMAL = 5,
     SKEP_PARQUET_CONVERTED_DATE = 6,
     SKEP_PARQUET_CONVERTED_TIMESTAMP_MILLIS = 9,
@@ -47,6 +49,8 @@ enum {
 /* The newer: the field ids of the LogicalType union. */
 enum {
     SKEP_PARQUET_LOGICAL_STRING = 1,
+    SKEP_PARQUET_LOGICAL_MAP = 2,
+    SKEP_PARQUET_LOGICAL_LIST = 3,
     SKEP_PARQUET_LOGICAL_DECIMAL = 5,
     SKEP_PARQUET_LOGICAL_DATE = 6,
     SKEP_PARQUET_LOGICAL_TIMESTAMP = 8,
@@ -66,6 +70,12 @@ enum {
 };
 
 enum { SKEP_PARQUET_DATA_PAGE = 0, SKEP_PARQUET_DICTIONARY_PAGE = 2, SKEP_PARQUET_DATA_PAGE_V2 = 3 };
+
+/* A byte of each kind for every value of a leaf, and for every NULL or empty list in a value's place. */
+typedef struct {
+    uint32_t n_levels;
+    const uint8_t *repetitions, *definitions;
+} SkepParquetLevels;
 
 typedef struct {
     const char *name;

@@ -32,18 +32,15 @@ static bool choose_physical(const SkepType *type, SkepParquetPhysical *physical)
     }
 }
 
-bool skep_parquet_staging_init(SkepParquetStaging *staging, const SkepField *field, SkepBudget *budget,
-                               GError **error) {
+bool skep_parquet_staging_init(SkepParquetStaging *staging, GError **error) {
     static const uint8_t value_bytes[] = {1, 4, 8, 12, 4, 8, 0, 16};
-    *staging = (SkepParquetStaging){.field = field,
-                                    .budget = budget,
-                                    .cuts = g_array_new(false, false, sizeof(SkepParquetCut)),
-                                    .min_text = g_string_new(NULL),
-                                    .max_text = g_string_new(NULL)};
-    if (!choose_physical(field->type, &staging->physical))
+    staging->cuts = g_array_new(false, false, sizeof(SkepParquetCut));
+    staging->min_text = g_string_new(NULL);
+    staging->max_text = g_string_new(NULL);
+    if (!choose_physical(staging->field.type, &staging->physical))
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                         "Writing column %s of type %s as Parquet is not supported", field->name,
-                         field->type->name);
+                         "Column %s holds the type %s, which cannot be written as Parquet",
+                         staging->field.name, staging->field.type->name);
     staging->value_bytes = value_bytes[staging->physical];
     return true;
 }
@@ -75,7 +72,7 @@ static void set_bound(SkepParquetStaging *staging, SkepValue *bound, GString *te
 }
 
 static void widen_bounds(SkepParquetStaging *staging, SkepValue min, SkepValue max) {
-    const SkepType *type = staging->field->type;
+    const SkepType *type = staging->field.type;
     if (!staging->has_bounds || skep_value_compare(type, &min, &staging->min) < 0)
         set_bound(staging, &staging->min, staging->min_text, &min);
     if (!staging->has_bounds || skep_value_compare(type, &max, &staging->max) > 0)
@@ -96,7 +93,7 @@ static bool stage_strings(SkepParquetStaging *staging, const SkepVector *vector,
     }
     if (n_bytes > MAX_BATCH_BYTES)
         return skep_fail(error, SKEP_ERROR_LIMIT, "%u values of column %s take over 1 GB", vector->n_rows,
-                         staging->field->name);
+                         staging->field.name);
     widen_bounds(staging, skep_vector_value(vector, min), skep_vector_value(vector, max));
     uint8_t *out = skep_bytes_room(&staging->values, staging->budget, n_bytes, error);
     if (!out)
@@ -151,20 +148,13 @@ static SkepParquetCut last_cut(const SkepParquetStaging *staging) {
                               : (SkepParquetCut){0};
 }
 
-bool skep_parquet_staging_append(SkepParquetStaging *staging, const SkepVector *vector, SkepArena *arena,
-                                 GError **error) {
-    uint32_t n_rows = vector->n_rows;
-    int8_t *levels = (int8_t *)skep_bytes_room(&staging->levels, staging->budget, n_rows, error);
-    if (!levels)
-        return false;
-    staging->levels.size += n_rows;
-    uint64_t *valid = skep_bits_copy(arena, skep_vector_validity(arena, vector), n_rows);
-    skep_bits_to_bytes(levels, valid, n_rows);
-    if (vector->valid) {
-        SkepSelection present = skep_selection_from_mask(arena, valid, n_rows);
-        vector = skep_vector_take(arena, vector, &present);
-    }
-    if (vector->n_rows > 0 && !stage_values(staging, skep_vector_flatten(arena, vector), error))
+bool skep_parquet_staging_append(SkepParquetStaging *staging, const SkepParquetLevels *levels,
+                                 const SkepVector *values, SkepArena *arena, GError **error) {
+    if (!skep_bytes_append(&staging->definitions, staging->budget, levels->definitions, levels->n_levels,
+                           error) ||
+        !skep_bytes_append(&staging->repetitions, staging->budget, levels->repetitions,
+                           staging->max_repetition ? levels->n_levels : 0, error) ||
+        (values->n_rows > 0 && !stage_values(staging, skep_vector_flatten(arena, values), error)))
         return false;
     if (staging->values.size - last_cut(staging).n_bytes >= PAGE_BYTES)
         skep_parquet_staging_cut(staging);
@@ -172,14 +162,15 @@ bool skep_parquet_staging_append(SkepParquetStaging *staging, const SkepVector *
 }
 
 void skep_parquet_staging_cut(SkepParquetStaging *staging) {
-    SkepParquetCut cut = {staging->levels.size, staging->n_values, staging->values.size};
-    if (cut.n_rows > last_cut(staging).n_rows)
+    SkepParquetCut cut = {staging->definitions.size, staging->n_values, staging->values.size};
+    if (cut.n_levels > last_cut(staging).n_levels)
         g_array_append_val(staging->cuts, cut);
 }
 
 void skep_parquet_staging_reset(SkepParquetStaging *staging) {
     skep_bytes_clear(&staging->values);
-    skep_bytes_clear(&staging->levels);
+    skep_bytes_clear(&staging->definitions);
+    skep_bytes_clear(&staging->repetitions);
     g_array_set_size(staging->cuts, 0);
     staging->n_values = 0;
     staging->has_bounds = staging->is_unbounded = false;
@@ -187,6 +178,7 @@ void skep_parquet_staging_reset(SkepParquetStaging *staging) {
 
 void skep_parquet_staging_clear(SkepParquetStaging *staging) {
     skep_parquet_staging_reset(staging);
+    g_ptr_array_unref(staging->path);
     g_array_unref(staging->cuts);
     g_string_free(staging->min_text, true);
     g_string_free(staging->max_text, true);

@@ -25,12 +25,10 @@ static bool can_convert(const SkepType *from, const SkepType *to) {
     return skep_type_is_numeric(from) && skep_type_is_numeric(to);
 }
 
-bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetIndex *index, uint32_t field,
-                               const SkepEnvironment *environment, GError **error) {
-    const SkepParquetColumn *column = &index->columns[field];
+bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetIndex *index,
+                               const SkepParquetColumn *column, const SkepEnvironment *environment,
+                               GError **error) {
     *decoder = (SkepParquetDecoder){.column = column, .environment = environment};
-    if (column->is_nested)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "nested Parquet columns are not supported");
     if (!column->type)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "no SQL type holds the file's values");
     if (!can_convert(column->type, column->field_type))
@@ -370,14 +368,14 @@ static bool has_true_bounds(const SkepParquetColumn *column, const SkepParquetCh
 
 SkepBlockStatistics skep_parquet_statistics(const SkepFileIndex *base, uint32_t block, uint32_t field) {
     const SkepParquetIndex *index = (const SkepParquetIndex *)base;
-    const SkepParquetColumn *column = &index->columns[field];
+    const SkepParquetColumn *column = &index->schema.columns[field];
     const SkepType *type = column->field_type;
     int64_t n_rows = base->block_rows[block];
     SkepBlockStatistics statistics = {.n_nulls = column->is_present ? -1 : n_rows, .n_distinct = -1};
     if (!column->type || !can_convert(column->type, type))
         return statistics;
 
-    const SkepParquetChunk *chunk = skep_parquet_chunk(index, block, field);
+    const SkepParquetChunk *chunk = skep_parquet_chunk(index, block, column);
     if (chunk->n_distinct > 0 && chunk->n_distinct <= n_rows)
         statistics.n_distinct = chunk->n_distinct;
     statistics.has_range = is_verbatim(column) && has_true_bounds(column, chunk) &&

@@ -11,8 +11,9 @@ typedef struct {
 } SkepParquetDecoder;
 
 /* Fails if the column cannot be read as its field's type. */
-bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetIndex *index, uint32_t field,
-                               const SkepEnvironment *environment, GError **error);
+bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetIndex *index,
+                               const SkepParquetColumn *column, const SkepEnvironment *environment,
+                               GError **error);
 
 /* The selected values (NULL: all) of `n_values` that are PLAIN and of a fixed size. The result may point into
  * them. It has NULLs where a value does not fit the field. */

@@ -4,7 +4,7 @@
 
 #include "storage/formats/parquet/compact.h"
 #include "storage/formats/parquet/runs.h"
-#include "storage/formats/parquet/staging.h"
+#include "storage/formats/parquet/shred.h"
 
 #include <libdeflate.h>
 #include <xxhash.h>
@@ -19,8 +19,8 @@
 typedef struct {
     SkepWriteSpec spec;
     int codec;
-    SkepParquetStaging *columns;
-    uint32_t n_columns;
+    GArray *leaves; /* of SkepParquetStaging */
+    size_t n_staged_rows;
     uint64_t offset;
     GString *groups; /* the footer's RowGroup structs so far */
     size_t n_groups;
@@ -36,6 +36,10 @@ typedef struct {
 typedef struct {
     uint32_t offset, code; /* of an entry; the code counts from 1, and 0 is an empty slot */
 } Slot;
+
+static SkepParquetStaging *leaf_at(const Writer *writer, uint32_t i) {
+    return &g_array_index(writer->leaves, SkepParquetStaging, i);
+}
 
 static bool write_bytes(Writer *writer, const void *bytes, size_t n_bytes, GError **error) {
     writer->offset += n_bytes;
@@ -57,12 +61,11 @@ static bool choose_codec(Writer *writer, GError **error) {
 void *skep_parquet_writer_open(const SkepWriteSpec *spec, GError **error) {
     Writer *writer = g_new(Writer, 1);
     *writer = (Writer){.spec = *spec,
-                       .columns = g_new(SkepParquetStaging, spec->layout->n_fields),
+                       .leaves = g_array_new(false, false, sizeof(SkepParquetStaging)),
                        .groups = g_string_new(NULL)};
     bool ok = choose_codec(writer, error);
     for (uint32_t i = 0; ok && i < spec->layout->n_fields; i++)
-        ok = skep_parquet_staging_init(&writer->columns[writer->n_columns++], &spec->layout->fields[i],
-                                       spec->budget, error);
+        ok = skep_parquet_add_leaves(writer->leaves, &spec->layout->fields[i], spec->budget, error);
     if (!ok || !write_bytes(writer, SKEP_PARQUET_MAGIC, SKEP_PARQUET_MAGIC_BYTES, error))
         g_clear_pointer(&writer, skep_parquet_writer_close);
     return writer;
@@ -131,22 +134,30 @@ static bool write_page(Writer *writer, int kind, const SkepBytes *plain, size_t 
            write_bytes(writer, stored->buffer.data, stored->size, error);
 }
 
+/* Returns the end of what it wrote. */
+static uint8_t *write_levels(const SkepBytes *levels, unsigned max_level, size_t first, size_t n_levels,
+                             uint8_t *out) {
+    if (max_level == 0)
+        return out;
+    uint32_t size = (uint32_t)skep_runs_write((const uint8_t *)levels->buffer.data + first, SKEP_PHYS_I8,
+                                              n_levels, g_bit_storage(max_level), out + sizeof size);
+    return (uint8_t *)mempcpy(out, &size, sizeof size) + size;
+}
+
 static bool write_data_page(Writer *writer, const SkepParquetStaging *column, SkepParquetCut start,
                             SkepParquetCut end, GError **error) {
-    size_t n_rows = end.n_rows - start.n_rows, n_values = end.n_values - start.n_values,
+    size_t n_levels = end.n_levels - start.n_levels, n_values = end.n_values - start.n_values,
            n_bytes = end.n_bytes - start.n_bytes;
     unsigned bit_width = writer->n_entries ? g_bit_storage(writer->n_entries - 1) : 0;
+    size_t level_bytes = sizeof(uint32_t) + skep_runs_bound(n_levels, g_bit_storage(column->max_definition));
     writer->page.size = 0;
-    uint8_t *page = skep_bytes_room(&writer->page, writer->spec.budget,
-                                    sizeof(uint32_t) + skep_runs_bound(n_rows, 1) + 1 +
-                                        skep_runs_bound(n_values, bit_width) + n_bytes,
-                                    error);
+    uint8_t *page =
+        skep_bytes_room(&writer->page, writer->spec.budget,
+                        2 * level_bytes + 1 + skep_runs_bound(n_values, bit_width) + n_bytes, error);
     if (!page)
         return false;
-    uint32_t level_bytes =
-        (uint32_t)skep_runs_write((const int8_t *)column->levels.buffer.data + start.n_rows, SKEP_PHYS_I8,
-                                  n_rows, 1, page + sizeof level_bytes);
-    uint8_t *out = (uint8_t *)mempcpy(page, &level_bytes, sizeof level_bytes) + level_bytes;
+    uint8_t *out = write_levels(&column->repetitions, column->max_repetition, start.n_levels, n_levels, page);
+    out = write_levels(&column->definitions, column->max_definition, start.n_levels, n_levels, out);
     const uint8_t *values = column->values.buffer.data;
     if (writer->n_entries) {
         *out++ = (uint8_t)bit_width;
@@ -161,7 +172,7 @@ static bool write_data_page(Writer *writer, const SkepParquetStaging *column, Sk
         out = mempcpy(out, values + start.n_bytes, n_bytes);
     }
     writer->page.size = (size_t)(out - page);
-    return write_page(writer, SKEP_PARQUET_DATA_PAGE, &writer->page, n_rows, error);
+    return write_page(writer, SKEP_PARQUET_DATA_PAGE, &writer->page, n_levels, error);
 }
 
 /* Row groups */
@@ -172,7 +183,7 @@ static void put_bound(SkepCompactWriter *out, int id, const SkepParquetStaging *
         skep_compact_put_binary(out, id, bound.bytes, bound.length);
         return;
     }
-    if (column->field->type->phys == SKEP_PHYS_F64 && bound.real == 0)
+    if (column->field.type->phys == SKEP_PHYS_F64 && bound.real == 0)
         bound.real = zero;
     uint8_t bytes[sizeof bound.integer];
     skep_parquet_staging_encode(column, &bound, bytes);
@@ -189,10 +200,11 @@ static void put_chunk(const Writer *writer, const SkepParquetStaging *column, ui
     skep_compact_put_i32(out, SKEP_COMPACT_ELEMENT,
                          writer->n_entries ? SKEP_PARQUET_PLAIN_DICTIONARY : SKEP_PARQUET_PLAIN);
     skep_compact_put_i32(out, SKEP_COMPACT_ELEMENT, SKEP_PARQUET_RLE);
-    skep_compact_put_list(out, 3, SKEP_COMPACT_BINARY, 1);
-    skep_compact_put_string(out, SKEP_COMPACT_ELEMENT, column->field->name);
+    skep_compact_put_list(out, 3, SKEP_COMPACT_BINARY, column->path->len);
+    for (guint i = 0; i < column->path->len; i++)
+        skep_compact_put_string(out, SKEP_COMPACT_ELEMENT, column->path->pdata[i]);
     skep_compact_put_i32(out, 4, writer->codec);
-    skep_compact_put_i64(out, 5, (int64_t)column->levels.size);
+    skep_compact_put_i64(out, 5, (int64_t)column->definitions.size);
     skep_compact_put_i64(out, 6, writer->plain_bytes);
     skep_compact_put_i64(out, 7, (int64_t)(writer->offset - start));
     skep_compact_put_i64(out, 9, (int64_t)data_start);
@@ -200,7 +212,7 @@ static void put_chunk(const Writer *writer, const SkepParquetStaging *column, ui
         skep_compact_put_i64(out, 11, (int64_t)start);
 
     skep_compact_begin(out, 12);
-    skep_compact_put_i64(out, 3, (int64_t)(column->levels.size - column->n_values));
+    skep_compact_put_i64(out, 3, (int64_t)(column->definitions.size - column->n_values));
     if (writer->n_entries)
         skep_compact_put_i64(out, 4, writer->n_entries);
     if (column->has_bounds && !column->is_unbounded) {
@@ -242,13 +254,13 @@ static void free_buffers(Writer *writer) {
 
 bool skep_parquet_writer_flush(void *state, GError **error) {
     Writer *writer = state;
-    int64_t n_rows = writer->n_columns ? (int64_t)writer->columns[0].levels.size : 0, plain_bytes = 0;
+    int64_t n_rows = (int64_t)writer->n_staged_rows, plain_bytes = 0;
     if (n_rows == 0)
         return true;
     SkepCompactWriter group = {.out = writer->groups};
-    skep_compact_put_list(&group, 1, SKEP_COMPACT_STRUCT, writer->n_columns);
-    for (uint32_t i = 0; i < writer->n_columns; i++) {
-        if (!write_chunk(writer, &writer->columns[i], &group, error))
+    skep_compact_put_list(&group, 1, SKEP_COMPACT_STRUCT, writer->leaves->len);
+    for (uint32_t i = 0; i < writer->leaves->len; i++) {
+        if (!write_chunk(writer, leaf_at(writer, i), &group, error))
             return false;
         plain_bytes += writer->plain_bytes;
     }
@@ -257,22 +269,25 @@ bool skep_parquet_writer_flush(void *state, GError **error) {
     skep_compact_end(&group);
     writer->n_groups++;
     writer->n_rows += n_rows;
+    writer->n_staged_rows = 0;
     free_buffers(writer);
     return true;
 }
 
 bool skep_parquet_writer_append(void *state, SkepBatch *batch, GError **error) {
     Writer *writer = state;
-    size_t n_bytes = 0, n_rows = 0;
-    for (uint32_t i = 0; i < writer->n_columns; i++) {
-        SkepParquetStaging *column = &writer->columns[i];
+    const SkepLayout *layout = writer->spec.layout;
+    SkepParquetStaging *leaf = leaf_at(writer, 0);
+    for (uint32_t i = 0; i < layout->n_fields; i++) {
         const SkepVector *vector = skep_batch_column(batch, i, error);
-        if (!vector || !skep_parquet_staging_append(column, vector, batch->arena, error))
+        if (!vector || !skep_parquet_shred(&leaf, layout->fields[i].type, vector, batch->arena, error))
             return false;
-        n_rows = column->levels.size;
-        n_bytes += column->values.size + n_rows;
     }
-    bool is_full = n_rows >= GROUP_ROWS ||
+    size_t n_bytes = 0;
+    for (uint32_t i = 0; i < writer->leaves->len; i++)
+        n_bytes += leaf_at(writer, i)->values.size + leaf_at(writer, i)->definitions.size;
+    writer->n_staged_rows += batch->n_rows;
+    bool is_full = writer->n_staged_rows >= GROUP_ROWS ||
                    n_bytes >= MIN(GROUP_BYTES, writer->spec.budget->limit_bytes / GROUP_SHARE_OF_BUDGET);
     return !is_full || skep_parquet_writer_flush(writer, error);
 }
@@ -295,6 +310,9 @@ static void put_meaning(SkepCompactWriter *out, const SkepType *type) {
         converted =
             type->kind == SKEP_TYPE_TINYINT ? SKEP_PARQUET_CONVERTED_INT_8 : SKEP_PARQUET_CONVERTED_INT_16;
         logical = SKEP_PARQUET_LOGICAL_INTEGER;
+    } else if (type->phys == SKEP_PHYS_LIST) {
+        converted = type->kind == SKEP_TYPE_MAP ? SKEP_PARQUET_CONVERTED_MAP : SKEP_PARQUET_CONVERTED_LIST;
+        logical = type->kind == SKEP_TYPE_MAP ? SKEP_PARQUET_LOGICAL_MAP : SKEP_PARQUET_LOGICAL_LIST;
     } else {
         return;
     }
@@ -316,23 +334,51 @@ static void put_meaning(SkepCompactWriter *out, const SkepType *type) {
     skep_compact_end(out);
 }
 
-static void put_schema(const Writer *writer, SkepCompactWriter *out) {
-    skep_compact_put_list(out, 2, SKEP_COMPACT_STRUCT, writer->n_columns + 1);
+/* Writes a column's elements, and returns how many there are. Moves `*leaf` past its leaves. */
+static size_t put_column(SkepCompactWriter *out, const char *name, const SkepType *type, bool is_required,
+                         const SkepParquetStaging **leaf) {
+    bool is_list = type->phys == SKEP_PHYS_LIST;
     skep_compact_begin(out, SKEP_COMPACT_ELEMENT);
-    skep_compact_put_string(out, 4, "hive_schema");
-    skep_compact_put_i32(out, 5, writer->n_columns);
-    skep_compact_end(out);
-    for (const SkepParquetStaging *column = writer->columns; column < writer->columns + writer->n_columns;
-         column++) {
-        skep_compact_begin(out, SKEP_COMPACT_ELEMENT);
+    if (!skep_type_is_nested(type)) {
+        const SkepParquetStaging *column = (*leaf)++;
         skep_compact_put_i32(out, 1, column->physical);
         if (column->physical == SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY)
             skep_compact_put_i32(out, 2, column->value_bytes);
-        skep_compact_put_i32(out, 3, SKEP_PARQUET_OPTIONAL);
-        skep_compact_put_string(out, 4, column->field->name);
-        put_meaning(out, column->field->type);
+    }
+    skep_compact_put_i32(out, 3, is_required ? SKEP_PARQUET_REQUIRED : SKEP_PARQUET_OPTIONAL);
+    skep_compact_put_string(out, 4, name);
+    if (skep_type_is_nested(type))
+        skep_compact_put_i32(out, 5, is_list ? 1 : type->n_children);
+    put_meaning(out, type);
+    skep_compact_end(out);
+    if (is_list) {
+        skep_compact_begin(out, SKEP_COMPACT_ELEMENT);
+        skep_compact_put_i32(out, 3, SKEP_PARQUET_REPEATED);
+        skep_compact_put_string(out, 4, skep_parquet_repeated_name(type));
+        skep_compact_put_i32(out, 5, type->n_children);
         skep_compact_end(out);
     }
+    size_t n_elements = 1 + is_list;
+    for (uint32_t i = 0; i < type->n_children; i++)
+        n_elements += put_column(out, skep_parquet_child_name(type, i), type->children[i],
+                                 skep_parquet_is_required(type, i), leaf);
+    return n_elements;
+}
+
+static void put_schema(const Writer *writer, SkepCompactWriter *out) {
+    const SkepLayout *layout = writer->spec.layout;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    SkepCompactWriter elements = {.out = bytes};
+    skep_compact_begin(&elements, SKEP_COMPACT_ELEMENT);
+    skep_compact_put_string(&elements, 4, "hive_schema");
+    skep_compact_put_i32(&elements, 5, layout->n_fields);
+    skep_compact_end(&elements);
+    size_t n_elements = 1;
+    const SkepParquetStaging *leaf = leaf_at(writer, 0);
+    for (uint32_t i = 0; i < layout->n_fields; i++)
+        n_elements += put_column(&elements, layout->fields[i].name, layout->fields[i].type, false, &leaf);
+    skep_compact_put_list(out, 2, SKEP_COMPACT_STRUCT, n_elements);
+    g_string_append_len(out->out, bytes->str, (gssize)bytes->len);
 }
 
 /* These stop Hive from shifting dates to another calendar, and timestamps to its own zone. */
@@ -362,8 +408,8 @@ bool skep_parquet_writer_finish(void *state, GError **error) {
     g_string_append_len(footer, writer->groups->str, (gssize)writer->groups->len);
     put_key_values(&out);
     skep_compact_put_string(&out, 6, "skep version " SKEP_VERSION " (build " SKEP_VERSION ")");
-    skep_compact_put_list(&out, 7, SKEP_COMPACT_STRUCT, writer->n_columns);
-    for (uint32_t i = 0; i < writer->n_columns; i++) {
+    skep_compact_put_list(&out, 7, SKEP_COMPACT_STRUCT, writer->leaves->len);
+    for (uint32_t i = 0; i < writer->leaves->len; i++) {
         skep_compact_begin(&out, SKEP_COMPACT_ELEMENT);
         skep_compact_begin(&out, 1); /* bounds follow the type's order */
         skep_compact_end(&out);
@@ -380,10 +426,10 @@ void skep_parquet_writer_close(void *state) {
     Writer *writer = state;
     if (!writer)
         return;
-    for (uint32_t i = 0; i < writer->n_columns; i++)
-        skep_parquet_staging_clear(&writer->columns[i]);
+    for (uint32_t i = 0; i < writer->leaves->len; i++)
+        skep_parquet_staging_clear(leaf_at(writer, i));
     free_buffers(writer);
     g_string_free(writer->groups, true);
-    g_free(writer->columns);
+    g_array_unref(writer->leaves);
     g_free(writer);
 }

@@ -1,0 +1,10 @@
+/* Reads the columns of one row group, putting nested ones together from their leaves. */
+#pragma once
+
+#include "storage/formats/format.h"
+
+void *skep_parquet_reader_open(const SkepReadSpec *spec, GError **error);
+bool skep_parquet_reader_advance(void *reader, uint32_t *n_rows, GError **error);
+const SkepVector *skep_parquet_reader_read(void *reader, uint32_t field, const SkepSelection *selection,
+                                           SkepArena *arena, GError **error);
+void skep_parquet_reader_close(void *reader);
