@@ -41,8 +41,9 @@ static const SkepVector *words_of(SkepArena *arena, const SkepVector *vector) {
     uint64_t *words = out->data;
     out->valid = vector->valid;
     if (vector->phys == SKEP_PHYS_STRING) {
+        const SkepString *strings = vector->data;
         for (uint32_t i = 0; i < vector->n_rows; i++)
-            words[i] = string_word((const SkepString *)vector->data + i);
+            words[i] = string_word(&strings[i]);
     } else if (vector->phys == SKEP_PHYS_I128) {
         const uint64_t *halves = vector->data;
         for (size_t i = 0; i < vector->n_rows; i++)
@@ -53,20 +54,25 @@ static const SkepVector *words_of(SkepArena *arena, const SkepVector *vector) {
     return out;
 }
 
+/* The same with NULL_WORD for each NULL. */
+static const SkepVector *with_null_words(SkepArena *arena, const SkepVector *words) {
+    if (!words->valid)
+        return words;
+    SkepVector *filled = skep_vector_new(arena, SKEP_PHYS_I64, words->n_rows);
+    skep_convert_width(filled->data, SKEP_PHYS_I64, words->data, words->phys, words->n_rows);
+    for (size_t w = 0; w < skep_bits_words(words->n_rows); w++)
+        for (uint64_t nulls = ~words->valid[w] & skep_bits_live(w, words->n_rows); nulls; nulls &= nulls - 1)
+            ((uint64_t *)filled->data)[w * 64 + __builtin_ctzll(nulls)] = NULL_WORD;
+    return filled;
+}
+
 SKEP_INLINE void mix_rows(uint64_t *restrict hashes, const void *words, SkepPhys phys, size_t n) {
     for (size_t i = 0; i < n; i++)
         hashes[i] = skep_hash_mix(hashes[i] + (uint64_t)skep_load(words, phys, i));
 }
 
 SKEP_INLINE void mix_body(uint64_t *hashes, const SkepVector *words) {
-    if (!words->valid) {
-        SKEP_WITH_WIDTH(words->phys, width, mix_rows(hashes, words->data, width, words->n_rows));
-        return;
-    }
-    for (size_t i = 0; i < words->n_rows; i++) {
-        uint64_t word = skep_load(words->data, words->phys, i);
-        hashes[i] = skep_hash_mix(hashes[i] + (skep_bit_get(words->valid, i) ? word : NULL_WORD));
-    }
+    SKEP_WITH_WIDTH(words->phys, width, mix_rows(hashes, words->data, width, words->n_rows));
 }
 SKEP_DEFINE_KERNEL(mix, (uint64_t * hashes, const SkepVector *words), (hashes, words))
 
@@ -82,7 +88,7 @@ uint64_t *skep_hash_rows(SkepArena *arena, uint32_t n_keys, const SkepVector *co
     fill(hashes, (seed + 1) * SPREAD, n_rows);
     for (uint32_t i = 0; i < n_keys; i++) {
         SkepArenaMark mark = skep_arena_mark(arena);
-        mix(hashes, words_of(arena, keys[i]));
+        mix(hashes, with_null_words(arena, words_of(arena, keys[i])));
         skep_arena_release(arena, mark);
     }
     return hashes;

@@ -7,7 +7,17 @@
 #include "common/compare.h"
 #include "common/hash.h"
 
-enum { HASH_SEED = 0, PREFETCH_ROWS = 16, FEWEST_SLOTS = 512 /* a few keys should rarely collide */ };
+#if SKEP_X86
+#include <immintrin.h>
+#endif
+
+#define TAG_BITS (~(uint64_t)UINT32_MAX)
+enum {
+    HASH_SEED = 0,
+    LINE_SLOTS = 8,
+    PREFETCH_ROWS = 16,
+    FEWEST_SLOTS = 512 /* a few keys should rarely collide */
+};
 
 struct SkepKeyTable {
     SkepBudget *budget;
@@ -15,12 +25,16 @@ struct SkepKeyTable {
     SkepBuilder **columns;
     SkepBuffer slots;
     uint32_t n_slots, n_entries;
+    bool probes_lines; /* a cache line at a time, so every probe starts at the first slot of one */
     uint32_t n_hashed; /* the entries before this have slots; the rest were known to be new */
 };
 
 SkepKeyTable *skep_key_table_new(uint32_t n_keys, const SkepType *const *types, SkepBudget *budget) {
     SkepKeyTable *table = g_new0(SkepKeyTable, 1);
-    *table = (SkepKeyTable){.budget = budget, .n_keys = n_keys, .columns = g_new(SkepBuilder *, n_keys)};
+    *table = (SkepKeyTable){.budget = budget,
+                            .n_keys = n_keys,
+                            .probes_lines = skep_isa() == SKEP_ISA_AVX512,
+                            .columns = g_new(SkepBuilder *, n_keys)};
     for (uint32_t k = 0; k < n_keys; k++)
         table->columns[k] = skep_builder_new(types[k], budget);
     return table;
@@ -59,9 +73,39 @@ void skep_key_table_reset(SkepKeyTable *table) {
     table->n_entries = table->n_hashed = 0;
 }
 
-SKEP_INLINE void place(uint64_t *slots, uint32_t n_slots, uint64_t slot) {
-    uint32_t at = skep_hash_to_range(slot, n_slots);
-    while (slots[at])
+SKEP_INLINE uint32_t home_slot(uint64_t hash, uint32_t n_slots, bool by_line) {
+    return skep_hash_to_range(hash, n_slots) & (by_line ? ~(uint32_t)(LINE_SLOTS - 1) : UINT32_MAX);
+}
+
+/* The first slot from `at` on that is empty or has the tag. */
+typedef uint32_t Seek(const uint64_t *slots, uint32_t n_slots, uint32_t at, uint64_t tag);
+
+SKEP_INLINE uint32_t seek_by_slot(const uint64_t *slots, uint32_t n_slots, uint32_t at, uint64_t tag) {
+    while (((slots[at] ^ tag) > UINT32_MAX) & (slots[at] != 0))
+        at = (at + 1) & (n_slots - 1);
+    return at;
+}
+
+#if SKEP_X86
+/* A line is seldom full, so this loop's branch is predictable where the other's is not. */
+SKEP_AVX512 SKEP_INLINE uint32_t seek_by_line(const uint64_t *slots, uint32_t n_slots, uint32_t at,
+                                              uint64_t tag) {
+    for (;; at = (at + LINE_SLOTS) & (n_slots - 1)) {
+        __m512i line = _mm512_load_si512(slots + at);
+        unsigned stops = _mm512_testn_epi64_mask(line, line) |
+                         _mm512_testn_epi64_mask(_mm512_xor_si512(line, _mm512_set1_epi64((int64_t)tag)),
+                                                 _mm512_set1_epi64((int64_t)TAG_BITS));
+        if (G_LIKELY(stops))
+            return at + __builtin_ctz(stops);
+    }
+}
+#endif
+
+SKEP_INLINE void place(uint64_t *slots, uint32_t n_slots, bool by_line, uint64_t slot) {
+    uint32_t at = home_slot(slot, n_slots, by_line), n_used = 0;
+    for (uint32_t i = 0; by_line && i < LINE_SLOTS; i++)
+        n_used += slots[at + i] != 0;
+    for (at = (at + n_used) & (n_slots - 1); slots[at];)
         at = (at + 1) & (n_slots - 1);
     slots[at] = slot;
 }
@@ -79,7 +123,7 @@ static bool make_room(SkepKeyTable *table, size_t n_entries, GError **error) {
     const uint64_t *slots = table->slots.data;
     for (uint32_t i = 0; i < table->n_slots; i++)
         if (slots[i])
-            place(larger.data, n_slots, slots[i]);
+            place(larger.data, n_slots, table->probes_lines, slots[i]);
     skep_buffer_clear(&table->slots);
     table->slots = larger;
     table->n_slots = n_slots;
@@ -98,7 +142,8 @@ static bool hash_the_rest(SkepKeyTable *table, size_t n_coming, SkepArena *scrat
             keys[k] = skep_vector_slice(scratch, skep_key_table_column(table, k), table->n_hashed, n);
         const uint64_t *hashes = skep_hash_rows(scratch, table->n_keys, keys, n, HASH_SEED);
         for (uint32_t i = 0; i < n; i++)
-            place(table->slots.data, table->n_slots, (hashes[i] & ~(uint64_t)UINT32_MAX) | ++table->n_hashed);
+            place(table->slots.data, table->n_slots, table->probes_lines,
+                  (hashes[i] & TAG_BITS) | ++table->n_hashed);
         skep_arena_release(scratch, mark);
     }
     return true;
@@ -106,30 +151,45 @@ static bool hash_the_rest(SkepKeyTable *table, size_t n_coming, SkepArena *scrat
 
 /* One round of probing. `cursors` holds each row's next slot, or is NULL to start from its hash. Lists the
  * rows that made a new entry if `added` is set, and returns their count. */
-SKEP_INLINE uint32_t probe(SkepKeyTable *table, const uint64_t *hashes, const uint32_t *cursors,
-                           uint32_t n_rows, uint32_t *numbers, uint32_t *added) {
-    uint64_t *slots = table->slots.data;
+SKEP_INLINE uint32_t probe_with(Seek *seek, SkepKeyTable *table, const uint64_t *hashes,
+                                const uint32_t *cursors, uint32_t n_rows, uint32_t *numbers,
+                                uint32_t *added) {
+    uint64_t *slots = table->slots.data, unused;
     uint32_t n_slots = table->n_slots, n_entries = table->n_entries, n_added = 0;
+    bool by_line = table->probes_lines;
     for (uint32_t i = 0; i < n_rows; i++) {
-        if (i + PREFETCH_ROWS < n_rows)
-            __builtin_prefetch(&slots[skep_hash_to_range(hashes[i + PREFETCH_ROWS], n_slots)]);
-        uint64_t tag = hashes[i] & ~(uint64_t)UINT32_MAX;
-        uint32_t at = cursors ? cursors[i] : skep_hash_to_range(tag, n_slots);
-        /* XOR leaves the entry's number plus one where the tags agree, and the tag itself in an empty slot.
-         */
-        while (((slots[at] ^ tag) > UINT32_MAX) & (slots[at] != 0))
-            at = (at + 1) & (n_slots - 1);
+        __builtin_prefetch(&slots[skep_hash_to_range(hashes[MIN(i + PREFETCH_ROWS, n_rows - 1)], n_slots)]);
+        uint64_t tag = hashes[i] & TAG_BITS;
+        uint32_t at = seek(slots, n_slots, cursors ? cursors[i] : home_slot(tag, n_slots, by_line), tag);
         uint64_t slot = slots[at];
         if (added) {
+            /* Without a branch, and without a store that the next probe of a hot key would have to wait for.
+             */
+            uint64_t is_new = slot == 0, *targets[] = {&unused, &slots[at]};
             added[n_added] = i;
-            n_added += slot == 0;
-            slot = slot ? slot : tag | (n_entries + n_added);
-            slots[at] = slot;
+            n_added += is_new;
+            *targets[is_new] = slot |= -is_new & (tag | (n_entries + n_added));
         }
         numbers[i] = (uint32_t)slot - 1;
     }
     table->n_entries = table->n_hashed = n_entries + n_added;
     return n_added;
+}
+
+#if SKEP_X86
+SKEP_AVX512 static uint32_t probe_lines(SkepKeyTable *table, const uint64_t *hashes, uint32_t n_rows,
+                                        uint32_t *numbers, uint32_t *added) {
+    return probe_with(seek_by_line, table, hashes, NULL, n_rows, numbers, added);
+}
+#endif
+
+static uint32_t probe(SkepKeyTable *table, const uint64_t *hashes, const uint32_t *cursors, uint32_t n_rows,
+                      uint32_t *numbers, uint32_t *added) {
+#if SKEP_X86
+    if (table->probes_lines && !cursors)
+        return probe_lines(table, hashes, n_rows, numbers, added);
+#endif
+    return probe_with(seek_by_slot, table, hashes, cursors, n_rows, numbers, added);
 }
 
 /* The rows whose entry holds another key. */
@@ -160,7 +220,7 @@ static SkepSelection find_strangers(const SkepKeyTable *table, const SkepVector 
 
 static uint32_t slot_after(const SkepKeyTable *table, uint64_t hash, uint32_t number) {
     const uint64_t *slots = table->slots.data;
-    uint32_t at = skep_hash_to_range(hash, table->n_slots);
+    uint32_t at = home_slot(hash, table->n_slots, table->probes_lines);
     while ((uint32_t)slots[at] != number + 1)
         at = (at + 1) & (table->n_slots - 1);
     return (at + 1) & (table->n_slots - 1);

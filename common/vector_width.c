@@ -1,6 +1,10 @@
 /* Moving integers between widths. */
 #include "common/vector.h"
 
+#if SKEP_X86
+#include <immintrin.h>
+#endif
+
 SKEP_INLINE void convert_rows(void *restrict out, SkepPhys to, const void *restrict in, SkepPhys from,
                               size_t n) {
     for (size_t i = 0; i < n; i++)
@@ -85,9 +89,32 @@ SKEP_INLINE bool sparse_range(const SkepVector *vector, SkepPhys phys, int64_t *
     return low <= high;
 }
 
+#if SKEP_X86
+SKEP_AVX512 static bool masked_range_avx512(const SkepVector *vector, int64_t *min, int64_t *max) {
+    __m512i low = _mm512_set1_epi64(INT64_MAX), high = _mm512_set1_epi64(INT64_MIN);
+    for (size_t i = 0, n = vector->n_rows; i < n; i += 8) {
+        const void *at = (const char *)vector->data + i * skep_phys_size(vector->phys);
+        __m512i values = vector->phys == SKEP_PHYS_I64   ? _mm512_loadu_si512(at)
+                         : vector->phys == SKEP_PHYS_I32 ? _mm512_cvtepi32_epi64(_mm256_loadu_si256(at))
+                         : vector->phys == SKEP_PHYS_I16 ? _mm512_cvtepi16_epi64(_mm_loadu_si128(at))
+                                                         : _mm512_cvtepi8_epi64(_mm_loadu_si128(at));
+        __mmask8 known = _bzhi_u32(((const uint8_t *)vector->valid)[i / 8], MIN(n - i, 8));
+        low = _mm512_mask_min_epi64(low, known, low, values);
+        high = _mm512_mask_max_epi64(high, known, high, values);
+    }
+    *min = _mm512_reduce_min_epi64(low);
+    *max = _mm512_reduce_max_epi64(high);
+    return *min <= *max;
+}
+#endif
+
 bool skep_vector_range(const SkepVector *vector, int64_t *min, int64_t *max) {
     if (vector->phys == SKEP_PHYS_I128)
         return sparse_range(vector, SKEP_PHYS_I128, min, max);
+#if SKEP_X86
+    if (vector->valid && skep_isa() == SKEP_ISA_AVX512)
+        return masked_range_avx512(vector, min, max);
+#endif
     if (vector->valid || vector->n_rows == 0) {
         SKEP_WITH_WIDTH(vector->phys, width, return sparse_range(vector, width, min, max));
     }

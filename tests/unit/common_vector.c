@@ -140,7 +140,7 @@ static void test_builder(void) {
 }
 
 /* Half a million keys are enough for some to share their 32 bits of hash. The first batches ascend. */
-static void test_key_table(void) {
+static void check_key_table(void) {
     enum { N_KEYS = 1 << 19 };
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepBudget budget = {.limit_bytes = SIZE_MAX};
@@ -162,6 +162,13 @@ static void test_key_table(void) {
     }
     CU_ASSERT(right);
     CU_ASSERT_EQUAL(skep_key_table_count(table), N_KEYS);
+}
+
+static void test_key_table(void) {
+    for (SkepIsa isa = SKEP_ISA_BASE; isa <= SKEP_ISA_AVX512; isa++) {
+        skep_isa_cap(isa);
+        check_key_table();
+    }
 }
 
 static void test_budget_refuses(void) {
