@@ -9,7 +9,7 @@
 enum { SMALLEST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 512 << 10 };
 
 typedef struct Block {
-    struct Block *next;
+    struct Block *next, *next_resident;
     SkepBuffer memory;      /* empty once it is on disk */
     SkepBatchRecord record; /* its size and rows, and its place on disk */
     uint32_t partition;
@@ -17,7 +17,7 @@ typedef struct Block {
 
 typedef struct {
     _Alignas(64) Block *first, *last; /* in the order they were begun */
-    Block *resident;                  /* none before this one is full and still in memory */
+    Block *resident;                  /* the closed ones that are still in memory */
     Block **open;                     /* by partition */
 } Writer;
 
@@ -86,17 +86,17 @@ static bool spill_block(SkepSpool *spool, Block *block, GError **error) {
     return true;
 }
 
-/* Closes a full block. The first time memory is tight, those closed before it go to disk too. */
+/* Closes a full block. If memory is tight it goes to disk, with those closed before it. */
 static bool close_block(SkepSpool *spool, Writer *writer, Block *full, GError **error) {
     writer->open[full->partition] = NULL;
+    full->next_resident = writer->resident;
+    writer->resident = full;
     if (!skep_memory_is_tight(spool->execution))
         return true;
-    for (Block *block = writer->resident; block; block = block->next)
-        if (block->memory.data && writer->open[block->partition] != block &&
-            !spill_block(spool, block, error))
+    for (; writer->resident; writer->resident = writer->resident->next_resident)
+        if (!spill_block(spool, writer->resident, error))
             return false;
-    writer->resident = NULL;
-    return !full->memory.data || spill_block(spool, full, error);
+    return true;
 }
 
 static Block *block_with_room(SkepSpool *spool, Writer *writer, uint32_t partition, size_t n_bytes,
@@ -113,7 +113,6 @@ static Block *block_with_room(SkepSpool *spool, Writer *writer, uint32_t partiti
     block->partition = partition;
     *(writer->last ? &writer->last->next : &writer->first) = block;
     writer->last = writer->open[partition] = block;
-    writer->resident = writer->resident ? writer->resident : block;
     /* A whole number of batches like this one wastes least. */
     wanted = MAX(MIN(wanted, spool->block_bytes) / n_bytes, 1) * n_bytes;
     return skep_buffer_reserve(&block->memory, &spool->execution->budget, wanted, error) ? block : NULL;
@@ -134,7 +133,9 @@ bool skep_spool_append(SkepSpool *spool, SkepThread *thread, uint32_t partition,
         skep_codec_write_batch(prepared, (char *)block->memory.data + block->record.n_bytes);
     block->record.n_rows += batch->n_rows;
     skep_arena_release(thread->scratch, mark);
-    return true;
+    /* Input that comes a partition at a time would otherwise leave a large open block in each. */
+    return block->record.n_bytes <= spool->block_bytes ||
+           close_block(spool, &spool->writers[thread->index], block, error);
 }
 
 uint32_t *skep_partition_rows(SkepArena *arena, uint32_t n_keys, const SkepVector *const *keys,
