@@ -4,6 +4,7 @@
  *
  * A probe makes pairs of row numbers and copies no values: the columns of both sides are fetched only if
  * something above asks for them. */
+#include "common/key_table.h"
 #include "exec/operators/join_filter.h"
 #include "exec/operators/join_table.h"
 #include "exec/operators/projector.h"
@@ -12,8 +13,15 @@ enum {
     MOST_PARTITIONS = 1024,
     FORCED_PARTITIONS = 3,
     FIRST_CANDIDATES = 8,
+    SEEN_KEYS_BYTES = 256 << 10,
     ROWS_PER_MORSEL = 16 * SKEP_BATCH_ROWS
 };
+
+/* The keys that one thread has lately spooled. */
+typedef struct {
+    SkepKeyTable *keys; /* NULL once repeats have proved rare */
+    uint64_t n_rows;
+} Seen;
 
 /* A pair batch has the left child's columns, then the stored columns of the right, then the mark. */
 typedef struct {
@@ -34,6 +42,7 @@ typedef struct {
     const SkepExpr *residual;
     SkepEvaluator **residuals; /* by thread */
 
+    Seen *seen; /* by thread, if one right row of a key is as good as many */
     atomic_bool right_has_rows, right_has_null;
     uint32_t n_partitions;
     atomic_uint n_unmatchable_batches;
@@ -347,6 +356,30 @@ static const uint64_t *matchable_rows(const Join *join, const SkepBatch *rows) {
     return known;
 }
 
+static bool spool_new_keys(const Join *join, SkepThread *thread, SkepBatch *rows, GError **error) {
+    Seen *seen = &join->seen[thread->index];
+    uint32_t n_before = skep_key_table_count(seen->keys);
+    if (!skep_batch_load_all(rows, error) ||
+        !skep_key_table_add(seen->keys, rows->columns, skep_arena_array(rows->arena, uint32_t, rows->n_rows),
+                            rows->arena, error))
+        return false;
+    seen->n_rows += rows->n_rows;
+    SkepBatch *all = skep_batch_new(rows->arena, rows->n_columns, skep_key_table_count(seen->keys));
+    for (uint32_t c = 0; c < all->n_columns; c++)
+        all->columns[c] = skep_key_table_column(seen->keys, c);
+    if (!skep_spool_append(join->right_rows, thread, 0,
+                           skep_batch_slice(all, n_before, all->n_rows - n_before), error))
+        return false;
+    if (skep_key_table_size(seen->keys) <= SEEN_KEYS_BYTES)
+        return true;
+    if (seen->n_rows >= 2 * (uint64_t)all->n_rows)
+        skep_key_table_reset(seen->keys);
+    else
+        g_clear_pointer(&seen->keys, skep_key_table_free);
+    seen->n_rows = 0;
+    return true;
+}
+
 static bool push_right(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     Join *join = (Join *)self;
     SkepBatch *rows = skep_projector_apply(join->right_projector, thread, batch, error);
@@ -367,7 +400,9 @@ static bool push_right(SkepConsumer *self, SkepThread *thread, SkepBatch *batch,
         if (!join->tracks_right)
             rows = skep_batch_select(rows, can_match);
     }
-    return skep_spool_append(join->right_rows, thread, 0, rows, error);
+    return join->seen && join->seen[thread->index].keys
+               ? spool_new_keys(join, thread, rows, error)
+               : skep_spool_append(join->right_rows, thread, 0, rows, error);
 }
 
 static bool partition_right(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
@@ -462,9 +497,23 @@ static uint32_t count_partitions(const Join *join) {
     return n_bytes <= share ? 1 : MIN(n_bytes * 3 / (share + 1) + 1, MOST_PARTITIONS);
 }
 
+static bool spool_right(Join *join, GError **error) {
+    SkepExecution *execution = join->execution;
+    if (join->gives_pairs || join->tracks_right || join->residual || join->schema.n_keys == 0)
+        return run_side(join, 1, push_right, error);
+    join->seen = skep_arena_new0(execution->arena, Seen, execution->n_threads);
+    for (uint32_t t = 0; t < execution->n_threads; t++)
+        join->seen[t].keys =
+            skep_key_table_new(join->schema.n_columns, join->schema.types, &execution->budget);
+    bool ok = run_side(join, 1, push_right, error);
+    for (uint32_t t = 0; t < execution->n_threads; t++)
+        skep_key_table_free(join->seen[t].keys);
+    return ok;
+}
+
 static bool run(Join *join, GError **error) {
     join->right_rows = skep_spool_new(join->execution, join->node, 1);
-    if (!run_side(join, 1, push_right, error))
+    if (!spool_right(join, error))
         return false;
     skep_spool_finish(join->right_rows);
     for (uint32_t i = 0; i < join->spec->n_filters; i++) {

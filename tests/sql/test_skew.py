@@ -1,4 +1,4 @@
-"""Joins in which one key has most of the rows must give DuckDB's answers, soon and in little memory."""
+"""Rows that crowd into one key, or come a partition at a time, must not exhaust time or memory."""
 
 import duckdb
 import pytest
@@ -50,3 +50,14 @@ def test_outer_join_with_mostly_null_keys(server, oracle):
         "FROM big a FULL JOIN big b ON a.rare = b.rare"
     )
     check(server, oracle, sql, "SET skep.exec.memory.limit=32MB")
+
+
+def test_groups_that_arrive_a_partition_at_a_time(server, oracle):
+    groups = "SELECT count(*) n FROM big GROUP BY concat(repeat(kind, 30), id)"
+    settings = ["SET skep.exec.memory.limit=40MB", "SET skep.exec.workers.per.query=2"]
+    check(server, oracle, f"SELECT count(*), max(n) FROM ({groups}) t", *settings)
+
+
+def test_subquery_keeps_one_row_of_each_key(server, oracle):
+    sql = "SELECT count(*), sum(id) FROM big WHERE id < 5 OR kind IN (SELECT kind FROM big WHERE id % 3 > 0)"
+    check(server, oracle, sql, "SET skep.exec.memory.limit=16MB")
