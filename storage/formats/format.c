@@ -3,6 +3,7 @@
 
 #include "storage/formats/parquet/parquet.h"
 #include "storage/formats/text/text.h"
+#include "storage/table/evolved.h"
 
 static const SkepFormat *const formats[] = {&skep_text_format, &skep_parquet_format};
 
@@ -12,6 +13,7 @@ static const struct {
     const SkepFormat *format;
 } other_names[] = {
     {"PARQUETFILE", &skep_parquet_format},
+    {"skep.evolved", &skep_evolved_format}, /* as a plan names it */
     {"AVRO", NULL},
     {"AVROFILE", NULL},
     {"JSONFILE", NULL},

@@ -16,6 +16,7 @@ typedef struct {
     const char *user, *password; /* may be NULL */
     const char *warehouse;       /* the location of new databases */
     int64_t trash_seconds;       /* fs.trash.interval; raised to ten minutes, for running readers */
+    bool is_scratch;             /* for SQLite: it need not outlive a crash */
 } SkepCatalogOptions;
 
 /* `skep metastore init`: creates whatever is missing of the database and its schema. */
@@ -26,7 +27,14 @@ SkepCatalog *skep_catalog_open(const SkepCatalogOptions *options, GError **error
 void skep_catalog_close(SkepCatalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepCatalog, skep_catalog_close)
 
-/* The path of the warehouse folder. */
+/* A session's catalog: `shared`, seen through the temporary tables that are kept in `folder`, an empty one.
+ * It may be given to every function here and in storage/table/, and each acts on the catalog that has the
+ * table. */
+SkepCatalog *skep_catalog_open_temporary(SkepCatalog *shared, const char *folder, GError **error);
+/* The one of those two that holds temporary tables, or the one that holds all else. */
+SkepCatalog *skep_catalog_holding(SkepCatalog *catalog, bool temporary);
+
+/* The path of the warehouse folder, or of the folder for temporary tables. */
 const char *skep_catalog_warehouse(const SkepCatalog *catalog);
 
 /* Sorted by key. */
@@ -86,6 +94,7 @@ typedef struct SkepTable {
     int64_t id; /* 0 until it is stored */
     const char *database, *name;
     SkepTableKind kind;
+    bool temporary;
     const char *owner;
     int64_t create_seconds;
     uint32_t n_fields, n_partition_keys;
@@ -107,12 +116,16 @@ typedef struct {
     const char *const *values; /* one per key, unescaped; NULL for Hive's default partition */
     int64_t create_seconds;
     SkepStorage storage;
+    bool temporary;
 } SkepPartition;
 
 typedef struct {
     uint32_t n_partitions;
     SkepPartition *partitions;
 } SkepPartitionList;
+
+/* By name and type. */
+bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b);
 
 /* All sorted by name. */
 bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error);
@@ -143,6 +156,16 @@ bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const
                              SkepArena *arena, SkepPartitionList *out, GError **error);
 bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
                                        SkepProperties *out, GError **error);
+
+/* The table with the partition's own columns and storage. */
+SkepTable *skep_catalog_partition_as_table(SkepCatalog *catalog, const SkepTable *table,
+                                           const SkepPartition *partition, SkepArena *arena, GError **error);
+
+/* Permanent functions, as "database.name" and the name of a Java class. */
+bool skep_catalog_functions(SkepCatalog *catalog, SkepArena *arena, SkepProperties *out, GError **error);
+/* A NULL class drops it. */
+bool skep_catalog_store_function(SkepCatalog *catalog, const char *database, const char *name,
+                                 const char *class_name, const char *owner, GError **error);
 
 /* What ANALYZE found in a column. It may be stale, so it only steers plans. */
 typedef struct {

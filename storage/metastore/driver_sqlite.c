@@ -30,12 +30,13 @@ static void *connect_to(const SkepCatalogOptions *options, bool create G_GNUC_UN
     }
     Connection *connection = g_new0(Connection, 1);
     connection->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
+    const char *pragmas =
+        options->is_scratch ? "PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL"
+                            : "PRAGMA page_size = 1024; PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL";
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(path, &connection->database, flags, NULL) == SQLITE_OK &&
         sqlite3_busy_timeout(connection->database, BUSY_TIMEOUT_MILLIS) == SQLITE_OK &&
-        sqlite3_exec(connection->database,
-                     "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", NULL,
-                     NULL, NULL) == SQLITE_OK)
+        sqlite3_exec(connection->database, pragmas, NULL, NULL, NULL) == SQLITE_OK)
         return connection;
     skep_set_error(error, SKEP_ERROR_METASTORE, SKEP_NO_POS, "Cannot open the metastore %s: %s", path,
                    sqlite3_errmsg(connection->database));

@@ -92,6 +92,13 @@ static SkepStorage parse_storage(const char **cells) {
                          .n_buckets = (int32_t)skep_cell_integer(cells[7])};
 }
 
+bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b) {
+    for (uint32_t i = 0; i < n_fields && a != b; i++)
+        if (a[i].type != b[i].type || !g_str_equal(a[i].name, b[i].name))
+            return false;
+    return true;
+}
+
 static void read_fields(SkepTxn *txn, SkepTable *table) {
     SkepRows columns = skep_txn_run(
         txn, "SELECT COLUMN_NAME, TYPE_NAME, COMMENT FROM COLUMNS_V2 WHERE CD_ID = %ld ORDER BY INTEGER_IDX",
@@ -143,6 +150,7 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
                          .database = rows.cells[1],
                          .name = rows.cells[2],
                          .kind = parse_kind(rows.cells[3]),
+                         .temporary = txn->catalog->shared,
                          .owner = rows.cells[4],
                          .create_seconds = skep_cell_integer(rows.cells[5]),
                          .view_original_text = rows.cells[6],
@@ -155,6 +163,17 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
     if (table->storage.n_buckets > 0)
         read_buckets(txn, table);
     return skep_txn_ok(txn) ? table : NULL;
+}
+
+SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table,
+                                        const SkepPartition *partition) {
+    SkepTable *copy = skep_arena_copy(txn->arena, table, sizeof *table);
+    copy->storage = partition->storage;
+    if (partition->storage.columns_id && partition->storage.columns_id != table->storage.columns_id)
+        read_fields(txn, copy);
+    if (partition->storage.n_buckets > 0 || table->storage.n_buckets > 0)
+        read_buckets(txn, copy);
+    return skep_txn_ok(txn) ? copy : NULL;
 }
 
 void skep_need_free_name(SkepTxn *txn, const char *database, const char *name) {
@@ -225,7 +244,8 @@ SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, con
                                        .name = row[1],
                                        .values = skep_partition_name_parse(table, row[1], txn->arena),
                                        .create_seconds = skep_cell_integer(row[2]),
-                                       .storage = parse_storage(row + 5)};
+                                       .storage = parse_storage(row + 5),
+                                       .temporary = table->temporary};
             if (!partition.values) {
                 skep_txn_fail(txn, SKEP_ERROR_METASTORE, "Partition %s does not have the keys of table %s.%s",
                               row[1], table->database, table->name);
@@ -247,6 +267,12 @@ SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const c
     return list.n_partitions && g_str_equal(list.partitions[0].name, name) ? list.partitions : NULL;
 }
 
+bool skep_read_has_constraints(SkepTxn *txn, const SkepTable *table) {
+    return skep_txn_run(txn, "SELECT 1 FROM KEY_CONSTRAINTS WHERE PARENT_TBL_ID = %ld OR CHILD_TBL_ID = %ld",
+                        table->id, table->id)
+        .n_rows;
+}
+
 bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table) {
     return skep_txn_run(
                txn,
@@ -257,20 +283,40 @@ bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table) {
 }
 
 bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error) {
+    catalog = skep_catalog_holding(catalog, false);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     *out = first_column(skep_txn_run(&txn, "SELECT NAME FROM DBS WHERE CTLG_NAME = 'hive' ORDER BY 1"));
     return skep_txn_end(&txn, error);
 }
 
+static int compare_summaries(const void *a, const void *b) {
+    const SkepTableSummary *x = a, *y = b;
+    int order = strcmp(x->database, y->database);
+    return order ? order : strcmp(x->name, y->name);
+}
+
 bool skep_catalog_tables(SkepCatalog *catalog, const char *database, SkepArena *arena, SkepTableList *out,
                          GError **error) {
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
-    *out = skep_read_tables(&txn, database);
-    return skep_txn_end(&txn, error);
+    SkepTableList own = *out = skep_read_tables(&txn, database), shared;
+    if (!skep_txn_end(&txn, error))
+        return false;
+    if (!catalog->shared)
+        return true;
+    if (!skep_catalog_tables(catalog->shared, database, arena, &shared, error))
+        return false;
+    out->tables = skep_arena_new0(arena, SkepTableSummary, own.n_tables + shared.n_tables);
+    memcpy(out->tables, own.tables, own.n_tables * sizeof *own.tables);
+    for (uint32_t i = 0; i < shared.n_tables; i++)
+        if (!bsearch(&shared.tables[i], own.tables, own.n_tables, sizeof *own.tables, compare_summaries))
+            out->tables[out->n_tables++] = shared.tables[i];
+    qsort(out->tables, out->n_tables, sizeof *out->tables, compare_summaries);
+    return true;
 }
 
 SkepDatabase *skep_catalog_database(SkepCatalog *catalog, const char *name, SkepArena *arena,
                                     GError **error) {
+    catalog = skep_catalog_holding(catalog, false);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepDatabase *database = skep_need_database(&txn, name);
     return skep_txn_end(&txn, error) ? database : NULL;
@@ -280,13 +326,17 @@ SkepTable *skep_catalog_table(SkepCatalog *catalog, const char *database, const 
                               GError **error) {
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepTable *table = skep_read_table(&txn, database, name);
-    if (!table)
+    if (!table && !catalog->shared)
         skep_txn_fail(&txn, SKEP_ERROR_NO_TABLE, "Table not found '%s'", name);
-    return skep_txn_end(&txn, error) ? table : NULL;
+    if (!skep_txn_end(&txn, error))
+        return NULL;
+    return table || !catalog->shared ? table
+                                     : skep_catalog_table(catalog->shared, database, name, arena, error);
 }
 
 bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const char *prefix,
                              SkepArena *arena, SkepPartitionList *out, GError **error) {
+    catalog = skep_catalog_holding(catalog, table->temporary);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     *out = skep_read_partitions(&txn, table, prefix);
     return skep_txn_end(&txn, error);
@@ -294,7 +344,15 @@ bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const
 
 bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
                                        SkepProperties *out, GError **error) {
+    catalog = skep_catalog_holding(catalog, partition->temporary);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     *out = skep_read_parameters(&txn, &skep_partition_parameters, partition->id);
     return skep_txn_end(&txn, error);
+}
+
+SkepTable *skep_catalog_partition_as_table(SkepCatalog *catalog, const SkepTable *table,
+                                           const SkepPartition *partition, SkepArena *arena, GError **error) {
+    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_READ, arena);
+    SkepTable *copy = skep_read_partition_as_table(&txn, table, partition);
+    return skep_txn_end(&txn, error) ? copy : NULL;
 }

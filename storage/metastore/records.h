@@ -16,8 +16,13 @@ extern const SkepParameterTable skep_database_parameters, skep_table_parameters,
 SkepDatabase *skep_read_database(SkepTxn *txn, const char *name);
 SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name);
 SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name);
+/* As skep_catalog_partition_as_table(). */
+SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition);
 /* The same, but a missing one fails the transaction. */
 SkepDatabase *skep_need_database(SkepTxn *txn, const char *name);
+/* The same for the database of a new table. A catalog of temporary tables gets the row when it first needs
+ * it. */
+SkepDatabase *skep_need_home(SkepTxn *txn, const char *name);
 /* Fails the transaction with SKEP_ERROR_TABLE_EXISTS if the name is taken. */
 void skep_need_free_name(SkepTxn *txn, const char *database, const char *name);
 /* The table as it is now. Fails the transaction if it was dropped, replaced or moved since it was read. */
@@ -32,6 +37,7 @@ SkepTableList skep_read_tables(SkepTxn *txn, const char *database);
 SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix);
 SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id);
 SkepProperties skep_read_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
+bool skep_read_has_constraints(SkepTxn *txn, const SkepTable *table);
 /* Whether a NOT NULL, DEFAULT or CHECK constraint is enabled. */
 bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table);
 
@@ -54,6 +60,16 @@ void skep_store_basic_statistics(SkepTxn *txn, const SkepParameterTable *where, 
                                  SkepBasicStatistics statistics);
 /* Records that it was changed now. */
 void skep_store_change_time(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
+/* Replaces the storage and columns of `old`, a table or a partition as a table, by those of `changed`, which
+ * gets the id of its columns. Those of `like`, which may be NULL, are shared if they are the same. */
+void skep_store_storage(SkepTxn *txn, const SkepTable *old, SkepTable *changed, const SkepTable *like);
+/* The owner, and the types and comments of the partition keys. */
+void skep_store_table_header(SkepTxn *txn, const SkepTable *table);
+/* All but its name. */
+void skep_store_database(SkepTxn *txn, const SkepDatabase *database);
+/* Makes it the partition of that name of `table`. */
+void skep_store_partition_name(SkepTxn *txn, const SkepPartition *partition, const SkepTable *table,
+                               const char *name);
 void skep_store_location(SkepTxn *txn, const SkepStorage *storage, const char *location);
 void skep_store_table_kind(SkepTxn *txn, const SkepTable *table, SkepTableKind kind);
 void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatabase *database,

@@ -127,7 +127,8 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
     return skep_txn_end(&txn, error);
 }
 
-static SkepCatalog *open_catalog(const SkepCatalogOptions *options, bool may_create, GError **error) {
+static SkepCatalog *open_catalog(const SkepCatalogOptions *options, SkepCatalog *shared, bool may_create,
+                                 GError **error) {
     const char *url = options->url;
     bool embedded = g_str_has_prefix(url, "jdbc:sqlite:");
     if (!embedded && !g_str_has_prefix(url, "jdbc:mysql:") && !g_str_has_prefix(url, "jdbc:mariadb:")) {
@@ -138,6 +139,7 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, bool may_cre
     }
     g_autoptr(SkepCatalog) catalog = g_new0(SkepCatalog, 1);
     SkepArena *arena = catalog->arena = skep_arena_new();
+    catalog->shared = shared;
     catalog->driver = embedded ? &skep_sqlite_driver : &skep_mysql_driver;
     catalog->idle = g_ptr_array_new_with_free_func(catalog->driver->close);
     g_mutex_init(&catalog->pool_mutex);
@@ -145,6 +147,7 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, bool may_cre
     catalog->options = (SkepCatalogOptions){.url = skep_arena_strdup(arena, url),
                                             .user = skep_arena_strdup(arena, options->user),
                                             .password = skep_arena_strdup(arena, options->password),
+                                            .is_scratch = options->is_scratch,
                                             .trash_seconds = MAX(options->trash_seconds, MIN_TRASH_SECONDS),
                                             .warehouse = skep_fs_path(options->warehouse, arena, error)};
     if (!catalog->options.warehouse || !prepare_schema(catalog, may_create || embedded, error))
@@ -153,12 +156,22 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, bool may_cre
 }
 
 bool skep_catalog_init(const SkepCatalogOptions *options, GError **error) {
-    g_autoptr(SkepCatalog) catalog = open_catalog(options, true, error);
+    g_autoptr(SkepCatalog) catalog = open_catalog(options, NULL, true, error);
     return catalog;
 }
 
 SkepCatalog *skep_catalog_open(const SkepCatalogOptions *options, GError **error) {
-    return open_catalog(options, false, error);
+    return open_catalog(options, NULL, false, error);
+}
+
+SkepCatalog *skep_catalog_open_temporary(SkepCatalog *shared, const char *folder, GError **error) {
+    g_autofree char *url = g_strdup_printf("jdbc:sqlite:%s/.metastore.db", folder);
+    return open_catalog(&(SkepCatalogOptions){.url = url, .warehouse = folder, .is_scratch = true}, shared,
+                        true, error);
+}
+
+SkepCatalog *skep_catalog_holding(SkepCatalog *catalog, bool temporary) {
+    return catalog->shared && !temporary ? catalog->shared : catalog;
 }
 
 void skep_catalog_close(SkepCatalog *catalog) {

@@ -12,6 +12,7 @@ static double cell_real(const char *cell) {
 
 SkepColumnStatistics *skep_catalog_column_statistics(SkepCatalog *catalog, const SkepTable *table,
                                                      SkepArena *arena, GError **error) {
+    catalog = skep_catalog_holding(catalog, table->temporary);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepRows rows =
         skep_txn_run(&txn,
@@ -103,6 +104,7 @@ static void store_column(SkepTxn *txn, const SkepTable *table, const SkepField *
 bool skep_catalog_store_statistics(SkepCatalog *catalog, const SkepTable *table, const char *partition,
                                    SkepBasicStatistics basic, const SkepColumnStatistics *columns,
                                    GError **error) {
+    catalog = skep_catalog_holding(catalog, table->temporary);
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
     skep_reread_table(&txn, table);

@@ -68,6 +68,24 @@ void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
     insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
 }
 
+SkepDatabase *skep_need_home(SkepTxn *txn, const char *name) {
+    if (txn->catalog->shared && !skep_read_database(txn, name))
+        skep_insert_database(txn,
+                             &(SkepDatabase){.name = name, .location = skep_catalog_warehouse(txn->catalog)});
+    return skep_need_database(txn, name);
+}
+
+static void insert_buckets(SkepTxn *txn, const SkepTable *table, int64_t storage_id) {
+    for (uint32_t i = 0; i < table->bucket_columns.n_names; i++)
+        skep_txn_run(txn,
+                     "INSERT INTO BUCKETING_COLS (SD_ID, INTEGER_IDX, BUCKET_COL_NAME) VALUES (%ld, %u, %s)",
+                     storage_id, i, table->bucket_columns.names[i]);
+    for (uint32_t i = 0; i < table->n_sort_columns; i++)
+        skep_txn_run(
+            txn, "INSERT INTO SORT_COLS (SD_ID, INTEGER_IDX, COLUMN_NAME, `ORDER`) VALUES (%ld, %u, %s, %d)",
+            storage_id, i, table->sort_columns[i].name, !table->sort_columns[i].descending);
+}
+
 /* `storage` has its columns_id, and gets its other ids. */
 static void insert_storage(SkepTxn *txn, const SkepTable *table, SkepStorage *storage) {
     storage->serde_id = skep_next_id(txn, "MSerDeInfo", "SERDES", "SERDE_ID");
@@ -81,21 +99,10 @@ static void insert_storage(SkepTxn *txn, const SkepTable *table, SkepStorage *st
         "IS_COMPRESSED, IS_STOREDASSUBDIRECTORIES) VALUES (%ld, %ld, %ld, %s, %s, %s, %d, 0, 0)",
         storage->id, storage->columns_id, storage->serde_id, storage->location, storage->input_format,
         storage->output_format, storage->n_buckets > 0 ? storage->n_buckets : -1);
-    for (uint32_t i = 0; i < table->bucket_columns.n_names; i++)
-        skep_txn_run(txn,
-                     "INSERT INTO BUCKETING_COLS (SD_ID, INTEGER_IDX, BUCKET_COL_NAME) VALUES (%ld, %u, %s)",
-                     storage->id, i, table->bucket_columns.names[i]);
-    for (uint32_t i = 0; i < table->n_sort_columns; i++)
-        skep_txn_run(
-            txn, "INSERT INTO SORT_COLS (SD_ID, INTEGER_IDX, COLUMN_NAME, `ORDER`) VALUES (%ld, %u, %s, %d)",
-            storage->id, i, table->sort_columns[i].name, !table->sort_columns[i].descending);
+    insert_buckets(txn, table, storage->id);
 }
 
-void skep_insert_table(SkepTxn *txn, SkepTable *table) {
-    const SkepDatabase *database = skep_need_database(txn, table->database);
-    if (!database)
-        return;
-    skep_need_free_name(txn, table->database, table->name);
+static void insert_columns(SkepTxn *txn, SkepTable *table) {
     table->storage.columns_id = skep_next_id(txn, "MColumnDescriptor", "CDS", "CD_ID");
     skep_txn_run(txn, "INSERT INTO CDS (CD_ID) VALUES (%ld)", table->storage.columns_id);
     for (uint32_t i = 0; i < table->n_fields; i++)
@@ -104,6 +111,23 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table) {
                      "VALUES (%ld, %u, %s, %s, %s)",
                      table->storage.columns_id, i, table->fields[i].name, table->fields[i].type->name,
                      table->comments[i]);
+}
+
+static void insert_keys(SkepTxn *txn, const SkepTable *table) {
+    for (uint32_t i = 0, field = table->n_fields; i < table->n_partition_keys; i++, field++)
+        skep_txn_run(txn,
+                     "INSERT INTO PARTITION_KEYS (TBL_ID, INTEGER_IDX, PKEY_NAME, PKEY_TYPE, PKEY_COMMENT) "
+                     "VALUES (%ld, %u, %s, %s, %s)",
+                     table->id, i, table->fields[field].name, table->fields[field].type->name,
+                     table->comments[field]);
+}
+
+void skep_insert_table(SkepTxn *txn, SkepTable *table) {
+    const SkepDatabase *database = skep_need_home(txn, table->database);
+    if (!database)
+        return;
+    skep_need_free_name(txn, table->database, table->name);
+    insert_columns(txn, table);
     insert_storage(txn, table, &table->storage);
     table->id = skep_next_id(txn, "MTable", "TBLS", "TBL_ID");
     table->create_seconds = skep_now_seconds();
@@ -114,14 +138,16 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table) {
         "VALUES (%ld, %ld, %s, %s, %ld, %s, 'USER', %ld, 0, 0, %s, %s, 0)",
         table->id, database->id, table->name, skep_table_kind_name(table->kind), table->storage.id,
         table->owner, table->create_seconds, table->view_original_text, table->view_text);
-    for (uint32_t i = 0, field = table->n_fields; i < table->n_partition_keys; i++, field++)
-        skep_txn_run(txn,
-                     "INSERT INTO PARTITION_KEYS (TBL_ID, INTEGER_IDX, PKEY_NAME, PKEY_TYPE, PKEY_COMMENT) "
-                     "VALUES (%ld, %u, %s, %s, %s)",
-                     table->id, i, table->fields[field].name, table->fields[field].type->name,
-                     table->comments[field]);
+    insert_keys(txn, table);
     insert_parameters(txn, &skep_table_parameters, table->id, table->parameters);
     skep_store_change_time(txn, &skep_table_parameters, table->id);
+}
+
+static void insert_values(SkepTxn *txn, const SkepTable *table, int64_t id, const char *const *values) {
+    for (uint32_t i = 0; i < table->n_partition_keys; i++)
+        skep_txn_run(
+            txn, "INSERT INTO PARTITION_KEY_VALS (PART_ID, INTEGER_IDX, PART_KEY_VAL) VALUES (%ld, %u, %s)",
+            id, i, values[i] ? values[i] : SKEP_DEFAULT_PARTITION);
 }
 
 SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const char *name,
@@ -136,18 +162,16 @@ SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const
                       table->name);
         return NULL;
     }
-    partition->storage.location =
-        location ? location : skep_arena_printf(txn->arena, "%s/%s", table->storage.location, name);
+    if (location || table->storage.location) /* a view has none */
+        partition->storage.location =
+            location ? location : skep_arena_printf(txn->arena, "%s/%s", table->storage.location, name);
     insert_storage(txn, table, &partition->storage);
     partition->id = skep_next_id(txn, "MPartition", "PARTITIONS", "PART_ID");
     skep_txn_run(txn,
                  "INSERT INTO PARTITIONS (PART_ID, TBL_ID, PART_NAME, SD_ID, CREATE_TIME, LAST_ACCESS_TIME) "
                  "VALUES (%ld, %ld, %s, %ld, %ld, 0)",
                  partition->id, table->id, name, partition->storage.id, partition->create_seconds);
-    for (uint32_t i = 0; i < table->n_partition_keys; i++)
-        skep_txn_run(
-            txn, "INSERT INTO PARTITION_KEY_VALS (PART_ID, INTEGER_IDX, PART_KEY_VAL) VALUES (%ld, %u, %s)",
-            partition->id, i, partition->values[i] ? partition->values[i] : SKEP_DEFAULT_PARTITION);
+    insert_values(txn, table, partition->id, partition->values);
     skep_store_change_time(txn, &skep_partition_parameters, partition->id);
     return skep_txn_ok(txn) ? partition : NULL;
 }
@@ -190,13 +214,17 @@ static G_GNUC_NULL_TERMINATED void delete_rows(SkepTxn *txn, const char *id_colu
     va_end(tables);
 }
 
+static void release_columns(SkepTxn *txn, int64_t id) {
+    if (!skep_txn_run(txn, "SELECT 1 FROM SDS WHERE CD_ID = %ld LIMIT 1", id).n_rows)
+        delete_rows(txn, "CD_ID", id, "COLUMNS_V2", "CDS", NULL);
+}
+
 static void delete_storage(SkepTxn *txn, const SkepStorage *storage) {
     delete_rows(txn, "SD_ID_OID", storage->id, "SKEWED_VALUES", NULL);
     delete_rows(txn, "SD_ID", storage->id, "SD_PARAMS", "BUCKETING_COLS", "SORT_COLS", "SKEWED_COL_NAMES",
                 "SKEWED_COL_VALUE_LOC_MAP", "SDS", NULL);
     delete_rows(txn, "SERDE_ID", storage->serde_id, "SERDE_PARAMS", "SERDES", NULL);
-    if (!skep_txn_run(txn, "SELECT 1 FROM SDS WHERE CD_ID = %ld LIMIT 1", storage->columns_id).n_rows)
-        delete_rows(txn, "CD_ID", storage->columns_id, "COLUMNS_V2", "CDS", NULL);
+    release_columns(txn, storage->columns_id);
 }
 
 void skep_delete_partition(SkepTxn *txn, const SkepPartition *partition) {
@@ -227,4 +255,62 @@ void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const S
         delete_rows(txn, "PART_ID", partition->id, "PART_COL_STATS", NULL);
     else
         delete_rows(txn, "TBL_ID", table->id, "TAB_COL_STATS", NULL);
+}
+
+static bool have_same_columns(const SkepTable *a, const SkepTable *b) {
+    bool same = a->n_fields == b->n_fields && skep_fields_equal(a->n_fields, a->fields, b->fields);
+    for (uint32_t i = 0; same && i < a->n_fields && a->comments != b->comments; i++)
+        same = g_strcmp0(a->comments[i], b->comments[i]) == 0;
+    return same;
+}
+
+void skep_store_storage(SkepTxn *txn, const SkepTable *old, SkepTable *changed, const SkepTable *like) {
+    SkepStorage *storage = &changed->storage;
+    storage->id = old->storage.id;
+    storage->serde_id = old->storage.serde_id;
+    if (like && have_same_columns(changed, like))
+        storage->columns_id = like->storage.columns_id;
+    else if (have_same_columns(changed, old))
+        storage->columns_id = old->storage.columns_id;
+    else
+        insert_columns(txn, changed);
+    skep_txn_run(
+        txn,
+        "UPDATE SDS SET CD_ID = %ld, LOCATION = %s, INPUT_FORMAT = %s, OUTPUT_FORMAT = %s, NUM_BUCKETS = %d "
+        "WHERE SD_ID = %ld",
+        storage->columns_id, storage->location, storage->input_format, storage->output_format,
+        storage->n_buckets > 0 ? storage->n_buckets : -1, storage->id);
+    skep_txn_run(txn, "UPDATE SERDES SET SLIB = %s WHERE SERDE_ID = %ld", storage->serde, storage->serde_id);
+    delete_rows(txn, "SERDE_ID", storage->serde_id, "SERDE_PARAMS", NULL);
+    insert_parameters(txn, &skep_serde_parameters, storage->serde_id, storage->serde_parameters);
+    delete_rows(txn, "SD_ID", storage->id, "BUCKETING_COLS", "SORT_COLS", NULL);
+    insert_buckets(txn, changed, storage->id);
+    release_columns(txn, old->storage.columns_id);
+}
+
+void skep_store_table_header(SkepTxn *txn, const SkepTable *table) {
+    skep_txn_run(txn, "UPDATE TBLS SET OWNER = %s WHERE TBL_ID = %ld", table->owner, table->id);
+    delete_rows(txn, "TBL_ID", table->id, "PARTITION_KEYS", NULL);
+    insert_keys(txn, table);
+}
+
+void skep_store_database(SkepTxn *txn, const SkepDatabase *database) {
+    skep_txn_run(txn,
+                 "UPDATE DBS SET DB_LOCATION_URI = %s, OWNER_NAME = %s, OWNER_TYPE = %s WHERE DB_ID = %ld",
+                 database->location, database->owner, database->owner_type, database->id);
+    delete_rows(txn, "DB_ID", database->id, "DATABASE_PARAMS", NULL);
+    insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
+}
+
+void skep_store_partition_name(SkepTxn *txn, const SkepPartition *partition, const SkepTable *table,
+                               const char *name) {
+    const char **values = skep_partition_name_parse(table, name, txn->arena);
+    if (!values) {
+        skep_txn_fail(txn, SKEP_ERROR_DATA, "%s cannot name a partition of %s", name, table->name);
+        return;
+    }
+    skep_txn_run(txn, "UPDATE PARTITIONS SET TBL_ID = %ld, PART_NAME = %s WHERE PART_ID = %ld", table->id,
+                 name, partition->id);
+    delete_rows(txn, "PART_ID", partition->id, "PARTITION_KEY_VALS", "PART_COL_STATS", NULL);
+    insert_values(txn, table, partition->id, values);
 }

@@ -9,6 +9,7 @@
 
 struct SkepCatalog {
     const SkepSqlDriver *driver;
+    SkepCatalog *shared; /* set in one that holds a session's temporary tables */
     SkepArena *arena;
     SkepCatalogOptions options; /* `warehouse` is a path */
     int hive_version;           /* 10 * major + minor, of the schema */

@@ -21,6 +21,8 @@ typedef struct {
 static bool begin_change(Change *change, SkepCatalog *catalog, const SkepTable *table, const char *location,
                          GCancellable *cancellable, GError **error) {
     g_autoptr(SkepArena) scratch = skep_arena_new();
+    if (table)
+        catalog = skep_catalog_holding(catalog, table->temporary);
     SkepLockRequest lock = {.exclusive = true, .cancellable = cancellable};
     lock.folder = location ? skep_fs_path(location, scratch, error) : NULL;
     SkepIntent *intent = lock.folder || !location ? skep_intent_begin(catalog, &lock, error) : NULL;
@@ -88,6 +90,7 @@ const char *skep_table_default_location(const SkepDatabase *database, const char
 }
 
 bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GError **error) {
+    catalog = skep_catalog_holding(catalog, false);
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepDatabase stored = *database;
     const char *warehouse = skep_fs_location(skep_catalog_warehouse(catalog), arena);
@@ -123,6 +126,7 @@ static void drop_table(Change *change, const SkepTable *table, const char *doome
 
 bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool cascade,
                         GCancellable *cancellable, GError **error) {
+    catalog = skep_catalog_holding(catalog, false);
     if (g_str_equal(database->name, "default"))
         return skep_fail(error, SKEP_ERROR_SEMANTIC, "Can not drop default database");
     Change change;
@@ -152,6 +156,7 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
 
 bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepTable *replaced,
                        GError **error) {
+    catalog = skep_catalog_holding(catalog, table->temporary);
     Change change;
     if (!begin_change(&change, catalog, replaced, NULL, NULL, error))
         return false;
@@ -176,7 +181,7 @@ bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, G
     Change change;
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
-    change.purge = purge;
+    change.purge = purge || table->temporary;
     drop_table(&change, &change.table, NULL);
     return end_change(&change, error);
 }
@@ -213,8 +218,9 @@ static bool is_in_default_place(Change *change) {
 
 bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepDatabase *database,
                        const char *name, GCancellable *cancellable, GError **error) {
-    bool may_move = table->kind == SKEP_TABLE_MANAGED ||
-                    skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL");
+    bool may_move =
+        !table->temporary && (table->kind == SKEP_TABLE_MANAGED ||
+                              skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL"));
     Change change;
     if (!begin_change(&change, catalog, table, may_move ? table->storage.location : NULL, cancellable, error))
         return false;
@@ -223,7 +229,7 @@ bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepD
     skep_need_free_name(txn, database->name, name);
     if (change.intent->folder && is_in_default_place(&change))
         move_table_folder(&change, location);
-    const SkepDatabase *now = skep_need_database(txn, database->name);
+    const SkepDatabase *now = skep_need_home(txn, database->name);
     if (now)
         skep_store_table_name(txn, table, now, name);
     return end_change(&change, error);
@@ -262,7 +268,8 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
     if (!begin_change(&change, catalog, table, NULL, NULL, error))
         return false;
     SkepTxn *txn = &change.txn;
-    skep_intents_settle(txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
+    if (table->storage.location)
+        skep_intents_settle(txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
     SkepNameList added = {0};
     for (uint32_t i = 0; i < names.n_names; i++) {
         const SkepPartition *partition = skep_read_partition(txn, table, names.names[i]);
@@ -272,7 +279,7 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
             continue;
         partition =
             skep_insert_partition(txn, &change.table, names.names[i], locations ? locations[i] : NULL);
-        if (partition)
+        if (partition && partition->storage.location)
             skep_arena_append(change.arena, added.names, added.n_names, partition->storage.location);
     }
     for (uint32_t i = 0; i < added.n_names; i++)
@@ -351,5 +358,144 @@ bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const Ske
         for (uint32_t j = 0; j < list.n_partitions; j++)
             truncate_storage(&change, &list.partitions[j]);
     }
+    return end_partition_change(&change, error);
+}
+
+bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GError **error) {
+    Change change;
+    if (!begin_change(&change, skep_catalog_holding(catalog, false), NULL, NULL, NULL, error))
+        return false;
+    SkepDatabase *database = skep_need_database(&change.txn, changes->name);
+    if (database) {
+        skep_properties_merge(&database->parameters, changes->parameters.n_items, changes->parameters.items,
+                              change.arena);
+        if (changes->location)
+            database->location = changes->location;
+        if (changes->owner) {
+            database->owner = changes->owner;
+            database->owner_type = changes->owner_type;
+        }
+        skep_store_database(&change.txn, database);
+    }
+    return end_change(&change, error);
+}
+
+/* `partition` is NULL for the table itself. */
+static void alter_one(Change *change, const SkepAlteration *alteration, const SkepPartition *partition) {
+    SkepTxn *txn = &change->txn;
+    const SkepTable *old =
+        partition ? skep_read_partition_as_table(txn, &change->table, partition) : &change->table;
+    if (!old || !skep_txn_ok(txn))
+        return;
+    SkepTable changed = *old;
+    if (partition && alteration->cascades) {
+        changed.n_fields = change->table.n_fields;
+        changed.fields = change->table.fields;
+        changed.comments = change->table.comments;
+    } else if (!alteration->edit(&changed, alteration->data, &txn->error)) {
+        return;
+    }
+    skep_store_storage(txn, old, &changed, partition ? &change->table : NULL);
+    /* Hive's constraints name their columns by position in the list that was just replaced. */
+    if (!partition && changed.storage.columns_id != old->storage.columns_id &&
+        skep_read_has_constraints(txn, old))
+        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED,
+                      "Changing the columns of a table with constraints is not supported");
+    bool moved = g_strcmp0(changed.storage.location, old->storage.location) != 0;
+    if (moved || changed.n_fields < old->n_fields ||
+        !skep_fields_equal(old->n_fields, old->fields, changed.fields))
+        skep_delete_column_statistics(txn, &change->table, partition);
+    const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
+    int64_t id = partition ? partition->id : changed.id;
+    if (moved)
+        skep_store_basic_statistics(txn, where, id, (SkepBasicStatistics){-1, -1, -1});
+    skep_store_change_time(txn, where, id);
+    if (!partition) {
+        skep_store_table_header(txn, &changed);
+        change->table = changed;
+    }
+}
+
+bool skep_alter_table(SkepCatalog *catalog, const SkepTable *table, const SkepAlteration *alteration,
+                      GCancellable *cancellable, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    const char *location = table->storage.location;
+    bool is_local = location && skep_fs_path(location, arena, NULL);
+    Change change;
+    if (!begin_change(&change, catalog, table, is_local ? location : NULL, cancellable, error))
+        return false;
+    skep_count_commit(&change.txn, table);
+    const SkepNameList *names = alteration->partitions;
+    if (!names)
+        alter_one(&change, alteration, NULL);
+    for (uint32_t i = 0; i < (names ? names->n_names : alteration->cascades); i++) {
+        SkepPartitionList list = skep_read_partitions(&change.txn, table, names ? names->names[i] : "");
+        for (uint32_t j = 0; j < list.n_partitions; j++)
+            alter_one(&change, alteration, &list.partitions[j]);
+    }
+    return end_change(&change, error);
+}
+
+static void move_partition(Change *change, const char *name, const SkepTable *target, const char *new_name,
+                           bool moves_folder) {
+    SkepTxn *txn = &change->txn;
+    const SkepPartition *partition = skep_read_partition(txn, &change->table, name);
+    if (!partition)
+        skep_txn_fail(txn, SKEP_ERROR_NO_PARTITION, "Partition not found %s", name);
+    if (skep_read_partition(txn, target, new_name))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Partition already exists: %s.%s/%s", target->database,
+                      target->name, new_name);
+    if (!partition)
+        return;
+    skep_store_partition_name(txn, partition, target, new_name);
+    if (!moves_folder)
+        return;
+    const char *location = skep_arena_printf(change->arena, "%s/%s", target->storage.location, new_name);
+    const char *from = path_of(change, partition->storage.location), *to = path_of(change, location);
+    if (!skep_txn_ok(txn) || g_str_equal(from, to))
+        return;
+    skep_fs_remove_if_empty(to);
+    if (g_file_test(to, G_FILE_TEST_EXISTS) || skep_fs_is_within(to, from))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The partition's new location, %s, already exists", location);
+    skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});
+    if (skep_fs_is_within(from, change->intent->folder))
+        skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_PRUNE, from, change->intent->folder});
+    skep_store_location(txn, &partition->storage, location);
+}
+
+/* The deepest folder that holds both. */
+static const char *common_folder(const char *a, const char *b, SkepArena *arena) {
+    char *folder = skep_arena_strdup(arena, a);
+    while (!skep_fs_is_within(b, folder))
+        *strrchr(folder, '/') = '\0';
+    return *folder ? folder : "/";
+}
+
+bool skep_move_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                          const SkepTable *target, SkepNameList new_names, GCancellable *cancellable,
+                          GError **error) {
+    if (table->temporary != target->temporary)
+        return skep_fail(
+            error, SKEP_ERROR_SEMANTIC,
+            "Exchanging partitions between temporary and non-temporary tables is not supported.");
+    bool moves_folders =
+        table->id != target->id || (table->kind == SKEP_TABLE_MANAGED ||
+                                    skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL"));
+    Change change;
+    if (!begin_change(&change, catalog, table, moves_folders ? table->storage.location : NULL, cancellable,
+                      error))
+        return false;
+    SkepTxn *txn = &change.txn;
+    const SkepTable *now = skep_reread_table(txn, target);
+    const char *target_folder = now && moves_folders ? path_of(&change, now->storage.location) : NULL;
+    if (target_folder) {
+        skep_intents_settle(txn, target_folder, skep_now_seconds(), NULL);
+        skep_intent_hand_over(change.intent, txn,
+                              common_folder(change.intent->folder, target_folder, change.arena));
+    }
+    for (uint32_t i = 0; now && i < names.n_names; i++)
+        move_partition(&change, names.names[i], now, new_names.names[i], moves_folders);
+    skep_count_commit(txn, target);
+    skep_store_basic_statistics(txn, &skep_table_parameters, target->id, (SkepBasicStatistics){-1, -1, -1});
     return end_partition_change(&change, error);
 }

@@ -47,3 +47,25 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
 /* Empties the named partitions, or with NULL all of the table. */
 bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const SkepNameList *names,
                          GCancellable *cancellable, GError **error);
+
+/* Merges the parameters of `changes` into those of the database of its name, and takes its location and its
+ * owner unless they are NULL. */
+bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GError **error);
+
+typedef struct {
+    /* Changes the columns, keys' types, storage or owner of a copy of the table as it is now, or of a
+     * partition as a table. It must not use the catalog. */
+    bool (*edit)(SkepTable *subject, void *data, GError **error);
+    void *data;
+    const SkepNameList *partitions; /* to edit instead of the table; may be NULL */
+    bool cascades;                  /* every partition then gets the table's columns */
+} SkepAlteration;
+
+/* No file changes or moves. */
+bool skep_alter_table(SkepCatalog *catalog, const SkepTable *table, const SkepAlteration *alteration,
+                      GCancellable *cancellable, GError **error);
+/* Gives partitions new names in `target`, which may be their own table. Their folders move too, except within
+ * a table that was declared EXTERNAL. */
+bool skep_move_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                          const SkepTable *target, SkepNameList new_names, GCancellable *cancellable,
+                          GError **error);

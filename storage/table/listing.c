@@ -1,6 +1,7 @@
 /* Listing without a lock, and keeping the result if no commit came meanwhile. Otherwise it is done again in a
  * changing transaction, which no commit can overlap. */
 #include "storage/table/listing.h"
+#include "storage/table/evolved.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
@@ -57,18 +58,33 @@ static void list_files(Lister *lister, const char *table_folder, SkepListedParti
     }
 }
 
-/* `known` holds the layouts so far, which are few. */
-static const SkepLayout *shared_layout(SkepTxn *txn, const SkepTable *table, const SkepStorage *storage,
-                                       GPtrArray *known) {
+typedef struct {
+    const SkepTable *stored; /* has the columns of the partitions that were last seen */
+    GPtrArray *known;        /* few */
+} Layouts;
+
+static const SkepLayout *shared_layout(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition,
+                                       Layouts *layouts) {
+    if (layouts->stored->storage.columns_id != partition->storage.columns_id) {
+        const SkepTable *stored = skep_read_partition_as_table(txn, table, partition);
+        layouts->stored = stored ? stored : table;
+    }
     SkepArenaMark mark = skep_arena_mark(txn->arena);
-    const SkepLayout *layout = skep_table_layout(table, storage, txn->arena, skep_txn_error(txn));
-    for (guint i = known->len; layout && i-- > 0;) {
-        if (skep_layout_equal(layout, known->pdata[i])) {
+    SkepTable read_as = *table;
+    read_as.n_fields = layouts->stored->n_fields;
+    read_as.fields = layouts->stored->fields;
+    const SkepLayout *layout =
+        skep_table_layout(&read_as, &partition->storage, txn->arena, skep_txn_error(txn));
+    if (!layout)
+        return NULL;
+    layout = skep_layout_evolve(layout, table, txn->arena);
+    for (guint i = layouts->known->len; i-- > 0;) {
+        if (skep_layout_equal(layout, layouts->known->pdata[i])) {
             skep_arena_release(txn->arena, mark);
-            return known->pdata[i];
+            return layouts->known->pdata[i];
         }
     }
-    g_ptr_array_add(known, (void *)layout);
+    g_ptr_array_add(layouts->known, (void *)layout);
     return layout;
 }
 
@@ -80,7 +96,8 @@ static void list_table(Lister *lister, SkepListing *listing, const char *folder)
         all = skep_read_partitions(txn, table, "");
     } else {
         all.partitions = skep_arena_new0(txn->arena, SkepPartition, 1);
-        *all.partitions = (SkepPartition){.name = "", .storage = table->storage};
+        *all.partitions =
+            (SkepPartition){.name = "", .storage = table->storage, .temporary = table->temporary};
     }
     bool *keep = skep_arena_new0(txn->arena, bool, all.n_partitions);
     memset(keep, true, all.n_partitions);
@@ -90,13 +107,14 @@ static void list_table(Lister *lister, SkepListing *listing, const char *folder)
     listing->n_table_partitions = all.n_partitions;
     listing->n_partitions = 0;
     listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, all.n_partitions);
-    g_autoptr(GPtrArray) layouts = g_ptr_array_new();
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    Layouts layouts = {table, known};
     for (uint32_t i = 0; i < all.n_partitions && skep_txn_ok(txn); i++) {
         if (!keep[i])
             continue;
         SkepListedPartition *listed = &listing->partitions[listing->n_partitions++];
         listed->partition = &all.partitions[i];
-        listed->layout = shared_layout(txn, table, &listed->partition->storage, layouts);
+        listed->layout = shared_layout(txn, table, listed->partition, &layouts);
         list_files(lister, folder, listed);
     }
 }
@@ -109,8 +127,8 @@ static int64_t sum_commit_numbers(SkepTxn *txn, uint32_t n_listings, const SkepL
     return sum;
 }
 
-bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
-                      GError **error) {
+static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
+                    GError **error) {
     if (!n_listings)
         return true;
     const char **folders = skep_arena_new0(arena, const char *, n_listings);
@@ -148,4 +166,21 @@ bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *li
     for (uint32_t i = 0; i < n_listings; i++)
         list_table(&lister, &listings[i], folders[i]);
     return skep_txn_end(&lister.txn, error);
+}
+
+bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
+                      GError **error) {
+    SkepListing *part = skep_arena_new0(arena, SkepListing, n_listings);
+    for (int temporary = 0; temporary < 2; temporary++) {
+        uint32_t n = 0;
+        for (uint32_t i = 0; i < n_listings; i++)
+            if (listings[i].table->temporary == temporary)
+                part[n++] = listings[i];
+        if (!list_in(skep_catalog_holding(catalog, temporary), n, part, arena, error))
+            return false;
+        for (uint32_t i = n_listings; i-- > 0;)
+            if (listings[i].table->temporary == temporary)
+                listings[i] = part[--n];
+    }
+    return true;
 }

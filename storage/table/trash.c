@@ -22,6 +22,12 @@ const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepAr
 }
 
 bool skep_trash_is_forbidden(SkepTxn *txn, const char *folder, int64_t database_id) {
+    if (txn->catalog->shared) {
+        SkepTxn shared = skep_txn_begin(txn->catalog->shared, SKEP_TXN_READ, txn->arena);
+        bool is_forbidden = skep_trash_is_forbidden(&shared, folder, 0);
+        if (!skep_txn_end(&shared, skep_txn_error(txn)) || is_forbidden)
+            return true;
+    }
     SkepArenaMark mark = skep_arena_mark(txn->arena);
     SkepNameList locations = skep_read_database_locations(txn, database_id);
     bool forbidden = skep_fs_is_within(skep_catalog_warehouse(txn->catalog), folder);
@@ -40,6 +46,17 @@ static bool check_is_no_link(const char *folder, GError **error) {
 }
 
 void skep_trash_register(SkepTxn *txn, const char *home) {
+    /* A session's own folder goes when it ends; any other is left to the server's janitor. */
+    if (txn->catalog->shared) {
+        if (skep_fs_is_within(home, skep_catalog_warehouse(txn->catalog)))
+            return;
+        SkepTxn shared = skep_txn_begin(txn->catalog->shared, SKEP_TXN_CHANGE, txn->arena);
+        skep_trash_register(&shared, home);
+        g_autoptr(GError) error = NULL;
+        if (!skep_txn_end(&shared, &error))
+            skep_txn_fail(txn, error->code, "%s", error->message);
+        return;
+    }
     const char *folder = skep_trash_folder(home, txn->arena);
     check_is_no_link(folder, skep_txn_error(txn));
     if (!skep_txn_run(txn, "SELECT 1 FROM SKEP_TRASH WHERE FOLDER = %s", folder).n_rows)

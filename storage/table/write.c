@@ -122,6 +122,15 @@ static bool check_directories(uint32_t n_writes, SkepWrite *const *writes, const
 
 bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
                        SkepWrite **writes, GError **error) {
+    uint32_t n_temporary = 0, n_shared = 0;
+    for (uint32_t i = 0; i < n_writes; i++) {
+        n_temporary += targets[i].table->temporary;
+        n_shared += !targets[i].table->temporary && !targets[i].is_directory;
+    }
+    if (n_temporary && n_shared)
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "One statement writing to both temporary and other tables is not supported");
+    catalog = skep_catalog_holding(catalog, n_temporary);
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepLockRequest *locks = skep_arena_new0(arena, SkepLockRequest, n_writes);
     SkepIntent **intents = skep_arena_new0(arena, SkepIntent *, n_writes);
@@ -221,6 +230,37 @@ static void deliver_to_directory(SkepWrite *write, SkepTxn *txn) {
     add_files(write, txn, delivery_for(write, ""), write->table_folder, &(SkepBasicStatistics){0});
 }
 
+/* Makes the partition's storage the table's, in which the new files are. Files that it keeps must read the
+ * same. */
+static void restamp(const SkepWrite *write, SkepTxn *txn, const SkepTable *table,
+                    const SkepPartition *partition, bool keeps_files) {
+    const SkepTable *old = skep_read_partition_as_table(txn, table, partition);
+    const SkepLayout *layout = skep_table_layout(table, &partition->storage, txn->arena, NULL);
+    bool same_format = layout && skep_layout_equal(layout, write->layout) && partition->storage.n_buckets < 1;
+    if (!old || (same_format && old->fields == table->fields))
+        return;
+    if (keeps_files && !(same_format && old->n_fields <= table->n_fields &&
+                         skep_fields_equal(old->n_fields, old->fields, table->fields)))
+        skep_txn_fail(
+            txn, SKEP_ERROR_UNSUPPORTED,
+            "Adding to %s.%s/%s is not supported while its %s not the table's: overwrite it, or alter it too",
+            table->database, table->name, partition->name, same_format ? "columns are" : "format is");
+    SkepTable changed = *table;
+    changed.storage.location = partition->storage.location;
+    skep_store_storage(txn, old, &changed, table);
+}
+
+/* The files were written for the table as it was when the statement was compiled. */
+static void check_is_unaltered(const SkepWrite *write, SkepTxn *txn, const SkepTable *now) {
+    const SkepLayout *layout = skep_table_layout(now, &now->storage, txn->arena, skep_txn_error(txn));
+    if (layout &&
+        (!skep_layout_equal(layout, write->layout) || now->n_fields != write->table->n_fields ||
+         now->storage.n_buckets > 0 ||
+         !skep_fields_equal(now->n_fields + now->n_partition_keys, now->fields, write->table->fields)))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Table %s.%s was altered while the statement ran",
+                      now->database, now->name);
+}
+
 /* `writers` has the write that has delivered to each folder. */
 static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
                     const Delivery *delivery, GHashTable *writers) {
@@ -228,17 +268,13 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     if (!partition && (*name || table->n_partition_keys))
         partition = skep_insert_partition(txn, table, name, NULL);
     const SkepStorage *storage = partition ? &partition->storage : &table->storage;
-    const SkepLayout *layout = skep_table_layout(table, storage, txn->arena, skep_txn_error(txn));
-    if (layout && !skep_layout_equal(layout, write->layout))
-        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED,
-                      "Writing to %s.%s%s%s is not supported: it is not stored as the table was when the "
-                      "statement began",
-                      table->database, table->name, *name ? "/" : "", name);
     const char *folder = skep_fs_path(storage->location, txn->arena, skep_txn_error(txn));
     SkepFileList old;
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
         return;
 
+    if (partition)
+        restamp(write, txn, table, partition, old.n_files && !write->overwrite);
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))
         refuse_repeated(folder, skep_txn_error(txn));
@@ -268,6 +304,8 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
     if (!write->table->id)
         skep_insert_table(txn, &created);
     const SkepTable *table = write->table->id ? skep_reread_table(txn, write->table) : &created;
+    if (table)
+        check_is_unaltered(write, txn, table);
     /* First, because a source may share its inode, and so its change time, with a staged file. */
     for (uint32_t i = 0; i < write->consumed.n_names; i++)
         skep_intent_consume(write->intent, txn, write->consumed.names[i]);

@@ -1,0 +1,40 @@
+/* Permanent functions, in FUNCS. */
+#include "storage/metastore/records.h"
+
+bool skep_catalog_functions(SkepCatalog *catalog, SkepArena *arena, SkepProperties *out, GError **error) {
+    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, false), SKEP_TXN_READ, arena);
+    SkepRows rows = skep_txn_run(&txn, "SELECT D.NAME, F.FUNC_NAME, F.CLASS_NAME FROM FUNCS F JOIN DBS D ON "
+                                       "D.DB_ID = F.DB_ID WHERE D.CTLG_NAME = 'hive'");
+    SkepProperty *items = skep_arena_new0(arena, SkepProperty, rows.n_rows);
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **row = skep_row(rows, i);
+        items[i] = (SkepProperty){skep_arena_printf(arena, "%s.%s", row[0], row[1]), row[2]};
+    }
+    *out = (SkepProperties){0};
+    skep_properties_merge(out, rows.n_rows, items, arena);
+    return skep_txn_end(&txn, error);
+}
+
+bool skep_catalog_store_function(SkepCatalog *catalog, const char *database, const char *name,
+                                 const char *class_name, const char *owner, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, false), SKEP_TXN_CHANGE, arena);
+    const SkepDatabase *home = skep_need_database(&txn, database);
+    int64_t home_id = home ? home->id : 0;
+    SkepRows old =
+        skep_txn_run(&txn, "SELECT FUNC_ID FROM FUNCS WHERE DB_ID = %ld AND FUNC_NAME = %s", home_id, name);
+    if (!class_name) {
+        skep_txn_run(&txn, "DELETE FROM FUNC_RU WHERE FUNC_ID = %ld", skep_rows_integer(old));
+        skep_txn_run(&txn, "DELETE FROM FUNCS WHERE FUNC_ID = %ld", skep_rows_integer(old));
+    } else if (old.n_rows) {
+        skep_txn_fail(&txn, SKEP_ERROR_SEMANTIC, "Function %s.%s already exists", database, name);
+    } else {
+        skep_txn_run(
+            &txn,
+            "INSERT INTO FUNCS (FUNC_ID, DB_ID, FUNC_NAME, FUNC_TYPE, CLASS_NAME, OWNER_NAME, OWNER_TYPE, "
+            "CREATE_TIME) VALUES (%ld, %ld, %s, 1, %s, %s, 'USER', %ld)",
+            skep_next_id(&txn, "MFunction", "FUNCS", "FUNC_ID"), home_id, name, class_name, owner,
+            skep_now_seconds());
+    }
+    return skep_txn_end(&txn, error);
+}

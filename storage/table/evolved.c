@@ -1,0 +1,147 @@
+/* The stored layout travels in properties, which are part of a plan and of the cache's keys already. */
+#include "storage/table/evolved.h"
+#include "common/cast.h"
+
+#define FORMAT_KEY "skep.stored.format"
+#define COLUMN_PREFIX                                                                                        \
+    "skep.stored.column." /* and its number; the value is the type, a newline and the name */
+
+typedef struct {
+    SkepFileIndex base;
+    SkepArena *arena;
+    SkepLayout stored;
+    SkepFileIndex *stored_index;
+    bool *is_unchanged; /* for each of the table's fields */
+} Index;
+
+typedef struct {
+    const SkepLayout *layout;
+    SkepReadSpec stored_spec;
+    void *stored_reader;
+    uint32_t n_rows;
+} Reader;
+
+const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *table, SkepArena *arena) {
+    if (stored->n_fields == table->n_fields &&
+        skep_fields_equal(stored->n_fields, stored->fields, table->fields))
+        return stored;
+    SkepProperty *added = skep_arena_new0(arena, SkepProperty, stored->n_fields + 1);
+    for (uint32_t i = 0; i < stored->n_fields; i++)
+        added[i] = (SkepProperty){
+            skep_arena_printf(arena, COLUMN_PREFIX "%010u", i),
+            skep_arena_printf(arena, "%s\n%s", stored->fields[i].type->name, stored->fields[i].name)};
+    added[stored->n_fields] = (SkepProperty){FORMAT_KEY, stored->format->name};
+    SkepProperties properties = {stored->n_properties, stored->properties};
+    skep_properties_merge(&properties, stored->n_fields + 1, added, arena);
+    SkepLayout layout = {&skep_evolved_format, table->n_fields, table->fields, properties.n_items,
+                         properties.items};
+    return skep_arena_copy(arena, &layout, sizeof layout);
+}
+
+static bool unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout *stored, GError **error) {
+    SkepField *fields = NULL;
+    SkepProperty *properties = NULL;
+    for (uint32_t i = 0; i < layout->n_properties; i++) {
+        char *key = skep_arena_strdup(arena, layout->properties[i].key);
+        char *value = skep_arena_strdup(arena, layout->properties[i].value);
+        if (!g_str_has_prefix(key, COLUMN_PREFIX)) {
+            skep_arena_append(arena, properties, stored->n_properties, ((SkepProperty){key, value}));
+            continue;
+        }
+        const SkepType *type = skep_type_parse(strsep(&value, "\n"), error);
+        if (!type)
+            return false;
+        skep_arena_append(arena, fields, stored->n_fields, ((SkepField){value, type}));
+    }
+    stored->fields = fields;
+    stored->properties = properties;
+    stored->format = skep_format_by_name(skep_layout_property(layout, FORMAT_KEY), error);
+    return stored->format;
+}
+
+static void index_free(SkepFileIndex *base) {
+    Index *index = (Index *)base;
+    if (index->stored_index)
+        index->stored.format->index_free(index->stored_index);
+    skep_arena_free(index->arena);
+}
+
+static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
+                                GError **error) {
+    SkepArena *arena = skep_arena_new();
+    Index *index = skep_arena_new0(arena, Index, 1);
+    index->arena = arena;
+    if (unpack_layout(layout, arena, &index->stored, error))
+        index->stored_index = index->stored.format->index_new(&index->stored, file, input, error);
+    if (!index->stored_index) {
+        index_free(&index->base);
+        return NULL;
+    }
+    index->is_unchanged = skep_arena_new0(arena, bool, layout->n_fields);
+    for (uint32_t i = 0; i < MIN(layout->n_fields, index->stored.n_fields); i++)
+        index->is_unchanged[i] = layout->fields[i].type == index->stored.fields[i].type;
+    index->base = *index->stored_index;
+    index->base.memory_bytes += skep_arena_size(arena);
+    return &index->base;
+}
+
+static SkepBlockStatistics statistics(const SkepFileIndex *base, uint32_t block, uint32_t field) {
+    const Index *index = (const Index *)base;
+    if (index->is_unchanged[field] && index->stored.format->statistics)
+        return index->stored.format->statistics(index->stored_index, block, field);
+    return (SkepBlockStatistics){.n_nulls = -1, .n_distinct = -1};
+}
+
+static void reader_close(void *state) {
+    Reader *reader = state;
+    if (reader->stored_reader)
+        reader->stored_spec.layout->format->reader_close(reader->stored_reader);
+    g_free(reader);
+}
+
+static void *reader_open(const SkepReadSpec *spec, GError **error) {
+    const Index *index = (const Index *)spec->index;
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){.layout = spec->layout, .stored_spec = *spec};
+    SkepReadSpec *stored = &reader->stored_spec;
+    stored->layout = &index->stored;
+    stored->index = index->stored_index;
+    while (stored->n_wanted && stored->wanted[stored->n_wanted - 1] >= index->stored.n_fields)
+        stored->n_wanted--;
+    reader->stored_reader = index->stored.format->reader_open(stored, error);
+    if (!reader->stored_reader)
+        g_clear_pointer(&reader, reader_close);
+    return reader;
+}
+
+static bool reader_advance(void *state, uint32_t *n_rows, GError **error) {
+    Reader *reader = state;
+    bool ok =
+        reader->stored_spec.layout->format->reader_advance(reader->stored_reader, &reader->n_rows, error);
+    *n_rows = reader->n_rows;
+    return ok;
+}
+
+static const SkepVector *reader_read(void *state, uint32_t field, const SkepSelection *selection,
+                                     SkepArena *arena, GError **error) {
+    const Reader *reader = state;
+    const SkepLayout *stored = reader->stored_spec.layout;
+    const SkepType *type = reader->layout->fields[field].type;
+    if (field >= stored->n_fields)
+        return skep_vector_nulls(arena, type, selection ? selection->n_rows : reader->n_rows);
+    const SkepVector *vector =
+        stored->format->reader_read(reader->stored_reader, field, selection, arena, error);
+    if (!vector || stored->fields[field].type == type)
+        return vector;
+    return skep_cast(arena, skep_vector_flatten(arena, vector), stored->fields[field].type, type,
+                     reader->stored_spec.environment, error);
+}
+
+const SkepFormat skep_evolved_format = {.name = "skep.evolved",
+                                        .index_new = index_new,
+                                        .index_free = index_free,
+                                        .statistics = statistics,
+                                        .reader_open = reader_open,
+                                        .reader_advance = reader_advance,
+                                        .reader_read = reader_read,
+                                        .reader_close = reader_close};
