@@ -25,11 +25,12 @@ typedef struct {
     } * columns;
 } SkepShorthand;
 
-/* CREATE TEMPORARY MACRO. */
+/* CREATE TEMPORARY MACRO, or with no body CREATE TEMPORARY FUNCTION. */
 typedef struct {
     uint32_t n_parameters;
     const SkepField *parameters;
     const char *body; /* the text of an expression */
+    const char *class_name;
 } SkepMacro;
 
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */

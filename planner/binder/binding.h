@@ -370,3 +370,8 @@ SkepRelation skep_binder_query(SkepBinder *binder, SkepBlock *outer, const SkepA
                                const GPtrArray *row_types);
 /* Names the outputs of `plan` as `names` does its own. */
 SkepRelation skep_binder_relation(SkepBinder *binder, SkepPlan *plan, const SkepNamedColumn *names);
+
+/* user_function.c */
+
+/* What a call of a function made by CREATE FUNCTION stands for. Any other expression comes back as it is. */
+const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *call);

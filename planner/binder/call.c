@@ -247,10 +247,13 @@ static const SkepExpr *expand_macro(SkepBinder *binder, const SkepMacro *macro, 
 
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
+    ast = skep_binder_unalias(binder, ast);
+    if (ast->kind != SKEP_AST_CALL)
+        return skep_binder_expr(block, ast);
     const char *name = ast->name.text;
     const SkepMacro *macro =
         binder->context->macros ? g_hash_table_lookup(binder->context->macros, name) : NULL;
-    if (macro && !ast->window && !ast->distinct)
+    if (macro && macro->body && !ast->window && !ast->distinct)
         return expand_macro(binder, macro, ast, skep_binder_arguments(block, ast));
     if (ast->within_group && skep_window_function_find(name))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, ast->pos, "%s WITHIN GROUP is not supported", name);

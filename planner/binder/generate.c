@@ -6,6 +6,7 @@
 
 SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const SkepAstExpr *call,
                                   SkepExprList args, SkepNames names) {
+    call = skep_binder_unalias(binder, call);
     const SkepTableFunction *function = skep_table_function_find(call->name.text);
     if (!function && (skep_function_find(call->name.text) || skep_aggregate_find(call->name.text)))
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, call->pos, "%s is not a table function",

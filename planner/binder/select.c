@@ -181,8 +181,8 @@ static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const S
 }
 
 /* The call, if the select list is one of a table function. */
-static const SkepAstExpr *table_call(const SkepAstSelect *select) {
-    const SkepAstExpr *call = select->items[0].expr;
+static const SkepAstExpr *table_call(SkepBinder *binder, const SkepAstSelect *select) {
+    const SkepAstExpr *call = skep_binder_unalias(binder, select->items[0].expr);
     bool is_alone = select->n_items == 1 && !select->distinct && !select->transform;
     return is_alone && call->kind == SKEP_AST_CALL && !call->window &&
                    skep_table_function_find(call->name.text)
@@ -240,7 +240,7 @@ SkepRelation skep_binder_select(SkepBinder *binder, SkepBlock *outer, const Skep
     g_auto(SkepWindows) windows = {.select = select};
     block.groups = groups;
     block.windows = &windows;
-    const SkepAstExpr *call = table_call(select);
+    const SkepAstExpr *call = table_call(binder, select);
     bool makes_rows = call || select->transform;
     Items items = call ? (Items){.exprs = skep_binder_arguments(&block, call)} : select_list(&block, select);
     use_aliases(&block, &items);

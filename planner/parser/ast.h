@@ -263,6 +263,22 @@ typedef struct {
     SkepTableName like;
 } SkepAstCreateTable;
 
+/* What of SkepStatement each uses, beside `table` and `partition`. */
+typedef enum {
+    SKEP_ALTER_ADD_COLUMNS,     /* create.columns, cascade */
+    SKEP_ALTER_REPLACE_COLUMNS, /* likewise */
+    SKEP_ALTER_CHANGE_COLUMN,   /* likewise, first, and column_names: the old name, and that after AFTER */
+    SKEP_ALTER_DROP_COLUMN,     /* column_names, if_exists, cascade */
+    SKEP_ALTER_PARTITION_KEY,   /* create.columns */
+    SKEP_ALTER_FORMAT,          /* create.storage */
+    SKEP_ALTER_UNSET_SERDE_PROPERTIES, /* create.storage */
+    SKEP_ALTER_LOCATION,               /* location */
+    SKEP_ALTER_BUCKETS,                /* create */
+    SKEP_ALTER_NOT_SORTED,
+    SKEP_ALTER_OWNER, /* text */
+    SKEP_ALTER_TOUCH,
+} SkepAstAlteration;
+
 /* Each kind's comment lists the fields of SkepStatement that it may set. */
 typedef enum {
     SKEP_STATEMENT_QUERY,   /* query */
@@ -286,22 +302,35 @@ typedef enum {
     SKEP_STATEMENT_RENAME,           /* table, is_view, new_name */
     SKEP_STATEMENT_SET_PROPERTIES,   /* table, is_view, properties */
     SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
-    SKEP_STATEMENT_MSCK,             /* table, repair, adds, drops */
-    SKEP_STATEMENT_LOAD,             /* local, location (the INPATH), overwrite, table, partition */
+    SKEP_STATEMENT_ALTER,            /* table, partition, alteration */
+    SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
+    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, text (the owner), owner_type */
+    SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
+                                        body */
+    SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */
+    SKEP_STATEMENT_ADD_FILES,        /* text: all that follows FILE */
+    SKEP_STATEMENT_DELETE_FILES,
+    SKEP_STATEMENT_LIST_FILES,
+    SKEP_STATEMENT_MSCK, /* table, repair, adds, drops */
+    SKEP_STATEMENT_LOAD, /* local, location (the INPATH), overwrite, table, partition */
 
-    SKEP_STATEMENT_SHOW_DATABASES,    /* pattern */
-    SKEP_STATEMENT_SHOW_TABLES,       /* database, pattern, extended */
-    SKEP_STATEMENT_SHOW_VIEWS,        /* database, pattern */
-    SKEP_STATEMENT_SHOW_PARTITIONS,   /* table, partition */
-    SKEP_STATEMENT_SHOW_COLUMNS,      /* table, pattern, sorted */
-    SKEP_STATEMENT_SHOW_FUNCTIONS,    /* pattern */
-    SKEP_STATEMENT_SHOW_PROPERTIES,   /* table, text (one key) */
-    SKEP_STATEMENT_SHOW_CREATE_TABLE, /* table */
-    SKEP_STATEMENT_DESCRIBE_TABLE,    /* table, partition, column_names (one at most), formatted, extended */
-    SKEP_STATEMENT_DESCRIBE_DATABASE, /* database, extended */
-    SKEP_STATEMENT_DESCRIBE_FUNCTION, /* text (its name, in lower case), extended */
-    SKEP_STATEMENT_SET,               /* text: all that follows the word, trimmed; perhaps "" */
-    SKEP_STATEMENT_RESET,             /* text, likewise */
+    SKEP_STATEMENT_SHOW_DATABASES,       /* pattern */
+    SKEP_STATEMENT_SHOW_TABLES,          /* database, pattern, text (a table type), extended */
+    SKEP_STATEMENT_SHOW_TABLE_STATUS,    /* database, pattern, partition */
+    SKEP_STATEMENT_SHOW_CONF,            /* text */
+    SKEP_STATEMENT_SHOW_CREATE_DATABASE, /* database */
+    SKEP_STATEMENT_SHOW_VIEWS,           /* database, pattern */
+    SKEP_STATEMENT_SHOW_PARTITIONS,      /* table, partition */
+    SKEP_STATEMENT_SHOW_COLUMNS,         /* table, pattern, sorted */
+    SKEP_STATEMENT_SHOW_FUNCTIONS,       /* pattern */
+    SKEP_STATEMENT_SHOW_PROPERTIES,      /* table, text (one key) */
+    SKEP_STATEMENT_SHOW_CREATE_TABLE,    /* table */
+    SKEP_STATEMENT_DESCRIBE_TABLE,       /* table, partition, column_names (a path into a column), formatted,
+                                            extended */
+    SKEP_STATEMENT_DESCRIBE_DATABASE,    /* database, extended */
+    SKEP_STATEMENT_DESCRIBE_FUNCTION,    /* text (its name, in lower case), extended */
+    SKEP_STATEMENT_SET,                  /* text: all that follows the word, trimmed; perhaps "" */
+    SKEP_STATEMENT_RESET,                /* text, likewise */
 } SkepStatementKind;
 
 typedef enum {
@@ -327,6 +356,9 @@ struct SkepStatement {
     const char *comment, *location, *managed_location, *pattern, *text;
     bool if_exists, if_not_exists, or_replace, overwrite, cascade, purge, force, local, is_view;
     bool formatted, extended, sorted, repair, adds, drops, for_columns, noscan;
+    bool first;
+    const char *owner_type, *class_name, *body;
+    SkepAstAlteration alteration;
     SkepExplainFlags explain;
     const SkepStatement *explained;
     /* A multi-insert's next INSERT. The first has the WITH, and the FROM that is in all their queries. */

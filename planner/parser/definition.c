@@ -1,11 +1,7 @@
-/* CREATE, DROP and ALTER. */
+/* CREATE and DROP. */
 #include "planner/parser/grammar.h"
 
-static const char *optional_string(SkepParser *parser, const char *phrase) {
-    return take(parser, phrase) ? skep_grammar_string(parser, NULL) : NULL;
-}
-
-static SkepAstProperties properties(SkepParser *parser) {
+SkepAstProperties skep_grammar_properties(SkepParser *parser) {
     SkepAstProperties list = {0};
     expect(parser, "(");
     do {
@@ -18,11 +14,7 @@ static SkepAstProperties properties(SkepParser *parser) {
     return list;
 }
 
-static SkepAstProperties optional_properties(SkepParser *parser, const char *phrase) {
-    return take(parser, phrase) ? properties(parser) : (SkepAstProperties){0};
-}
-
-static SkepAstPartition partition_clause(SkepParser *parser, bool allows_ranges) {
+SkepAstPartition skep_grammar_partition_clause(SkepParser *parser, bool allows_ranges) {
     SkepAstPartition partition = {.pos = parser->token->pos};
     expect(parser, "partition (");
     do {
@@ -39,7 +31,7 @@ static SkepAstPartition partition_clause(SkepParser *parser, bool allows_ranges)
 const SkepAstPartition *skep_grammar_partition(SkepParser *parser) {
     if (!looking_at(parser, "partition"))
         return NULL;
-    SkepAstPartition partition = partition_clause(parser, false);
+    SkepAstPartition partition = skep_grammar_partition_clause(parser, false);
     return skep_arena_copy(parser->arena, &partition, sizeof partition);
 }
 
@@ -70,7 +62,17 @@ static void constraint(SkepParser *parser) {
     take(parser, "rely|norely");
 }
 
-static SkepAstColumns columns(SkepParser *parser, bool needs_types) {
+struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types) {
+    struct SkepAstColumn column = {.name = skep_grammar_name(parser)};
+    if (needs_types || !looking_at(parser, ",|)|comment"))
+        column.type = skep_grammar_type(parser);
+    while (looking_at(parser, COLUMN_CONSTRAINTS))
+        constraint(parser);
+    column.comment = optional_string(parser, "comment");
+    return column;
+}
+
+SkepAstColumns skep_grammar_columns(SkepParser *parser, bool needs_types) {
     SkepAstColumns list = {0};
     expect(parser, "(");
     do {
@@ -78,19 +80,13 @@ static SkepAstColumns columns(SkepParser *parser, bool needs_types) {
             constraint(parser);
             continue;
         }
-        struct SkepAstColumn column = {.name = skep_grammar_name(parser)};
-        if (needs_types || !looking_at(parser, ",|)|comment"))
-            column.type = skep_grammar_type(parser);
-        while (looking_at(parser, COLUMN_CONSTRAINTS))
-            constraint(parser);
-        column.comment = optional_string(parser, "comment");
-        skep_arena_append(parser->arena, list.items, list.n, column);
+        skep_arena_append(parser->arena, list.items, list.n, skep_grammar_column(parser, needs_types));
     } while (take(parser, ","));
     expect(parser, ")");
     return list;
 }
 
-static void buckets(SkepParser *parser, SkepAstCreateTable *create) {
+void skep_grammar_buckets(SkepParser *parser, SkepAstCreateTable *create) {
     create->bucket_columns = skep_grammar_names(parser);
     if (take(parser, "sorted by (")) {
         do {
@@ -151,13 +147,13 @@ static void create_table(SkepParser *parser, SkepStatement *statement) {
         create->like = skep_grammar_table_name(parser);
     } else {
         if (looking_at(parser, "("))
-            create->columns = columns(parser, true);
+            create->columns = skep_grammar_columns(parser, true);
         statement->comment = optional_string(parser, "comment");
         skep_grammar_refuse(parser, "", "partitioned by spec");
         if (take(parser, "partitioned by"))
-            create->partition_keys = columns(parser, create->columns.n > 0);
+            create->partition_keys = skep_grammar_columns(parser, create->columns.n > 0);
         if (take(parser, "clustered by"))
-            buckets(parser, create);
+            skep_grammar_buckets(parser, create);
         skep_grammar_refuse(parser, "", "skewed by|write ordered|write locally");
     }
     skep_grammar_storage(parser, &create->storage);
@@ -169,25 +165,30 @@ static void create_table(SkepParser *parser, SkepStatement *statement) {
 
 /* Views and databases */
 
-static void view_query(SkepParser *parser, SkepStatement *statement) {
+static const char *text_since(SkepParser *parser, uint32_t start) {
+    return parser->error
+               ? NULL
+               : skep_arena_strndup(parser->arena, parser->source + start, parser->token[-1].end - start);
+}
+
+void skep_grammar_view_query(SkepParser *parser, SkepStatement *statement) {
     statement->kind = SKEP_STATEMENT_CREATE_VIEW;
     uint32_t start = parser->token->start;
     statement->query = skep_grammar_query(parser);
-    if (!parser->error)
-        statement->text =
-            skep_arena_strndup(parser->arena, parser->source + start, parser->token[-1].end - start);
+    statement->text = text_since(parser, start);
 }
 
 static void create_view(SkepParser *parser, SkepStatement *statement) {
-    statement->if_not_exists = take(parser, "if not exists");
+    statement->if_not_exists = !statement->or_replace && take(parser, "if not exists");
     statement->table = skep_grammar_table_name(parser);
     if (looking_at(parser, "("))
-        statement->create.columns = columns(parser, false);
+        statement->create.columns = skep_grammar_columns(parser, false);
     statement->comment = optional_string(parser, "comment");
-    skep_grammar_refuse(parser, "CREATE VIEW", "partitioned on");
+    if (take(parser, "partitioned on"))
+        statement->create.partition_keys = skep_grammar_columns(parser, false);
     statement->properties = optional_properties(parser, "tblproperties");
     expect(parser, "as");
-    view_query(parser, statement);
+    skep_grammar_view_query(parser, statement);
 }
 
 static void create_database(SkepParser *parser, SkepStatement *statement) {
@@ -200,24 +201,47 @@ static void create_database(SkepParser *parser, SkepStatement *statement) {
     statement->properties = optional_properties(parser, "with dbproperties");
 }
 
-#define OTHER_OBJECTS                                                                                        \
-    "function|temporary function|temporary macro|materialized view|role|index|connector|catalog|"            \
-    "scheduled query|resource plan|trigger|pool|remote database|user mapping|group mapping|"                 \
-    "application mapping"
+static void create_function(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_CREATE_FUNCTION;
+    statement->create.temporary = take(parser, "temporary");
+    bool is_macro = looking_at(parser, "macro");
+    parser->token++;
+    statement->text = skep_grammar_function_name(parser);
+    if (!is_macro) {
+        expect(parser, "as");
+        statement->class_name = skep_grammar_string(parser, NULL);
+        skep_grammar_refuse(parser, "CREATE FUNCTION", "using");
+        return;
+    }
+    if (!take(parser, "( )"))
+        statement->create.columns = skep_grammar_columns(parser, true);
+    uint32_t start = parser->token->start;
+    skep_grammar_expr(parser);
+    statement->body = text_since(parser, start);
+}
 
 void skep_grammar_create(SkepParser *parser, SkepStatement *statement) {
-    skep_grammar_refuse(parser, "CREATE", OTHER_OBJECTS);
+    skep_grammar_refuse(parser, "CREATE", SKEP_OTHER_OBJECTS);
     statement->or_replace = looking_at(parser, "or replace view");
     if (take(parser, "database|schema"))
         create_database(parser, statement);
     else if (take(parser, "view|or replace view"))
         create_view(parser, statement);
+    else if (looking_at(parser, "function|temporary function|temporary macro"))
+        create_function(parser, statement);
     else
         create_table(parser, statement);
 }
 
 void skep_grammar_drop(SkepParser *parser, SkepStatement *statement) {
-    skep_grammar_refuse(parser, "DROP", OTHER_OBJECTS);
+    skep_grammar_refuse(parser, "DROP", SKEP_OTHER_OBJECTS);
+    statement->create.temporary = looking_at(parser, "temporary");
+    if (take(parser, "function|temporary function|temporary macro")) {
+        statement->kind = SKEP_STATEMENT_DROP_FUNCTION;
+        statement->if_exists = take(parser, "if exists");
+        statement->text = skep_grammar_function_name(parser);
+        return;
+    }
     statement->kind = looking_at(parser, "table")  ? SKEP_STATEMENT_DROP_TABLE
                       : looking_at(parser, "view") ? SKEP_STATEMENT_DROP_VIEW
                                                    : SKEP_STATEMENT_DROP_DATABASE;
@@ -229,53 +253,5 @@ void skep_grammar_drop(SkepParser *parser, SkepStatement *statement) {
     } else {
         statement->table = skep_grammar_table_name(parser);
         statement->purge = statement->kind == SKEP_STATEMENT_DROP_TABLE && take(parser, "purge");
-    }
-}
-
-/* ALTER */
-
-static void alter_partitions(SkepParser *parser, SkepStatement *statement) {
-    bool adds = looking_at(parser, "add");
-    parser->token++;
-    statement->kind = adds ? SKEP_STATEMENT_ADD_PARTITIONS : SKEP_STATEMENT_DROP_PARTITIONS;
-    statement->if_not_exists = adds && take(parser, "if not exists");
-    statement->if_exists = !adds && take(parser, "if exists");
-    do {
-        SkepAstPartition partition = partition_clause(parser, !adds);
-        partition.location = adds ? optional_string(parser, "location") : NULL;
-        skep_arena_append(parser->arena, statement->partitions, statement->n_partitions, partition);
-    } while (take(parser, ",") || looking_at(parser, "partition"));
-    statement->purge = !adds && take(parser, "purge");
-}
-
-void skep_grammar_alter(SkepParser *parser, SkepStatement *statement) {
-    skep_grammar_refuse(parser, "ALTER", OTHER_OBJECTS "|database|schema");
-    statement->is_view = looking_at(parser, "view");
-    expect(parser, "table|view");
-    statement->table = skep_grammar_table_name(parser);
-    if (take(parser, "rename to")) {
-        statement->kind = SKEP_STATEMENT_RENAME;
-        statement->new_name = skep_grammar_table_name(parser);
-    } else if (take(parser, "set tblproperties")) {
-        statement->kind = SKEP_STATEMENT_SET_PROPERTIES;
-        statement->properties = properties(parser);
-    } else if (take(parser, "unset tblproperties")) {
-        statement->kind = SKEP_STATEMENT_UNSET_PROPERTIES;
-        statement->if_exists = take(parser, "if exists");
-        statement->properties = properties(parser);
-    } else if (statement->is_view && (take(parser, "as") || looking_at(parser, "select|with"))) {
-        statement->or_replace = true;
-        view_query(parser, statement);
-    } else if (!statement->is_view && looking_at(parser, "add partition|add if|drop partition|drop if")) {
-        alter_partitions(parser, statement);
-    } else {
-        skep_grammar_refuse(
-            parser, statement->is_view ? "ALTER VIEW" : "ALTER TABLE",
-            "add columns|add constraint|add|replace columns|change|drop constraint|drop column|drop|"
-            "set location|set fileformat|set serde|set serdeproperties|set owner|set|unset|"
-            "partition|clustered by|not clustered|not sorted|not skewed|not stored|skewed by|"
-            "into|exchange partition|touch|archive|unarchive|compact|concatenate|update|execute|"
-            "convert|create|enable|disable|recover partitions");
-        skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
     }
 }

@@ -259,6 +259,9 @@ static void null_treatment(SkepParser *parser, SkepAstExpr *expr) {
 static const SkepAstExpr *call_expr(SkepParser *parser) {
     SkepAstExpr *expr = new_expr(parser, SKEP_AST_CALL, parser->token->pos);
     expr->name = skep_grammar_any_word(parser);
+    if (take(parser, ".")) /* a permanent function, with its database */
+        expr->name.text = expr->name.spelling =
+            skep_arena_printf(parser->arena, "%s.%s", expr->name.text, skep_grammar_any_word(parser).text);
     expect(parser, "(");
     if (!looking_at(parser, ")"))
         arguments(parser, expr);
@@ -337,7 +340,9 @@ static const SkepAstExpr *atom(SkepParser *parser) {
     const SkepAstExpr *special = token->kind == SKEP_TOKEN_WORD ? keyword_atom(parser) : NULL;
     if (special)
         return special;
-    if (token->kind == SKEP_TOKEN_QUOTED && skep_grammar_match(token + 1, "("))
+    bool is_qualified_call = is_name(token) && skep_grammar_match(token + 1, ".") &&
+                             is_name(peek(parser, 2)) && skep_grammar_match(peek(parser, 3), "(");
+    if (is_qualified_call || (token->kind == SKEP_TOKEN_QUOTED && skep_grammar_match(token + 1, "(")))
         return call_expr(parser);
     if (looking_at(parser, "?"))
         skep_grammar_unsupported(parser, "A parameter marker");

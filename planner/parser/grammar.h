@@ -104,4 +104,28 @@ const SkepAstPartition *skep_grammar_partition(SkepParser *parser);     /* NULL 
 void skep_grammar_storage(SkepParser *parser, SkepAstStorage *storage); /* ROW FORMAT and STORED AS */
 void skep_grammar_create(SkepParser *parser, SkepStatement *statement);
 void skep_grammar_drop(SkepParser *parser, SkepStatement *statement);
+SkepAstPartition skep_grammar_partition_clause(SkepParser *parser, bool allows_ranges);
+SkepAstProperties skep_grammar_properties(SkepParser *parser);
+struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types);
+SkepAstColumns skep_grammar_columns(SkepParser *parser, bool needs_types);
+void skep_grammar_buckets(SkepParser *parser, SkepAstCreateTable *create); /* after CLUSTERED BY */
+void skep_grammar_view_query(SkepParser *parser, SkepStatement *statement);
+
+/* What Hive can also create, alter and drop. */
+#define SKEP_OTHER_OBJECTS                                                                                   \
+    "materialized view|role|index|connector|catalog|scheduled query|resource plan|trigger|pool|"             \
+    "remote database|user mapping|group mapping|application mapping"
+
+static inline const char *optional_string(SkepParser *parser, const char *phrase) {
+    return take(parser, phrase) ? skep_grammar_string(parser, NULL) : NULL;
+}
+
+static inline SkepAstProperties optional_properties(SkepParser *parser, const char *phrase) {
+    return take(parser, phrase) ? skep_grammar_properties(parser) : (SkepAstProperties){0};
+}
+
+/* alter.c */
 void skep_grammar_alter(SkepParser *parser, SkepStatement *statement);
+
+/* parser.c */
+const char *skep_grammar_function_name(SkepParser *parser); /* in lower case, perhaps with its database */

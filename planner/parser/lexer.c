@@ -243,9 +243,9 @@ static bool read_quoted_name(Lexer *lexer, SkepToken *token) {
 }
 
 static bool read_symbol(Lexer *lexer, SkepToken *token) {
-    static const char *const symbols[] = {",",  "(", ")",  ".", "<=>", "<=", "<>", "<", ">=", ">",
-                                          "==", "=", "!=", "!", "||",  "|",  "+",  "-", "*",  "/",
-                                          "%",  "&", "^",  "~", "[",   "]",  ":",  ";", "?",  "$"};
+    static const char *const symbols[] = {",",  "$", "(",  ")", ".",  "<=>", "<=", "<>", "<", ">=", ">",
+                                          "==", "=", "!=", "!", "||", "|",   "+",  "-",  "*", "/",  "%",
+                                          "&",  "^", "~",  "[", "]",  ":",   ";",  "?",  "$"};
     for (size_t i = 0; i < G_N_ELEMENTS(symbols) && !token->text; i++)
         if (*symbols[i] == *lexer->at && strncmp(lexer->at, symbols[i], strlen(symbols[i])) == 0)
             token->text = symbols[i];

@@ -18,10 +18,18 @@ static SkepName optional_database(SkepParser *parser) {
 
 static void show_listing(SkepParser *parser, SkepStatement *statement, SkepStatementKind kind) {
     statement->kind = kind;
-    if (kind == SKEP_STATEMENT_SHOW_TABLES || kind == SKEP_STATEMENT_SHOW_VIEWS)
+    if (kind != SKEP_STATEMENT_SHOW_DATABASES && kind != SKEP_STATEMENT_SHOW_FUNCTIONS)
         statement->database = optional_database(parser);
-    skep_grammar_refuse(parser, "SHOW with", "where");
-    statement->pattern = pattern(parser);
+    if (kind == SKEP_STATEMENT_SHOW_TABLES && take(parser, "where")) {
+        const SkepToken *column = parser->token;
+        if (!g_str_equal(skep_grammar_name(parser).text, "table_type"))
+            skep_grammar_fail(parser, SKEP_ERROR_SYNTAX, column->pos,
+                              "SHOW TABLES can only filter by `table_type`");
+        expect(parser, "=");
+        statement->text = skep_grammar_string(parser, NULL);
+    } else if (kind != SKEP_STATEMENT_SHOW_FUNCTIONS || looking_at(parser, "like")) {
+        statement->pattern = pattern(parser);
+    }
 }
 
 static void show_columns(SkepParser *parser, SkepStatement *statement) {
@@ -37,10 +45,19 @@ static void show_columns(SkepParser *parser, SkepStatement *statement) {
 static void show(SkepParser *parser, SkepStatement *statement) {
     if (take(parser, "databases|schemas")) {
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_DATABASES);
-    } else if (looking_at(parser, "tables|table extended")) {
-        statement->extended = !take(parser, "tables") && take(parser, "table extended");
+    } else if (looking_at(parser, "tables|extended tables")) {
+        statement->extended = take(parser, "extended");
+        expect(parser, "tables");
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_TABLES);
-        skep_grammar_refuse(parser, "SHOW TABLE EXTENDED with", "partition");
+    } else if (take(parser, "table extended")) {
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_TABLE_STATUS);
+        statement->partition = skep_grammar_partition(parser);
+    } else if (take(parser, "conf")) {
+        statement->kind = SKEP_STATEMENT_SHOW_CONF;
+        statement->text = skep_grammar_string(parser, NULL);
+    } else if (take(parser, "create database|create schema")) {
+        statement->kind = SKEP_STATEMENT_SHOW_CREATE_DATABASE;
+        statement->database = skep_grammar_name(parser);
     } else if (take(parser, "views")) {
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_VIEWS);
     } else if (take(parser, "functions")) {
@@ -63,16 +80,15 @@ static void show(SkepParser *parser, SkepStatement *statement) {
         statement->kind = SKEP_STATEMENT_SHOW_CREATE_TABLE;
         statement->table = skep_grammar_table_name(parser);
     } else {
-        skep_grammar_refuse(
-            parser, "SHOW",
-            "create database|create schema|extended tables|materialized views|locks|compactions|"
-            "transactions|conf|grant|role|roles|current roles|principals|index|indexes|"
-            "formatted|connectors|catalogs|resource|processlist");
+        skep_grammar_refuse(parser, "SHOW",
+                            "materialized views|locks|compactions|"
+                            "transactions|grant|role|roles|current roles|principals|index|indexes|"
+                            "formatted|connectors|catalogs|resource|processlist");
         skep_grammar_expected(parser, "a thing to show, such as TABLES");
     }
 }
 
-static const char *function_name(SkepParser *parser) {
+const char *skep_grammar_function_name(SkepParser *parser) {
     if (parser->token->kind == SKEP_TOKEN_SYMBOL)
         return parser->token++->text;
     if (parser->token->kind == SKEP_TOKEN_STRING) {
@@ -101,7 +117,7 @@ static void describe(SkepParser *parser, SkepStatement *statement) {
     if (take_before_name(parser, "function")) {
         statement->kind = SKEP_STATEMENT_DESCRIBE_FUNCTION;
         statement->extended = take_before_name(parser, "extended");
-        statement->text = function_name(parser);
+        statement->text = skep_grammar_function_name(parser);
         return;
     }
     statement->kind = SKEP_STATEMENT_DESCRIBE_TABLE;
@@ -112,8 +128,13 @@ static void describe(SkepParser *parser, SkepStatement *statement) {
     if (is_name(parser->token)) {
         SkepNames *names = &statement->column_names;
         skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
-        if (looking_at(parser, "."))
-            skep_grammar_unsupported(parser, "DESCRIBE of a part of a column");
+        while (take(parser, ".")) {
+            /* $elem$, $key$ and $value$ come without their dollars. */
+            bool is_special = take(parser, "$");
+            skep_arena_append(parser->arena, names->items, names->n, skep_grammar_any_word(parser));
+            if (is_special)
+                expect(parser, "$");
+        }
     }
 }
 
@@ -200,11 +221,11 @@ static void use(SkepParser *parser, SkepStatement *statement) {
 /* Statements */
 
 static void refuse_other_statements(SkepParser *parser) {
-    skep_grammar_refuse(
-        parser, "",
-        "update|delete|merge|export|import|grant|revoke|lock|unlock|start transaction|commit|"
-        "rollback|abort|kill|repl|prepare|execute|add|list|dfs|reload|compile|set role|optimize|"
-        "enable|disable|replace");
+    skep_grammar_refuse(parser, "",
+                        "update|delete|merge|export|import|grant|revoke|lock|unlock|start transaction|commit|"
+                        "rollback|abort|kill|repl|prepare|execute|add jar|add "
+                        "archive|add|list|dfs|reload|compile|set role|optimize|"
+                        "enable|disable|replace");
 }
 
 static SkepStatement *new_statement(SkepParser *parser) {
@@ -244,11 +265,23 @@ static SkepStatement *statement_rule(SkepParser *parser) {
     return statement;
 }
 
-/* What follows SET or RESET is not SQL, though it may have comments. */
-static SkepStatement *setting(SkepParser *parser) {
+/* What follows these words is not SQL, though it may have comments. */
+static const struct {
+    const char *words;
+    SkepStatementKind kind;
+} plain_statements[] = {
+    {"set", SKEP_STATEMENT_SET},
+    {"reset", SKEP_STATEMENT_RESET},
+    {"add file|add files", SKEP_STATEMENT_ADD_FILES},
+    {"delete file|delete files", SKEP_STATEMENT_DELETE_FILES},
+    {"list file|list files", SKEP_STATEMENT_LIST_FILES},
+};
+
+static SkepStatement *plain_statement(SkepParser *parser, const char *words, SkepStatementKind kind) {
     SkepStatement *statement = new_statement(parser);
-    statement->kind = looking_at(parser, "set") ? SKEP_STATEMENT_SET : SKEP_STATEMENT_RESET;
-    const char *at = parser->source + parser->token->end;
+    statement->kind = kind;
+    expect(parser, words);
+    const char *at = parser->source + parser->token[-1].end;
     char *text = skep_arena_alloc(parser->arena, strlen(at) + 1), *out = text;
     for (char quote = 0; *at;) {
         if (!quote && at[0] == '-' && at[1] == '-') {
@@ -281,9 +314,11 @@ static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query,
     for (const SkepToken *token = first; token < parser.end; token++)
         parser.names_virtual_column |= g_ascii_strcasecmp(token->text, "input__file__name") == 0 ||
                                        g_ascii_strcasecmp(token->text, "block__offset__inside__file") == 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(plain_statements) && !only_query && !looking_at(&parser, "set role");
+         i++)
+        if (looking_at(&parser, plain_statements[i].words))
+            return plain_statement(&parser, plain_statements[i].words, plain_statements[i].kind);
     refuse_other_statements(&parser);
-    if (!only_query && looking_at(&parser, "set|reset"))
-        return setting(&parser);
     if (lexical_error && !parser.error) {
         g_propagate_error(error, g_steal_pointer(&lexical_error));
         return NULL;

@@ -1,5 +1,8 @@
-/* Finding what a statement names. */
+/* Finding what a statement names, and filling in simple results. */
 #include "server/commands/command.h"
+#include "server/commands/name_pattern.h"
+
+enum { ALTER_TABLE_OF_VIEW = 10131, ALTER_VIEW_OF_TABLE = 10132 };
 
 bool skep_forgive(GError *failure, bool forgives, int code, GError **error) {
     if (forgives && g_error_matches(failure, SKEP_ERROR, code))
@@ -41,6 +44,35 @@ bool skep_find_table(SkepBindContext *context, const SkepTableName *name, bool m
 
 bool skep_command_find_table(SkepCommand *command, GError **error) {
     return skep_find_table(&command->context, &command->statement->table, false, &command->table, error);
+}
+
+bool skep_command_find_altered(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_command_find_table(command, error))
+        return false;
+    if (statement->is_view == (command->table->kind == SKEP_TABLE_VIEW))
+        return true;
+    return skep_fail_at(error, statement->is_view ? ALTER_VIEW_OF_TABLE : ALTER_TABLE_OF_VIEW,
+                        statement->table.name.pos, "To alter a %s command.",
+                        statement->is_view ? "base table you need to use the ALTER TABLE"
+                                           : "view you need to use the ALTER VIEW");
+}
+
+bool skep_command_show_names(SkepCommand *command, const char *heading, SkepNameList list) {
+    g_auto(GStrv) pattern = skep_name_pattern_new(command->statement->pattern);
+    command->result = skep_result_new_text(heading, NULL);
+    for (uint32_t i = 0; i < list.n_names; i++)
+        if (skep_name_pattern_matches(pattern, list.names[i]))
+            skep_result_add_text(command->result, list.names[i]);
+    return true;
+}
+
+void skep_command_add_line(SkepCommand *command, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+    skep_result_add_text(command->result, line);
 }
 
 bool skep_command_ignores_missing(const SkepCommand *command) {

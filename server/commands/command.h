@@ -39,7 +39,10 @@ extern const SkepCommandKind skep_create_database_command, skep_drop_database_co
     skep_show_tables_command, skep_show_partitions_command, skep_show_columns_command,
     skep_show_functions_command, skep_show_properties_command, skep_show_create_command,
     skep_describe_table_command, skep_describe_database_command, skep_describe_function_command,
-    skep_set_command, skep_reset_command;
+    skep_set_command, skep_reset_command, skep_alter_command, skep_move_partitions_command,
+    skep_alter_database_command, skep_create_function_command, skep_drop_function_command,
+    skep_add_files_command, skep_delete_files_command, skep_list_files_command, skep_show_conf_command,
+    skep_show_create_database_command;
 
 /* skep_fail() with a place. */
 #define skep_fail_at(error, code, pos, ...) (skep_set_error(error, code, pos, __VA_ARGS__), false)
@@ -56,6 +59,14 @@ bool skep_find_table(SkepBindContext *context, const SkepTableName *name, bool m
                      const SkepTable **out, GError **error);
 /* Sets `command->table` to the one that the statement names. */
 bool skep_command_find_table(SkepCommand *command, GError **error);
+
+/* The same for an ALTER TABLE or ALTER VIEW, which must be the right one of the two. */
+bool skep_command_find_altered(SkepCommand *command, GError **error);
+
+/* Makes the result one column of the names that match the statement's pattern, and succeeds. */
+bool skep_command_show_names(SkepCommand *command, const char *heading, SkepNameList list);
+/* Adds a row to a result of one column. */
+void skep_command_add_line(SkepCommand *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Whether a DROP of something missing succeeds. */
 bool skep_command_ignores_missing(const SkepCommand *command);

@@ -1,4 +1,4 @@
-/* CREATE DATABASE, DROP DATABASE and USE. */
+/* CREATE, ALTER and DROP DATABASE, and USE. */
 #include "server/commands/command.h"
 #include "storage/table/change.h"
 
@@ -42,6 +42,13 @@ static bool execute_drop(SkepCommand *command, GError **error) {
     return skep_forgive(failure, command->statement->if_exists, SKEP_ERROR_NO_DATABASE, error);
 }
 
+static bool execute_alter(SkepCommand *command, GError **error) {
+    SkepDatabase changes = *command->database;
+    changes.owner = command->statement->text;
+    changes.owner_type = command->statement->owner_type;
+    return skep_alter_database(command->catalog, &changes, error);
+}
+
 static bool compile_use(SkepCommand *command, GError **error) {
     return skep_find_database(&command->context, &command->statement->database, false, &command->database,
                               error);
@@ -55,3 +62,4 @@ static bool execute_use(SkepCommand *command, GError **error G_GNUC_UNUSED) {
 const SkepCommandKind skep_create_database_command = {compile_create, execute_create, .may_block = false};
 const SkepCommandKind skep_drop_database_command = {compile_drop, execute_drop, .may_block = true};
 const SkepCommandKind skep_use_command = {compile_use, execute_use, .may_block = false};
+const SkepCommandKind skep_alter_database_command = {compile_create, execute_alter, .may_block = false};

@@ -244,17 +244,39 @@ static SkepResult *new_description(void) {
     return skep_result_new_text("col_name", "data_type", "comment", NULL);
 }
 
-static bool describe_column(const Subject *subject, const SkepName *name, GError **error) {
+/* NULL if there is no such part. */
+static const SkepType *part_type(const SkepType *type, const char *name) {
+    if (type->kind == SKEP_TYPE_ARRAY)
+        return g_str_equal(name, "elem") ? type->children[0] : NULL;
+    if (type->kind == SKEP_TYPE_MAP)
+        return g_str_equal(name, "key")     ? type->children[0]
+               : g_str_equal(name, "value") ? type->children[1]
+                                            : NULL;
+    for (uint32_t i = 0; type->kind == SKEP_TYPE_STRUCT && i < type->n_children; i++)
+        if (g_ascii_strcasecmp(type->child_names[i], name) == 0)
+            return type->children[i];
+    return NULL;
+}
+
+static bool describe_column(const Subject *subject, SkepNames path, GError **error) {
+    const SkepName *name = path.items;
     int64_t field = skep_table_find_field(subject->table, name->text);
-    if (field < 0)
+    const SkepType *type = field < 0 ? NULL : subject->table->fields[field].type;
+    const char *label = name->text;
+    while (type && name + 1 < path.items + path.n) {
+        name++;
+        label = type->kind == SKEP_TYPE_STRUCT ? name->text
+                                               : skep_arena_printf(subject->arena, "$%s$", name->text);
+        type = part_type(type, name->text);
+    }
+    if (!type)
         return skep_fail_at(error, SKEP_ERROR_SEMANTIC, name->pos, "cannot find field %s in %s",
                             name->spelling, subject->table->name);
-    if (subject->command->statement->formatted)
+    if (subject->command->statement->formatted && path.n == 1)
         return describe_statistics(subject, (uint32_t)field, error);
-    const SkepType *type = subject->table->fields[field].type;
     subject->command->result = new_description();
     if (type->kind != SKEP_TYPE_STRUCT)
-        add_row(subject, name->text, type->name, "from deserializer");
+        add_row(subject, label, type->name, "from deserializer");
     for (uint32_t i = 0; type->kind == SKEP_TYPE_STRUCT && i < type->n_children; i++)
         add_row(subject, type->child_names[i], type->children[i]->name, "from deserializer");
     return true;
@@ -274,8 +296,10 @@ static bool find_partition(Subject *subject, const SkepAstPartition *spec, GErro
     subject->partition = list.partitions;
     subject->storage = &list.partitions->storage;
     subject->create_seconds = list.partitions->create_seconds;
-    return skep_catalog_partition_parameters(command->catalog, subject->partition, subject->arena,
-                                             &subject->parameters, error);
+    subject->table = skep_catalog_partition_as_table(command->catalog, subject->table, subject->partition,
+                                                     subject->arena, error);
+    return subject->table && skep_catalog_partition_parameters(command->catalog, subject->partition,
+                                                               subject->arena, &subject->parameters, error);
 }
 
 static bool describe_table(SkepCommand *command, GError **error) {
@@ -292,12 +316,14 @@ static bool describe_table(SkepCommand *command, GError **error) {
     if (statement->partition && !find_partition(&subject, statement->partition, error))
         return false;
     if (statement->column_names.n)
-        return describe_column(&subject, statement->column_names.items, error);
+        return describe_column(&subject, statement->column_names, error);
 
+    table = subject.table;
     uint32_t n_all = table->n_fields + table->n_partition_keys;
+    bool shows_keys_apart = skep_conf_bool(command->request->conf, "hive.display.partition.cols.separately");
     command->result = new_description();
-    add_columns(&subject, 0, statement->formatted ? table->n_fields : n_all);
-    if (table->n_partition_keys) {
+    add_columns(&subject, 0, statement->formatted && shows_keys_apart ? table->n_fields : n_all);
+    if (table->n_partition_keys && shows_keys_apart) {
         add_heading(&subject, "# Partition Information");
         add_row(&subject, "# col_name", "data_type", "comment");
         add_columns(&subject, table->n_fields, n_all);

@@ -33,6 +33,12 @@ static Term *bind_terms(SkepCommand *command, const SkepAstPartition *spec, GErr
         terms[i].value = skep_bind_partition_value(&command->context, key, table->fields[field].type, error);
         if (!terms[i].value)
             return NULL;
+        if (key->op != SKEP_AST_EQ && key->op != SKEP_AST_NE &&
+            g_str_equal(terms[i].value, SKEP_DEFAULT_PARTITION)) {
+            skep_set_error(error, SKEP_ERROR_SEMANTIC, key->name.pos,
+                           "Only '=' and '!=' are allowed for the default partition");
+            return NULL;
+        }
     }
     return terms;
 }

@@ -5,8 +5,11 @@
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
+enum { RESERVED_PARTITION_VALUE = 10111 };
+
 static bool find_folder_table(SkepCommand *command, GError **error) {
-    return skep_command_find_table(command, error) && skep_table_check_is_folder(command->table, error);
+    return skep_command_find_altered(command, error) &&
+           (command->statement->is_view || skep_table_check_is_folder(command->table, error));
 }
 
 /* As in Hive, a relative one is below the table's. */
@@ -24,6 +27,13 @@ static bool compile_add(SkepCommand *command, GError **error) {
     const char **locations = skep_arena_new0(command->arena, const char *, statement->n_partitions);
     for (uint32_t i = 0; i < statement->n_partitions; i++) {
         const SkepAstPartition *spec = &statement->partitions[i];
+        if (spec->location && statement->is_view)
+            return skep_fail_at(error, SKEP_ERROR_SEMANTIC, spec->pos,
+                                "LOCATION clause illegal for view partition");
+        for (uint32_t k = 0; k < spec->n_keys; k++)
+            if (spec->keys[k].value && g_strcmp0(spec->keys[k].value->text, SKEP_DEFAULT_PARTITION) == 0)
+                return skep_fail_at(error, RESERVED_PARTITION_VALUE, spec->keys[k].name.pos,
+                                    "Partition value contains a reserved substring: " SKEP_DEFAULT_PARTITION);
         names[i] = skep_partition_spec_name(command, spec, error);
         locations[i] = names[i] && spec->location ? partition_location(command, spec->location, error) : NULL;
         if (!names[i] || (spec->location && !locations[i]))
@@ -85,6 +95,9 @@ static const char *canonical_name(const Survey *survey, const char *folder, uint
     const char **values = skep_partition_name_parse(&leading, folder + strlen(survey->root) + 1, arena);
     for (uint32_t i = 0; values && i < n_keys; i++) {
         const SkepType *type = leading.fields[leading.n_fields + i].type;
+        for (const char *c = values[i]; c && *c; c++)
+            if (g_ascii_iscntrl(*c) && !strstr(folder, "%"))
+                return NULL; /* as in Hive, which escapes them */
         if (!values[i] || !(skep_type_is_integral(type) || type->kind == SKEP_TYPE_DATE))
             continue;
         SkepValue value = skep_parse_value(values[i], strlen(values[i]), type, NULL);
@@ -107,9 +120,9 @@ static bool survey_folder(Survey *survey, const char *parent, uint32_t n_keys, G
             continue;
         if (!name ||
             (n_keys == command->table->n_partition_keys && !g_hash_table_add(survey->known, (char *)name))) {
-            const char *validation = skep_conf_text(command->request->conf, "hive.msck.path.validation");
+            const char *validation = skep_conf_choice(command->request->conf, "hive.msck.path.validation");
             const char *fault = name ? "A second folder for a partition:" : "Invalid partition name";
-            if (!validation || g_ascii_strcasecmp(validation, "throw") == 0)
+            if (g_str_equal(validation, "throw"))
                 return skep_fail(error, SKEP_ERROR_SEMANTIC,
                                  "%s %s. SET hive.msck.path.validation=skip passes over such folders", fault,
                                  folder);

@@ -4,7 +4,7 @@
 
 #include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
-#include "server/commands/resources.h"
+#include "server/commands/session_state.h"
 
 #define MAX_VARIABLE_BYTES 20000 /* a longer setting is left out of a script's environment */
 

@@ -1,36 +1,65 @@
 /* ADD FILE, LIST FILES and DELETE FILE. A file is used where it lies, as it is when a script starts. */
-#include "server/commands/resources.h"
 #include "server/commands/command.h"
+#include "server/commands/session_state.h"
 
-typedef struct {
-    GMutex mutex;
-    GPtrArray *paths;
-} Resources;
-
-static void *resources_new(void) {
-    Resources *resources = g_new(Resources, 1);
-    g_mutex_init(&resources->mutex);
-    resources->paths = g_ptr_array_new_with_free_func(g_free);
-    return resources;
+/* Paths are separated by spaces, and may be in quotes. */
+static bool read_paths(SkepCommand *command, SkepNameList *paths, GError **error) {
+    const char *text = command->statement->text;
+    g_auto(GStrv) words = NULL;
+    if (*text && !g_shell_parse_argv(text, NULL, &words, NULL))
+        return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "a quote is not closed in %s",
+                            text);
+    for (char **word = words; word && *word; word++) {
+        const char *path = skep_fs_path(*word, command->arena, error);
+        if (!path)
+            return false;
+        skep_arena_append(command->arena, paths->names, paths->n_names, path);
+    }
+    return true;
 }
 
-static void resources_free(void *state) {
-    Resources *resources = state;
-    g_ptr_array_unref(resources->paths);
-    g_mutex_clear(&resources->mutex);
-    g_free(resources);
+static bool execute_add(SkepCommand *command, GError **error) {
+    SkepNameList paths = {0};
+    if (!read_paths(command, &paths, error))
+        return false;
+    if (!paths.n_names)
+        return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "ADD FILE needs a path");
+    for (uint32_t i = 0; i < paths.n_names; i++)
+        if (!g_file_test(paths.names[i], G_FILE_TEST_EXISTS))
+            return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s does not exist", paths.names[i]);
+    for (uint32_t i = 0; i < paths.n_names; i++) {
+        skep_session_set_resource(command->request->session, paths.names[i], true);
+        skep_request_log(command->request, SKEP_LOG_INFO, "Added resources: [%s]", paths.names[i]);
+    }
+    return true;
 }
 
-static Resources *resources_of(SkepSession *session) {
-    return skep_session_state(session, "resources", resources_new, resources_free);
+static bool execute_delete(SkepCommand *command, GError **error) {
+    SkepNameList paths = {0};
+    if (!read_paths(command, &paths, error))
+        return false;
+    if (!paths.n_names)
+        paths = skep_session_resources(command->request->session, command->arena);
+    for (uint32_t i = 0; i < paths.n_names; i++)
+        skep_session_set_resource(command->request->session, paths.names[i], false);
+    return true;
 }
 
-SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena) {
-    Resources *resources = resources_of(session);
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&resources->mutex);
-    SkepNameList list = {0};
-    for (guint i = 0; i < resources->paths->len; i++)
-        skep_arena_append(arena, list.names, list.n_names,
-                          skep_arena_strdup(arena, resources->paths->pdata[i]));
-    return list;
+static bool list(SkepCommand *command, GError **error) {
+    SkepNameList wanted = {0}, added = skep_session_resources(command->request->session, command->arena),
+                 shown = {0};
+    if (!read_paths(command, &wanted, error))
+        return false;
+    for (uint32_t i = 0; i < added.n_names; i++) {
+        bool is_wanted = !wanted.n_names;
+        for (uint32_t j = 0; j < wanted.n_names; j++)
+            is_wanted = is_wanted || g_str_equal(wanted.names[j], added.names[i]);
+        if (is_wanted)
+            skep_arena_append(command->arena, shown.names, shown.n_names, added.names[i]);
+    }
+    return skep_command_show_names(command, "resource", shown);
 }
+
+const SkepCommandKind skep_add_files_command = {.execute = execute_add};
+const SkepCommandKind skep_delete_files_command = {.execute = execute_delete};
+const SkepCommandKind skep_list_files_command = {.compile = list};

@@ -1,4 +1,4 @@
-/* SET and RESET. */
+/* SET, RESET and SHOW CONF. */
 #include "server/commands/command.h"
 
 static void show_settings(SkepCommand *command, const char *text) {
@@ -38,5 +38,27 @@ static bool execute_reset(SkepCommand *command, GError **error G_GNUC_UNUSED) {
     return true;
 }
 
+static bool show_conf(SkepCommand *command, GError **error) {
+    static const char *const type_names[] = {[SKEP_SETTING_TEXT] = "STRING",
+                                             [SKEP_SETTING_BOOL] = "BOOLEAN",
+                                             [SKEP_SETTING_INT] = "INT",
+                                             [SKEP_SETTING_BYTES] = "STRING(SIZE)",
+                                             [SKEP_SETTING_DURATION] = "STRING(TIME)",
+                                             [SKEP_SETTING_CHOICE] = "STRING",
+                                             [SKEP_SETTING_TIME_ZONE] = "STRING"};
+    const char *key = command->statement->text;
+    const SkepSetting *setting = skep_setting_find(key);
+    if (!setting && !g_str_has_prefix(key, "hive."))
+        return skep_fail(error, SKEP_ERROR_SEMANTIC, "invalid configuration name %s", key);
+    command->result = skep_result_new_text("default", "type", "desc", NULL);
+    if (setting)
+        skep_result_add_text(command->result, setting->fallback, type_names[setting->kind], setting->summary);
+    else
+        skep_result_add_text(command->result, "", "STRING",
+                             "skep accepts this setting and does not act on it.");
+    return true;
+}
+
+const SkepCommandKind skep_show_conf_command = {.compile = show_conf};
 const SkepCommandKind skep_set_command = {compile_set, execute_set, .may_block = false};
 const SkepCommandKind skep_reset_command = {.execute = execute_reset};

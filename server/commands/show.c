@@ -1,5 +1,4 @@
-/* The SHOW statements that list names, and DESCRIBE FUNCTION. */
-#include "exec/functions/aggregate.h"
+/* The SHOW statements that list names. */
 #include "server/commands/name_pattern.h"
 #include "server/commands/partition_spec.h"
 #include "storage/table/listing.h"
@@ -8,30 +7,10 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Those that match the statement's pattern. */
-static bool show_names(SkepCommand *command, const char *heading, SkepNameList list, bool sorts) {
-    if (sorts && list.n_names)
-        qsort(list.names, list.n_names, sizeof(char *), compare_names);
-    g_auto(GStrv) pattern = skep_name_pattern_new(command->statement->pattern);
-    command->result = skep_result_new_text(heading, NULL);
-    for (uint32_t i = 0; i < list.n_names; i++)
-        if (skep_name_pattern_matches(pattern, list.names[i]))
-            skep_result_add_text(command->result, list.names[i]);
-    return true;
-}
-
 static bool show_databases(SkepCommand *command, GError **error) {
     SkepNameList list;
     return skep_catalog_databases(command->catalog, command->arena, &list, error) &&
-           show_names(command, "database_name", list, false);
-}
-
-static G_GNUC_PRINTF(2, 3) void add_line(SkepCommand *command, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *line = g_strdup_vprintf(format, args);
-    va_end(args);
-    skep_result_add_text(command->result, line);
+           skep_command_show_names(command, "database_name", list);
 }
 
 /* As a Thrift struct. */
@@ -61,10 +40,17 @@ static void add_file_sizes(SkepCommand *command, const SkepListing *listing) {
             least = MIN(least, size);
         }
     }
-    add_line(command, "totalNumberFiles:%lu", n_files);
-    add_line(command, "totalFileSize:%lu", total);
-    add_line(command, "maxFileSize:%lu", most);
-    add_line(command, "minFileSize:%lu", MIN(least, most));
+    skep_command_add_line(command, "totalNumberFiles:%lu", n_files);
+    skep_command_add_line(command, "totalFileSize:%lu", total);
+    skep_command_add_line(command, "maxFileSize:%lu", most);
+    skep_command_add_line(command, "minFileSize:%lu", MIN(least, most));
+}
+
+static bool keep_named(void *command, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
+                       GError **error G_GNUC_UNUSED) {
+    for (uint32_t i = 0; i < n_partitions; i++)
+        keep[i] = g_str_equal(partitions[i].name, ((SkepCommand *)command)->partitions.names[0]);
+    return true;
 }
 
 /* SHOW TABLE EXTENDED. */
@@ -74,21 +60,26 @@ static bool add_status(SkepCommand *command, const SkepTableSummary *summary, GE
         skep_catalog_table(command->catalog, summary->database, summary->name, arena, error);
     if (!table)
         return false;
+    SkepListing listing = {
+        .table = table, .prune = command->table ? keep_named : NULL, .prune_data = command};
+    bool has_files = skep_list_tables(command->catalog, 1, &listing, arena, NULL); /* a view, say, has none */
+    const SkepStorage *storage = has_files && command->table && listing.n_partitions
+                                     ? &listing.partitions->partition->storage
+                                     : &table->storage;
     const SkepProperty facts[] = {
         {"tableName", table->name},
         {"owner", table->owner},
-        {"location", table->storage.location},
-        {"inputformat", table->storage.input_format},
-        {"outputformat", table->storage.output_format},
+        {"location", storage->location},
+        {"inputformat", storage->input_format},
+        {"outputformat", storage->output_format},
         {"columns", fields_text("columns", table->n_fields, table->fields, arena)},
         {"partitioned", table->n_partition_keys ? "true" : "false"},
         {"partitionColumns",
          fields_text("partition_columns", table->n_partition_keys, table->fields + table->n_fields, arena)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
-        add_line(command, "%s:%s", facts[i].key, facts[i].value ? facts[i].value : "null");
-    SkepListing listing = {.table = table};
-    if (skep_list_tables(command->catalog, 1, &listing, arena, NULL)) /* a view, say, has no sizes */
+        skep_command_add_line(command, "%s:%s", facts[i].key, facts[i].value ? facts[i].value : "null");
+    if (has_files)
         add_file_sizes(command, &listing);
     skep_result_add_text(command->result, "");
     return true;
@@ -101,13 +92,29 @@ static bool show_tables(SkepCommand *command, GError **error) {
         !skep_catalog_tables(command->catalog, command->database->name, command->arena, &list, error))
         return false;
     g_auto(GStrv) pattern = skep_name_pattern_new(statement->pattern);
-    command->result = skep_result_new_text("tab_name", NULL);
+    bool is_known_type = !statement->text;
+    for (SkepTableKind kind = 0; kind <= SKEP_TABLE_MATERIALIZED_VIEW; kind++)
+        is_known_type = is_known_type || g_str_equal(statement->text, skep_table_kind_name(kind));
+    if (!is_known_type)
+        return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s is not a type of table", statement->text);
+    if (statement->partition) { /* then the pattern is a name */
+        SkepTableName name = {statement->database, {statement->pattern, statement->pattern, statement->pos}};
+        if (!statement->pattern ||
+            !skep_find_table(&command->context, &name, false, &command->table, error) ||
+            !skep_partition_spec_values(command, statement->partition, error) ||
+            !skep_partition_spec_select(command, statement->partition, true, &command->partitions, error))
+            return !statement->pattern &&
+                   skep_fail(error, SKEP_ERROR_SYNTAX, "SHOW TABLE EXTENDED needs LIKE");
+    }
+    command->result = skep_result_new_text("tab_name", statement->extended ? "table_type" : NULL, NULL);
     for (const SkepTableSummary *table = list.tables; table < list.tables + list.n_tables; table++) {
         if ((statement->kind == SKEP_STATEMENT_SHOW_VIEWS && table->kind != SKEP_TABLE_VIEW) ||
+            (statement->text && !g_str_equal(statement->text, skep_table_kind_name(table->kind))) ||
+            (command->table && !g_str_equal(table->name, command->table->name)) ||
             !skep_name_pattern_matches(pattern, table->name))
             continue;
-        if (!statement->extended)
-            skep_result_add_text(command->result, table->name);
+        if (statement->kind != SKEP_STATEMENT_SHOW_TABLE_STATUS)
+            skep_result_add_text(command->result, table->name, skep_table_kind_name(table->kind));
         else if (!add_status(command, table, error))
             return false;
     }
@@ -118,7 +125,7 @@ static bool show_partitions(SkepCommand *command, GError **error) {
     SkepNameList list = {0};
     return skep_command_find_table(command, error) &&
            skep_partition_spec_select(command, command->statement->partition, false, &list, error) &&
-           show_names(command, "partition", list, false);
+           skep_command_show_names(command, "partition", list);
 }
 
 static bool show_columns(SkepCommand *command, GError **error) {
@@ -127,7 +134,9 @@ static bool show_columns(SkepCommand *command, GError **error) {
     SkepNameList list = {0};
     for (uint32_t i = 0; i < command->table->n_fields + command->table->n_partition_keys; i++)
         skep_arena_append(command->arena, list.names, list.n_names, command->table->fields[i].name);
-    return show_names(command, "field", list, command->statement->sorted);
+    if (command->statement->sorted && list.n_names)
+        qsort(list.names, list.n_names, sizeof(char *), compare_names);
+    return skep_command_show_names(command, "field", list);
 }
 
 static bool show_properties(SkepCommand *command, GError **error) {
@@ -148,48 +157,8 @@ static bool show_properties(SkepCommand *command, GError **error) {
     return true;
 }
 
-static bool show_functions(SkepCommand *command, GError **error G_GNUC_UNUSED) {
-    size_t n_scalars, n_aggregates;
-    const SkepFunction *const *scalars = skep_function_list(&n_scalars);
-    const SkepAggregateFunction *const *aggregates = skep_aggregate_list(&n_aggregates);
-    SkepNameList list = {0};
-    for (size_t i = 0; i < n_scalars + n_aggregates; i++)
-        skep_arena_append(command->arena, list.names, list.n_names,
-                          i < n_scalars ? scalars[i]->name : aggregates[i - n_scalars]->name);
-    return show_names(command, "tab_name", list, true);
-}
-
-static void add_manual(SkepCommand *command, const char *usage, const char *summary, const char *example,
-                       const char *result) {
-    add_line(command, "%s - %s", usage, summary);
-    if (!command->statement->extended)
-        return;
-    if (example && result) {
-        skep_result_add_text(command->result, "Example:");
-        add_line(command, "  > SELECT %s;", example);
-        add_line(command, "  %s", result);
-    }
-    skep_result_add_text(command->result, "Function type:BUILTIN");
-}
-
-static bool describe_function(SkepCommand *command, GError **error G_GNUC_UNUSED) {
-    const char *name = command->statement->text;
-    const SkepFunction *scalar = skep_function_find(name);
-    const SkepAggregateFunction *aggregate = skep_aggregate_find(name);
-    command->result = skep_result_new_text("tab_name", NULL);
-    if (scalar)
-        add_manual(command, scalar->usage, scalar->summary, scalar->example, scalar->result);
-    else if (aggregate)
-        add_manual(command, aggregate->usage, aggregate->summary, aggregate->example, aggregate->result);
-    else
-        add_line(command, "Function '%s' does not exist.", name);
-    return true;
-}
-
 const SkepCommandKind skep_show_databases_command = {.compile = show_databases};
 const SkepCommandKind skep_show_tables_command = {.compile = show_tables};
 const SkepCommandKind skep_show_partitions_command = {.compile = show_partitions};
 const SkepCommandKind skep_show_columns_command = {.compile = show_columns};
 const SkepCommandKind skep_show_properties_command = {.compile = show_properties};
-const SkepCommandKind skep_show_functions_command = {.compile = show_functions};
-const SkepCommandKind skep_describe_function_command = {.compile = describe_function};

@@ -1,4 +1,4 @@
-/* SHOW CREATE TABLE, laid out as Hive does it, trailing spaces included. Each line is a row. */
+/* SHOW CREATE, laid out as Hive does it, trailing spaces included. Each line is a row. */
 #include "server/commands/command.h"
 #include "server/commands/quoting.h"
 
@@ -63,7 +63,7 @@ static void append_properties(GString *sql, const char *opening, SkepProperties 
             skep_quote_text(properties.items[i].value, arena), i + 1 < properties.n_items ? "" : closing);
 }
 
-static void append_class(GString *sql, const char *clause, const char *name, SkepArena *arena) {
+static void append_clause(GString *sql, const char *clause, const char *name, SkepArena *arena) {
     if (name)
         g_string_append_printf(sql, "\n%s\n  %s", clause, skep_quote_text(name, arena));
 }
@@ -72,17 +72,18 @@ static void append_storage(GString *sql, const SkepStorage *storage, SkepArena *
     SkepProperties properties = storage->serde_parameters;
     if (g_strcmp0(skep_properties_get(properties, "serialization.format"), "1") == 0)
         skep_properties_set(&properties, "serialization.format", NULL, arena);
-    append_class(sql, "ROW FORMAT SERDE ", storage->serde, arena);
+    append_clause(sql, "ROW FORMAT SERDE ", storage->serde, arena);
     g_string_append_c(sql, ' ');
     append_properties(sql, "\nWITH SERDEPROPERTIES ( ", properties, ") ", arena);
-    append_class(sql, "STORED AS INPUTFORMAT ", storage->input_format, arena);
+    append_clause(sql, "STORED AS INPUTFORMAT ", storage->input_format, arena);
     g_string_append_c(sql, ' ');
-    append_class(sql, "OUTPUTFORMAT ", storage->output_format, arena);
-    append_class(sql, "LOCATION", storage->location, arena);
+    append_clause(sql, "OUTPUTFORMAT ", storage->output_format, arena);
+    append_clause(sql, "LOCATION", storage->location, arena);
 }
 
 static void append_table(GString *sql, const SkepTable *table, const char *name, SkepArena *arena) {
-    g_string_printf(sql, "CREATE %sTABLE %s(", table->kind == SKEP_TABLE_EXTERNAL ? "EXTERNAL " : "", name);
+    g_string_printf(sql, "CREATE %s%sTABLE %s(", table->temporary ? "TEMPORARY " : "",
+                    table->kind == SKEP_TABLE_EXTERNAL ? "EXTERNAL " : "", name);
     append_columns(sql, table, 0, table->n_fields, arena);
     const char *comment = skep_properties_get(table->parameters, "comment");
     if (comment)
@@ -98,6 +99,13 @@ static void append_table(GString *sql, const SkepTable *table, const char *name,
     append_properties(sql, "\nTBLPROPERTIES (", properties, ")", arena);
 }
 
+static bool show_lines(SkepCommand *command, const char *heading, GString *sql) {
+    command->result = skep_result_new_text(heading, NULL);
+    for (char *rest = sql->str; rest;)
+        skep_result_add_text(command->result, strsep(&rest, "\n"));
+    return true;
+}
+
 static bool show_create(SkepCommand *command, GError **error) {
     if (!skep_command_find_table(command, error))
         return false;
@@ -107,15 +115,30 @@ static bool show_create(SkepCommand *command, GError **error) {
     if (command->statement->table.database.text)
         name = skep_arena_printf(arena, "%s.%s", skep_quote_name(table->database, arena), name);
     g_autoptr(GString) sql = g_string_new(NULL);
-    if (table->view_text)
-        g_string_printf(sql, "CREATE %sVIEW %s AS %s", table->kind == SKEP_TABLE_VIEW ? "" : "MATERIALIZED ",
-                        name, table->view_text);
-    else
+    if (!table->view_text) {
         append_table(sql, table, name, arena);
-    command->result = skep_result_new_text("createtab_stmt", NULL);
-    for (char *rest = sql->str; rest;)
-        skep_result_add_text(command->result, strsep(&rest, "\n"));
-    return true;
+        return show_lines(command, "createtab_stmt", sql);
+    }
+    g_string_printf(sql, "CREATE %sVIEW %s", table->kind == SKEP_TABLE_VIEW ? "" : "MATERIALIZED ", name);
+    for (uint32_t i = 0; i < table->n_partition_keys; i++)
+        g_string_append_printf(sql, "%s%s%s", i ? ", " : " PARTITIONED ON (",
+                               skep_quote_name(table->fields[table->n_fields + i].name, arena),
+                               i + 1 < table->n_partition_keys ? "" : ")");
+    g_string_append_printf(sql, " AS %s", table->view_text);
+    return show_lines(command, "createtab_stmt", sql);
+}
+
+static bool show_create_database(SkepCommand *command, GError **error) {
+    const SkepDatabase *database;
+    if (!skep_find_database(&command->context, &command->statement->database, false, &database, error))
+        return false;
+    g_autoptr(GString) sql = g_string_new("CREATE DATABASE ");
+    g_string_append(sql, skep_quote_name(database->name, command->arena));
+    append_clause(sql, "COMMENT", database->comment, command->arena);
+    append_clause(sql, "LOCATION", database->location, command->arena);
+    append_properties(sql, "\nWITH DBPROPERTIES (", database->parameters, ")", command->arena);
+    return show_lines(command, "createdb_stmt", sql);
 }
 
 const SkepCommandKind skep_show_create_command = {.compile = show_create};
+const SkepCommandKind skep_show_create_database_command = {.compile = show_create_database};

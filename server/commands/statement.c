@@ -1,6 +1,7 @@
 /* Parses a statement and hands it to the command of its kind. */
 #include "planner/parser/parser.h"
 #include "server/commands/command.h"
+#include "server/commands/session_state.h"
 
 static bool compile_query(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
@@ -39,6 +40,17 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_RENAME] = &skep_rename_command,
     [SKEP_STATEMENT_SET_PROPERTIES] = &skep_change_properties_command,
     [SKEP_STATEMENT_UNSET_PROPERTIES] = &skep_change_properties_command,
+    [SKEP_STATEMENT_ALTER] = &skep_alter_command,
+    [SKEP_STATEMENT_MOVE_PARTITIONS] = &skep_move_partitions_command,
+    [SKEP_STATEMENT_ALTER_DATABASE] = &skep_alter_database_command,
+    [SKEP_STATEMENT_CREATE_FUNCTION] = &skep_create_function_command,
+    [SKEP_STATEMENT_DROP_FUNCTION] = &skep_drop_function_command,
+    [SKEP_STATEMENT_ADD_FILES] = &skep_add_files_command,
+    [SKEP_STATEMENT_DELETE_FILES] = &skep_delete_files_command,
+    [SKEP_STATEMENT_LIST_FILES] = &skep_list_files_command,
+    [SKEP_STATEMENT_SHOW_CONF] = &skep_show_conf_command,
+    [SKEP_STATEMENT_SHOW_CREATE_DATABASE] = &skep_show_create_database_command,
+    [SKEP_STATEMENT_SHOW_TABLE_STATUS] = &skep_show_tables_command,
     [SKEP_STATEMENT_MSCK] = &skep_msck_command,
     [SKEP_STATEMENT_LOAD] = &skep_load_command,
     [SKEP_STATEMENT_SHOW_DATABASES] = &skep_show_databases_command,
@@ -78,11 +90,12 @@ SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
     SkepArena *arena = skep_arena_new();
     g_autoptr(SkepCommand) command = skep_arena_new0(arena, SkepCommand, 1);
     command->request = request;
-    command->catalog = request->server->catalog;
+    command->catalog = skep_session_catalog(request->session);
     command->arena = arena;
     command->context = (SkepBindContext){.arena = command->arena,
                                          .catalog = command->catalog,
                                          .conf = request->conf,
+                                         .macros = skep_session_dup_macros(request->session),
                                          .environment = &request->environment};
     const SkepStatement *statement = command->statement = skep_parse(command->arena, request->text, error);
     if (!statement)
@@ -109,5 +122,6 @@ void skep_statement_free(SkepCommand *command) {
         return;
     g_clear_pointer(&command->query, skep_query_command_free);
     g_clear_pointer(&command->result, skep_result_free);
+    g_clear_pointer(&command->context.macros, g_hash_table_unref);
     skep_arena_free(command->arena);
 }

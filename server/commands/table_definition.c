@@ -5,7 +5,12 @@
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
-enum { REPEATED_PARTITION_KEY = 10035, NO_COLUMNS = 10043, NESTED_PARTITION_KEY = 10126 };
+enum {
+    REPEATED_PARTITION_KEY = 10035,
+    NO_COLUMNS = 10043,
+    VIEW_PARTITION_MISMATCH = 10093,
+    NESTED_PARTITION_KEY = 10126
+};
 
 typedef struct {
     SkepBindContext *context;
@@ -17,7 +22,7 @@ typedef struct {
 /* Column `i` as declared, if it was. A query's partition keys are its last columns. */
 static const struct SkepAstColumn *declared_column(const Definition *definition, uint32_t i) {
     const SkepAstCreateTable *create = &definition->statement->create;
-    if (i >= definition->table->n_fields)
+    if (i >= definition->table->n_fields && definition->statement->kind != SKEP_STATEMENT_CREATE_VIEW)
         return &create->partition_keys.items[i - definition->table->n_fields];
     return create->columns.n ? &create->columns.items[i] : NULL;
 }
@@ -31,7 +36,11 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
     if (!table->n_fields)
         return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
                             "Either list of columns or a custom serializer should be specified");
-    if (n_declared && n_declared != table->n_fields)
+    bool is_view = statement->kind == SKEP_STATEMENT_CREATE_VIEW;
+    if (query && table->n_partition_keys >= query->n_columns)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                            "At least one column must not be a partition key");
+    if (n_declared && n_declared != table->n_fields + (is_view ? table->n_partition_keys : 0))
         return skep_fail_at(
             error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
             "The number of columns produced by the SELECT clause does not match the number of "
@@ -56,6 +65,10 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
             return skep_fail_at(
                 error, is_key ? REPEATED_PARTITION_KEY : SKEP_ERROR_DUPLICATE_COLUMN, pos, "%s: %s",
                 is_key ? "Column repeated in partitioning columns" : "Duplicate column name", fields[i].name);
+        if (is_key && !g_str_equal(fields[i].name,
+                                   statement->create.partition_keys.items[i - table->n_fields].name.text))
+            return skep_fail_at(error, VIEW_PARTITION_MISMATCH, pos,
+                                "Rightmost columns in view output do not match PARTITIONED ON clause");
         if (!type)
             return skep_fail_at(error, SKEP_ERROR_SEMANTIC, pos, "Column %s needs a type", fields[i].name);
         if (is_key && skep_type_is_nested(type))
@@ -78,6 +91,10 @@ static bool check_is_column(const SkepTable *table, const SkepName *name, GError
 static bool define_buckets(const Definition *definition, GError **error) {
     const SkepAstCreateTable *create = &definition->statement->create;
     SkepTable *table = definition->table;
+    if (!create->bucket_columns.n && definition->statement->kind == SKEP_STATEMENT_ALTER) {
+        table->storage.n_buckets = -1;
+        table->n_sort_columns = table->bucket_columns.n_names = 0;
+    }
     if (!create->bucket_columns.n)
         return true;
     if (create->n_buckets < 1 || create->n_buckets > INT32_MAX)
@@ -175,6 +192,14 @@ static bool define_storage(const Definition *definition, const char *default_loc
     table->kind = external ? SKEP_TABLE_EXTERNAL : SKEP_TABLE_MANAGED;
     if (external)
         skep_properties_set(&table->parameters, "EXTERNAL", "TRUE", definition->arena);
+    if (external && !skep_properties_get(table->parameters, "external.table.purge") &&
+        skep_conf_bool(definition->context->conf, "hive.external.table.purge.default"))
+        skep_properties_set(&table->parameters, "external.table.purge", "true", definition->arena);
+    if (table->temporary) { /* a name of its own, which renaming leaves as it is */
+        g_autofree char *uuid = g_uuid_string_random();
+        default_location = skep_arena_printf(definition->arena, "%s/%s",
+                                             skep_catalog_warehouse(definition->context->catalog), uuid);
+    }
     if (!skep_properties_get(table->parameters, "bucketing_version"))
         skep_properties_set(&table->parameters, "bucketing_version", "2", definition->arena);
     table->storage.location = skep_normal_location(
@@ -194,7 +219,10 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
     if (!default_location)
         return NULL;
     SkepTable *table = skep_arena_new0(context->arena, SkepTable, 1);
-    *table = (SkepTable){.database = database->name, .name = name->text, .owner = context->environment->user};
+    *table = (SkepTable){.database = database->name,
+                         .name = name->text,
+                         .temporary = create->create.temporary,
+                         .owner = context->environment->user};
     Definition definition = {
         .context = context, .arena = context->arena, .statement = create, .table = table};
     if (!(create->create.like.name.text ? copy_definition(&definition, error)
@@ -209,4 +237,14 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
     table->view_original_text = create->text;
     table->view_text = skep_view_text_expand(context, create, error);
     return table->view_text ? table : NULL;
+}
+
+bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                           GError **error) {
+    return define_format(&(Definition){context, context->arena, alter, table}, error);
+}
+
+bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                            GError **error) {
+    return define_buckets(&(Definition){context, context->arena, alter, table}, error);
 }

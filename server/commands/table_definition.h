@@ -9,3 +9,9 @@
  * to the caller, for IF NOT EXISTS, and to the commit. */
 SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *create,
                              const SkepBoundQuery *query, GError **error);
+
+/* The same clauses in an ALTER TABLE. */
+bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                           GError **error);
+bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                            GError **error);

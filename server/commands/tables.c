@@ -1,15 +1,16 @@
 /* CREATE, DROP, TRUNCATE, RENAME and TBLPROPERTIES, of tables and views. */
 #include "server/commands/command.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/session_state.h"
 #include "server/commands/table_definition.h"
+#include "storage/metastore/partition_name.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
 enum {
-    ALTER_TABLE_OF_VIEW = 10131,
-    ALTER_VIEW_OF_TABLE = 10132,
     TRUNCATE_OF_EXTERNAL = 10146,
     NO_PROPERTY = 10215,
+    REPLACED_HAS_PARTITIONS = 10217,
     REPLACED_IS_NOT_VIEW = 10218,
 };
 
@@ -19,8 +20,12 @@ static bool is_view(const SkepTable *table) {
 
 static bool check_name_is_free(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (!skep_find_table(&command->context, &statement->table, !statement->is_view, &command->table, error))
+    SkepBindContext context = command->context;
+    context.catalog = skep_catalog_holding(command->catalog, statement->create.temporary);
+    if (!skep_find_table(&context, &statement->table, !statement->is_view, &command->table, error))
         return false;
+    if (command->table && command->table->temporary != statement->create.temporary)
+        command->table = NULL; /* a temporary table may hide another */
     const SkepTable *table = command->table;
     command->does_nothing = table && statement->if_not_exists;
     if (!table || command->does_nothing || (statement->or_replace && is_view(table)))
@@ -34,9 +39,15 @@ static bool check_name_is_free(SkepCommand *command, GError **error) {
 /* A CREATE TABLE AS is checked here too, and then defined and run as a query. */
 static bool compile_create_table(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (statement->create.temporary || statement->create.transactional)
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos, "CREATE %s TABLE is not supported",
-                            statement->create.temporary ? "TEMPORARY" : "TRANSACTIONAL");
+    if (statement->create.transactional)
+        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
+                            "CREATE TRANSACTIONAL TABLE is not supported");
+    if (statement->create.temporary) {
+        command->context.catalog = command->catalog =
+            skep_session_make_catalog(command->request->session, error);
+        if (!command->catalog)
+            return false;
+    }
     if (!check_name_is_free(command, error))
         return false;
     if (command->does_nothing || statement->query)
@@ -54,11 +65,25 @@ static bool compile_create_view(SkepCommand *command, GError **error) {
         return true;
     const SkepBoundQuery *query = skep_bind_query(context, statement->query, error);
     const SkepTable *old = command->table;
-    for (uint32_t i = 0; query && old && i < context->n_accesses; i++)
-        if (context->accesses[i].table->id == old->id)
-            return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
-                                "Recursive view %s.%s detected", old->database, old->name);
+    for (uint32_t i = 0; query && i < context->n_accesses; i++) {
+        const SkepTable *used = context->accesses[i].table;
+        if (used->temporary || (old && used->id == old->id))
+            return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos, "%s %s.%s",
+                                used->temporary ? "View definition references temporary table"
+                                                : "Recursive view detected:",
+                                used->database, used->name);
+    }
     SkepTable *view = query ? skep_table_define(context, statement, query, error) : NULL;
+    SkepPartitionList partitions = {0};
+    if (view && old &&
+        !skep_catalog_partitions(command->catalog, old, "", command->arena, &partitions, error))
+        return false;
+    /* Partitions stay if the keys do, and otherwise must have been dropped. */
+    for (uint32_t i = 0; i < partitions.n_partitions; i++)
+        if (!skep_partition_name_parse(view, partitions.partitions[i].name, command->arena))
+            return skep_fail(error, REPLACED_HAS_PARTITIONS,
+                             "Cannot replace a view with CREATE VIEW or REPLACE VIEW or "
+                             "ALTER VIEW AS SELECT if the view has partitions");
     if (view && old) { /* its comment and properties stay, unless they are given anew */
         SkepProperties given = view->parameters;
         view->parameters = old->parameters;
@@ -119,20 +144,8 @@ static bool execute_truncate(SkepCommand *command, GError **error) {
                                command->request->cancellable, error);
 }
 
-static bool find_altered(SkepCommand *command, GError **error) {
-    const SkepStatement *statement = command->statement;
-    if (!skep_command_find_table(command, error))
-        return false;
-    if (statement->is_view == is_view(command->table))
-        return true;
-    return skep_fail_at(error, statement->is_view ? ALTER_VIEW_OF_TABLE : ALTER_TABLE_OF_VIEW,
-                        statement->table.name.pos, "To alter a %s command.",
-                        statement->is_view ? "base table you need to use the ALTER TABLE"
-                                           : "view you need to use the ALTER VIEW");
-}
-
 static bool compile_rename(SkepCommand *command, GError **error) {
-    return find_altered(command, error) &&
+    return skep_command_find_altered(command, error) &&
            (is_view(command->table) || skep_table_check_is_folder(command->table, error)) &&
            skep_find_database(&command->context, &command->statement->new_name.database, false,
                               &command->database, error);
@@ -154,7 +167,7 @@ static bool changes_table_format(const SkepTable *table, SkepProperty change) {
 static bool compile_properties(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     bool unsets = statement->kind == SKEP_STATEMENT_UNSET_PROPERTIES;
-    if (!find_altered(command, error) ||
+    if (!skep_command_find_altered(command, error) ||
         (!unsets &&
          !skep_add_ast_properties(&(SkepProperties){0}, statement->properties, command->arena, error)))
         return false;

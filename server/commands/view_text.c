@@ -5,8 +5,11 @@
 #include "server/commands/quoting.h"
 
 static SkepBindContext fresh_context(const SkepBindContext *like) {
-    return (SkepBindContext){
-        .arena = like->arena, .catalog = like->catalog, .conf = like->conf, .environment = like->environment};
+    return (SkepBindContext){.arena = like->arena,
+                             .catalog = like->catalog,
+                             .conf = like->conf,
+                             .environment = like->environment,
+                             .macros = like->macros};
 }
 
 static const SkepBoundQuery *bind_text(SkepBindContext *context, const char *text, GError **error) {

@@ -1,8 +1,9 @@
 /* Builds each metadata result from the catalog, the type table or the function registries. */
 #include "server/service/metadata.h"
 
-#include "exec/functions/aggregate.h"
+#include "planner/binder/user_function.h"
 #include "server/commands/name_pattern.h"
+#include "server/commands/session_state.h"
 #include "server/service/types.h"
 #include "storage/metastore/catalog.h"
 
@@ -121,7 +122,7 @@ static bool find_tables(SkepCatalog *catalog, const SkepLookup *lookup, SkepAren
 SkepResult *skep_metadata_tables(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTableList found;
-    if (!find_tables(request->server->catalog, lookup, arena, &found, error))
+    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error))
         return NULL;
     SkepResult *result = result_new("TABLE_CAT TABLE_SCHEM TABLE_NAME TABLE_TYPE REMARKS TYPE_CAT TYPE_SCHEM "
                                     "TYPE_NAME SELF_REFERENCING_COL_NAME REF_GENERATION");
@@ -169,8 +170,8 @@ static bool add_columns(SkepRequest *request, const SkepTableSummary *summary, G
                         SkepResult *result, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(GError) failure = NULL;
-    const SkepTable *table =
-        skep_catalog_table(request->server->catalog, summary->database, summary->name, arena, &failure);
+    const SkepTable *table = skep_catalog_table(skep_session_catalog(request->session), summary->database,
+                                                summary->name, arena, &failure);
     for (uint32_t i = 0; table && i < table->n_fields + table->n_partition_keys; i++)
         if (skep_name_pattern_matches(pattern, table->fields[i].name))
             add_column_row(result, table, i);
@@ -189,7 +190,7 @@ static bool add_columns(SkepRequest *request, const SkepTableSummary *summary, G
 SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTableList found;
-    if (!find_tables(request->server->catalog, lookup, arena, &found, error))
+    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error))
         return NULL;
     g_autoptr(SkepResult) result = result_new(
         "TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME DATA_TYPE:int TYPE_NAME COLUMN_SIZE:int "
@@ -207,21 +208,13 @@ SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const Sk
                                     GError **error G_GNUC_UNUSED) {
     SkepResult *result =
         result_new("FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME");
-    size_t n_scalars = 0, n_aggregates = 0;
-    const SkepFunction *const *scalars = skep_function_list(&n_scalars);
-    const SkepAggregateFunction *const *aggregates = skep_aggregate_list(&n_aggregates);
-    g_autoptr(GTree) summaries = g_tree_new((GCompareFunc)strcmp);
-    for (size_t i = 0; i < n_scalars; i++)
-        g_tree_insert(summaries, (void *)scalars[i]->name, (void *)scalars[i]->summary);
-    for (size_t i = 0; i < n_aggregates; i++)
-        g_tree_insert(summaries, (void *)aggregates[i]->name, (void *)aggregates[i]->summary);
     g_auto(GStrv) pattern = skep_name_pattern_new(lookup->name);
-    for (GTreeNode *node = g_tree_node_first(summaries); node; node = g_tree_node_next(node)) {
-        const char *name = g_tree_node_key(node);
-        if (skep_name_pattern_matches(pattern, name))
-            skep_result_add_row(result, (SkepValue[]){NONE, NONE, text(name), text(g_tree_node_value(node)),
-                                                      number(JDBC_FUNCTION_NO_TABLE), text(name)});
-    }
+    size_t n;
+    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
+        if (skep_name_pattern_matches(pattern, function->name))
+            skep_result_add_row(result,
+                                (SkepValue[]){NONE, NONE, text(function->name), text(function->summary),
+                                              number(JDBC_FUNCTION_NO_TABLE), text(function->name)});
     return result;
 }
 

@@ -13,7 +13,7 @@ static const struct {
     const SkepFormat *format;
 } other_names[] = {
     {"PARQUETFILE", &skep_parquet_format},
-    {"skep.evolved", &skep_evolved_format}, /* as a plan names it */
+    {"ALTERED", &skep_evolved_format}, /* as a plan names it */
     {"AVRO", NULL},
     {"AVROFILE", NULL},
     {"JSONFILE", NULL},

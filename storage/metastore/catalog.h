@@ -144,6 +144,10 @@ typedef struct {
 bool skep_catalog_tables(SkepCatalog *catalog, const char *database, SkepArena *arena, SkepTableList *out,
                          GError **error);
 
+/* Only a session's own. */
+bool skep_catalog_temporary_tables(SkepCatalog *catalog, SkepArena *arena, SkepTableList *out,
+                                   GError **error);
+
 /* Fails with SKEP_ERROR_NO_DATABASE. */
 SkepDatabase *skep_catalog_database(SkepCatalog *catalog, const char *name, SkepArena *arena, GError **error);
 /* Fails with SKEP_ERROR_NO_TABLE, "Table not found 'NAME'", also if the database is missing. */

@@ -289,6 +289,13 @@ bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList
     return skep_txn_end(&txn, error);
 }
 
+bool skep_catalog_temporary_tables(SkepCatalog *catalog, SkepArena *arena, SkepTableList *out,
+                                   GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    *out = catalog->shared ? skep_read_tables(&txn, NULL) : (SkepTableList){0};
+    return skep_txn_end(&txn, error);
+}
+
 static int compare_summaries(const void *a, const void *b) {
     const SkepTableSummary *x = a, *y = b;
     int order = strcmp(x->database, y->database);

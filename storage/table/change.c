@@ -160,10 +160,14 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
     Change change;
     if (!begin_change(&change, catalog, replaced, NULL, NULL, error))
         return false;
+    SkepPartitionList kept =
+        replaced ? skep_read_partitions(&change.txn, replaced, "") : (SkepPartitionList){0};
     if (replaced)
         skep_delete_table(&change.txn, &change.table);
     SkepTable stored = *table;
     skep_insert_table(&change.txn, &stored);
+    for (uint32_t i = 0; i < kept.n_partitions; i++)
+        skep_insert_partition(&change.txn, &stored, kept.partitions[i].name, NULL);
     if (table->storage.location) {
         /* The folder of a dropped table must have gone before this one is made. */
         skep_intents_settle(&change.txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);

@@ -137,7 +137,7 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
                      reader->stored_spec.environment, error);
 }
 
-const SkepFormat skep_evolved_format = {.name = "skep.evolved",
+const SkepFormat skep_evolved_format = {.name = "ALTERED",
                                         .index_new = index_new,
                                         .index_free = index_free,
                                         .statistics = statistics,

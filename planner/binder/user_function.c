@@ -1,0 +1,162 @@
+/* From a function that a user created to the built-in one that it names. */
+#include "planner/binder/user_function.h"
+#include "exec/functions/table_function.h"
+#include "exec/functions/window.h"
+#include "planner/binder/binding.h"
+
+#define MANUAL(f) ((SkepFunctionManual){(f)->name, (f)->usage, (f)->summary, (f)->example, (f)->result})
+
+/* Those that the binder turns into other expressions. */
+static const SkepFunctionManual forms[] = {
+    {"if", "if(boolean test, T a, T b) -> T", "a if the test is true, else b.", "if(1 < 2, 'a', 'b')", "a"},
+    {"coalesce", "coalesce(T value, ...) -> T", "The first value that is not NULL.", "coalesce(NULL, 1)",
+     "1"},
+    {"nvl", "nvl(T value, T other) -> T", "The value, or the other if it is NULL.", "nvl(NULL, 1)", "1"},
+    {"nullif", "nullif(T a, T b) -> T", "NULL if a equals b, else a.", "nullif(1, 1)", "NULL"},
+    {"isnull", "isnull(any x) -> boolean", "x IS NULL.", "isnull(NULL)", "true"},
+    {"isnotnull", "isnotnull(any x) -> boolean", "x IS NOT NULL.", "isnotnull(NULL)", "false"},
+    {"istrue", "istrue(boolean x) -> boolean", "x IS TRUE.", "istrue(NULL)", "false"},
+    {"isnottrue", "isnottrue(boolean x) -> boolean", "x IS NOT TRUE.", "isnottrue(NULL)", "true"},
+    {"isfalse", "isfalse(boolean x) -> boolean", "x IS FALSE.", "isfalse(NULL)", "false"},
+    {"isnotfalse", "isnotfalse(boolean x) -> boolean", "x IS NOT FALSE.", "isnotfalse(NULL)", "true"},
+    {"grouping", "grouping(key, ...) -> bigint", "A bit for each key that the row's grouping set leaves out.",
+     NULL, NULL},
+};
+
+static const SkepFunctionManual row_sequence = {"row_sequence", "row_sequence() -> bigint",
+                                                "Numbers the rows from 1, in no set order.", NULL, NULL};
+
+/* A class is named for its function, less underscores, except for these. */
+static const SkepProperty other_class_names[] = {
+    {"Average", "avg"},
+    {"Correlation", "corr"},
+    {"Covariance", "covar_pop"},
+    {"CovarianceSample", "covar_samp"},
+    {"Date", "to_date"},
+    {"EpochMilli", "to_epoch_milli"},
+    {"Json", "get_json_object"},
+    {"OPBitShiftLeft", "shiftleft"},
+    {"OPBitShiftRight", "shiftright"},
+    {"OPBitShiftRightUnsigned", "shiftrightunsigned"},
+    {"OPFalse", "isfalse"},
+    {"OPMod", "mod"},
+    {"OPNegative", "negative"},
+    {"OPNotFalse", "isnotfalse"},
+    {"OPNotNull", "isnotnull"},
+    {"OPNotTrue", "isnottrue"},
+    {"OPNull", "isnull"},
+    {"OPPositive", "positive"},
+    {"OPTrue", "istrue"},
+    {"PosMod", "pmod"},
+    {"SortArrayByField", "sort_array_by"},
+    {"StdSample", "stddev_samp"},
+    {"StringToMap", "str_to_map"},
+    {"Union", "create_union"},
+    {"VarianceSample", "var_samp"},
+    {"XPathInteger", "xpath_int"},
+};
+
+static int compare_manuals(const void *a, const void *b) {
+    return strcmp(((const SkepFunctionManual *)a)->name, ((const SkepFunctionManual *)b)->name);
+}
+
+static void *collect_builtins(void *unused G_GNUC_UNUSED) {
+    GArray *all = g_array_new(false, false, sizeof(SkepFunctionManual));
+    g_array_append_vals(all, forms, G_N_ELEMENTS(forms));
+    size_t n;
+    for (const SkepFunction *const *f = skep_function_list(&n); n--; f++)
+        g_array_append_vals(all, &MANUAL(*f), 1);
+    for (const SkepAggregateFunction *const *f = skep_aggregate_list(&n); n--; f++)
+        g_array_append_vals(all, &MANUAL(*f), 1);
+    for (const SkepWindowFunction *f = skep_window_function_list(&n); n--; f++)
+        g_array_append_vals(all, &MANUAL(f), 1);
+    for (const SkepTableFunction *f = skep_table_function_list(&n); n--; f++)
+        g_array_append_vals(all, &MANUAL(f), 1);
+    g_array_sort(all, compare_manuals);
+    return all;
+}
+
+const SkepFunctionManual *skep_builtins(size_t *n_functions) {
+    static GOnce once = G_ONCE_INIT;
+    const GArray *all = g_once(&once, collect_builtins, NULL);
+    *n_functions = all->len;
+    return (const SkepFunctionManual *)all->data;
+}
+
+const SkepFunctionManual *skep_builtin_find(const char *name) {
+    size_t n;
+    const SkepFunctionManual *all = skep_builtins(&n);
+    return bsearch(&(SkepFunctionManual){.name = name}, all, n, sizeof *all, compare_manuals);
+}
+
+static bool skip_prefix(const char **text, const char *prefix) {
+    bool found = g_str_has_prefix(*text, prefix);
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
+static bool is_named_for(const char *stem, const char *function) {
+    for (; *function; function++)
+        if (*function != '_' && *function != g_ascii_tolower(*stem++))
+            return false;
+    return !*stem;
+}
+
+const SkepFunctionManual *skep_builtin_for_class(const char *class_name) {
+    if (g_str_equal(class_name, "org.apache.hadoop.hive.contrib.udf.UDFRowSequence"))
+        return &row_sequence;
+    const char *stem = class_name;
+    if (!skip_prefix(&stem, "org.apache.hadoop.hive.ql.udf."))
+        return NULL;
+    stem = strrchr(class_name, '.') + 1;
+    skip_prefix(&stem, "Generic");
+    if (!skip_prefix(&stem, "UDF") && !skip_prefix(&stem, "UDAF") && !skip_prefix(&stem, "UDTF"))
+        return NULL;
+    skip_prefix(&stem, "BinarySetFunctions$");
+    const char *other =
+        skep_properties_get((SkepProperties){G_N_ELEMENTS(other_class_names), other_class_names}, stem);
+    if (other)
+        return skep_builtin_find(other);
+    if (g_str_has_prefix(stem, "DateFloor"))
+        skip_prefix(&stem, "Date");
+    size_t n;
+    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
+        if (is_named_for(stem, function->name))
+            return function;
+    return NULL;
+}
+
+static const char *find_class(SkepBinder *binder, const SkepAstExpr *call) {
+    const SkepBindContext *context = binder->context;
+    const char *name = call->name.text;
+    const SkepMacro *temporary = context->macros ? g_hash_table_lookup(context->macros, name) : NULL;
+    if (temporary || skep_builtin_find(name))
+        return temporary ? temporary->class_name : NULL;
+    GError *error = NULL;
+    SkepProperties stored;
+    if (!skep_catalog_functions(context->catalog, binder->arena, &stored, &error))
+        skep_binder_adopt(binder, error, call->pos);
+    return skep_properties_get(
+        stored, strchr(name, '.') ? name : skep_arena_printf(binder->arena, "%s.%s", binder->database, name));
+}
+
+const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *call) {
+    const char *class_name = call->kind == SKEP_AST_CALL && !binder->error ? find_class(binder, call) : NULL;
+    if (!class_name)
+        return call;
+    const SkepFunctionManual *function = skep_builtin_for_class(class_name);
+    if (!function) {
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos,
+                         "%s is the Java class %s, which is not supported", call->name.text, class_name);
+        return call;
+    }
+    SkepAstExpr *builtin = skep_arena_copy(binder->arena, call, sizeof *call);
+    builtin->name.text = function->name;
+    if (function != &row_sequence)
+        return builtin;
+    builtin->name.text = "row_number";
+    builtin->window = skep_arena_new0(binder->arena, SkepAstWindow, 1);
+    SkepAstExpr cast = {.kind = SKEP_AST_CAST, .pos = call->pos, .type = skep_type(SKEP_TYPE_BIGINT)};
+    skep_arena_append(binder->arena, cast.args.items, cast.args.n, builtin);
+    return skep_arena_copy(binder->arena, &cast, sizeof cast);
+}

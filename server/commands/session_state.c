@@ -1,0 +1,124 @@
+/* Temporary tables are an SQLite metastore of the session's own, in a folder that goes when it ends. */
+#include "server/commands/session_state.h"
+#include "storage/table/change.h"
+
+typedef struct {
+    GMutex mutex;
+    SkepArena *arena; /* a statement may still use a macro that was dropped, so nothing is freed early */
+    SkepCatalog *catalog;
+    GHashTable *macros;
+    GPtrArray *resources;
+} State;
+
+static void *state_new(void) {
+    State *state = g_new0(State, 1);
+    g_mutex_init(&state->mutex);
+    state->arena = skep_arena_new();
+    state->macros = g_hash_table_new(g_str_hash, g_str_equal);
+    state->resources = g_ptr_array_new_with_free_func(g_free);
+    return state;
+}
+
+/* One by one, because some have a LOCATION elsewhere. */
+static void drop_temporary_tables(SkepCatalog *catalog, SkepArena *arena) {
+    SkepTableList list = {0};
+    g_autoptr(GError) error = NULL;
+    skep_catalog_temporary_tables(catalog, arena, &list, &error);
+    for (uint32_t i = 0; i < list.n_tables && !error; i++) {
+        const SkepTable *table =
+            skep_catalog_table(catalog, list.tables[i].database, list.tables[i].name, arena, &error);
+        if (table && table->temporary)
+            skep_drop_table(catalog, table, true, NULL, &error);
+    }
+    if (error)
+        g_warning("Dropping a session's temporary tables: %s", error->message);
+}
+
+static void state_free(void *data) {
+    State *state = data;
+    if (state->catalog) {
+        const char *folder = skep_arena_strdup(state->arena, skep_catalog_warehouse(state->catalog));
+        drop_temporary_tables(state->catalog, state->arena);
+        skep_catalog_close(state->catalog);
+        skep_fs_remove(folder, NULL); /* the server empties its scratch folder too */
+    }
+    g_ptr_array_unref(state->resources);
+    g_hash_table_unref(state->macros);
+    skep_arena_free(state->arena);
+    g_mutex_clear(&state->mutex);
+    g_free(state);
+}
+
+static State *lock_state(SkepSession *session) {
+    State *state = skep_session_state(session, "commands", state_new, state_free);
+    g_mutex_lock(&state->mutex);
+    return state;
+}
+
+static void unlock_state(State *state) {
+    g_mutex_unlock(&state->mutex);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, unlock_state)
+
+SkepCatalog *skep_session_catalog(SkepSession *session) {
+    g_autoptr(State) state = lock_state(session);
+    return state->catalog ? state->catalog : skep_session_server(session)->catalog;
+}
+
+SkepCatalog *skep_session_make_catalog(SkepSession *session, GError **error) {
+    g_autoptr(State) state = lock_state(session);
+    if (state->catalog)
+        return state->catalog;
+    const SkepServer *server = skep_session_server(session);
+    g_autofree char *uuid = g_uuid_string_random();
+    const char *folder = skep_arena_printf(state->arena, "%s/temporary-%s", server->scratch_folder, uuid);
+    if (skep_fs_make_folder(folder, error))
+        state->catalog = skep_catalog_open_temporary(server->catalog, folder, error);
+    return state->catalog;
+}
+
+static void copy_entry(void *key, void *value, void *table) {
+    g_hash_table_insert(table, key, value);
+}
+
+GHashTable *skep_session_dup_macros(SkepSession *session) {
+    g_autoptr(State) state = lock_state(session);
+    GHashTable *copy = g_hash_table_size(state->macros) ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+    g_hash_table_foreach(state->macros, copy_entry, copy);
+    return copy;
+}
+
+void skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro) {
+    g_autoptr(State) state = lock_state(session);
+    SkepArena *arena = state->arena;
+    g_hash_table_remove(state->macros, name);
+    if (!macro)
+        return;
+    SkepField *parameters = skep_arena_new0(arena, SkepField, macro->n_parameters);
+    for (uint32_t i = 0; i < macro->n_parameters; i++)
+        parameters[i] =
+            (SkepField){skep_arena_strdup(arena, macro->parameters[i].name), macro->parameters[i].type};
+    SkepMacro copy = {macro->n_parameters, parameters, skep_arena_strdup(arena, macro->body),
+                      skep_arena_strdup(arena, macro->class_name)};
+    g_hash_table_insert(state->macros, skep_arena_strdup(arena, name),
+                        skep_arena_copy(arena, &copy, sizeof copy));
+}
+
+SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena) {
+    g_autoptr(State) state = lock_state(session);
+    SkepNameList list = {0};
+    for (guint i = 0; i < state->resources->len; i++)
+        skep_arena_append(arena, list.names, list.n_names,
+                          skep_arena_strdup(arena, state->resources->pdata[i]));
+    return list;
+}
+
+void skep_session_set_resource(SkepSession *session, const char *path, bool wanted) {
+    g_autoptr(State) state = lock_state(session);
+    guint index;
+    if (g_ptr_array_find_with_equal_func(state->resources, path, g_str_equal, &index))
+        g_ptr_array_remove_index(state->resources, index);
+    if (wanted)
+        g_ptr_array_add(state->resources, g_strdup(path));
+}

@@ -1,0 +1,22 @@
+/* What a session's statements leave for its later ones: temporary tables, functions and macros, and added
+ * files. Safe from any thread. */
+#pragma once
+
+#include "planner/binder/binder.h"
+#include "server/session.h"
+#include "storage/metastore/catalog.h"
+
+/* The server's catalog, seen through the session's temporary tables if it has made any. */
+SkepCatalog *skep_session_catalog(SkepSession *session);
+/* The same, ready for one. */
+SkepCatalog *skep_session_make_catalog(SkepSession *session, GError **error);
+
+/* A copy, as SkepBindContext takes it, or NULL if there are none. */
+GHashTable *skep_session_dup_macros(SkepSession *session);
+/* Copies `macro`; NULL drops it. */
+void skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro);
+
+/* The absolute paths given to ADD FILE, in order. */
+SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena);
+/* One that is not `wanted` is forgotten. */
+void skep_session_set_resource(SkepSession *session, const char *path, bool wanted);
