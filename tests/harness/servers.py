@@ -111,7 +111,7 @@ class MariaDb(Server):
     """Holds an empty database `metastore`. User `skep`, password `secret`, owns all whose names begin so."""
 
     def daemon(self) -> list[str | Path]:
-        return ["/usr/sbin/mariadbd", *self.options()]
+        return ["/usr/sbin/mariadbd", *self.options(), "--debug-no-sync"]
 
     def installer(self) -> list[str | Path]:
         return ["mariadb-install-db", *self.options(), "--skip-test-db"]
@@ -126,7 +126,10 @@ class MariaDb(Server):
             f"--port={self.port}",
             "--socket=socket",
             f"--init-file={self.folder / 'init.sql'}",
-            "--innodb-flush-log-at-trx-commit=2",
+            # The tests make and drop whole schemas, and never crash this server.
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-file-per-table=0",
+            "--skip-log-bin",
         ]
 
     def start(self) -> None:

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 from random_queries import COLUMNS, LARGE_ROWS, QueryMaker, table_source
 
-from harness.client import UNSUPPORTED, SqlError
+from harness.client import SqlError
 from harness.compare import mismatch
 from harness.workloads import CONFIGURATIONS, FIRST_SEED
 
@@ -67,7 +67,7 @@ def test_random_queries(server, oracle, schema, seeds, file_format, configuratio
                 n_overflows += 1
                 continue
             except SqlError as error:
-                difference = None if error.state == UNSUPPORTED else str(error)
+                difference = str(error)
             if difference:
                 failures.append(f"seed {seed}: {sql}\n    {difference}")
     assert not failures, "\n".join(sorted(failures, key=len)[:5])
