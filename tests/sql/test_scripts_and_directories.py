@@ -112,6 +112,13 @@ def test_a_script_that_fails_writes_nothing(session, numbers, command, complaint
     assert session.value("SELECT count(*) FROM t") == "3"
 
 
+def test_an_added_script_finds_its_files_and_the_settings(session, numbers, tmp_path):
+    (tmp_path / "word").write_text("seen")
+    (tmp_path / "tag.sh").write_text('#!/bin/sh\nwhile read n; do echo "$n $(cat word) $my_tag"; done\n')
+    session.run(f"ADD FILE {tmp_path}/tag.sh", f"ADD FILE {tmp_path}/word", "SET my.tag=x=1")
+    assert session.column("SELECT TRANSFORM (n) USING 'tag.sh' AS (s) FROM t WHERE n = 2") == ["2 seen x=1"]
+
+
 def test_a_limit_stops_an_endless_script(session, numbers):
     assert session.column("SELECT TRANSFORM (n) USING 'yes' AS (s) FROM t LIMIT 2") == ["y", "y"]
 
