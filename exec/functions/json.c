@@ -283,16 +283,36 @@ static Json whole_text(const SkepValue *text) {
     return (Json){start < end && (*start == '{' || *start == '[') ? start : NULL, end};
 }
 
-bool skep_json_member(const SkepValue *json, const SkepValue *name, GString *out) {
-    Json value = whole_text(json);
-    if (value.start)
-        value = find_member(value, name->bytes, name->length);
-    if (!value.start)
+static SkepValue text_of(Json value) {
+    return (SkepValue){.bytes = value.start, .length = (uint32_t)(value.end - value.start)};
+}
+
+bool skep_json_items(const SkepValue *json, GArray *items) {
+    Json container = whole_text(json);
+    if (!container.start)
         return false;
-    Json shown = show(value, out);
+    guint n_items = 0;
+    Walk walk = start_walk(container, 0);
+    for (; next_item(&walk); n_items++) {
+        if (n_items == items->len)
+            g_array_set_size(items, n_items + 1);
+        g_array_index(items, SkepJsonItem, n_items) = (SkepJsonItem){text_of(walk.name), text_of(walk.value)};
+    }
+    if (n_items < items->len)
+        g_array_set_size(items, n_items);
+    return walk.at != NULL;
+}
+
+SkepValue skep_json_show(const SkepValue *item, GString *scratch, SkepArena *arena) {
+    if (*item->bytes == 'n')
+        return (SkepValue){.is_null = true};
+    if (scratch->len > 0)
+        g_string_truncate(scratch, 0);
+    Json shown = show((Json){item->bytes, item->bytes + item->length}, scratch);
     if (shown.start)
-        g_string_append_len(out, shown.start, shown.end - shown.start);
-    return true;
+        return text_of(shown);
+    return (SkepValue){.bytes = memcpy(skep_arena_buffer(arena, scratch->len), scratch->str, scratch->len),
+                       .length = (uint32_t)scratch->len};
 }
 
 /* Paths */

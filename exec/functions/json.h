@@ -4,6 +4,12 @@
 
 #include "common/vector.h"
 
-/* Appends an object's member as get_json_object() shows it. False if it is absent or null, or if the text is
- * not an object. */
-bool skep_json_member(const SkepValue *json, const SkepValue *name, GString *out);
+/* The text of a member, whose name has its quotes, or of an element, whose name is empty. */
+typedef struct {
+    SkepValue name, value;
+} SkepJsonItem;
+
+/* Replaces `items` with those of an object or array. False if the text is neither, or is malformed. */
+bool skep_json_items(const SkepValue *json, GArray *items);
+/* An item's name or value as get_json_object() shows it. It may borrow from the text. */
+SkepValue skep_json_show(const SkepValue *item, GString *scratch, SkepArena *arena);

@@ -20,7 +20,8 @@ extern const SkepFunction skep_arithmetic_functions[], skep_math_functions[], sk
     skep_string_functions[], skep_like_functions[], skep_regexp_functions[], skep_date_functions[],
     skep_json_functions[], skep_url_functions[], skep_mask_functions[], skep_hash_functions[],
     skep_xpath_functions[], skep_number_text_functions[], skep_encoding_functions[], skep_session_functions[];
-extern const SkepFunction skep_nested_functions[], skep_array_functions[], skep_splitting_functions[];
+extern const SkepFunction skep_nested_functions[], skep_array_functions[], skep_splitting_functions[],
+    skep_json_read_functions[];
 
 /* Binding */
 

@@ -2,6 +2,7 @@
 #include "exec/functions/table_function.h"
 
 #include "common/batch.h"
+#include "exec/functions/json.h"
 #include "exec/functions/nested.h"
 
 /* Columns that are named by a prefix and a number from 0. */
@@ -136,6 +137,112 @@ static bool run_replicate_rows(const SkepCall *call, SkepGenerated *out, GError 
     return true;
 }
 
+/* Tuples: one row of strings, picked out of the first argument by the others */
+
+static bool resolve_tuple(SkepSignature *signature, GError **error) {
+    for (uint32_t i = 0; i < signature->n_args; i++) {
+        if (!skep_type_is_text(signature->args[i]))
+            return skep_wrong_argument(signature, i, "string", error);
+        signature->args[i] = skep_type(SKEP_TYPE_STRING);
+    }
+    signature->result = numbered_columns("c", signature->n_args - 1, signature->args);
+    return true;
+}
+
+static SkepGenerated one_row_each(const SkepCall *call) {
+    return (SkepGenerated){call->n_rows, skep_selection_range(call->arena, 0, call->n_rows).rows,
+                           new_columns(call)};
+}
+
+/* A column of strings that are NULL until they are set. */
+static SkepVector *new_strings(const SkepCall *call) {
+    SkepVector *strings = skep_vector_new(call->arena, SKEP_PHYS_STRING, call->n_rows);
+    memset(strings->data, 0, call->n_rows * sizeof(SkepString));
+    strings->valid = skep_bits_new(call->arena, call->n_rows, false);
+    return strings;
+}
+
+static void set_string(const SkepVector *strings, uint32_t row, SkepValue value) {
+    if (value.is_null)
+        return;
+    ((SkepString *)strings->data)[row] = skep_string(value.bytes, value.length);
+    skep_bit_set((uint64_t *)strings->valid, row);
+}
+
+/* Each text is scanned once, however many members are wanted. */
+static bool run_json_tuple(const SkepCall *call, SkepGenerated *out, GError **error G_GNUC_UNUSED) {
+    *out = one_row_each(call);
+    uint32_t n_columns = call->n_args - 1;
+    for (uint32_t i = 0; i < n_columns; i++)
+        out->columns[i] = new_strings(call);
+    g_autoptr(GArray) items = g_array_new(false, false, sizeof(SkepJsonItem));
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    for (uint32_t row = 0; row < call->n_rows; row++) {
+        SkepValue json = skep_vector_value(call->args[0], row);
+        if (json.is_null || !skep_json_items(&json, items))
+            continue;
+        SkepJsonItem *members = (SkepJsonItem *)items->data;
+        guint n_members = items->len > 0 && members->name.length > 0 ? items->len : 0;
+        for (guint i = 0; i < n_members; i++)
+            members[i].name = skep_json_show(&members[i].name, scratch, call->arena);
+        for (uint32_t column = 0; column < n_columns; column++) {
+            SkepValue name = skep_vector_value(call->args[column + 1], row);
+            guint i = name.is_null ? 0 : n_members;
+            while (i > 0 && (members[i - 1].name.length != name.length ||
+                             memcmp(members[i - 1].name.bytes, name.bytes, name.length) != 0))
+                i--;
+            if (i > 0)
+                set_string(out->columns[column], row,
+                           skep_json_show(&members[i - 1].value, scratch, call->arena));
+        }
+    }
+    return true;
+}
+
+static const SkepVector *parse_url(const SkepCall *call, uint32_t n_args, const SkepVector *const *args,
+                                   GError **error) {
+    SkepCall scalar = *call;
+    scalar.n_args = n_args;
+    scalar.args = args;
+    scalar.result_type = call->arg_types[0];
+    for (uint32_t i = 0; i < n_args; i++)
+        scalar.valid = skep_bits_and(call->arena, scalar.valid, skep_vector_validity(call->arena, args[i]),
+                                     call->n_rows);
+    return skep_function_find("parse_url")->run(&scalar, error);
+}
+
+/* "QUERY:key" names a parameter, and anything else a part. */
+static bool run_parse_url_tuple(const SkepCall *call, SkepGenerated *out, GError **error) {
+    static const char prefix[] = "QUERY:";
+    const uint32_t prefix_length = sizeof prefix - 1;
+    const SkepVector *query =
+        skep_vector_constant(call->arena, call->arg_types[0],
+                             &(SkepValue){.bytes = prefix, .length = prefix_length - 1}, call->n_rows);
+    *out = one_row_each(call);
+    for (uint32_t i = 1; i < call->n_args; i++) {
+        const SkepVector *keys = new_strings(call);
+        for (uint32_t row = 0; row < call->n_rows; row++) {
+            SkepValue part = skep_vector_value(call->args[i], row);
+            if (!part.is_null && part.length > prefix_length &&
+                memcmp(part.bytes, prefix, prefix_length) == 0)
+                set_string(
+                    keys, row,
+                    (SkepValue){.bytes = part.bytes + prefix_length, .length = part.length - prefix_length});
+        }
+        const SkepVector *parts =
+            parse_url(call, 2, (const SkepVector *[]){call->args[0], call->args[i]}, error);
+        const SkepVector *parameters =
+            parts ? parse_url(call, 3, (const SkepVector *[]){call->args[0], query, keys}, error) : NULL;
+        if (!parameters)
+            return false;
+        out->columns[i - 1] = new_strings(call);
+        for (uint32_t row = 0; row < call->n_rows; row++)
+            set_string(out->columns[i - 1], row,
+                       skep_vector_value(skep_vector_is_null(keys, row) ? parts : parameters, row));
+    }
+    return true;
+}
+
 // clang-format off
 static const SkepTableFunction functions[] = {
     {.name = "explode", .min_args = 1, .max_args = 1, .resolve = resolve_explode, .run = run_explode,
@@ -145,6 +252,15 @@ static const SkepTableFunction functions[] = {
     {.name = "inline", .min_args = 1, .max_args = 1, .resolve = resolve_inline, .run = run_inline,
      .usage = "inline(array structs) -> (each field)", .summary = "A row for each struct of an array.",
      .example = "inline(array(struct(1, 'a')))", .result = "1, a"},
+    {.name = "json_tuple", .min_args = 2, .max_args = UINT32_MAX, .resolve = resolve_tuple, .run = run_json_tuple,
+     .usage = "json_tuple(string json, string name, ...) -> (c0, c1, ...)",
+     .summary = "One row with the named members of a JSON object; NULLs if it is malformed.",
+     .example = "json_tuple('{\"a\": 1, \"b\": \"x\"}', 'b', 'a')", .result = "x, 1"},
+    {.name = "parse_url_tuple", .min_args = 2, .max_args = UINT32_MAX,
+     .resolve = resolve_tuple, .run = run_parse_url_tuple,
+     .usage = "parse_url_tuple(string url, string part, ...) -> (c0, c1, ...)",
+     .summary = "One row with parts of a URL, named as for parse_url or as QUERY:key.",
+     .example = "parse_url_tuple('http://example.com/?q=bees', 'HOST', 'QUERY:q')", .result = "example.com, bees"},
     {.name = "posexplode", .min_args = 1, .max_args = 1, .resolve = resolve_posexplode, .run = run_posexplode,
      .usage = "posexplode(array elements) -> (pos, val)",
      .summary = "A row for each element, with its place from 0.",
