@@ -270,7 +270,7 @@ static bool find_matches(Probe *probe, GError **error) {
         for (uint32_t i = 0; i < n_rows; i++)
             for (uint32_t row = first[i]; row != SKEP_NO_ROW && !note_right_match(join, row);)
                 row = table->next[row];
-    } else if (!join->gives_pairs && !join->tracks_right) {
+    } else if (!join->gives_pairs && probe->matched) {
         ok = seek_first_matches(probe, first, error);
     } else {
         if (!join->gives_pairs && !join->residual)
