@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.client import UNSUPPORTED, SqlError, connect
+from harness.client import SqlError, connect
 from harness.java import run_beeline, run_jdbc, url
 from harness.paths import SHARED
 from harness.suites import Families, Tpcds, Tpch, Weblog
@@ -46,8 +46,6 @@ def test_answers(server, data, mode):
                     failures.append(f"{name}: {difference}")
             except SqlError as error:
                 failures.append(f"{name}: {error}")
-    if failures and all(UNSUPPORTED in failure for failure in failures):
-        pytest.xfail("\n".join(failures))
     assert not failures, "\n".join(failures)
 
 

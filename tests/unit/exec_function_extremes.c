@@ -138,7 +138,11 @@ static void check_call(SkepArena *arena, GRand *random, const SkepFunction *func
         for (uint32_t i = 0; i < n_args; i++)
             constants[i] = row_as_constant(arena, columns[i], types[i], row);
         const SkepVector *alone = call_function(arena, function->name, n_args, constants, types, &type);
-        check_row(function->name, result, row, alone, type);
+        if (skep_type_is_nested(type))
+            check_row(function->name, skep_format_vector(arena, result, type, NULL), row,
+                      skep_format_vector(arena, alone, type, NULL), skep_type_parse("string", NULL));
+        else
+            check_row(function->name, result, row, alone, type);
     }
 }
 
