@@ -46,26 +46,29 @@ static int compare_records(gconstpointer a_pointer, gconstpointer b_pointer) {
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-SkepBatchFile *skep_batch_file_open(const char *path, GError **error) {
-    g_autoptr(SkepBatchFile) file = file_new(open(path, O_RDONLY | O_CLOEXEC), path, error);
-    if (!file)
-        return NULL;
+static bool find_records(SkepBatchFile *file, GError **error) {
     struct stat status;
-    if (fstat(file->fd, &status) != 0) {
-        skep_fail_errno(error, "Cannot read the scratch file %s", path);
-        return NULL;
-    }
+    if (fstat(file->fd, &status) != 0)
+        return skep_fail_errno(error, "Cannot read the scratch file %s", file->path);
     for (uint64_t offset = 0; offset < (uint64_t)status.st_size;) {
         SkepBatchRecord record, header = {.offset = offset, .n_bytes = sizeof record};
         if (!skep_batch_file_read_bytes(file, &header, &record, error))
-            return NULL;
+            return false;
         record.offset = offset + sizeof record;
         offset = record.offset + record.n_bytes;
         file->n_rows += record.n_rows;
         g_array_append_val(file->records, record);
     }
     g_array_sort(file->records, compare_records); /* stable */
-    return g_steal_pointer(&file);
+    return true;
+}
+
+SkepBatchFile *skep_batch_file_open(const char *path, GError **error) {
+    SkepBatchFile *file = file_new(open(path, O_RDONLY | O_CLOEXEC), path, error);
+    if (file && find_records(file, error))
+        return file;
+    skep_batch_file_close(file);
+    return NULL;
 }
 
 void skep_batch_file_close(SkepBatchFile *file) {

@@ -164,12 +164,16 @@ bool skep_buffer_zeroed(SkepBuffer *buffer, SkepBudget *budget, size_t n_bytes, 
     return true;
 }
 
+static void release(SkepBuffer buffer) {
+    skep_budget_refund(buffer.budget, buffer.capacity + SKEP_PADDING_BYTES);
+    pool_give(buffer.data, buffer.capacity + SKEP_PADDING_BYTES);
+}
+
 void skep_buffer_clear(SkepBuffer *buffer) {
-    if (buffer->data) {
-        pool_give(buffer->data, buffer->capacity + SKEP_PADDING_BYTES);
-        skep_budget_refund(buffer->budget, buffer->capacity + SKEP_PADDING_BYTES);
-    }
+    SkepBuffer held = *buffer;
     *buffer = (SkepBuffer){0};
+    if (held.data)
+        release(held);
 }
 
 typedef struct SkepHeapBlock {
@@ -199,9 +203,9 @@ void *skep_heap_alloc(SkepHeap *heap, size_t n_bytes, size_t alignment, GError *
 
 void skep_heap_clear(SkepHeap *heap) {
     while (heap->blocks) {
-        HeapBlock block = *heap->blocks;
-        skep_buffer_clear(&block.buffer);
-        heap->blocks = block.next;
+        HeapBlock *block = heap->blocks;
+        heap->blocks = block->next;
+        release(block->buffer);
     }
     *heap = (SkepHeap){.budget = heap->budget};
 }

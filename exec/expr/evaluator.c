@@ -124,7 +124,8 @@ static const SkepVector *apply_to_entries(SkepEvaluator *evaluator, SkepNode *no
     uint32_t n_rows = dictionary ? dictionary->n_rows : 1;
     const SkepVector **entries = skep_arena_new0(arena, const SkepVector *, node->n_args);
     for (uint32_t i = 0; i < node->n_args; i++)
-        entries[i] = args[i]->shape == SKEP_SHAPE_CONSTANT ? with_rows(arena, args[i], n_rows) : dictionary;
+        entries[i] = dictionary && args[i]->shape != SKEP_SHAPE_CONSTANT ? dictionary
+                                                                         : with_rows(arena, args[i], n_rows);
     return apply(evaluator, node, entries, n_rows, arena, error);
 }
 

@@ -7,20 +7,21 @@ static int compare_names(gconstpointer a, gconstpointer b) {
                   (*(const SkepAggregateFunction *const *)b)->name);
 }
 
+static void *list_all(void *unused G_GNUC_UNUSED) {
+    const SkepAggregateFunction *families[] = {skep_sum_aggregates, skep_extreme_aggregates,
+                                               skep_variance_aggregates, skep_collect_aggregates,
+                                               skep_percentile_aggregates};
+    GPtrArray *all = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        for (const SkepAggregateFunction *function = families[i]; function->name; function++)
+            g_ptr_array_add(all, (void *)function);
+    g_ptr_array_sort(all, compare_names);
+    return all;
+}
+
 const SkepAggregateFunction *const *skep_aggregate_list(size_t *n_functions) {
-    static const SkepAggregateFunction *const families[] = {skep_sum_aggregates, skep_extreme_aggregates,
-                                                            skep_variance_aggregates, skep_collect_aggregates,
-                                                            skep_percentile_aggregates};
-    static GPtrArray *all;
-    static gsize is_ready;
-    if (g_once_init_enter(&is_ready)) { // NOLINT(performance-no-int-to-ptr): inside GLib's macro
-        all = g_ptr_array_new();
-        for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-            for (const SkepAggregateFunction *function = families[i]; function->name; function++)
-                g_ptr_array_add(all, (void *)function);
-        g_ptr_array_sort(all, compare_names);
-        g_once_init_leave(&is_ready, 1);
-    }
+    static GOnce once = G_ONCE_INIT;
+    const GPtrArray *all = g_once(&once, list_all, NULL);
     *n_functions = all->len;
     return (const SkepAggregateFunction *const *)all->pdata;
 }

@@ -115,7 +115,7 @@ SKEP_INLINE bool is_less(double a, double b) {
 static double select_rank(Sample sample, size_t rank) {
     for (uint64_t state = sample.n;;) {
         state = state * 6364136223846793005 + 1442695040888963407;
-        double *values = sample.values, pivot = values[(state >> 33) % sample.n];
+        double *values = sample.values, pivot = values[(state >> 32) * sample.n >> 32];
         size_t n_less = 0, n_equal = 0;
         for (size_t i = 0; i < sample.n; i++) {
             double value = values[i];

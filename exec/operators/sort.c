@@ -23,7 +23,8 @@ enum {
 /* A thread's best rows. */
 typedef struct {
     SkepSorter *rows;
-    bool is_full; /* so row `limit - 1` is the one to beat */
+    bool is_full;      /* so row `limit - 1` is the one to beat */
+    bool is_too_large; /* for memory, so the thread spools all its rows instead */
 } Best;
 
 typedef struct {
@@ -85,36 +86,46 @@ static SkepBatch *drop_worse(const Sort *sort, const Best *best, SkepBatch *batc
     return skep_batch_select(batch, &kept);
 }
 
+static bool spool_best(const Sort *sort, Best *best, SkepThread *thread, GError **error) {
+    g_autoptr(SkepSorter) rows = g_steal_pointer(&best->rows);
+    for (uint32_t start = 0, n = rows ? skep_sorter_count(rows) : 0; start < n; start += SKEP_BATCH_ROWS) {
+        SkepBatch *part =
+            skep_batch_slice(skep_sorter_rows(rows, thread->scratch), start, MIN(n - start, SKEP_BATCH_ROWS));
+        if (!skep_spool_append(sort->rows, thread, 0, part, error))
+            return false;
+    }
+    return true;
+}
+
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Sort *sort = (Sort *)self;
     if (!(batch = skep_projector_apply(sort->projector, thread, batch, error)))
         return false;
-    if (!sort->best)
+    Best *best = sort->best ? &sort->best[thread->index] : NULL;
+    if (!best || best->is_too_large)
         return skep_spool_append(sort->rows, thread, 0, batch, error);
-    Best *best = &sort->best[thread->index];
     if (!best->rows)
         best->rows = skep_sorter_new(&sort->schema, &sort->execution->budget);
     if (best->is_full && !(batch = drop_worse(sort, best, batch, error)))
         return false;
     if (batch->n_rows == 0)
         return true;
-    return skep_sorter_append(best->rows, batch, error) &&
-           (skep_sorter_count(best->rows) < 2 * sort->node->sort.limit + 64 ||
-            keep_best(sort, best, thread, error));
+    if (!skep_sorter_append(best->rows, batch, error))
+        return false;
+    /* Growing, or keeping the best, takes as much again. */
+    best->is_too_large =
+        skep_sorter_size(best->rows) * 2 * sort->execution->n_threads > skep_memory_share(sort->execution);
+    if (best->is_too_large)
+        return spool_best(sort, best, thread, error);
+    return skep_sorter_count(best->rows) < 2 * sort->node->sort.limit + 64 ||
+           keep_best(sort, best, thread, error);
 }
 
-static bool spool_best(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
+static bool spool_all_best(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
     const Sort *sort = data;
-    for (uint32_t t = 0; t < sort->execution->n_threads; t++) {
-        g_autoptr(SkepSorter) rows = g_steal_pointer(&sort->best[t].rows);
-        for (uint32_t start = 0, n = rows ? skep_sorter_count(rows) : 0; start < n;
-             start += SKEP_BATCH_ROWS) {
-            SkepBatch *part = skep_batch_slice(skep_sorter_rows(rows, thread->scratch), start,
-                                               MIN(n - start, SKEP_BATCH_ROWS));
-            if (!skep_spool_append(sort->rows, thread, 0, part, error))
-                return false;
-        }
-    }
+    for (uint32_t t = 0; t < sort->execution->n_threads; t++)
+        if (!spool_best(sort, &sort->best[t], thread, error))
+            return false;
     return true;
 }
 
@@ -239,7 +250,7 @@ static bool run(Sort *sort, GError **error) {
     SkepExecution *execution = sort->execution;
     const SkepPlan *node = sort->node;
     if (!skep_run(execution, node->children[0], &sort->consumer, error) ||
-        !skep_run_morsels(execution, node, NULL, sort->best != NULL, spool_best, sort, error))
+        !skep_run_morsels(execution, node, NULL, sort->best != NULL, spool_all_best, sort, error))
         return false;
     skep_spool_finish(sort->rows);
     sort->n_ranges = count_ranges(sort);

@@ -36,6 +36,13 @@ uint32_t skep_sorter_count(const SkepSorter *sorter) {
     return skep_builder_vector(sorter->columns[0])->n_rows;
 }
 
+size_t skep_sorter_size(const SkepSorter *sorter) {
+    size_t n_bytes = (size_t)skep_sorter_count(sorter) * SKEP_SORT_ROW_BYTES;
+    for (uint32_t c = 0; c < sorter->schema->n_columns; c++)
+        n_bytes += skep_builder_size(sorter->columns[c]);
+    return n_bytes;
+}
+
 SkepBatch *skep_sorter_rows(const SkepSorter *sorter, SkepArena *arena) {
     return skep_builders_batch(sorter->columns, sorter->schema->n_columns, skep_sorter_count(sorter), arena);
 }

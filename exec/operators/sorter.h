@@ -28,6 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepSorter, skep_sorter_free)
 
 bool skep_sorter_append(SkepSorter *sorter, SkepBatch *batch, GError **error);
 uint32_t skep_sorter_count(const SkepSorter *sorter);
+size_t skep_sorter_size(const SkepSorter *sorter);
 /* All its rows as they were appended, and their sorted order, both valid until it next changes. */
 SkepBatch *skep_sorter_rows(const SkepSorter *sorter, SkepArena *arena);
 bool skep_sorter_sort(SkepSorter *sorter, SkepSelection *order, GError **error);

@@ -18,7 +18,7 @@ typedef struct {
 } Round;
 
 static uint32_t below(const Round *round, uint32_t n) {
-    return g_rand_int(round->random) % n;
+    return g_rand_int_range(round->random, 0, (int32_t)n);
 }
 
 static SkepValue random_value(const Round *round, unsigned n_bits) {
