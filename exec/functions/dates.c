@@ -1,5 +1,5 @@
 /* Functions of dates and times. */
-#include "exec/functions/date_pattern.h"
+#include "common/date_pattern.h"
 #include "exec/functions/exact.h"
 #include "exec/functions/rounding.h"
 
@@ -14,6 +14,22 @@ typedef enum { YEAR, QUARTER, MONTH, WEEK, DAY, DAY_OF_WEEK, HOUR, MINUTE, SECON
 
 static GTimeZone *zone_of(const SkepRow *row) {
     return row->call->environment->time_zone;
+}
+
+static void *compile_pattern(const char *text, size_t length, GError **error) {
+    return skep_date_pattern_new(text, length, error);
+}
+
+static const SkepDatePattern *pattern_of(SkepRow *row, const SkepValue *text) {
+    static const SkepCompiler compiler = {compile_pattern, (GDestroyNotify)skep_date_pattern_free};
+    return skep_compiled(row->call, text, &compiler, &row->error);
+}
+
+static bool return_formatted(SkepRow *row, const SkepValue *pattern_text, SkepInt128 nanos, GTimeZone *zone) {
+    const SkepDatePattern *pattern = pattern_of(row, pattern_text);
+    char *start = pattern ? skep_row_room(row, skep_date_pattern_bytes(pattern)) : NULL;
+    char *end = start ? skep_date_pattern_format(pattern, nanos, zone, start) : NULL;
+    return end && skep_return_space(row, end - start);
 }
 
 /* Parts of dates */
@@ -185,8 +201,8 @@ static const SkepVector *run_subtract_days(const SkepCall *call, GError **error 
 
 /* Several of Hive's date functions are older than its DATE type, and return text. */
 static bool return_date_text(SkepRow *row, int32_t days) {
-    char text[SKEP_VALUE_TEXT_BYTES];
-    return skep_return_copy(row, text, skep_format_date(text, days));
+    char *text = skep_row_room(row, SKEP_VALUE_TEXT_BYTES);
+    return text && skep_return_space(row, skep_format_date(text, days));
 }
 
 static int32_t end_of_month(int32_t days) {
@@ -206,15 +222,14 @@ SKEP_ROW_FUNCTION(add_months) {
         moment.days = end_of_month(moment.days);
     if (row->call->n_args == 2)
         return return_date_text(row, moment.days);
-    return skep_date_pattern_format(&row->args[2], skep_timestamp(moment), NULL, row->text) &&
-           skep_return_text(row);
+    return return_formatted(row, &row->args[2], skep_timestamp(moment), NULL);
 }
 
 SKEP_ROW_FUNCTION(next_day) {
     const SkepValue *name = &row->args[1];
     int32_t days = (int32_t)row->args[0].integer;
     for (int32_t weekday = 0; weekday < 7; weekday++) {
-        const char *full = skep_weekday_name(weekday);
+        const char *full = skep_weekday_names[weekday];
         if ((name->length == 2 || name->length == 3 || name->length == strlen(full)) &&
             g_ascii_strncasecmp(name->bytes, full, name->length) == 0)
             return return_date_text(row,
@@ -324,21 +339,17 @@ FLOOR_FUNCTION(second, SECOND)
 
 /* Patterns, the epoch and zones */
 
-static bool return_formatted(SkepRow *row, SkepInt128 nanos) {
-    static const char usual[] = "yyyy-MM-dd HH:mm:ss";
-    SkepValue pattern =
-        row->call->n_args > 1 ? row->args[1] : (SkepValue){.bytes = usual, .length = sizeof usual - 1};
-    return skep_date_pattern_format(&pattern, nanos, zone_of(row), row->text) && skep_return_text(row);
-}
-
 SKEP_ROW_FUNCTION(date_format) {
-    return return_formatted(row, row->args[0].integer);
+    return return_formatted(row, &row->args[1], row->args[0].integer, zone_of(row));
 }
 
 SKEP_ROW_FUNCTION(from_unixtime) {
+    static const char usual_text[] = "yyyy-MM-dd HH:mm:ss";
+    static const SkepValue usual = {.bytes = usual_text, .length = sizeof usual_text - 1};
     SkepInt128 seconds = row->args[0].integer;
     return skep_magnitude(seconds) < MAX_SECONDS &&
-           return_formatted(row, skep_utc_to_local(zone_of(row), seconds * SKEP_NANOS_PER_SECOND));
+           return_formatted(row, row->call->n_args > 1 ? &row->args[1] : &usual,
+                            skep_utc_to_local(zone_of(row), seconds * SKEP_NANOS_PER_SECOND), zone_of(row));
 }
 
 static bool resolve_unix_timestamp(SkepSignature *signature, GError **error) {
@@ -355,19 +366,19 @@ static SkepInt128 statement_start(const SkepRow *row) {
     return (SkepInt128)row->call->environment->start_micros * 1000;
 }
 
+static bool read_instant(SkepRow *row, SkepInt128 *nanos) {
+    const SkepValue *text = &row->args[0];
+    if (row->call->n_args == 1)
+        return memchr(text->bytes, ':', text->length) &&
+               skep_parse_timestamp_local(text->bytes, text->length, zone_of(row), nanos);
+    const SkepDatePattern *pattern = pattern_of(row, &row->args[1]);
+    return pattern && skep_date_pattern_parse(pattern, text->bytes, text->length, zone_of(row), nanos);
+}
+
 SKEP_ROW_FUNCTION(unix_timestamp) {
-    const SkepValue *args = row->args;
-    SkepInt128 nanos;
-    int64_t seconds;
-    if (row->call->n_args == 0)
-        nanos = statement_start(row);
-    else if (!skep_type_is_text(row->call->arg_types[0]))
-        nanos = args[0].integer;
-    else if (row->call->n_args == 2)
-        return skep_date_pattern_parse(&args[1], &args[0], zone_of(row), &seconds) &&
-               skep_return_integer(row, seconds);
-    else if (!memchr(args[0].bytes, ':', args[0].length) ||
-             !skep_parse_timestamp_local(args[0].bytes, args[0].length, zone_of(row), &nanos))
+    bool has_argument = row->call->n_args > 0;
+    SkepInt128 nanos = has_argument ? row->args[0].integer : statement_start(row);
+    if (has_argument && skep_type_is_text(row->call->arg_types[0]) && !read_instant(row, &nanos))
         return false;
     return skep_return_integer(row, skep_timestamp_seconds(nanos));
 }
@@ -465,7 +476,7 @@ const SkepFunction skep_date_functions[] = {
      .usage = "datediff(date end, date start) -> int",
      .summary = "The days from start to end.",
      .example = "datediff('2024-03-01', '2024-02-01')", .result = "29"},
-    {.name = "add_months", .flags = SKEP_STRICT, .run = run_add_months,
+    {.name = "add_months", .flags = SKEP_CHECKS_PARAMETERS, .run = run_add_months,
      .usage = "add_months(timestamp start, int months[, string pattern]) -> string",
      .summary = "The date so many months later. The last day of a month stays the last.",
      .example = "add_months('2024-02-29', 1)", .result = "2024-03-31"},
@@ -504,15 +515,15 @@ const SkepFunction skep_date_functions[] = {
     {.name = "to_epoch_milli", .flags = SKEP_STRICT, .resolve = resolve_epoch_milli, .run = run_to_epoch_milli,
      .usage = "to_epoch_milli(timestamp t) -> bigint", .summary = "The milliseconds since 1970.",
      .example = "to_epoch_milli(TIMESTAMP '1970-01-01 00:00:01.5')", .result = "1500"},
-    {.name = "date_format", .flags = SKEP_STRICT, .run = run_date_format,
+    {.name = "date_format", .flags = SKEP_CHECKS_PARAMETERS, .run = run_date_format,
      .usage = "date_format(timestamp t, string pattern) -> string",
      .summary = "Writes a time by a pattern of Java's DateTimeFormatter. NULL if the pattern is invalid.",
      .example = "date_format('2024-05-17', 'EEE d MMM yyyy')", .result = "Fri 17 May 2024"},
-    {.name = "from_unixtime", .flags = SKEP_STRICT, .run = run_from_unixtime,
+    {.name = "from_unixtime", .flags = SKEP_CHECKS_PARAMETERS, .run = run_from_unixtime,
      .usage = "from_unixtime(bigint seconds[, string pattern]) -> string",
      .summary = "Writes seconds since 1970 as a time in the session's zone.",
      .example = "from_unixtime(1715940672, 'yyyy-MM')", .result = "2024-05"},
-    {.name = "unix_timestamp", .flags = SKEP_STRICT, .resolve = resolve_unix_timestamp,
+    {.name = "unix_timestamp", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_unix_timestamp,
      .run = run_unix_timestamp,
      .usage = "unix_timestamp([time t[, string pattern]]) -> bigint",
      .summary = "The seconds since 1970 of a time in the session's zone, by default the statement's start.",

@@ -1,4 +1,5 @@
-/* Regular expressions, by PCRE2, whose syntax is Java's once a few spellings are changed. */
+/* Regular expressions, in Java's syntax, by PCRE2. */
+#include "exec/functions/java_regexp.h"
 #include "exec/functions/scalar.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -24,67 +25,9 @@ static void free_regexp(void *data) {
     g_free(regexp);
 }
 
-/* Rewrites the escape at `at`, and returns where it ends. */
-static const char *translate_escape(GString *out, const char *at, bool is_in_class) {
-    static const char *const posix_classes[] = {"Lower", "Upper",  "ASCII", "Alpha", "Digit",
-                                                "Alnum", "Punct",  "Graph", "Print", "Blank",
-                                                "Cntrl", "XDigit", "Space"};
-    const char *end = at + (at[1] ? 2 : 1);
-    if (at[1] == 'u' && strspn(end, G_CSET_DIGITS "abcdefABCDEF") >= 4) {
-        g_string_append_printf(out, "\\x{%.4s}", end);
-        return end + 4;
-    }
-    if (at[1] == 'Q') {
-        const char *close = strstr(end, "\\E");
-        end = close ? close + 2 : end + strlen(end);
-    } else if (g_ascii_tolower(at[1]) == 'p' && *end == '{') {
-        const char *name = end + 1;
-        size_t length = strcspn(name, "}");
-        end = name + length + (name[length] != 0);
-        for (size_t i = 0; i < G_N_ELEMENTS(posix_classes); i++)
-            if (length == strlen(posix_classes[i]) && memcmp(name, posix_classes[i], length) == 0) {
-                g_autofree char *lower = g_ascii_strdown(name, (gssize)length);
-                g_string_append_printf(out, is_in_class ? "[:%s%s:]" : "[[:%s%s:]]", at[1] == 'P' ? "^" : "",
-                                       lower);
-                return end;
-            }
-    }
-    g_string_append_len(out, at, end - at);
-    return end;
-}
-
-/* Java's spelling to PCRE2's. False for a character class inside another, which PCRE2 would misread. */
-static bool translate(GString *out, const char *at, const char *end) {
-    const char *class_start = NULL;
-    while (at < end) {
-        if (*at == '\\') {
-            bool is_set = at[1] && strchr("dDsSwWpP", at[1]);
-            at = translate_escape(out, at, class_start != NULL);
-            if (class_start && is_set && *at == '-') /* not a range */
-                g_string_append_c(out, '\\');
-            continue;
-        }
-        if (class_start && (*at == '[' || (at[0] == '&' && at[1] == '&')))
-            return false;
-        if (*at == '[')
-            class_start = at + 1 + (at[1] == '^');
-        else if (*at == ']' && at != class_start)
-            class_start = NULL;
-        g_string_append_c(out, *at++);
-    }
-    return true;
-}
-
 static void *compile_regexp(const char *text, size_t length, GError **error) {
     int shown_bytes = (int)skep_utf8_prefix_bytes(text, length, 200), status;
-    g_autoptr(GString) java = g_string_new_len(text, (gssize)length);
-    g_autoptr(GString) pattern = g_string_new("(*ANYCRLF)");
-    if (!translate(pattern, java->str, java->str + length)) {
-        skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                       "Unions and intersections of character classes are not supported, as in '%.*s'",
-                       shown_bytes, text);
-        return NULL;
-    }
+    g_autoptr(GString) pattern = skep_regexp_from_java(text, length);
     PCRE2_SIZE offset;
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len,

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 static const SkepFunction *const families[] = {
-    skep_arithmetic_functions,  skep_math_functions,      skep_rounding_functions, skep_string_functions,
-    skep_like_functions,        skep_regexp_functions,    skep_date_functions,     skep_json_functions,
-    skep_url_functions,         skep_mask_functions,      skep_hash_functions,     skep_xpath_functions,
-    skep_number_text_functions, skep_encoding_functions,  skep_session_functions,  skep_nested_functions,
-    skep_array_functions,       skep_splitting_functions, skep_json_read_functions};
+    skep_arithmetic_functions, skep_math_functions,        skep_rounding_functions,
+    skep_string_functions,     skep_like_functions,        skep_regexp_functions,
+    skep_date_functions,       skep_cast_format_functions, skep_json_functions,
+    skep_url_functions,        skep_mask_functions,        skep_hash_functions,
+    skep_xpath_functions,      skep_number_text_functions, skep_encoding_functions,
+    skep_session_functions,    skep_nested_functions,      skep_array_functions,
+    skep_splitting_functions,  skep_json_read_functions};
 
 static const struct {
     const char *name, *of;

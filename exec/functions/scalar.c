@@ -97,21 +97,13 @@ bool skep_check_length(SkepRow *row, uint64_t length) {
     return true;
 }
 
-char *skep_return_space(SkepRow *row, uint64_t length) {
-    if (!row->space || length > row->space_bytes) {
-        if (!skep_check_length(row, length))
-            return NULL;
-        row->space_bytes = MAX(length, MIN((size_t)row->call->n_rows * 32, SPACE_BLOCK_BYTES));
-        row->space = skep_arena_buffer(row->call->arena, row->space_bytes);
-        row->made_bytes += row->space_bytes;
-    }
-    char *bytes = row->space;
-    if (length > SKEP_STRING_INLINE_BYTES) { /* shorter ones are copied into the vector */
-        row->space += length;
-        row->space_bytes -= length;
-    }
-    skep_return_slice(row, bytes, length);
-    return bytes;
+bool skep_row_grow(SkepRow *row, uint64_t length) {
+    if (!skep_check_length(row, length))
+        return false;
+    row->space_bytes = MAX(length, MIN((size_t)row->call->n_rows * 32, SPACE_BLOCK_BYTES));
+    row->space = skep_arena_buffer(row->call->arena, row->space_bytes);
+    row->made_bytes += row->space_bytes;
+    return true;
 }
 
 bool skep_return_copy(SkepRow *row, const void *bytes, size_t length) {

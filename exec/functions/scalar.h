@@ -18,8 +18,9 @@
 
 extern const SkepFunction skep_arithmetic_functions[], skep_math_functions[], skep_rounding_functions[],
     skep_string_functions[], skep_like_functions[], skep_regexp_functions[], skep_date_functions[],
-    skep_json_functions[], skep_url_functions[], skep_mask_functions[], skep_hash_functions[],
-    skep_xpath_functions[], skep_number_text_functions[], skep_encoding_functions[], skep_session_functions[];
+    skep_cast_format_functions[], skep_json_functions[], skep_url_functions[], skep_mask_functions[],
+    skep_hash_functions[], skep_xpath_functions[], skep_number_text_functions[], skep_encoding_functions[],
+    skep_session_functions[];
 extern const SkepFunction skep_nested_functions[], skep_array_functions[], skep_splitting_functions[],
     skep_json_read_functions[];
 
@@ -105,8 +106,24 @@ SKEP_INLINE bool skep_return_slice(SkepRow *row, const char *bytes, size_t lengt
 
 /* Fails if a string of this length is past the limit. */
 bool skep_check_length(SkepRow *row, uint64_t length);
-/* Makes the result a string of `length` bytes, and returns them to be filled; NULL if it fails. */
-char *skep_return_space(SkepRow *row, uint64_t length);
+bool skep_row_grow(SkepRow *row, uint64_t length);
+
+/* Where the result's bytes will go, with room for `length`; NULL if it fails. */
+SKEP_INLINE char *skep_row_room(SkepRow *row, uint64_t length) {
+    return (row->space && length <= row->space_bytes) || skep_row_grow(row, length) ? row->space : NULL;
+}
+
+/* Makes the result the first `length` bytes of that room, and returns them; NULL if it fails. */
+SKEP_INLINE char *skep_return_space(SkepRow *row, uint64_t length) {
+    char *bytes = skep_row_room(row, length);
+    if (bytes && length > SKEP_STRING_INLINE_BYTES) { /* shorter ones are copied into the vector */
+        row->space += length;
+        row->space_bytes -= length;
+    }
+    skep_return_slice(row, bytes, length);
+    return bytes;
+}
+
 bool skep_return_copy(SkepRow *row, const void *bytes, size_t length);
 /* A copy of `row->text`. */
 bool skep_return_text(SkepRow *row);

@@ -197,7 +197,11 @@ static const SkepAstExpr *cast_expr(SkepParser *parser, SkepPos pos) {
     SkepAstExpr *expr = add(parser, new_expr(parser, SKEP_AST_CAST, pos), skep_grammar_expr(parser));
     expect(parser, "as");
     expr->type = skep_grammar_type(parser);
-    skep_grammar_refuse(parser, "CAST with", "format");
+    if (take(parser, "format")) {
+        SkepAstExpr *formatted = add(parser, call(parser, "cast_format", pos), expr->args.items[0]);
+        expr->args.items[0] = literal(parser, pos, skep_type(SKEP_TYPE_VOID), "null");
+        expr = add(parser, add(parser, formatted, skep_grammar_expr(parser)), expr);
+    }
     expect(parser, ")");
     return expr;
 }

@@ -16,4 +16,5 @@ EXAMPLES = sorted(
 @pytest.mark.parametrize(("example", "result"), EXAMPLES)
 def test_example(server, example, result):
     with server.session([]) as session:
-        assert session.value(f"SELECT {example}") == (None if result == "NULL" else result)
+        rows = session.execute(f"SELECT {example}").rows
+    assert "; ".join(", ".join("NULL" if cell is None else cell for cell in row) for row in rows) == result
