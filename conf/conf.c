@@ -237,3 +237,8 @@ char *skep_conf_substitute(const SkepConf *conf, const char *text, GError **erro
                    MAX_SUBSTITUTION_DEPTH);
     return NULL;
 }
+
+bool skep_conf_is_strict(const SkepConf *conf, const char *key) {
+    const char *mode = skep_conf_text(conf, "hive.mapred.mode");
+    return mode && *mode ? g_ascii_strcasecmp(mode, "strict") == 0 : skep_conf_bool(conf, key);
+}

@@ -70,6 +70,9 @@ int64_t skep_conf_millis(const SkepConf *conf, const char *key);
 const char *skep_conf_choice(const SkepConf *conf, const char *key);   /* in lower case */
 GTimeZone *skep_conf_time_zone(const SkepConf *conf, const char *key); /* borrowed */
 
+/* Whether a hive.strict.checks.* key is in force, which hive.mapred.mode decides if it is set. */
+bool skep_conf_is_strict(const SkepConf *conf, const char *key);
+
 /* What a session may see of `name`, written as for skep_conf_set(); NULL if it is undefined or secret. */
 const char *skep_conf_show(const SkepConf *conf, const char *name);
 /* Sorted "name=value" lines, without secrets: all that was set, and for SET -v the defaults too. */

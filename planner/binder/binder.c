@@ -322,6 +322,11 @@ static void bind_clause(SkepBinder *binder, const SkepStatement *insert, SkepBou
     GError *refusal = NULL;
     if (!skep_table_check_writable(bound->table, &refusal))
         skep_binder_adopt(binder, refusal, insert->table.name.pos);
+    if (bound->table->kind == SKEP_TABLE_EXTERNAL &&
+        !skep_conf_bool(binder->context->conf, "hive.insert.into.external.tables"))
+        skep_binder_fail(
+            binder, SKEP_ERROR_EXTERNAL_TARGET, insert->table.name.pos,
+            "Inserting into an external table is not allowed, by hive.insert.into.external.tables");
     bind_static_keys(binder, insert->partition, bound);
     check_dynamic_keys(binder, insert, bound);
     bound->rows = bind_rows(binder, insert, bound);

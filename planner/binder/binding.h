@@ -13,6 +13,7 @@ enum {
     SKEP_ERROR_BAD_NUMBER = 10029,
     SKEP_ERROR_NOT_A_STRUCT = 10042,
     SKEP_ERROR_NO_BUCKET_KEYS = 10060,
+    SKEP_ERROR_EXTERNAL_TARGET = 10071,
     SKEP_ERROR_ALIAS_REPEATED = 10074,
     SKEP_ERROR_TABLE_FUNCTION_GROUPED = 10077,
     SKEP_ERROR_MISPLACED_TABLE_FUNCTION = 10081,
@@ -169,6 +170,8 @@ typedef struct SkepGroups SkepGroups;
 /* The window calls of one SELECT. */
 typedef struct {
     const SkepAstSelect *select;
+    SkepScope earlier_names; /* the select list so far */
+    const SkepExpr *const *earlier_items;
     const SkepAstWindow *enclosing; /* of the call whose arguments are being bound */
     uint32_t n_layers;
     struct SkepWindowLayer {
@@ -276,6 +279,15 @@ const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunct
 /* Binds the arguments. The result has no type after an error. */
 SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggregateFunction *function,
                                              const SkepAstExpr *ast);
+/* The number, negated if the call is WITHIN GROUP in descending order. */
+const SkepExpr *skep_binder_mirror(SkepBinder *binder, const SkepAstExpr *call, const SkepExpr *number);
+/* Where an aggregate's arguments are bound. */
+static inline SkepBlock aggregate_block(const SkepBlock *block) {
+    return (SkepBlock){.binder = block->binder, .outer = block->outer, .scope = block->scope};
+}
+/* Has the block compute a call whose argument was bound `inside`, and gives the result's column. */
+const SkepExpr *skep_binder_add_aggregate(SkepBlock *block, SkepBlock *inside, SkepAggregateCall call,
+                                          const SkepAstExpr *ast);
 /* grouping(), or with no arguments GROUPING__ID. */
 const SkepExpr *skep_binder_grouping(SkepBlock *block, const SkepAstExpr *ast);
 /* Aggregates `input`, and restates the block's waiting subqueries over the result. */
@@ -314,6 +326,16 @@ SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const Ske
                                   SkepExprList args, SkepNames names);
 SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
                                    SkepExprList args);
+
+/* hypothetical.c */
+
+const SkepExpr *skep_binder_hypothetical(SkepBlock *block, SkepWindowKind kind, const SkepAstExpr *ast);
+
+/* strict.c */
+
+void skep_binder_check_order(SkepBinder *binder, const SkepAstQuery *query);
+void skep_binder_check_comparison(SkepBinder *binder, const SkepType *a, const SkepType *b, SkepPos pos);
+void skep_binder_check_products(SkepBinder *binder, const SkepPlan *from, SkepExprList where, SkepPos pos);
 
 /* hint.c */
 

@@ -143,6 +143,10 @@ static const SkepExpr *is_false_form(SkepBinder *binder, SkepExprList args, Skep
 /* In Hive one NULL pattern makes the answer NULL, whatever the others say. */
 static const SkepExpr *like_each(SkepBinder *binder, SkepExprKind and_or, SkepExprList args, SkepPos pos) {
     SkepExprList tests = {0};
+    const SkepType *type = args.items[0]->type;
+    if (!skep_type_is_text(type) && type->kind != SKEP_TYPE_VOID)
+        skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
+                         "Argument type mismatch: LIKE ANY and LIKE ALL take text, not %s", type->name);
     for (uint32_t i = 1; i < args.n; i++) {
         const SkepExpr *pattern = args.items[i];
         if (pattern->kind == SKEP_EXPR_CONSTANT && pattern->value.is_null)
@@ -255,13 +259,14 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         binder->context->macros ? g_hash_table_lookup(binder->context->macros, name) : NULL;
     if (macro && macro->body && !ast->window && !ast->distinct)
         return expand_macro(binder, macro, ast, skep_binder_arguments(block, ast));
-    if (ast->within_group && skep_window_function_find(name))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, ast->pos, "%s WITHIN GROUP is not supported", name);
-    if (ast->window || skep_window_function_find(name))
-        return skep_binder_window_call(block, ast);
+    const SkepWindowFunction *ranking = skep_window_function_find(name);
+    if (ranking && ast->within_group.n_keys)
+        return skep_binder_hypothetical(block, ranking->kind, ast);
+    if (ranking || ast->window)
+        return skep_binder_mirror(binder, ast, skep_binder_window_call(block, ast));
     const SkepAggregateFunction *aggregate = skep_aggregate_find(name);
     if (aggregate)
-        return skep_binder_aggregate(block, aggregate, ast);
+        return skep_binder_mirror(binder, ast, skep_binder_aggregate(block, aggregate, ast));
     if (strcmp(name, "grouping") == 0 && skep_binder_check_count(binder, name, ast->args.n, 1, 63, ast->pos))
         return skep_binder_grouping(block, ast);
     const struct Form *form = NULL;
@@ -269,7 +274,7 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         form = strcmp(name, forms[i].name) == 0 ? &forms[i] : NULL;
     if (!form && !skep_function_find(name))
         skep_binder_no_such_function(binder, name, ast->pos);
-    if (ast->distinct || ast->within_group || ast->ignores_nulls)
+    if (ast->distinct || ast->within_group.n_keys || ast->ignores_nulls)
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
                          "%s is not an aggregate, and takes only plain arguments", name);
     SkepExprList args = skep_binder_arguments(block, ast);

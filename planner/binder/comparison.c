@@ -62,6 +62,7 @@ static const SkepExpr *comparable_form(SkepBinder *binder, const SkepExpr *expr,
 
 static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr **left,
                             const SkepExpr **right, SkepPos pos) {
+    skep_binder_check_comparison(binder, (*left)->type, (*right)->type, pos);
     if ((*right)->kind == SKEP_EXPR_CONSTANT && (*left)->type->kind != SKEP_TYPE_VOID)
         *right = narrow(binder, *right, (*left)->type);
     if ((*left)->kind == SKEP_EXPR_CONSTANT && (*right)->type->kind != SKEP_TYPE_VOID)

@@ -215,21 +215,29 @@ static const SkepExpr *add_call(SkepGroups *groups, SkepAggregateCall call) {
     return result;
 }
 
-/* f(fraction) WITHIN GROUP (ORDER BY x) is f(x, fraction), and counts from the other end if descending. */
+const SkepExpr *skep_binder_mirror(SkepBinder *binder, const SkepAstExpr *call, const SkepExpr *number) {
+    if (!call->within_group.n_keys || !call->within_group.keys[0].descending)
+        return number;
+    if (skep_type_is_nested(number->type))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos,
+                         "Several percentiles WITHIN GROUP in descending order are not supported");
+    return skep_binder_apply(binder, "-", EXPR_LIST(skep_binder_integer(binder, SKEP_TYPE_BIGINT, 0), number),
+                             call->pos);
+}
+
+/* f(fraction) WITHIN GROUP (ORDER BY x) is f(x, fraction). Descending, it is -f(-x, fraction). */
 static SkepExprList ordered_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     SkepExprList args = {0};
-    if (!g_str_has_prefix(ast->name.text, "percentile_") || ast->args.n != 1) {
+    if (!g_str_has_prefix(ast->name.text, "percentile_") || ast->args.n != 1 ||
+        ast->within_group.n_keys != 1) {
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
-                         "WITHIN GROUP is for percentile_cont and percentile_disc, with one argument");
+                         "WITHIN GROUP is for ranks, and for percentiles with one argument and one key");
         return args;
     }
-    add_expr(binder, &args, skep_binder_expr(block, ast->within_group->expr));
-    const SkepExpr *fraction = skep_binder_expr(block, ast->args.items[0]);
-    if (ast->within_group->descending)
-        fraction = skep_binder_apply(
-            binder, "-", EXPR_LIST(skep_binder_integer(binder, SKEP_TYPE_INT, 1), fraction), ast->pos);
-    add_expr(binder, &args, fraction);
+    add_expr(binder, &args,
+             skep_binder_mirror(binder, ast, skep_binder_expr(block, ast->within_group.keys[0].expr)));
+    add_expr(binder, &args, skep_binder_expr(block, ast->args.items[0]));
     return args;
 }
 
@@ -239,7 +247,8 @@ static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
         return (SkepExprList){0};
     if (!skep_binder_check_count(block->binder, ast->name.text, ast->args.n, 1, UINT32_MAX, ast->pos))
         return (SkepExprList){0};
-    SkepExprList args = ast->within_group ? ordered_arguments(block, ast) : skep_binder_arguments(block, ast);
+    SkepExprList args =
+        ast->within_group.n_keys ? ordered_arguments(block, ast) : skep_binder_arguments(block, ast);
     if (is_count && ast->distinct && args.n > 1) {
         args.items[0] = row_as_text(block->binder, args, ast->pos);
         args.n = 1;
@@ -270,28 +279,33 @@ static uint32_t references_from(const SkepBlock *block) {
     return block ? block->n_references : 0;
 }
 
-const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunction *function,
-                                      const SkepAstExpr *ast) {
+const SkepExpr *skep_binder_add_aggregate(SkepBlock *block, SkepBlock *inside, SkepAggregateCall call,
+                                          const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
-    SkepBlock inside = {.binder = binder, .outer = block->outer, .scope = block->scope};
-    uint32_t n_outer_references = references_from(block->outer);
-    SkepAggregateCall call = skep_binder_aggregate_call(&inside, function, ast);
-    block->scope = inside.scope;
-    /* An aggregate of nothing but the enclosing query's columns belongs to that query. */
-    bool is_outer =
-        !inside.n_references && !inside.subqueries.n && references_from(block->outer) > n_outer_references;
-    SkepGroups *groups = is_outer && block->outer && block->outer->groups && !block->groups
-                             ? block->outer->groups
-                             : block->groups;
+    SkepGroups *groups = block->groups;
     if (!groups)
         skep_binder_fail(binder, SKEP_ERROR_MISPLACED_AGGREGATE, ast->pos,
                          "Not yet supported place for UDAF '%s'", ast->name.spelling);
     if (!groups || binder->error)
         return no_expr(binder);
-    for (uint32_t i = 0; i < inside.subqueries.n; i++)
+    for (uint32_t i = 0; i < inside->subqueries.n; i++)
         skep_arena_append(binder->arena, groups->subqueries.items, groups->subqueries.n,
-                          inside.subqueries.items[i]);
+                          inside->subqueries.items[i]);
+    inside->subqueries = (SkepSubqueries){0};
     return add_call(groups, call);
+}
+
+const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunction *function,
+                                      const SkepAstExpr *ast) {
+    SkepBlock inside = aggregate_block(block);
+    uint32_t n_outer_references = references_from(block->outer);
+    SkepAggregateCall call = skep_binder_aggregate_call(&inside, function, ast);
+    block->scope = inside.scope;
+    /* In a subquery's WHERE, an aggregate of nothing but the enclosing query's columns belongs to that query.
+     */
+    bool is_outer = !block->groups && block->outer && !inside.n_references && !inside.subqueries.n &&
+                    references_from(block->outer) > n_outer_references;
+    return skep_binder_add_aggregate(is_outer ? block->outer : block, &inside, call, ast);
 }
 
 /* The plan */

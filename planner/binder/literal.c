@@ -71,10 +71,13 @@ const SkepExpr *skep_binder_literal(SkepBinder *binder, const SkepAstExpr *ast) 
                            : type->kind == SKEP_TYPE_DECIMAL
                                ? skep_binder_decimal(binder, ast->text, ast->length)
                                : parsed(binder, ast->text, ast->length, type);
-    if (expr)
-        return expr;
-    if (type && type->kind == SKEP_TYPE_DECIMAL)
-        return skep_expr_null(binder->arena, skep_type_decimal(1, 0));
+    /* With BD, too many digits are a mistake, and too large an exponent gives NULL. */
+    bool is_decimal = type && type->kind == SKEP_TYPE_DECIMAL;
+    bool is_too_long =
+        is_decimal && strcspn(ast->text, "eE") - strspn(ast->text, "0") - (strchr(ast->text, '.') != NULL) >
+                          SKEP_MAX_PRECISION;
+    if (!is_too_long && (expr || is_decimal))
+        return expr ? expr : skep_expr_null(binder->arena, skep_type_decimal(1, 0));
     if (!type || skep_type_is_numeric(type))
         skep_binder_fail(binder, SKEP_ERROR_BAD_NUMBER, ast->pos, "Invalid numerical constant '%s'",
                          ast->text);

@@ -160,6 +160,7 @@ SkepRelation skep_binder_query(SkepBinder *binder, SkepBlock *outer, const SkepA
     if (binder->depth == SKEP_MAX_CHAIN)
         skep_binder_fail(binder, SKEP_ERROR_LIMIT, query->pos,
                          "Queries build on one another more than %d deep", SKEP_MAX_CHAIN);
+    skep_binder_check_order(binder, query);
     if (!skep_binder_spend(binder, 1))
         return skep_binder_no_relation(binder);
     SkepCteScope *ctes = binder->ctes;

@@ -34,6 +34,8 @@ static Items select_list(SkepBlock *block, const SkepAstSelect *select) {
     Items items = {0};
     for (uint32_t i = 0; i < select->n_items; i++) {
         const SkepAstSelectItem *item = &select->items[i];
+        block->windows->earlier_names = (SkepScope){.n_columns = items.n_names, .columns = items.names};
+        block->windows->earlier_items = items.exprs.items;
         if (item->aliases.n)
             skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, item->aliases.items[0].pos,
                              "Only a table function takes a list of aliases");
@@ -233,6 +235,7 @@ SkepRelation skep_binder_select(SkepBinder *binder, SkepBlock *outer, const Skep
     SkepRelation input = skep_binder_from(binder, outer, select);
     SkepBlock block = new_block(binder, outer, &input);
     SkepExprList where = skep_binder_conjuncts(&block, select->where);
+    skep_binder_check_products(binder, input.plan, where, query->pos);
     SkepPlan *plan = skep_binder_join_subqueries(binder, input.plan, block.subqueries, where, values);
     block.subqueries = (SkepSubqueries){0};
 

@@ -77,13 +77,24 @@ static bool are_same_call(const SkepWindowCall *a, const SkepWindowCall *b) {
            a->n_args == b->n_args && are_equal(a->n_args, a->args, b->args);
 }
 
+static bool reads_layer(const SkepWindow *keys, const SkepWindowCall *call,
+                        const struct SkepWindowLayer *layer) {
+    bool reads = false;
+    for (uint32_t i = 0; i < keys->n_partition_keys; i++)
+        reads |= skep_binder_reads(keys->partition_keys[i], layer->results);
+    for (uint32_t i = 0; i < keys->n_order_keys; i++)
+        reads |= skep_binder_reads(keys->order_keys[i].expr, layer->results);
+    for (uint32_t i = 0; i < call->n_args; i++)
+        reads |= skep_binder_reads(call->args[i], layer->results);
+    return reads;
+}
+
 /* A call that reads others' results goes in a layer above theirs. */
 static const SkepExpr *add_call(SkepBinder *binder, SkepWindows *windows, SkepWindow keys,
                                 SkepWindowCall call, const SkepType *type, const char *name) {
-    uint32_t first = 0;
-    for (uint32_t i = 0; i < windows->n_layers; i++)
-        for (uint32_t k = 0; k < call.n_args; k++)
-            first = skep_binder_reads(call.args[k], windows->layers[i].results) ? i + 1 : first;
+    uint32_t first = windows->n_layers;
+    while (first > 0 && !reads_layer(&keys, &call, &windows->layers[first - 1]))
+        first--;
     while (first < windows->n_layers && !sort_alike(&windows->layers[first].window, &keys))
         first++;
     if (first == windows->n_layers)
@@ -106,6 +117,11 @@ static const SkepExpr *add_call(SkepBinder *binder, SkepWindows *windows, SkepWi
 static SkepWindow bind_keys(SkepBlock *block, const SkepAstOrder *order) {
     SkepBinder *binder = block->binder;
     SkepWindows *windows = g_steal_pointer(&block->windows);
+    /* In Hive, HAVING makes the select list's names known to windows too. */
+    SkepBlock saved = *block;
+    block->aliases = windows->earlier_names;
+    block->aliased = windows->select->having ? windows->earlier_items : NULL;
+    block->prefers_aliases = false;
     SkepExprList partition = skep_binder_exprs(block, order->partition);
     SkepWindow window = {.n_partition_keys = partition.n, .partition_keys = partition.items};
     for (uint32_t i = 0; i < order->n_keys; i++)
@@ -113,6 +129,9 @@ static SkepWindow bind_keys(SkepBlock *block, const SkepAstOrder *order) {
             binder->arena, window.order_keys, window.n_order_keys,
             skep_binder_sort_key(binder, &order->keys[i], skep_binder_expr(block, order->keys[i].expr)));
     block->windows = windows;
+    block->aliases = saved.aliases;
+    block->aliased = saved.aliased;
+    block->prefers_aliases = saved.prefers_aliases;
     return window;
 }
 

@@ -99,6 +99,18 @@ static void adopt_listing(SkepOptimizer *optimizer, SkepScan *scan, const SkepLi
     }
 }
 
+static bool check_filter(const SkepOptimizer *optimizer, const SkepScan *scan, SkepExprList key_conjuncts,
+                         GError **error) {
+    static const char key[] = "hive.strict.checks.no.partition.filter";
+    if (!scan->table->n_partition_keys || key_conjuncts.n ||
+        !skep_conf_is_strict(optimizer->context->conf, key))
+        return true;
+    return skep_fail(error, SKEP_ERROR_NO_PARTITION_FILTER,
+                     "Queries against partitioned tables without a partition filter are disabled for safety "
+                     "reasons, by %s or hive.mapred.mode: %s",
+                     key, scan->name);
+}
+
 bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
     SkepPlanList scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN);
     if (scans.n == 0)
@@ -110,6 +122,8 @@ bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
         pruners[i] = (Pruner){.optimizer = optimizer, .scan = scans.items[i]};
         if (prunes)
             pruners[i].conjuncts = take_key_conjuncts(optimizer, scans.items[i]);
+        if (prunes && !check_filter(optimizer, &scans.items[i]->scan, pruners[i].conjuncts, error))
+            return false;
         listings[i] = (SkepListing){.table = scans.items[i]->scan.table,
                                     .prune = pruners[i].conjuncts.n ? prune : NULL,
                                     .prune_data = &pruners[i]};

@@ -102,7 +102,7 @@ struct SkepAstExpr {
     SkepAstComparison op;
     bool distinct, ignores_nulls; /* in a CALL, like the next two */
     const SkepAstWindow *window;
-    const SkepAstSortKey *within_group;
+    SkepAstOrder within_group;
     bool is_quoted; /* a NAME or FIELD in backticks */
     const SkepAstQuery *query;
 };
@@ -192,7 +192,7 @@ struct SkepAstQuery {
     const SkepAstQuery **operands;
     bool all;
     SkepAstOrder order;
-
+    bool is_order_total; /* ORDER BY, not SORT BY */
     bool has_limit;
     uint64_t offset, limit;
 };

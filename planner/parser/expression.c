@@ -273,11 +273,7 @@ static const SkepAstExpr *call_expr(SkepParser *parser) {
     expect(parser, ")");
     null_treatment(parser, expr);
     if (take(parser, "within group ( order by")) {
-        SkepAstOrder order = {0};
-        skep_grammar_sort_keys(parser, &order);
-        if (order.n_keys > 1)
-            skep_grammar_unsupported(parser, "WITHIN GROUP with several keys");
-        expr->within_group = order.keys;
+        skep_grammar_sort_keys(parser, &expr->within_group);
         expect(parser, ")");
     }
     if (take(parser, "over"))

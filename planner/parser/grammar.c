@@ -117,14 +117,12 @@ SkepTableName skep_grammar_table_name(SkepParser *parser) {
     SkepName first = skep_grammar_name(parser);
     if (take(parser, "."))
         return (SkepTableName){first, skep_grammar_any_word(parser)};
-    const char *dot = strchr(first.text, '.'), *spelled_dot = strchr(first.spelling, '.');
-    if (!dot || !spelled_dot)
-        return (SkepTableName){.name = first};
-    /* Older Hives read `db.table` as two names, and tools still write it. */
-    SkepName database = {
-        skep_arena_strndup(parser->arena, first.text, (size_t)(dot - first.text)),
-        skep_arena_strndup(parser->arena, first.spelling, (size_t)(spelled_dot - first.spelling)), first.pos};
-    return (SkepTableName){database, {dot + 1, spelled_dot + 1, first.pos}};
+    if (strchr(first.text, '.'))
+        skep_grammar_fail(
+            parser, SKEP_ERROR_SEMANTIC, first.pos,
+            "Table or database name may not contain dot(.) character '%s'; quote each name on its own",
+            first.spelling);
+    return (SkepTableName){.name = first};
 }
 
 const char *skep_grammar_string(SkepParser *parser, uint32_t *length) {

@@ -203,7 +203,8 @@ static SkepAstQuery *query_operand(SkepParser *parser, const SkepAstSource *from
 }
 
 static void trailing_clauses(SkepParser *parser, SkepAstQuery *query) {
-    if (take(parser, "order by")) {
+    query->is_order_total = take(parser, "order by");
+    if (query->is_order_total) {
         skep_grammar_sort_keys(parser, &query->order);
     } else if (!skep_grammar_cluster_by(parser, &query->order)) {
         if (take(parser, "distribute by"))

@@ -144,8 +144,9 @@ const SkepAstSource *skep_grammar_from(SkepParser *parser) {
         skep_grammar_check_chain(parser, n_joins);
         SkepAstSource *join = new_source(
             parser, (SkepAstSource){.kind = SKEP_SOURCE_JOIN, .pos = left->pos, .join = kind, .left = left});
+        bool is_comma = skep_grammar_match(parser->token - 1, ",");
         join->right = skep_grammar_lateral_views(parser, single_source(parser));
-        if (take(parser, "on"))
+        if (!is_comma && take(parser, "on"))
             join->on = skep_grammar_expr(parser);
         else if (take(parser, "using"))
             join->columns = skep_grammar_names(parser);
