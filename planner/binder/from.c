@@ -217,7 +217,10 @@ static void claim_alias(From *from, const SkepName *alias) {
 }
 
 static SkepPlan *sample_bucket(SkepBinder *binder, const SkepAstSource *source, const SkepRelation *rows) {
-    bool is_bucketed = rows->plan->kind == SKEP_PLAN_SCAN && rows->plan->scan.table->storage.n_buckets > 0;
+    const SkepTable *table = rows->plan->kind == SKEP_PLAN_SCAN ? rows->plan->scan.table : NULL;
+    bool is_bucketed = table && table->storage.n_buckets > 0;
+    const char *hash =
+        table && skep_properties_count(table->parameters, "bucketing_version") == 2 ? "murmur_hash" : "hash";
     if (!source->bucket_keys.n && is_bucketed)
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, source->pos,
                          "TABLESAMPLE of a table's own buckets is not supported");

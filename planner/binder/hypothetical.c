@@ -18,15 +18,15 @@ static const SkepExpr *comes_before(SkepBinder *binder, SkepSortKey key, const S
     return skep_binder_logic(binder, SKEP_EXPR_OR, EXPR_LIST(by_nulls, by_values));
 }
 
-/* For a row that comes before: its keys as text if they must be told apart, or else TRUE. For others, NULL.
- */
-static const SkepExpr *earlier_row(SkepBlock *block, const SkepAstExpr *ast, bool tells_apart) {
+/* NULL unless the row comes before (or for cume_dist, ties); then TRUE, or for dense_rank its keys. */
+static const SkepExpr *earlier_row(SkepBlock *block, const SkepAstExpr *ast, SkepWindowKind kind) {
     SkepBinder *binder = block->binder;
-    const SkepExpr *is_before = skep_expr_boolean(binder->arena, false);
+    const SkepExpr *is_before = skep_expr_boolean(binder->arena, kind == SKEP_WINDOW_CUME_DIST);
     SkepExprList keys = {0};
     for (uint32_t i = ast->args.n; i-- > 0;) {
         const SkepAstSortKey *written = &ast->within_group.keys[i];
         SkepSortKey key = skep_binder_sort_key(binder, written, skep_binder_expr(block, written->expr));
+        key.nulls_first ^= key.descending; /* Hive reverses the place of NULLs along with the order */
         const SkepExpr *value = skep_binder_expr(block, ast->args.items[i]);
         const SkepExpr *is_tie =
             skep_binder_compare(binder, SKEP_AST_NOT_DISTINCT, key.expr, value, ast->pos);
@@ -36,9 +36,10 @@ static const SkepExpr *earlier_row(SkepBlock *block, const SkepAstExpr *ast, boo
         add_expr(binder, &keys, key.expr);
     }
     const SkepExpr *row =
-        tells_apart ? skep_binder_convert(binder, skep_binder_apply(binder, "struct", keys, ast->pos),
-                                          skep_type(SKEP_TYPE_STRING))
-                    : skep_expr_boolean(binder->arena, true);
+        kind == SKEP_WINDOW_DENSE_RANK
+            ? skep_binder_convert(binder, skep_binder_apply(binder, "struct", keys, ast->pos),
+                                  skep_type(SKEP_TYPE_STRING))
+            : skep_expr_boolean(binder->arena, true);
     return skep_binder_choice(binder, SKEP_EXPR_CASE, EXPR_LIST(is_before, row, no_expr(binder)), ast->pos);
 }
 
@@ -70,13 +71,13 @@ const SkepExpr *skep_binder_hypothetical(SkepBlock *block, SkepWindowKind kind, 
     }
     SkepBlock inside = aggregate_block(block);
     bool is_dense = kind == SKEP_WINDOW_DENSE_RANK;
-    const SkepExpr *n_before = count(block, &inside, earlier_row(&inside, ast, is_dense), is_dense, ast);
+    const SkepExpr *n_before = count(block, &inside, earlier_row(&inside, ast, kind), is_dense, ast);
     if (!is_share)
         return plus_one(binder, n_before, ast->pos);
     const SkepExpr *n_rows = count(block, &inside, NULL, false, ast);
     if (kind == SKEP_WINDOW_PERCENT_RANK)
         return skep_binder_apply(binder, "/", EXPR_LIST(n_before, n_rows), ast->pos);
-    /* Hive does not count the row's peers here. */
+
     return skep_binder_apply(
         binder, "/", EXPR_LIST(plus_one(binder, n_before, ast->pos), plus_one(binder, n_rows, ast->pos)),
         ast->pos);

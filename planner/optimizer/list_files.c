@@ -5,6 +5,8 @@
 #include "planner/optimizer/passes.h"
 #include "storage/table/listing.h"
 
+enum { SKEP_ERROR_NO_PARTITION_FILTER = 10056 };
+
 typedef struct {
     SkepOptimizer *optimizer;
     const SkepPlan *scan;
