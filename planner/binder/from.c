@@ -228,8 +228,8 @@ static SkepPlan *sample_bucket(SkepBinder *binder, const SkepAstSource *source, 
         skep_binder_fail(binder, SKEP_ERROR_NO_BUCKET_KEYS, source->pos,
                          "Sampling expression needed for non-bucketed table %s", source->table.name.spelling);
     SkepBlock block = new_block(binder, NULL, rows);
-    const SkepExpr *bucket = skep_binder_bucket(
-        binder, "hash", skep_binder_exprs(&block, source->bucket_keys), source->n_buckets, source->pos);
+    const SkepExpr *bucket = skep_binder_bucket(binder, hash, skep_binder_exprs(&block, source->bucket_keys),
+                                                source->n_buckets, source->pos);
     const SkepExpr *wanted = skep_binder_integer(binder, SKEP_TYPE_INT, source->bucket - 1);
     g_autoptr(GHashTable) values = column_table_new();
     return skep_binder_join_subqueries(

@@ -150,8 +150,17 @@ def test_damaged_queries_fail_cleanly(session, seed):
     """Words are swapped for others of the query or for awkward ones, so that many still parse."""
     maker = Maker(seed)
     awkward = ["NULL", "*", "'x'", "1.5", "true", "count(*)", "(1, 2)", "grouping__id", "current_date", "a"]
+    awkward += ["rank() OVER (ORDER BY a)", "sum(b) OVER ()", "explode(array(a))", "array(a)[0]", "map(a, b)"]
+    awkward += [
+        "named_struct('f', a).f",
+        "rank(1) WITHIN GROUP (ORDER BY a)",
+        "input__file__name",
+        "corr(a, b)",
+    ]
     for _ in range(5 * QUERIES_PER_SEED):
-        ending = maker.pick("", " ORDER BY a + 1 , 2", " WITH ROLLUP", " LIMIT 1")
+        ending = maker.pick(
+            "", " ORDER BY a + 1 , 2", " WITH ROLLUP", " LIMIT 1", " QUALIFY row_number() OVER () = b"
+        )
         words = (maker.query([], 2, 2) + ending).replace("(", " ( ").replace(")", " ) ").split()
         columns = [at for at, word in enumerate(words) if "." in word]
         for at in maker.random.choices(columns or [0], k=maker.pick(1, 2)):
@@ -161,3 +170,19 @@ def test_damaged_queries_fail_cleanly(session, seed):
             session.execute(sql)
         except SqlError as error:
             assert error.state[:2] in ("42", "21", "0A"), f"{sql}\n{error}"
+
+
+@pytest.mark.usefixtures("oracle")
+@pytest.mark.parametrize(
+    ("sql", "nearest"),
+    [
+        ("SELECT * FROM nothing_hree", "nothing_here"),
+        ("SELECT totl FROM (SELECT a AS total FROM r) q", "total"),
+        ("SELECT q.totals FROM (SELECT a AS total FROM r) q", "total"),
+        ("SELECT coalese(a, b) FROM r", "coalesce"),
+        ("SELECT row_numbr() OVER () FROM r", "row_number"),
+    ],
+)
+def test_misspelt_names_get_the_nearest(session, sql, nearest):
+    with pytest.raises(SqlError, match=f"did you mean '{nearest}'"):
+        session.execute(sql)
