@@ -198,3 +198,21 @@ def test_other_encodings(session, tmp_path, encoding, word):
     assert path.read_bytes() == f"1|{word}\n\n".encode(encoding)
     with pytest.raises(SqlError, match=r"U\+0E01"):
         session.run("INSERT INTO t VALUES (1, 'ก')")
+
+
+def test_timestamp_formats_and_extended_booleans(session, tmp_path):
+    (tmp_path / "data").write_text(
+        "02/03/2020, 04:05|t\n1577836800123|0\n1577836800123.5|x\n2020-01-02 03:04:05|TRUE\nx\n"
+    )
+    properties = (
+        r"'timestamp.formats'='dd/MM/yyyy\\, HH:mm,millis', 'hive.lazysimple.extended_boolean_literal'='true'"
+    )
+    attach(session, tmp_path, "m timestamp, b boolean", properties=properties)
+    assert session.column("SELECT m FROM t") == [
+        "2020-03-02 04:05:00",
+        "2020-01-01 00:00:00.123",
+        "2020-01-01 00:00:00.123",
+        "2020-01-02 03:04:05",
+        None,
+    ]
+    assert session.column("SELECT b FROM t") == ["true", "false", None, "true", None]

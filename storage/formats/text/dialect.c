@@ -135,6 +135,7 @@ bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, 
         .last_takes_rest = parse_flag(layout, LAST_TAKES_REST, false),
         .has_base64 = parse_flag(layout, BASE64, true),
         .has_extended_booleans = parse_flag(layout, EXTENDED_BOOLEANS, false),
+        .timestamp_formats = skep_layout_property(layout, TIMESTAMP_FORMATS),
         .null_text = null_text ? null_text : "\\N",
     };
     dialect->null_length = strlen(dialect->null_text);
@@ -147,6 +148,5 @@ bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, 
            parse_count(layout, HEADER_LINES, &dialect->n_header_lines, error) &&
            parse_count(layout, FOOTER_LINES, &dialect->n_footer_lines, error) &&
            require_default(layout, LINE_END, "\n", "10", error) &&
-           require_default(layout, RECORD_END, "\n", "\r\n", error) &&
-           require_default(layout, TIMESTAMP_FORMATS, "", "", error);
+           require_default(layout, RECORD_END, "\n", "\r\n", error);
 }

@@ -15,6 +15,7 @@ typedef struct {
     char encoding[32];          /* as iconv names it; empty for UTF-8 */
     const char *null_text;      /* borrowed from the layout */
     size_t null_length;
+    const char *timestamp_formats; /* borrowed; NULL if there are none */
     uint32_t n_header_lines, n_footer_lines;
 } SkepTextDialect;
 

@@ -4,6 +4,7 @@
 
 #include "common/value_text.h"
 #include "storage/formats/bytes.h"
+#include "storage/formats/text/timestamps.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
@@ -76,16 +77,23 @@ SKEP_INLINE uint64_t read_dates(Words *restrict words, size_t n, int64_t *restri
     return any_strays;
 }
 
+static SkepValue parse_field(const SkepTextFields *fields, const SkepType *type, SkepSpan span) {
+    const char *text = fields->text + span.start;
+    if (type->kind == SKEP_TYPE_BOOLEAN && fields->dialect->has_extended_booleans && span.length == 1) {
+        char letter = g_ascii_toupper(*text);
+        return (SkepValue){.is_null = !letter || !strchr("TF10", letter),
+                           .integer = letter == 'T' || letter == '1'};
+    }
+    SkepValue value = {0};
+    if (type->kind == SKEP_TYPE_TIMESTAMP && fields->timestamp_formats &&
+        skep_timestamp_formats_parse(fields->timestamp_formats, text, span.length, &value.integer))
+        return value;
+    return skep_parse_value(text, span.length, type, fields->environment);
+}
+
 static void parse_any(const SkepTextFields *fields, const SkepType *type, size_t i, void *out, size_t width) {
-    SkepValue value = {.is_null = true};
-    char first = g_ascii_toupper(fields->text[fields->spans[i].start]);
-    if (type->kind == SKEP_TYPE_BOOLEAN && fields->dialect->has_extended_booleans &&
-        fields->spans[i].length == 1)
-        value =
-            (SkepValue){.is_null = !first || !strchr("TF10", first), .integer = first == 'T' || first == '1'};
-    else if (skep_bit_get(fields->valid, i))
-        value = skep_parse_value(fields->text + fields->spans[i].start, fields->spans[i].length, type,
-                                 fields->environment);
+    SkepValue value = skep_bit_get(fields->valid, i) ? parse_field(fields, type, fields->spans[i])
+                                                     : (SkepValue){.is_null = true};
     if (value.is_null) {
         skep_bit_clear(fields->valid, i);
         value.integer = 0;

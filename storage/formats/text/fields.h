@@ -6,6 +6,7 @@
 typedef struct {
     const SkepTextDialect *dialect;
     const SkepEnvironment *environment;
+    const GPtrArray *timestamp_formats; /* may be NULL */
     const char *text;
     SkepSpan *spans;
     uint32_t n_fields;

@@ -4,6 +4,7 @@
 
 #include "storage/formats/text/lines.h"
 #include "storage/formats/text/nested.h"
+#include "storage/formats/text/timestamps.h"
 #include "storage/formats/text/writer.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
@@ -23,6 +24,7 @@ typedef struct {
     SkepReadSpec spec;
     SkepTextDialect dialect;
     SkepTextLines lines;
+    GPtrArray *timestamp_formats;
     uint64_t n_lines_left;
     uint64_t **counted; /* by field: NULL, or the rows of the window whose bad value has been counted */
 } Reader;
@@ -169,6 +171,7 @@ static void reader_close(void *state) {
         return;
     forget_counted(reader);
     skep_text_lines_clear(&reader->lines);
+    g_clear_pointer(&reader->timestamp_formats, g_ptr_array_unref);
     g_free(reader->counted);
     g_free(reader);
 }
@@ -180,6 +183,10 @@ static void *reader_open(const SkepReadSpec *spec, GError **error) {
     reader->counted = g_new0(uint64_t *, spec->layout->n_fields);
     reader->n_lines_left = index->n_lines;
     bool ok = skep_text_dialect_init(&reader->dialect, spec->layout, error);
+    if (ok && reader->dialect.timestamp_formats) {
+        reader->timestamp_formats = skep_timestamp_formats_new(reader->dialect.timestamp_formats, error);
+        ok = reader->timestamp_formats != NULL;
+    }
     uint64_t start = index->start + spec->block * BLOCK_BYTES;
     SkepTextLines *lines = &reader->lines;
     lines->source = source_of(index, spec->file, spec->input, &reader->dialect);
@@ -263,9 +270,13 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
     const uint32_t *rows = selection ? selection->rows : NULL;
     uint32_t n_rows = selection ? selection->n_rows : reader->lines.n_lines;
     SkepSpan *spans = skep_arena_array(arena, SkepSpan, n_rows);
-    SkepTextFields fields = {
-        &reader->dialect, reader->spec.environment,          reader->lines.text.buffer.data, spans,
-        n_rows,           skep_bits_new(arena, n_rows, true)};
+    SkepTextFields fields = {.dialect = &reader->dialect,
+                             .environment = reader->spec.environment,
+                             .timestamp_formats = reader->timestamp_formats,
+                             .text = reader->lines.text.buffer.data,
+                             .spans = spans,
+                             .n_fields = n_rows,
+                             .valid = skep_bits_new(arena, n_rows, true)};
     if (field == 0)
         locate_rows(reader, field, true, rows, &fields, spans);
     else
