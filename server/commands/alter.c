@@ -5,7 +5,7 @@
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
-enum { EXCHANGE_MISMATCH = 10235, EXCHANGE_GAP = 10234 };
+enum { PARTITION_EXISTS = 10118, EXCHANGE_MISMATCH = 10235, EXCHANGE_GAP = 10234 };
 
 typedef struct {
     SkepField field;
@@ -200,7 +200,13 @@ static bool check_exchange(SkepCommand *command, GError **error) {
             return skep_fail_at(
                 error, EXCHANGE_GAP, spec->pos,
                 "Partition values specified are not continuous: give values for the leading keys");
-    return true;
+    SkepCommand of_target = *command;
+    SkepNameList taken = {0};
+    of_target.table = target;
+    return skep_partition_spec_select(&of_target, spec, false, &taken, error) &&
+           (!taken.n_names ||
+            skep_fail_at(error, PARTITION_EXISTS, spec->pos, "Partition already exists: %s.%s/%s",
+                         target->database, target->name, taken.names[0]));
 }
 
 static bool compile_move(SkepCommand *command, GError **error) {

@@ -160,6 +160,8 @@ static bool define_format(const Definition *definition, GError **error) {
         storage->output_format = clause->output_format ? clause->output_format : format->output_format;
         storage->serde = format->serde;
     }
+    if (clause->output_format && !g_str_has_suffix(clause->output_format, "OutputFormat"))
+        return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s is not an output format", clause->output_format);
     if (clause->serde)
         storage->serde = clause->serde;
 

@@ -26,10 +26,14 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
         skep_fields_equal(stored->n_fields, stored->fields, table->fields))
         return stored;
     SkepProperty *added = skep_arena_new0(arena, SkepProperty, stored->n_fields + 1);
-    for (uint32_t i = 0; i < stored->n_fields; i++)
-        added[i] = (SkepProperty){
-            skep_arena_printf(arena, COLUMN_PREFIX "%010u", i),
-            skep_arena_printf(arena, "%s\n%s", stored->fields[i].type->name, stored->fields[i].name)};
+    for (uint32_t i = 0; i < stored->n_fields; i++) {
+        /* What no cast can convert, such as a struct that gained fields, the format reads as the new type. */
+        const SkepType *type = stored->fields[i].type;
+        if (i < table->n_fields && !skep_cast_is_allowed(type, table->fields[i].type))
+            type = table->fields[i].type;
+        added[i] = (SkepProperty){skep_arena_printf(arena, COLUMN_PREFIX "%010u", i),
+                                  skep_arena_printf(arena, "%s\n%s", type->name, stored->fields[i].name)};
+    }
     added[stored->n_fields] = (SkepProperty){FORMAT_KEY, stored->format->name};
     SkepProperties properties = {stored->n_properties, stored->properties};
     skep_properties_merge(&properties, stored->n_fields + 1, added, arena);

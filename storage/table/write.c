@@ -237,9 +237,9 @@ static void restamp(const SkepWrite *write, SkepTxn *txn, const SkepTable *table
     const SkepTable *old = skep_read_partition_as_table(txn, table, partition);
     const SkepLayout *layout = skep_table_layout(table, &partition->storage, txn->arena, NULL);
     bool same_format = layout && skep_layout_equal(layout, write->layout) && partition->storage.n_buckets < 1;
-    /* As in Hive, text is added to a partition that goes on being read by its own columns. */
+    /* As in Hive, a text partition goes on being read by its own columns. */
     bool is_text = write->layout->format == skep_format_by_name("textfile", NULL);
-    if (!old || (same_format && (old->fields == table->fields || (is_text && !write->overwrite))))
+    if (!old || (same_format && (old->fields == table->fields || is_text)))
         return;
     if (keeps_files && !(same_format && old->n_fields <= table->n_fields &&
                          skep_fields_equal(old->n_fields, old->fields, table->fields)))
