@@ -124,6 +124,10 @@ static bool from_real(const Cast *cast, SkepValue *value) {
     }
 }
 
+static double real_seconds(SkepInt128 nanos) {
+    return (double)skep_timestamp_seconds(nanos) + skep_moment(nanos).nanos / 1e9;
+}
+
 static bool from_time(const Cast *cast, SkepValue *value) {
     SkepInt128 nanos = value->integer;
     if (cast->from->kind == SKEP_TYPE_DATE) {
@@ -137,11 +141,12 @@ static bool from_time(const Cast *cast, SkepValue *value) {
     case SKEP_TYPE_BOOLEAN:
         value->integer = nanos != 0;
         break;
-    case SKEP_TYPE_DECIMAL:
-        return skep_decimal_rescale((SkepDecimal){nanos, SKEP_NANO_DIGITS}, cast->to, &value->integer);
+    case SKEP_TYPE_DECIMAL: /* through a double, as in Hive */
+        return skep_decimal_rescale(skep_decimal_from_double(real_seconds(nanos), false), cast->to,
+                                    &value->integer);
     case SKEP_TYPE_FLOAT:
     case SKEP_TYPE_DOUBLE:
-        set_real(cast, value, (double)skep_timestamp_seconds(nanos) + skep_moment(nanos).nanos / 1e9);
+        set_real(cast, value, real_seconds(nanos));
         break;
     case SKEP_TYPE_DATE:
         value->integer = skep_moment(nanos).days;

@@ -320,7 +320,7 @@ typedef enum {
     SKEP_STATEMENT_SHOW_CONF,            /* text */
     SKEP_STATEMENT_SHOW_CREATE_DATABASE, /* database */
     SKEP_STATEMENT_SHOW_VIEWS,           /* database, pattern */
-    SKEP_STATEMENT_SHOW_PARTITIONS,      /* table, partition */
+    SKEP_STATEMENT_SHOW_PARTITIONS,      /* table, partition, where_text, order_text, limit_text */
     SKEP_STATEMENT_SHOW_COLUMNS,         /* table, pattern, sorted */
     SKEP_STATEMENT_SHOW_FUNCTIONS,       /* pattern */
     SKEP_STATEMENT_SHOW_PROPERTIES,      /* table, text (one key) */
@@ -357,7 +357,7 @@ struct SkepStatement {
     bool if_exists, if_not_exists, or_replace, overwrite, cascade, purge, force, local, is_view;
     bool formatted, extended, sorted, repair, adds, drops, for_columns, noscan;
     bool first;
-    const char *owner_type, *class_name, *body;
+    const char *owner_type, *class_name, *body, *where_text, *order_text, *limit_text;
     SkepAstAlteration alteration;
     SkepExplainFlags explain;
     const SkepStatement *explained;

@@ -165,7 +165,7 @@ static void create_table(SkepParser *parser, SkepStatement *statement) {
 
 /* Views and databases */
 
-static const char *text_since(SkepParser *parser, uint32_t start) {
+const char *skep_grammar_text_since(SkepParser *parser, uint32_t start) {
     return parser->error
                ? NULL
                : skep_arena_strndup(parser->arena, parser->source + start, parser->token[-1].end - start);
@@ -175,7 +175,7 @@ void skep_grammar_view_query(SkepParser *parser, SkepStatement *statement) {
     statement->kind = SKEP_STATEMENT_CREATE_VIEW;
     uint32_t start = parser->token->start;
     statement->query = skep_grammar_query(parser);
-    statement->text = text_since(parser, start);
+    statement->text = skep_grammar_text_since(parser, start);
 }
 
 static void create_view(SkepParser *parser, SkepStatement *statement) {
@@ -217,7 +217,7 @@ static void create_function(SkepParser *parser, SkepStatement *statement) {
         statement->create.columns = skep_grammar_columns(parser, true);
     uint32_t start = parser->token->start;
     skep_grammar_expr(parser);
-    statement->body = text_since(parser, start);
+    statement->body = skep_grammar_text_since(parser, start);
 }
 
 void skep_grammar_create(SkepParser *parser, SkepStatement *statement) {

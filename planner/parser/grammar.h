@@ -109,6 +109,8 @@ SkepAstProperties skep_grammar_properties(SkepParser *parser);
 struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types);
 SkepAstColumns skep_grammar_columns(SkepParser *parser, bool needs_types);
 void skep_grammar_buckets(SkepParser *parser, SkepAstCreateTable *create); /* after CLUSTERED BY */
+/* The source from that offset to the end of the last token taken. */
+const char *skep_grammar_text_since(SkepParser *parser, uint32_t start);
 void skep_grammar_view_query(SkepParser *parser, SkepStatement *statement);
 
 /* What Hive can also create, alter and drop. */

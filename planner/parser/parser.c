@@ -42,6 +42,25 @@ static void show_columns(SkepParser *parser, SkepStatement *statement) {
     statement->pattern = pattern(parser);
 }
 
+/* The text of each clause is kept, to become part of a query over the partitions. */
+static void partition_filter(SkepParser *parser, SkepStatement *statement) {
+    uint32_t start = parser->token->start;
+    if (take(parser, "where")) {
+        skep_grammar_expr(parser);
+        statement->where_text = skep_grammar_text_since(parser, start);
+    }
+    start = parser->token->start;
+    if (take(parser, "order by")) {
+        skep_grammar_sort_keys(parser, &(SkepAstOrder){0});
+        statement->order_text = skep_grammar_text_since(parser, start);
+    }
+    start = parser->token->start;
+    if (take(parser, "limit")) {
+        skep_grammar_count(parser, INT32_MAX);
+        statement->limit_text = skep_grammar_text_since(parser, start);
+    }
+}
+
 static void show(SkepParser *parser, SkepStatement *statement) {
     if (take(parser, "databases|schemas")) {
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_DATABASES);
@@ -68,7 +87,7 @@ static void show(SkepParser *parser, SkepStatement *statement) {
         statement->kind = SKEP_STATEMENT_SHOW_PARTITIONS;
         statement->table = skep_grammar_table_name(parser);
         statement->partition = skep_grammar_partition(parser);
-        skep_grammar_refuse(parser, "SHOW PARTITIONS with", "where|order by|limit");
+        partition_filter(parser, statement);
     } else if (take(parser, "tblproperties")) {
         statement->kind = SKEP_STATEMENT_SHOW_PROPERTIES;
         statement->table = skep_grammar_table_name(parser);

@@ -50,8 +50,6 @@ static bool may_become(const SkepType *from, const SkepType *to) {
     if (skep_type_is_text(to))
         return skep_type_is_text(from) || skep_type_is_numeric(from) || from->kind == SKEP_TYPE_DATE ||
                from->kind == SKEP_TYPE_TIMESTAMP;
-    if (skep_type_is_text(from))
-        return to->kind == SKEP_TYPE_DOUBLE || to->kind == SKEP_TYPE_DECIMAL;
     return skep_type_is_numeric(from) && skep_type_is_numeric(to) && from->kind < to->kind;
 }
 

@@ -1,6 +1,9 @@
 /* The SHOW statements that list names. */
+#include "planner/parser/parser.h"
 #include "server/commands/name_pattern.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/quoting.h"
+#include "storage/metastore/partition_name.h"
 #include "storage/table/listing.h"
 
 static int compare_names(const void *a, const void *b) {
@@ -121,11 +124,51 @@ static bool show_tables(SkepCommand *command, GError **error) {
     return true;
 }
 
+/* A query over a VALUES list of the partitions' names and keys. Its first row only gives the types. */
+static const char *partition_query(SkepCommand *command, SkepNameList names) {
+    const SkepStatement *statement = command->statement;
+    const SkepTable *table = command->table;
+    const SkepField *keys = table->fields + table->n_fields;
+    SkepArena *arena = command->arena;
+    g_autoptr(GString) sql = g_string_new("SELECT `/` AS `partition` FROM (SELECT `/`");
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        g_string_append_printf(sql, ", CAST(`/%u` AS %s) AS %s", k, keys[k].type->name,
+                               skep_quote_name(keys[k].name, arena));
+    g_string_append(sql, " FROM (VALUES ('' AS `/`");
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        g_string_append_printf(sql, ", '' AS `/%u`", k);
+    for (uint32_t i = 0; i < names.n_names; i++) {
+        const char **values = skep_partition_name_parse(table, names.names[i], arena);
+        g_string_append_printf(sql, "), (%s", skep_quote_text(names.names[i], arena));
+        for (uint32_t k = 0; k < table->n_partition_keys; k++)
+            g_string_append_printf(sql, ", %s",
+                                   skep_quote_text(values[k] ? values[k] : SKEP_DEFAULT_PARTITION, arena));
+    }
+    return skep_arena_printf(arena, "%s)) v WHERE `/` <> '') %s %s %s %s", sql->str,
+                             skep_quote_name(table->name, arena),
+                             statement->where_text ? statement->where_text : "",
+                             statement->order_text ? statement->order_text : "ORDER BY `/`",
+                             statement->limit_text ? statement->limit_text : "");
+}
+
 static bool show_partitions(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
     SkepNameList list = {0};
-    return skep_command_find_table(command, error) &&
-           skep_partition_spec_select(command, command->statement->partition, false, &list, error) &&
-           skep_command_show_names(command, "partition", list);
+    if (!skep_command_find_table(command, error) ||
+        !skep_partition_spec_select(command, statement->partition, false, &list, error))
+        return false;
+    command->does_nothing = !statement->where_text && !statement->order_text && !statement->limit_text;
+    if (command->does_nothing)
+        return skep_command_show_names(command, "partition", list);
+    g_autoptr(GError) failure = NULL; /* its place is in text that the user cannot see */
+    const SkepStatement *query = skep_parse(command->arena, partition_query(command, list), &failure);
+    command->query =
+        query ? skep_query_command_compile(command->request, &command->context, query, &failure) : NULL;
+    return command->query || skep_fail_at(error, failure->code, statement->pos, "%s", failure->message);
+}
+
+static bool filter_partitions(SkepCommand *command, GError **error) {
+    return skep_query_command_execute(command->query, error);
 }
 
 static bool show_columns(SkepCommand *command, GError **error) {
@@ -159,6 +202,6 @@ static bool show_properties(SkepCommand *command, GError **error) {
 
 const SkepCommandKind skep_show_databases_command = {.compile = show_databases};
 const SkepCommandKind skep_show_tables_command = {.compile = show_tables};
-const SkepCommandKind skep_show_partitions_command = {.compile = show_partitions};
+const SkepCommandKind skep_show_partitions_command = {show_partitions, filter_partitions, .may_block = true};
 const SkepCommandKind skep_show_columns_command = {.compile = show_columns};
 const SkepCommandKind skep_show_properties_command = {.compile = show_properties};

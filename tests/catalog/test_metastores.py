@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -40,7 +41,7 @@ def server(settings, tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize("topic", ["database", "table", "partition", "view", "insert", "load"])
+@pytest.mark.parametrize("topic", ["alter", "temporary", "database", "table", "partition", "view", "insert", "load"])
 def test_sql_files(server, tmp_path, topic):
     with server.session() as session:
         Player(session, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check()
@@ -106,3 +107,35 @@ def test_two_servers_share_a_metastore(settings, session, database, tmp_path):
         assert other.column("SELECT n FROM t") == session.column("SELECT n FROM t") == ["1"]
         other.run("DROP TABLE t", "CREATE TABLE t (n INT, s STRING)", "INSERT INTO t VALUES (2, 'b')")
         assert session.execute("SELECT * FROM t").rows == [("2", "b")]
+
+
+def test_temporary_tables_belong_to_their_session(server, session, database, tmp_path):
+    session.run("CREATE TABLE t AS SELECT 'shared' AS s")
+    with server.session([f"USE {database}"]) as own:
+        own.run(
+            "CREATE TEMPORARY TABLE t AS SELECT 'own' AS s",
+            f"CREATE TEMPORARY TABLE placed LOCATION '{tmp_path}/placed' AS SELECT 1 AS n",
+        )
+        assert own.column("SELECT s FROM t") == ["own"]
+        assert own.column("SHOW TABLES") == ["placed", "t"]
+        assert session.column("SELECT s FROM t") == ["shared"]
+        assert session.column("SHOW TABLES") == ["t"]
+        assert (tmp_path / "placed").exists()
+    deadline = time.monotonic() + 10
+    while (tmp_path / "placed").exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not (tmp_path / "placed").exists()
+    assert session.column("SELECT s FROM t") == ["shared"]
+
+
+def test_alter_database(session, database, tmp_path):
+    session.run(
+        f"ALTER DATABASE {database} SET DBPROPERTIES ('a' = '1')",
+        f"ALTER DATABASE {database} SET DBPROPERTIES ('b' = '2')",
+        f"ALTER DATABASE {database} SET OWNER ROLE readers",
+        f"ALTER DATABASE {database} SET LOCATION '{tmp_path}/moved'",
+        "CREATE TABLE t (n INT)",
+    )
+    row = session.execute(f"DESCRIBE DATABASE EXTENDED {database}").rows[0]
+    assert (row[4], row[5], row[8]) == ("readers", "ROLE", "{a=1, b=2}")
+    assert (tmp_path / "moved" / "t").is_dir()

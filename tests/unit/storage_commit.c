@@ -154,6 +154,11 @@ static bool rename_table(const SkepTable *table, const char *other) {
     return database && skep_rename_table(world.catalog, table, database, other, NULL, NULL);
 }
 
+static bool rename_partitions(const SkepTable *table, const char *other G_GNUC_UNUSED) {
+    return skep_move_partitions(world.catalog, table, NAMES("day=1", "day=2"), table, NAMES("day=8", "day=9"),
+                                NULL, NULL);
+}
+
 static bool drop_table(const SkepTable *table, const char *other G_GNUC_UNUSED) {
     return skep_drop_table(world.catalog, table, false, NULL, NULL);
 }
@@ -173,6 +178,7 @@ static const Change changes[] = {
     {drop_partition, "day=2/c; absent"},
     {truncate_table, "; absent"},
     {rename_table, "absent; " FILES},
+    {rename_partitions, "day=8/a day=8/b day=9/c; absent"},
     {drop_table, "absent; absent"},
 };
 
