@@ -41,7 +41,9 @@ def server(settings, tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize("topic", ["alter", "temporary", "database", "table", "partition", "view", "insert", "load"])
+@pytest.mark.parametrize(
+    "topic", ["alter", "temporary", "database", "table", "partition", "view", "insert", "load"]
+)
 def test_sql_files(server, tmp_path, topic):
     with server.session() as session:
         Player(session, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check()
