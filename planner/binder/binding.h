@@ -10,7 +10,7 @@
 /* Hive's numbers for errors that only the binder raises. */
 enum {
     SKEP_ERROR_NO_ALIAS = 10009,
-    SKEP_ERROR_BAD_NUMBER = 10029,
+
     SKEP_ERROR_NOT_A_STRUCT = 10042,
     SKEP_ERROR_NO_BUCKET_KEYS = 10060,
     SKEP_ERROR_EXTERNAL_TARGET = 10071,
@@ -194,6 +194,7 @@ struct SkepBlock {
     SkepScope aliases;
     const SkepExpr *const *aliased;
     bool prefers_aliases;
+    bool is_join_condition; /* where Hive reads a name that a subquery has twice as the first */
 };
 
 static inline SkepBlock new_block(SkepBinder *binder, SkepBlock *outer, const SkepRelation *input) {

@@ -76,7 +76,8 @@ static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr
     else if (skep_type_is_nested(common) && (!is_equality || has_map(common)))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
                          "This comparison of values of type %s is not supported", common->name);
-    if (binder->error || !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
+    if (!common || binder->error ||
+        !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
         return;
     *left = comparable_form(binder, *left, common);
     *right = comparable_form(binder, *right, common);

@@ -400,6 +400,7 @@ static SkepRelation any_source(From *from, const SkepAstSource *source) {
     for (uint32_t i = 0; i < right.n_columns; i++)
         skep_arena_append(binder->arena, both.columns, both.n_columns, right.columns[i]);
     SkepBlock block = new_block(binder, from->outer, &both);
+    block.is_join_condition = true;
     SkepExprList conjuncts = source->on ? skep_binder_conjuncts(&block, source->on)
                                         : using_conjuncts(binder, source, &both, n_left);
     SkepJoinKind kind = kinds[source->join];

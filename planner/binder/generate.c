@@ -74,7 +74,9 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
 
 SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
                                    SkepExprList args) {
-    static const char *const default_names[] = {"key", "value"};
+    struct SkepAstColumn defaults[] = {{.name.text = "key"}, {.name.text = "value"}};
+    SkepAstColumns columns =
+        ast->columns.n ? ast->columns : (SkepAstColumns){G_N_ELEMENTS(defaults), defaults};
     const SkepType *string = skep_type(SKEP_TYPE_STRING);
     bool has_format = ast->input.delimited || ast->input.serde;
     for (uint32_t i = 0; i < args.n; i++) /* a nested value goes as JSON, unless a format says otherwise */
@@ -84,14 +86,13 @@ SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const Sk
     input = skep_binder_project(binder, input, args);
     SkepRelation made = {.plan = skep_plan_new(binder->query, SKEP_PLAN_TRANSFORM, 1, &input)};
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; i < (ast->columns.n ? ast->columns.n : G_N_ELEMENTS(default_names)); i++) {
-        const struct SkepAstColumn *given = ast->columns.n ? &ast->columns.items[i] : NULL;
-        SkepNamedColumn column = {.name = given ? given->name.text : default_names[i]};
+    for (uint32_t i = 0; i < columns.n; i++) {
+        const struct SkepAstColumn *given = &columns.items[i];
+        SkepNamedColumn column = {.name = given->name.text};
         if (!g_hash_table_add(names, (void *)column.name))
             skep_binder_fail(binder, SKEP_ERROR_ALIAS_REPEATED, ast->pos, "Column alias already exists: %s",
                              column.name);
-        column.id =
-            skep_query_add_column(binder->query, column.name, given && given->type ? given->type : string);
+        column.id = skep_query_add_column(binder->query, column.name, given->type ? given->type : string);
         skep_arena_append(binder->arena, made.columns, made.n_columns, column);
         skep_arena_append(binder->arena, made.plan->outputs, made.plan->n_outputs, column.id);
     }

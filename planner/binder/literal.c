@@ -1,6 +1,7 @@
 /* The values and types of literals. */
 #include "common/value_text.h"
 #include "planner/binder/binding.h"
+#include "planner/parser/parser.h"
 
 #define MAX_EXPONENT 100
 
@@ -71,13 +72,10 @@ const SkepExpr *skep_binder_literal(SkepBinder *binder, const SkepAstExpr *ast) 
                            : type->kind == SKEP_TYPE_DECIMAL
                                ? skep_binder_decimal(binder, ast->text, ast->length)
                                : parsed(binder, ast->text, ast->length, type);
-    /* With BD, too many digits are a mistake, and too large an exponent gives NULL. */
-    bool is_decimal = type && type->kind == SKEP_TYPE_DECIMAL;
-    bool is_too_long =
-        is_decimal && strcspn(ast->text, "eE") - strspn(ast->text, "0") - (strchr(ast->text, '.') != NULL) >
-                          SKEP_MAX_PRECISION;
-    if (!is_too_long && (expr || is_decimal))
-        return expr ? expr : skep_expr_null(binder->arena, skep_type_decimal(1, 0));
+    if (expr)
+        return expr;
+    if (type && type->kind == SKEP_TYPE_DECIMAL) /* as in Hive */
+        return skep_expr_null(binder->arena, skep_type_decimal(1, 0));
     if (!type || skep_type_is_numeric(type))
         skep_binder_fail(binder, SKEP_ERROR_BAD_NUMBER, ast->pos, "Invalid numerical constant '%s'",
                          ast->text);

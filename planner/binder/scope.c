@@ -76,9 +76,9 @@ static const SkepExpr *find_column(SkepBlock *block, const char *table, const Sk
         const SkepNamedColumn *column = &block->scope.columns[i];
         if (table ? g_strcmp0(column->table, table) != 0 : column->needs_table)
             continue;
-        if (found)
+        if (found && !(block->is_join_condition && table))
             fail_ambiguous(binder, name);
-        found = column;
+        found = found ? found : column;
     }
     if (!found)
         return NULL;
@@ -89,13 +89,22 @@ static const SkepExpr *find_column(SkepBlock *block, const char *table, const Sk
     return expr;
 }
 
-static const SkepExpr *find_alias(SkepBlock *block, const SkepName *name) {
+static const SkepExpr *find_item(SkepBlock *block, const SkepName *name, bool is_qualified) {
     const SkepExpr *found = NULL;
     for (uint32_t i = NONE; (i = skep_scope_next(block->binder, &block->aliases, name->text, i)) != NONE;) {
+        if ((block->aliases.columns[i].table != NULL) != is_qualified)
+            continue;
         if (found && !skep_expr_equal(found, block->aliased[i]))
             fail_ambiguous(block->binder, name);
         found = block->aliased[i];
     }
+    return found;
+}
+
+/* An item called `a` wins over one written `t.a`. */
+static const SkepExpr *find_alias(SkepBlock *block, const SkepName *name) {
+    const SkepExpr *found = find_item(block, name, false);
+    found = found ? found : find_item(block, name, true);
     return found ? skep_binder_repeat(block->binder, found) : NULL;
 }
 

@@ -94,7 +94,7 @@ static uint32_t n_reducers(const SkepBinder *binder) {
 
 static const SkepExpr *order_key(SkepBlock *block, const SkepAstExpr *ast, const Items *items) {
     uint32_t item = position(block->binder, ast, false, items->exprs.n);
-    return item == UINT32_MAX ? skep_binder_expr(block, ast) : items->exprs.items[item];
+    return item < items->exprs.n ? items->exprs.items[item] : skep_binder_expr(block, ast);
 }
 
 /* With DISTRIBUTE BY and several reducers, the result is each reducer's rows in turn: the first key is then

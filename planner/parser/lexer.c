@@ -144,7 +144,7 @@ static const SkepType *suffix_type(const char *suffix, size_t length, bool is_wh
 }
 
 /* A name may start with digits, as in `1st`. */
-static void read_number(Lexer *lexer, SkepToken *token) {
+static bool read_number(Lexer *lexer, SkepToken *token) {
     const char *whole_end = skip_digits(lexer->at);
     const char *fraction_end = *whole_end == '.' ? skip_digits(whole_end + 1) : whole_end;
     const char *end = fraction_end;
@@ -157,12 +157,18 @@ static void read_number(Lexer *lexer, SkepToken *token) {
     const SkepType *suffix = suffix_type(end, (size_t)(suffix_end - end), end == whole_end);
     if (!suffix && suffix_end > end && skip_word(lexer->at) == suffix_end) {
         read_word(lexer, token);
-        return;
+        return true;
     }
+    if (suffix && suffix->kind != SKEP_TYPE_DOUBLE &&
+        (g_ascii_islower(*end) || g_ascii_islower(suffix_end[-1])))
+        return skep_set_error(lexer->error, SKEP_ERROR_BAD_NUMBER, token->pos,
+                              "Invalid numerical constant '%.*s': its suffix must be in capitals",
+                              (int)MIN(suffix_end - lexer->at, 60), lexer->at);
     take_text(lexer, token, SKEP_TOKEN_NUMBER, end);
     token->type = suffix || end == fraction_end ? suffix : skep_type(SKEP_TYPE_DOUBLE);
     if (suffix)
         lexer->at = suffix_end;
+    return true;
 }
 
 /* The UTF-16 unit of a \uXXXX at `at`, or -1. */
@@ -279,9 +285,9 @@ static bool read_token(Lexer *lexer, SkepToken *token) {
         return read_string(lexer, token);
     if (*at == '`')
         return read_quoted_name(lexer, token);
-    if (g_ascii_isdigit(*at) || (*at == '.' && g_ascii_isdigit(at[1]) && !follows_name)) {
-        read_number(lexer, token);
-    } else if (is_word_byte(*at)) {
+    if (g_ascii_isdigit(*at) || (*at == '.' && g_ascii_isdigit(at[1]) && !follows_name))
+        return read_number(lexer, token);
+    if (is_word_byte(*at)) {
         read_word(lexer, token);
     } else if (at_hint(lexer)) {
         take_text(lexer, token, SKEP_TOKEN_HINT, find_comment_end(at));

@@ -12,6 +12,8 @@
 #define SKEP_MAX_CHAIN 2500
 #define SKEP_MAX_TOKENS 10000000
 
+enum { SKEP_ERROR_BAD_NUMBER = 10029 };
+
 /* One statement, with or without a closing semicolon. Variables must have been substituted. */
 const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error);
 /* A view's text. */
