@@ -10,4 +10,5 @@ typedef struct {
     int64_t start_micros; /* when the statement began, since 1970 in UTC */
     const char *database;
     const char *user;
+    bool has_extended_booleans; /* text files may spell them T, F, 1 and 0 */
 } SkepEnvironment;

@@ -145,7 +145,7 @@ static const SkepSetting settings[] = {
      .summary = "The family of date patterns."},
     {.key = "hive.exec.default.partition.name", .flags = FIXED, .fallback = "__HIVE_DEFAULT_PARTITION__",
      .summary = "The name of the partition for NULL."},
-    {.key = "hive.lazysimple.extended_boolean_literal", .kind = SKEP_SETTING_BOOL, .flags = FIXED, .fallback = "false",
+    {.key = "hive.lazysimple.extended_boolean_literal", .kind = SKEP_SETTING_BOOL, .fallback = "false",
      .summary = "Reads `t`, `f`, `1` and `0` in text files as booleans."},
     {.key = "hive.parquet.timestamp.skip.conversion", .kind = SKEP_SETTING_BOOL, .flags = FIXED, .fallback = "true",
      .summary = "Leaves the timestamps in other engines' Parquet files unshifted."},

@@ -56,7 +56,9 @@ SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable
         .environment = {.time_zone = skep_conf_time_zone(request->conf, "hive.local.time.zone"),
                         .start_micros = g_get_real_time(),
                         .database = request->database,
-                        .user = skep_session_user(session)},
+                        .user = skep_session_user(session),
+                        .has_extended_booleans =
+                            skep_conf_bool(request->conf, "hive.lazysimple.extended_boolean_literal")},
         .text = request->text,
         .query_id = request->query_id,
         .cancellable = g_cancellable_new(),

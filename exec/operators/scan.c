@@ -136,6 +136,7 @@ static void enter_file(Lane *lane, const SkepTableFile *file) {
     lane->file = file;
     lane->key.source = file->digest;
     skep_digest_add_text(&lane->key.source, g_time_zone_get_identifier(execution->environment->time_zone));
+    skep_digest_add_number(&lane->key.source, execution->environment->has_extended_booleans);
     skep_digest_add_number(&lane->key.source, execution->task->settings.batch_rows);
 }
 

@@ -56,6 +56,7 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     set_integer(json, "start", task->environment->start_micros);
     set_text(json, "database", task->environment->database);
     set_text(json, "user", task->environment->user);
+    set_integer(json, "booleans", task->environment->has_extended_booleans);
     set_integer(json, "isa", order->isa_cap);
     set_integer(json, "cache", order->use_cache);
     set_integer(json, "room", order->cache_room_bytes);
@@ -81,7 +82,8 @@ SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const Skep
     *environment = (SkepEnvironment){.time_zone = g_time_zone_new_identifier(get_text(arena, json, "zone")),
                                      .start_micros = skep_message_integer(json, "start"),
                                      .database = get_text(arena, json, "database"),
-                                     .user = get_text(arena, json, "user")};
+                                     .user = get_text(arena, json, "user"),
+                                     .has_extended_booleans = skep_message_integer(json, "booleans")};
     const json_t *inputs = json_object_get(json, "inputs"), *outputs = json_object_get(json, "outputs");
     SkepOrder *order = skep_arena_new0(arena, SkepOrder, 1);
     *order = (SkepOrder){.task = {.query = query,

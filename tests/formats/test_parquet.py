@@ -281,7 +281,7 @@ def nested_type(kind):
 
 
 def as_json(value, kind):
-    """Hive's rendering of a value of integers, strings and booleans, with doubles that Python spells alike."""
+    """Hive's rendering of a value made of integers, strings and booleans."""
     if value is None:
         return "null"
     if pa.types.is_map(kind):

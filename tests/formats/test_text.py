@@ -204,9 +204,7 @@ def test_timestamp_formats_and_extended_booleans(session, tmp_path):
     (tmp_path / "data").write_text(
         "02/03/2020, 04:05|t\n1577836800123|0\n1577836800123.5|x\n2020-01-02 03:04:05|TRUE\nx\n"
     )
-    properties = (
-        r"'timestamp.formats'='dd/MM/yyyy\\, HH:mm,millis', 'hive.lazysimple.extended_boolean_literal'='true'"
-    )
+    properties = r"'timestamp.formats'='dd/MM/yyyy\\, HH:mm,millis'"
     attach(session, tmp_path, "m timestamp, b boolean", properties=properties)
     assert session.column("SELECT m FROM t") == [
         "2020-03-02 04:05:00",
@@ -215,4 +213,6 @@ def test_timestamp_formats_and_extended_booleans(session, tmp_path):
         "2020-01-02 03:04:05",
         None,
     ]
+    assert session.column("SELECT b FROM t") == [None, None, None, "true", None]
+    session.run("SET hive.lazysimple.extended_boolean_literal=true")
     assert session.column("SELECT b FROM t") == ["true", "false", None, "true", None]

@@ -7,7 +7,6 @@
 #define ELEMENT_DELIMITER "collection.delim"
 #define ESCAPE "escape.delim"
 #define DELIMITER "field.delim"
-#define EXTENDED_BOOLEANS "hive.lazysimple.extended_boolean_literal"
 #define BASE64 "hive.serialization.decode.binary.as.base64"
 #define LINE_END "line.delim"
 #define KEY_DELIMITER "mapkey.delim"
@@ -26,7 +25,6 @@ const char *const skep_text_property_keys[] = {OLD_ELEMENT_DELIMITER,
                                                ELEMENT_DELIMITER,
                                                ESCAPE,
                                                DELIMITER,
-                                               EXTENDED_BOOLEANS,
                                                BASE64,
                                                LINE_END,
                                                KEY_DELIMITER,
@@ -134,7 +132,6 @@ bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, 
         .has_escape = escape != NULL,
         .last_takes_rest = parse_flag(layout, LAST_TAKES_REST, false),
         .has_base64 = parse_flag(layout, BASE64, true),
-        .has_extended_booleans = parse_flag(layout, EXTENDED_BOOLEANS, false),
         .timestamp_formats = skep_layout_property(layout, TIMESTAMP_FORMATS),
         .null_text = null_text ? null_text : "\\N",
     };

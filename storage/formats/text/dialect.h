@@ -9,11 +9,10 @@ typedef struct {
     char separators[SKEP_TEXT_LEVELS]; /* between fields, and then within them by level */
     char escape;
     bool has_escape;
-    bool last_takes_rest;       /* separators in the last field are part of it */
-    bool has_base64;            /* for BINARY */
-    bool has_extended_booleans; /* T, F, 1 and 0 */
-    char encoding[32];          /* as iconv names it; empty for UTF-8 */
-    const char *null_text;      /* borrowed from the layout */
+    bool last_takes_rest;  /* separators in the last field are part of it */
+    bool has_base64;       /* for BINARY */
+    char encoding[32];     /* as iconv names it; empty for UTF-8 */
+    const char *null_text; /* borrowed from the layout */
     size_t null_length;
     const char *timestamp_formats; /* borrowed; NULL if there are none */
     uint32_t n_header_lines, n_footer_lines;

@@ -79,7 +79,7 @@ SKEP_INLINE uint64_t read_dates(Words *restrict words, size_t n, int64_t *restri
 
 static SkepValue parse_field(const SkepTextFields *fields, const SkepType *type, SkepSpan span) {
     const char *text = fields->text + span.start;
-    if (type->kind == SKEP_TYPE_BOOLEAN && fields->dialect->has_extended_booleans && span.length == 1) {
+    if (type->kind == SKEP_TYPE_BOOLEAN && fields->environment->has_extended_booleans && span.length == 1) {
         char letter = g_ascii_toupper(*text);
         return (SkepValue){.is_null = !letter || !strchr("TF10", letter),
                            .integer = letter == 'T' || letter == '1'};
