@@ -153,7 +153,8 @@ static const SkepExpr *join_exists(Apply *apply, SkepJoinKind use) {
  */
 static const SkepExpr *let_text_differ(Apply *apply, const SkepExpr *test) {
     SkepBinder *binder = apply->binder;
-    if (binder->error || test->kind != SKEP_EXPR_COMPARE || test->comparison != SKEP_COMPARE_EQ)
+    if (apply->operands.n != 1 || apply->row.n != 1 || binder->error || test->kind != SKEP_EXPR_COMPARE ||
+        test->comparison != SKEP_COMPARE_EQ)
         return test;
     const SkepExpr *written[] = {apply->operands.items[0], apply->row.items[0]};
     const SkepExpr *args[] = {test->args[0], test->args[1]};

@@ -135,6 +135,7 @@ typedef enum { PAIRING_ILLEGAL, PAIRING_CROSS, PAIRING_CONNECTED } Pairing;
 
 /* Fills in all of `out` but its rows and cost. */
 static Pairing pair(const SkepJoinGraph *graph, const Tree *probe, const Tree *build, Tree *out) {
+    g_assert(probe && build);
     const SkepRelation *dependent = dependent_of(build) ? dependent_of(build) : dependent_of(probe);
     bool is_connected = false, publishes = true;
     if (dependent) {

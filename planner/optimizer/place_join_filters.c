@@ -105,15 +105,9 @@ static SkepPlan *descend(Placement *placement, SkepPlan *node, Descent descent) 
     }
     case SKEP_PLAN_JOIN:
         return descend_join(placement, node, descent);
-    case SKEP_PLAN_PROJECT:
-    case SKEP_PLAN_EXPAND:
-    case SKEP_PLAN_AGGREGATE:
-    case SKEP_PLAN_WINDOW:
-    case SKEP_PLAN_GENERATE:
-    case SKEP_PLAN_UNION:
-        return descend_definitions(placement, node, descent);
     default:
-        return probe_above(placement, node, descent);
+        return (skep_node_defines_outputs(node) ? descend_definitions : probe_above)(placement, node,
+                                                                                     descent);
     }
 }
 

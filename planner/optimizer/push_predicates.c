@@ -163,7 +163,6 @@ static SkepPlan *push_keeping_outputs(Pusher *pusher, SkepPlan *node, Predicates
     return skep_select(pusher->optimizer, push(pusher, node, predicates), n_outputs, outputs);
 }
 
-/* For the kinds of node that skep_node_definitions() takes. */
 static SkepPlan *push_through(Pusher *pusher, SkepPlan *node, Predicates predicates) {
     bool *passed = skep_arena_new0(pusher->optimizer->arena, bool, predicates.n);
     bool is_union = node->kind == SKEP_PLAN_UNION;
@@ -462,16 +461,11 @@ static SkepPlan *push(Pusher *pusher, SkepPlan *node, Predicates predicates) {
     for (uint32_t i = 0; i < predicates.n; i++)
         if (predicates.items[i].expr->kind == SKEP_EXPR_CONSTANT)
             return skep_empty_new(pusher->optimizer, node);
+    if (skep_node_defines_outputs(node))
+        return push_through(pusher, node, predicates);
     switch (node->kind) {
     case SKEP_PLAN_FILTER:
         return push_filter(pusher, node, predicates);
-    case SKEP_PLAN_PROJECT:
-    case SKEP_PLAN_EXPAND:
-    case SKEP_PLAN_AGGREGATE:
-    case SKEP_PLAN_WINDOW:
-    case SKEP_PLAN_GENERATE:
-    case SKEP_PLAN_UNION:
-        return push_through(pusher, node, predicates);
     case SKEP_PLAN_JOIN:
         return push_join(pusher, node, predicates);
     case SKEP_PLAN_REFERENCE:

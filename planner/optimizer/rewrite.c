@@ -241,6 +241,12 @@ bool skep_node_is_pinned(SkepPlan *node) {
     return is_pinned;
 }
 
+bool skep_node_defines_outputs(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_PROJECT || node->kind == SKEP_PLAN_EXPAND ||
+           node->kind == SKEP_PLAN_AGGREGATE || node->kind == SKEP_PLAN_WINDOW ||
+           node->kind == SKEP_PLAN_GENERATE || node->kind == SKEP_PLAN_UNION;
+}
+
 static const SkepExpr *define_output(SkepOptimizer *optimizer, const SkepPlan *node, uint32_t child,
                                      uint32_t i) {
     switch (node->kind) {

@@ -85,9 +85,10 @@ void skep_node_visit_exprs(SkepPlan *node, void (*visit)(const SkepExpr **slot, 
 void skep_node_flag_columns(SkepPlan *node, bool *flags);
 bool skep_node_is_pinned(SkepPlan *node);
 bool skep_node_has_outputs(const SkepPlan *node, uint32_t n_outputs, const SkepColumnId *outputs);
-/* Each output in terms of one child's columns, for a PROJECT, EXPAND, AGGREGATE, WINDOW, GENERATE, UNION or
- * REFERENCE. Testing a definition below the node is like testing the output above it; NULL where there is no
- * such. */
+/* Whether it is a PROJECT, EXPAND, AGGREGATE, WINDOW, GENERATE or UNION. */
+bool skep_node_defines_outputs(const SkepPlan *node);
+/* Each output of such a node, or of a REFERENCE, in terms of one child's columns. Testing a definition below
+ * the node is like testing the output above it; NULL where there is no such. */
 const SkepExpr **skep_node_definitions(SkepOptimizer *optimizer, const SkepPlan *node, uint32_t child);
 /* How many outputs a WINDOW or GENERATE has after its child's; and the refreshing of such a node. */
 uint32_t skep_node_added_columns(const SkepPlan *node);

@@ -95,6 +95,7 @@ static void merge_scans(SkepOptimizer *optimizer, const Group *group, double n_r
     SkepPlan *shared = skep_plan_new(query, SKEP_PLAN_SHARED, 1, &merged);
     merged->scan = (*group->slots[0])->scan;
     merged->scan.fields = NULL;
+    merged->n_outputs = 0;
     merged->estimated_rows = shared->estimated_rows = n_rows;
     SkepExprList wanted = {0}, conjuncts = {0};
     for (uint32_t b = 0; b < group->n; b++) {
