@@ -65,6 +65,10 @@ static void set_real(const Cast *cast, SkepValue *value, double real) {
     value->real = cast->to->kind == SKEP_TYPE_FLOAT ? (float)real : real;
 }
 
+static bool fits_integral(SkepInt128 number, const SkepType *type) {
+    return (number < 0 ? ~number : number) >> ((8 << type->phys) - 1) == 0;
+}
+
 static bool number_to_timestamp(SkepDecimal seconds, SkepValue *value) {
     return skep_decimal_at_scale(seconds, SKEP_NANO_DIGITS, &value->integer) &&
            skep_magnitude(value->integer) < (SkepUInt128)MAX_TIMESTAMP_NANOS;
@@ -92,7 +96,7 @@ static bool from_exact(const Cast *cast, SkepValue *value) {
         if (!is_decimal)
             return true;
         value->integer /= skep_pow10(number.scale);
-        return (value->integer < 0 ? ~value->integer : value->integer) >> ((8 << cast->to->phys) - 1) == 0;
+        return fits_integral(value->integer, cast->to);
     }
 }
 
@@ -159,6 +163,7 @@ static bool from_time(const Cast *cast, SkepValue *value) {
         break;
     default:
         value->integer = skep_timestamp_seconds(nanos);
+        return fits_integral(value->integer, cast->to);
     }
     return true;
 }
@@ -268,6 +273,17 @@ static const SkepVector *try_rounding(const Cast *cast, SkepInt128 unit) {
     return skep_vector_resize(cast->arena, result, skep_phys_for_range(result->min, result->max));
 }
 
+static const SkepVector *days_of_timestamps(const Cast *cast) {
+    const int64_t *nanos = skep_vector_resize(cast->arena, cast->input, SKEP_PHYS_I64)->data;
+    SkepVector *result = new_result(cast, SKEP_PHYS_I32);
+    int32_t *days = result->data;
+    for (size_t i = 0, n_rows = result->n_rows; i < n_rows; i++)
+        days[i] = (int32_t)skep_floor_divide(nanos[i], SKEP_NANOS_PER_DAY);
+    result->min = skep_floor_divide(cast->input->min, SKEP_NANOS_PER_DAY);
+    result->max = skep_floor_divide(cast->input->max, SKEP_NANOS_PER_DAY);
+    return result;
+}
+
 /* NULL unless the types or the input's range show that no value needs a check. */
 static const SkepVector *try_unchecked(const Cast *cast) {
     const SkepVector *input = cast->input;
@@ -279,6 +295,8 @@ static const SkepVector *try_unchecked(const Cast *cast) {
         return NULL;
     if (from->kind == SKEP_TYPE_DATE && to->kind == SKEP_TYPE_TIMESTAMP)
         return try_scaling(cast, SKEP_NANOS_PER_DAY, SKEP_MAX_PRECISION);
+    if (from->kind == SKEP_TYPE_TIMESTAMP && to->kind == SKEP_TYPE_DATE)
+        return days_of_timestamps(cast);
     if (!is_exact(from))
         return NULL;
     if (to->kind == SKEP_TYPE_DECIMAL && to->scale >= from->scale)

@@ -414,8 +414,9 @@ bool skep_date_pattern_parse(const SkepDatePattern *pattern, const char *text, s
     if (!pattern->is_valid || !read_section(&reading, &token, token + pattern->n_tokens) ||
         reading.at != reading.end || !resolve_days(&reading, &moment.days))
         return false;
-    if (reading.hour == ABSENT && reading.half_day_hour != ABSENT && reading.half_day != ABSENT)
-        reading.hour = reading.half_day * 12 + reading.half_day_hour % 12;
+    /* With no AM or PM, Java drops the time of day. This takes it as AM, as Hive did before version 4. */
+    if (reading.hour == ABSENT && reading.half_day_hour != ABSENT)
+        reading.hour = (reading.half_day == 1 ? 12 : 0) + reading.half_day_hour % 12;
     if (reading.hour != ABSENT)
         moment = (SkepMoment){moment.days, reading.hour * 3600 + reading.minute * 60 + reading.second,
                               reading.nanos};

@@ -172,16 +172,46 @@ static bool return_clock_part(SkepRow *row, int32_t unit_seconds, int32_t n_unit
     return skep_return_integer(row, skep_moment(nanos).second / unit_seconds % n_units);
 }
 
-SKEP_ROW_FUNCTION(hour) {
+static bool hour_row(SkepRow *row) {
     return return_clock_part(row, 3600, 24);
 }
 
-SKEP_ROW_FUNCTION(minute) {
+static bool minute_row(SkepRow *row) {
     return return_clock_part(row, 60, 60);
 }
 
-SKEP_ROW_FUNCTION(second) {
+static bool second_row(SkepRow *row) {
     return return_clock_part(row, 1, 60);
+}
+
+/* Timestamps from 1678 to 2261 fit 64 bits, where dividing by a constant is a multiplication. */
+SKEP_INLINE const SkepVector *extract_clock_part(const SkepCall *call, int64_t unit_seconds, int64_t n_units,
+                                                 SkepRowFunction of_any) {
+    const SkepVector *input = call->arg_types[0]->kind == SKEP_TYPE_TIMESTAMP
+                                  ? skep_vector_narrow(call->arena, call->args[0])
+                                  : NULL;
+    if (!input || input->phys != SKEP_PHYS_I64 || !skep_stride(input))
+        return skep_map_rows(call, of_any, NULL);
+    SkepVector *result = skep_ranged_vector(call, 0, n_units - 1);
+    const int64_t *nanos = input->data;
+    int8_t *out = result->data;
+    for (size_t i = 0, n_rows = call->n_rows; i < n_rows; i++) {
+        int64_t units = skep_floor_divide(nanos[i], unit_seconds * SKEP_NANOS_PER_SECOND);
+        out[i] = (int8_t)(units - skep_floor_divide(units, n_units) * n_units);
+    }
+    return result;
+}
+
+static const SkepVector *run_hour(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_clock_part(call, 3600, 24, hour_row);
+}
+
+static const SkepVector *run_minute(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_clock_part(call, 60, 60, minute_row);
+}
+
+static const SkepVector *run_second(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return extract_clock_part(call, 1, 60, second_row);
 }
 
 /* Moving and rounding dates */
@@ -270,11 +300,13 @@ SKEP_ROW_FUNCTION(trunc) {
         Part part;
     } units[] = {{"MONTH", MONTH}, {"MON", MONTH}, {"MM", MONTH},  {"QUARTER", QUARTER},
                  {"Q", QUARTER},   {"YEAR", YEAR}, {"YYYY", YEAR}, {"YY", YEAR}};
+    if (row->args[0].is_null)
+        return false;
     if (row->call->arg_types[0]->kind != SKEP_TYPE_DATE)
         return skep_trunc_number(row);
     const SkepValue *unit = &row->args[1];
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (skep_text_is(unit, units[i].name))
+        if (!unit->is_null && skep_text_is(unit, units[i].name))
             return return_date_text(row, start_of((int32_t)row->args[0].integer, units[i].part));
     return false;
 }
@@ -490,7 +522,7 @@ const SkepFunction skep_date_functions[] = {
      .usage = "next_day(date start, string weekday) -> string",
      .summary = "The first such weekday after start, named in full or by two or three letters.",
      .example = "next_day('2024-05-17', 'Mon')", .result = "2024-05-20"},
-    {.name = "trunc", .flags = SKEP_STRICT, .resolve = resolve_trunc, .run = run_trunc,
+    {.name = "trunc", .resolve = resolve_trunc, .run = run_trunc,
      .usage = "trunc(date t[, string unit]) -> string",
      .summary = "The first day of the 'MM', 'Q' or 'YYYY'. Given a number and a count, drops further digits.",
      .example = "trunc('2024-05-17', 'Q')", .result = "2024-04-01"},

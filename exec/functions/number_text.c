@@ -128,7 +128,7 @@ static void *compile_pattern(const char *bytes, size_t length, GError **error) {
 /* A DOUBLE is rounded by its exact binary value, which matters only where its shortest digits are a tie. */
 static SkepDecimal round_to_even(const SkepValue *x, const SkepType *type, int scale) {
     SkepDecimal number = magnitude_of(x, type);
-    if (type->phys != SKEP_PHYS_F64 || number.scale != scale + 1 || scale < 0)
+    if (type->phys != SKEP_PHYS_F64 || number.scale != scale + 1 || number.unscaled % 10 != 5 || scale < 0)
         return skep_round_decimal(number, scale, SKEP_ROUND_HALF_EVEN);
     g_autofree char *rounded = g_strdup_printf("%.*f", scale, fabs(x->real));
     return skep_decimal_from_double(g_ascii_strtod(rounded, NULL), false);

@@ -24,7 +24,7 @@ SkepDecimal skep_round_decimal(SkepDecimal value, int scale, SkepRounding mode) 
 
 static bool round_number(SkepRow *row, SkepRounding mode) {
     const SkepType *from = row->call->arg_types[0], *to = row->call->result_type;
-    int scale = row->call->n_args > 1 ? (int)row->args[1].integer : 0;
+    int scale = row->call->n_args > 1 && !row->args[1].is_null ? (int)row->args[1].integer : 0;
     if (from->phys == SKEP_PHYS_F64) {
         double x = row->args[0].real;
         if (isfinite(x))

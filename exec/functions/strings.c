@@ -398,14 +398,22 @@ static bool resolve_case(SkepSignature *signature, GError **error) {
     return true;
 }
 
+/* A NUL, or a byte that is not UTF-8, stays as it is. */
+static bool change_unicode_case(SkepRow *row, bool to_upper) {
+    for (const char *at = row->args[0].bytes, *end = end_of(&row->args[0]), *stop; at < end; at = stop + 1) {
+        g_utf8_validate_len(at, end - at, &stop);
+        g_autofree char *changed = (to_upper ? g_utf8_strup : g_utf8_strdown)(at, stop - at);
+        g_string_append_len(g_string_append(row->text, changed), stop, stop < end);
+    }
+    return skep_return_copy(row, row->text->str,
+                            skep_text_kept_bytes(row->text->str, row->text->len, row->call->result_type));
+}
+
 SKEP_INLINE bool change_case(SkepRow *row, bool to_upper) {
     const char *text = row->args[0].bytes;
     size_t length = row->args[0].length;
-    if (!is_ascii(text, length) && g_utf8_validate_len(text, length, NULL)) {
-        g_autofree char *changed = (to_upper ? g_utf8_strup : g_utf8_strdown)(text, (gssize)length);
-        return skep_return_copy(row, changed,
-                                skep_text_kept_bytes(changed, strlen(changed), row->call->result_type));
-    }
+    if (!is_ascii(text, length))
+        return change_unicode_case(row, to_upper);
     char *restrict out = skep_return_space(row, length);
     if (!out)
         return false;

@@ -15,15 +15,27 @@ static void show_settings(SkepCommand *command, const char *text) {
                                                 : skep_arena_printf(command->arena, "%s is undefined", text));
 }
 
+/* What follows the words of SET TIME ZONE, or NULL for any other SET. */
+static char *zone_to_set(SkepCommand *command) {
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^time\\s+zone\\s+", command->statement->text, G_REGEX_CASELESS, 0);
+    return g_strv_length(parts) == 2
+               ? skep_arena_strdup(command->arena, g_strstrip(g_strdelimit(parts[1], "'", ' ')))
+               : NULL;
+}
+
 static bool compile_set(SkepCommand *command, GError **error G_GNUC_UNUSED) {
     const char *text = command->statement->text;
-    command->does_nothing = !strchr(text, '=');
+    command->does_nothing = !strchr(text, '=') && !zone_to_set(command);
     if (command->does_nothing)
         show_settings(command, text);
     return true;
 }
 
 static bool execute_set(SkepCommand *command, GError **error) {
+    const char *zone = zone_to_set(command);
+    if (zone)
+        return skep_session_set(command->request->session, "hive.local.time.zone", zone, error);
     g_auto(GStrv) sides = g_strsplit(command->statement->text, "=", 2);
     return skep_session_set(command->request->session, g_strstrip(sides[0]), g_strstrip(sides[1]), error);
 }
