@@ -83,9 +83,8 @@ void skep_parquet_column_free(SkepParquetColumnReader *reader) {
     g_free(reader);
 }
 
-/* Leaves the reader with the pages that overlap rows [start, end). */
+/* Adds the pages that overlap rows [start, end). */
 static bool find_pages(SkepParquetColumnReader *reader, uint32_t start, uint32_t end, GError **error) {
-    drop_pages_before(reader, start);
     while (reader->n_found_rows < end) {
         SkepParquetPage data;
         if (!skep_parquet_pages_next(&reader->pages, &data, error))
@@ -410,6 +409,7 @@ const SkepVector *skep_parquet_column_read(SkepParquetColumnReader *reader, uint
     if (reader->pages.column->type->kind == SKEP_TYPE_VOID)
         return skep_vector_nulls(arena, reader->pages.column->field_type,
                                  selection ? selection->n_rows : n_rows);
+    drop_pages_before(reader, first_row);
     if (!find_pages(reader, first_row, first_row + n_rows, error))
         return NULL;
     Page *page = reader->first;
@@ -427,6 +427,7 @@ static bool pass_rows(SkepParquetColumnReader *reader, uint32_t first_level, uin
                       SkepArena *arena, GError **error) {
     uint32_t n_started = 0;
     *end = first_level;
+    drop_pages_before(reader, first_level);
     for (Page *page = NULL; *end < reader->n_rows;) {
         if (!find_pages(reader, first_level, *end + 1, error))
             return false;
