@@ -359,6 +359,56 @@ static SkepRelation common_source(From *from) {
     return relation;
 }
 
+/* The tables of a UNIQUEJOIN so far, fully joined. */
+typedef struct {
+    SkepRelation rows;
+    SkepExprList keys;               /* of whichever table has the row */
+    SkepExprList present, preserved; /* for each table, whether it has the row */
+} UniqueJoin;
+
+static void add_unique(From *from, const SkepAstSource *source, UniqueJoin *join) {
+    SkepBinder *binder = from->binder;
+    if (source->left)
+        add_unique(from, source->left, join);
+    SkepRelation table = single_source(from, source->right);
+    SkepBlock block = new_block(binder, NULL, &table);
+    SkepExprList keys = skep_binder_exprs(&block, source->keys), conjuncts = {0};
+    if (block.subqueries.n)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, source->pos,
+                         "A key of a UNIQUEJOIN cannot be a subquery");
+    SkepPlan *plan = skep_binder_project(binder, table.plan, skep_binder_outputs(binder, table.plan));
+    skep_plan_set_outputs(binder->query, plan, table.plan->n_outputs, table.plan->outputs);
+    const SkepExpr *is_present =
+        skep_binder_carry(binder, plan, EXPR_LIST(skep_expr_boolean(binder->arena, true))).items[0];
+    keys = skep_binder_carry(binder, plan, keys);
+    add_expr(binder, &join->present, is_present);
+    if (source->is_preserved)
+        add_expr(binder, &join->preserved, is_present);
+    for (uint32_t i = 0; i < join->keys.n && i < keys.n; i++) {
+        add_expr(binder, &conjuncts,
+                 skep_binder_compare(binder, SKEP_AST_EQ, skep_binder_repeat(binder, join->keys.items[i]),
+                                     keys.items[i], source->pos));
+        keys.items[i] = skep_binder_choice(binder, SKEP_EXPR_COALESCE,
+                                           EXPR_LIST(join->keys.items[i], keys.items[i]), source->pos);
+    }
+    join->keys = keys;
+    join->rows.plan =
+        source->left ? skep_binder_join(binder, SKEP_JOIN_FULL, join->rows.plan, plan, conjuncts) : plan;
+    for (uint32_t i = 0; i < table.n_columns; i++)
+        skep_arena_append(binder->arena, join->rows.columns, join->rows.n_columns, table.columns[i]);
+}
+
+/* Keeps the keys that every table has, or that a PRESERVE table has. */
+static SkepRelation unique_join(From *from, const SkepAstSource *source) {
+    SkepBinder *binder = from->binder;
+    UniqueJoin join = {0};
+    add_unique(from, source, &join);
+    const SkepExpr *is_kept = join.preserved.n ? skep_binder_logic(binder, SKEP_EXPR_OR, join.preserved)
+                                               : skep_binder_logic(binder, SKEP_EXPR_AND, join.present);
+    join.rows.plan = skep_binder_filter(binder, join.rows.plan, EXPR_LIST(is_kept));
+    return join.rows;
+}
+
 static SkepRelation lateral_view(From *from, const SkepAstSource *source) {
     SkepBinder *binder = from->binder;
     SkepRelation rows = any_source(from, source->left);
@@ -389,6 +439,8 @@ static SkepRelation any_source(From *from, const SkepAstSource *source) {
         [SKEP_AST_JOIN_RIGHT] = SKEP_JOIN_RIGHT, [SKEP_AST_JOIN_FULL] = SKEP_JOIN_FULL,
         [SKEP_AST_JOIN_SEMI] = SKEP_JOIN_SEMI,   [SKEP_AST_JOIN_ANTI] = SKEP_JOIN_ANTI};
     SkepBinder *binder = from->binder;
+    if (source->kind == SKEP_SOURCE_UNIQUE)
+        return unique_join(from, source);
     if (source->kind == SKEP_SOURCE_LATERAL)
         return lateral_view(from, source);
     if (source->kind != SKEP_SOURCE_JOIN)

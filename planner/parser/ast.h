@@ -120,7 +120,13 @@ typedef enum {
 
 typedef struct SkepAstSource {
     /* LATERAL is `left` with the call `on`, as an INNER or a LEFT (OUTER) `join`. */
-    enum { SKEP_SOURCE_TABLE, SKEP_SOURCE_QUERY, SKEP_SOURCE_JOIN, SKEP_SOURCE_LATERAL } kind;
+    enum {
+        SKEP_SOURCE_TABLE,
+        SKEP_SOURCE_QUERY,
+        SKEP_SOURCE_JOIN,
+        SKEP_SOURCE_LATERAL,
+        SKEP_SOURCE_UNIQUE
+    } kind;
     SkepPos pos;
     SkepTableName table;
     bool is_sampled; /* by TABLESAMPLE (n ROWS) */
@@ -134,6 +140,9 @@ typedef struct SkepAstSource {
     SkepAstJoinKind join;
     const struct SkepAstSource *left, *right;
     const SkepAstExpr *on;
+    /* In a UNIQUEJOIN `right` is one table, with these keys, and `left` those before it or NULL. */
+    SkepAstExprs keys;
+    bool is_preserved;
 } SkepAstSource;
 
 typedef struct {

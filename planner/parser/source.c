@@ -27,6 +27,10 @@ static void sample(SkepParser *parser, SkepAstSource *source) {
         source->is_sampled = true;
         source->n_sampled_rows = skep_grammar_count(parser, INT64_MAX);
         expect(parser, "rows )");
+    } else if (skep_grammar_match(peek(parser, 3), "percent") &&
+               g_ascii_strtod(peek(parser, 2)->text, NULL) > 100) {
+        skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, peek(parser, 2)->pos,
+                          "Sampling percentage should be between 0 and 100");
     } else if (looking_at(parser, "tablesample")) {
         skep_grammar_unsupported(parser, "TABLESAMPLE by percent or size");
     }
@@ -55,7 +59,7 @@ static SkepAstSource *new_source(SkepParser *parser, SkepAstSource source) {
 
 static const SkepAstSource *single_source(SkepParser *parser) {
     SkepAstSource *source = new_source(parser, (SkepAstSource){.pos = parser->token->pos});
-    skep_grammar_refuse(parser, "", "uniquejoin|unnest (");
+    skep_grammar_refuse(parser, "", "unnest (");
     if (!take(parser, "(|table (")) {
         table_source(parser, source);
         return source;
@@ -137,7 +141,32 @@ static bool join_kind(SkepParser *parser, SkepAstJoinKind *kind) {
 }
 
 /* As in Hive, a comma binds as tightly as JOIN. */
+static const SkepAstSource *unique_join(SkepParser *parser) {
+    const SkepAstSource *tables = NULL;
+    uint32_t n_tables = 0;
+    do {
+        skep_grammar_check_chain(parser, ++n_tables);
+        SkepAstSource *next = new_source(
+            parser, (SkepAstSource){.kind = SKEP_SOURCE_UNIQUE, .pos = parser->token->pos, .left = tables});
+        next->is_preserved = take(parser, "preserve");
+        SkepAstSource *table = new_source(parser, (SkepAstSource){.pos = parser->token->pos});
+        table->table = skep_grammar_table_name(parser);
+        table->alias = is_name(parser->token) ? skep_grammar_name(parser) : table->table.name;
+        next->right = table;
+        expect(parser, "(");
+        next->keys = skep_grammar_exprs(parser);
+        expect(parser, ")");
+        if (tables && tables->keys.n != next->keys.n)
+            skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, next->pos,
+                              "Tables with different number of keys in UNIQUEJOIN");
+        tables = next;
+    } while (take(parser, ","));
+    return tables;
+}
+
 const SkepAstSource *skep_grammar_from(SkepParser *parser) {
+    if (take(parser, "uniquejoin"))
+        return unique_join(parser);
     const SkepAstSource *left = skep_grammar_lateral_views(parser, single_source(parser));
     SkepAstJoinKind kind;
     for (uint32_t n_joins = 1; join_kind(parser, &kind); n_joins++) {
