@@ -27,7 +27,9 @@ static bool resolve_fractions(SkepSignature *signature, GError **error) {
         return false;
     signature->args[0] = real;
     signature->args[1] = signature->result = is_array ? array_of(real) : real;
-    return wants_number(signature, 1, is_array ? fractions->children[0] : fractions, false, error) &&
+    bool is_text_array = is_array && skep_type_is_text(fractions->children[0]); /* as array() is */
+    return (is_text_array ||
+            wants_number(signature, 1, is_array ? fractions->children[0] : fractions, false, error)) &&
            (signature->n_args < 3 || wants_number(signature, 2, signature->args[2], true, error));
 }
 
