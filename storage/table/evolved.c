@@ -137,8 +137,15 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
         stored->format->reader_read(reader->stored_reader, field, selection, arena, error);
     if (!vector || stored->fields[field].type == type)
         return vector;
-    return skep_cast(arena, skep_vector_flatten(arena, vector), stored->fields[field].type, type,
-                     reader->stored_spec.environment, error);
+    const SkepType *from = stored->fields[field].type;
+    const SkepEnvironment *environment = reader->stored_spec.environment;
+    vector = skep_vector_flatten(arena, vector);
+    if (from->kind == SKEP_TYPE_TIMESTAMP && skep_type_is_integral(type)) {
+        /* Here Hive wraps the seconds around, where CAST gives NULL. */
+        vector = skep_cast(arena, vector, from, skep_type(SKEP_TYPE_BIGINT), environment, error);
+        from = skep_type(SKEP_TYPE_BIGINT);
+    }
+    return skep_cast(arena, vector, from, type, environment, error);
 }
 
 const SkepFormat skep_evolved_format = {.name = "ALTERED",

@@ -454,7 +454,7 @@ bool skep_parquet_column_levels(SkepParquetColumnReader *reader, uint32_t first_
     uint8_t *repetitions = skep_arena_buffer(arena, end - first_level),
             *definitions = skep_arena_buffer(arena, end - first_level);
     *levels = (SkepParquetLevels){end - first_level, repetitions, definitions};
-    for (const Page *page = reader->first; first_level < end; page = page->next) {
+    for (const Page *page = reader->first; page && first_level < end; page = page->next) {
         uint32_t first = first_level - page->first_row,
                  n = MIN(page->data.n_levels - first, end - first_level);
         repetitions = mempcpy(repetitions, (const uint8_t *)page->data.repetitions.data + first, n);

@@ -27,7 +27,6 @@ GPtrArray *skep_timestamp_formats_new(const char *list, GError **error) {
     return g_steal_pointer(&formats);
 }
 
-/* A fraction of a millisecond is dropped. */
 static bool parse_millis(const char *text, size_t length, SkepInt128 *nanos) {
     int64_t millis;
     if (!skep_parse_integer(text, length, skep_type(SKEP_TYPE_BIGINT), &millis) ||
@@ -42,8 +41,10 @@ bool skep_timestamp_formats_parse(const GPtrArray *formats, const char *text, si
     for (guint i = 0; i < formats->len; i++) {
         const SkepDatePattern *pattern = formats->pdata[i];
         if (pattern ? skep_date_pattern_parse(pattern, text, length, NULL, nanos)
-                    : parse_millis(text, length, nanos))
+                    : parse_millis(text, length, nanos)) {
+            *nanos -= skep_moment(*nanos).nanos % NANOS_PER_MILLI;
             return true;
+        }
     }
     return false;
 }
