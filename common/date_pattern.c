@@ -135,7 +135,7 @@ static char *put_name(char *at, const char *name, int count) {
 static char *put_quarter(char *at, int32_t quarter, int count) {
     static const char *const endings[] = {"st quarter", "nd quarter", "rd quarter", "th quarter"};
     at = put_number(put_text(at, count == 3 ? "Q" : ""), quarter, count == 2 ? 2 : 1);
-    return put_text(at, count == 4 ? endings[quarter - 1] : "");
+    return put_text(at, count == 4 ? endings[(quarter + 3) & 3] : "");
 }
 
 static char *put_offset(char *at, int32_t offset, Token token) {

@@ -45,11 +45,13 @@ static const Keyword keywords[] = { /* each before those that it starts with */
     {"DY", ISO_WEEKDAY, 3, true}, {"D", WEEKDAY, 1, false},
     {"HH24", HOUR, 2, false}, {"HH12", HALF_DAY_HOUR, 2, false}, {"HH", HALF_DAY_HOUR, 2, false},
     {"SSSSS", SECOND_OF_DAY, 5, false}, {"SS", SECOND, 2, false}, {"FF", FRACTION, 0, false},
-    {"A.M.", HALF_DAY, 4, true}, {"P.M.", HALF_DAY, 4, true}, {"AM", HALF_DAY, 2, true}, {"PM", HALF_DAY, 2, true},
+    {"A.M.", HALF_DAY, 4, true}, {"P.M.", HALF_DAY, 4, true}, {"AM", HALF_DAY, 2, true},
+    {"PM", HALF_DAY, 2, true},
     {"IYYY", ISO_YEAR, 4, false}, {"IYY", ISO_YEAR, 3, false}, {"IY", ISO_YEAR, 2, false},
     {"IW", ISO_WEEK, 2, false}, {"ID", ISO_WEEKDAY, 2, false}, {"I", ISO_YEAR, 1, false},
     {"WW", WEEK_OF_YEAR, 2, false}, {"W", WEEK_OF_MONTH, 1, false}, {"Q", QUARTER, 1, false},
-    {"FM", FILL_MODE, 0, false}, {"FX", EXACT_MODE, 0, false}, {"T", LITERAL, 0, false}, {"Z", LITERAL, 0, false}};
+    {"FM", FILL_MODE, 0, false}, {"FX", EXACT_MODE, 0, false},
+    {"T", LITERAL, 0, false}, {"Z", LITERAL, 0, false}};
 // clang-format on
 
 static const char separators[] = "-./,';: ";

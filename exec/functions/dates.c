@@ -291,6 +291,8 @@ static int32_t start_of(int32_t days, Part part) {
 static bool resolve_trunc(SkepSignature *signature, GError **error) {
     if (skep_type_is_numeric(signature->args[0]) || signature->n_args == 1)
         return skep_resolve_trunc_number(signature, error);
+    if (skep_type_is_numeric(signature->args[1]))
+        return skep_wrong_argument(signature, 1, "the name of a unit", error);
     return skep_resolve_usage(signature, error);
 }
 

@@ -37,14 +37,13 @@ static void read_option(const SkepRow *row, uint32_t i, bool is_character, int64
         return;
     const SkepValue *given = &row->args[i];
     const char *at = given->bytes;
-    int64_t value;
+    int64_t value = INT64_MIN;
+    bool is_text = skep_type_is_text(row->call->arg_types[i]) && given->length > 0;
     if (skep_type_is_integral(row->call->arg_types[i]))
         value = (int64_t)given->integer;
-    else if (!skep_type_is_text(row->call->arg_types[i]) || given->length == 0)
-        return;
-    else if (is_character)
+    else if (is_text && is_character)
         value = skep_next_character(&at, at + given->length);
-    else if (!skep_parse_integer_general(at, given->length, &value))
+    else if (is_text && !skep_parse_integer_general(at, given->length, &value))
         return;
     if (value >= low && value <= high)
         *out = value;
@@ -143,7 +142,8 @@ const SkepFunction skep_mask_functions[] = {
                 "(n), other characters (-1, which keeps them), an integer's digits (1), the day (1), the month "
                 "(0, January) and the year (0).",
      .example = "mask('Ab-12')", .result = "Xx-nn"},
-    {PARTIAL_MASK(mask_first_n), .summary = "Masks the first n characters, by default 4.", .result = "nn34-abcd"},
+    {PARTIAL_MASK(mask_first_n), .summary = "Masks the first n characters, by default 4.",
+     .result = "nn34-abcd"},
     {PARTIAL_MASK(mask_last_n), .summary = "Masks the last n characters, by default 4.", .result = "1234-abxx"},
     {PARTIAL_MASK(mask_show_first_n), .summary = "Masks all but the first n characters, by default 4.",
      .result = "12nn-xxxx"},

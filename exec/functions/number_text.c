@@ -164,6 +164,8 @@ static void append_by_pattern(GString *out, const Pattern *pattern, SkepValue x,
 }
 
 static bool resolve_format_number(SkepSignature *signature, GError **error) {
+    if (skep_type_is_text(signature->args[0]))
+        return skep_wrong_argument(signature, 0, "a number", error);
     if (!skep_type_is_text(signature->args[1]))
         return skep_want_number(signature, 0, error) && skep_resolve_usage(signature, error);
     signature->result = skep_type(SKEP_TYPE_STRING);
@@ -283,8 +285,9 @@ static bool append_number(GString *out, const Specifier *specifier, const SkepVa
         g_string_append(out, has_flag(specifier, '+') ? "+" : has_flag(specifier, ' ') ? " " : "");
     size_t sign_bytes = out->len;
     if (is_unsigned)
-        g_string_append_printf(out, conversion == 'o' ? "%" PRIo64 : "%" PRIx64,
-                               (uint64_t)x->integer & UINT64_MAX >> (64 - (8 << type->phys)));
+        g_string_append_printf(
+            out, conversion == 'o' ? "%" PRIo64 : "%" PRIx64,
+            (uint64_t)(x->integer & (((SkepUInt128)1 << 8 * skep_phys_size(type->phys)) - 1)));
     else if (!is_finite)
         g_string_append(out, "Infinity");
     else if (conversion == 'a')
@@ -348,6 +351,9 @@ static bool append_argument(GString *out, SkepRow *row, const Specifier *specifi
 }
 
 static bool resolve_printf(SkepSignature *signature, GError **error) {
+    if (!skep_cast_is_implicit(signature->args[0], skep_type(SKEP_TYPE_STRING)) ||
+        skep_type_is_numeric(signature->args[0]))
+        return skep_wrong_argument(signature, 0, "text", error);
     for (uint32_t i = 0; i < signature->n_args; i++)
         if (skep_type_is_nested(signature->args[i]))
             return skep_wrong_argument(signature, i, "of a primitive type", error);
@@ -396,8 +402,8 @@ const SkepFunction skep_number_text_functions[] = {
      .run = run_format_number, .usage = "format_number(number x, int digits) -> string",
      .summary = "x with commas between thousands and so many fraction digits, or by a pattern like '#,##0.0%'.",
      .example = "format_number(1234567.891, 2)", .result = "1,234,567.89"},
-    {.name = "printf", .flags = SKEP_FN_MAY_FAIL | SKEP_FN_UNBOUNDED, .resolve = resolve_printf, .run = run_printf,
-     .usage = "printf(string format[, any value, ...]) -> string",
+    {.name = "printf", .flags = SKEP_FN_MAY_FAIL | SKEP_FN_UNBOUNDED, .resolve = resolve_printf,
+     .run = run_printf, .usage = "printf(string format[, any value, ...]) -> string",
      .summary = "Fills in a format, as Java's String.format() does.",
      .example = "printf('%03d: %.1f%%', 7, 99.25)", .result = "007: 99.3%"},
     {0}};

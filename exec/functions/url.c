@@ -89,7 +89,7 @@ SKEP_ROW_FUNCTION(parse_url) {
 const SkepFunction skep_url_functions[] = {
     {.name = "parse_url", .flags = SKEP_STRICT, .run = run_parse_url,
      .usage = "parse_url(string url, string part[, string key]) -> string",
-     .summary = "A URL's PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE or REF, or one key of its QUERY.",
+     .summary = "A URL's PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE or REF, or a query's key.",
      .example = "parse_url('https://example.com/find?q=bees&page=2', 'QUERY', 'q')", .result = "bees"},
     {0}};
 // clang-format on
