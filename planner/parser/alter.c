@@ -51,9 +51,8 @@ static bool alter_columns(SkepParser *parser, SkepStatement *statement) {
 static bool alter_storage(SkepParser *parser, SkepStatement *statement) {
     SkepAstCreateTable *create = &statement->create;
     SkepAstStorage *storage = &create->storage;
-    if (alters(parser, statement, "set serdeproperties", SKEP_ALTER_FORMAT)) {
-        storage->serde_properties = skep_grammar_properties(parser);
-    } else if (alters(parser, statement, "unset serdeproperties", SKEP_ALTER_UNSET_SERDE_PROPERTIES)) {
+    if (alters(parser, statement, "set serdeproperties", SKEP_ALTER_FORMAT) ||
+        alters(parser, statement, "unset serdeproperties", SKEP_ALTER_UNSET_SERDE_PROPERTIES)) {
         storage->serde_properties = skep_grammar_properties(parser);
     } else if (alters(parser, statement, "set serde", SKEP_ALTER_FORMAT)) {
         storage->serde = skep_grammar_string(parser, NULL);

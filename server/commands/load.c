@@ -27,6 +27,16 @@ static bool add_sources(SkepCommand *command, const char *path, SkepFileList *so
     return true;
 }
 
+/* A glob may match a file twice, or both a folder and a file in it. */
+static void drop_repeats(SkepFileList *sources) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    uint32_t n_kept = 0;
+    for (uint32_t i = 0; i < sources->n_files; i++)
+        if (g_hash_table_add(seen, g_canonicalize_filename(sources->files[i].path, NULL)))
+            sources->files[n_kept++] = sources->files[i];
+    sources->n_files = n_kept;
+}
+
 static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **error) {
     const char *path = skep_fs_path(command->statement->location, command->arena, error);
     if (!path)
@@ -41,6 +51,7 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
                 !add_sources(command, matches.gl_pathv[i], sources, error))
                 return false;
     }
+    drop_repeats(sources);
     return sources->n_files || skep_fail_at(error, SKEP_ERROR_SEMANTIC, command->statement->pos,
                                             "Invalid path '%s': No files matching path file:%s",
                                             command->statement->location, path);

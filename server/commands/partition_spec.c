@@ -96,7 +96,7 @@ static bool term_holds(SkepCommand *command, const Term *term, const SkepPartiti
     skep_arena_release(command->arena, mark);
     switch (term->op) {
     case SKEP_AST_NE:
-        return order != 0;
+        return order != 0 && left;
     case SKEP_AST_LT:
         return ordered && order < 0;
     case SKEP_AST_LE:

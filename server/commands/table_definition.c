@@ -65,8 +65,8 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
             return skep_fail_at(
                 error, is_key ? REPEATED_PARTITION_KEY : SKEP_ERROR_DUPLICATE_COLUMN, pos, "%s: %s",
                 is_key ? "Column repeated in partitioning columns" : "Duplicate column name", fields[i].name);
-        if (is_key && !g_str_equal(fields[i].name,
-                                   statement->create.partition_keys.items[i - table->n_fields].name.text))
+        const SkepAstColumns *keys = &statement->create.partition_keys;
+        if (is_key && keys->items && !g_str_equal(fields[i].name, keys->items[i - table->n_fields].name.text))
             return skep_fail_at(error, VIEW_PARTITION_MISMATCH, pos,
                                 "Rightmost columns in view output do not match PARTITIONED ON clause");
         if (!type)

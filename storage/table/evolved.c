@@ -42,7 +42,9 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     return skep_arena_copy(arena, &layout, sizeof layout);
 }
 
-static bool unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout *stored, GError **error) {
+/* Gives its format. */
+static const SkepFormat *unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout *stored,
+                                       GError **error) {
     SkepField *fields = NULL;
     SkepProperty *properties = NULL;
     for (uint32_t i = 0; i < layout->n_properties; i++) {
@@ -54,7 +56,7 @@ static bool unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout
         }
         const SkepType *type = skep_type_parse(strsep(&value, "\n"), error);
         if (!type)
-            return false;
+            return NULL;
         skep_arena_append(arena, fields, stored->n_fields, ((SkepField){value, type}));
     }
     stored->fields = fields;
@@ -65,8 +67,7 @@ static bool unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout
 
 static void index_free(SkepFileIndex *base) {
     Index *index = (Index *)base;
-    if (index->stored_index)
-        index->stored.format->index_free(index->stored_index);
+    index->stored.format->index_free(index->stored_index);
     skep_arena_free(index->arena);
 }
 
@@ -75,10 +76,10 @@ static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *
     SkepArena *arena = skep_arena_new();
     Index *index = skep_arena_new0(arena, Index, 1);
     index->arena = arena;
-    if (unpack_layout(layout, arena, &index->stored, error))
-        index->stored_index = index->stored.format->index_new(&index->stored, file, input, error);
+    const SkepFormat *format = unpack_layout(layout, arena, &index->stored, error);
+    index->stored_index = format ? format->index_new(&index->stored, file, input, error) : NULL;
     if (!index->stored_index) {
-        index_free(&index->base);
+        skep_arena_free(arena);
         return NULL;
     }
     index->is_unchanged = skep_arena_new0(arena, bool, layout->n_fields);
