@@ -42,6 +42,7 @@ typedef struct SkepAggregateFunction {
     size_t (*state_size)(const SkepType *input_type);
     SkepAccumulate update, merge; /* from FLAT input, and from FLAT exported states */
     SkepEmit export, finish;
+    bool is_never_null;      /* over no rows it gives 0, or an empty array */
     bool ignores_duplicates; /* so DISTINCT changes nothing */
     const char *usage, *summary, *example, *result;
 } SkepAggregateFunction;

@@ -26,7 +26,8 @@ static const SkepVector *emit(const SkepAccumulator *accumulator, const SkepSele
 
 // clang-format off
 #define KERNELS .min_args = 1, .max_args = 1, .resolve = resolve, .state_type = skep_state_is_result, \
-    .state_size = skep_value_list_size, .update = update, .merge = merge, .export = emit, .finish = emit
+    .state_size = skep_value_list_size, .update = update, .merge = merge, .export = emit, .finish = emit, \
+    .is_never_null = true
 const SkepAggregateFunction skep_collect_aggregates[] = {
     {.name = "collect_list", KERNELS, .usage = "collect_list(x)", .summary = "An array of every x that is not NULL.",
      .example = "collect_list(1)", .result = "[1]"},

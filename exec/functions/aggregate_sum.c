@@ -285,7 +285,8 @@ static const SkepVector *finish_sum(const SkepAccumulator *accumulator, const Sk
 const SkepAggregateFunction skep_sum_aggregates[] = {
     {.name = "count", .min_args = 0, .max_args = 1, .resolve = resolve_count, .state_type = skep_state_is_result,
      .state_size = count_size, .update = update_count, .merge = merge_count, .export = emit_count,
-     .finish = emit_count, .usage = "count(*), count(x)", .summary = "Counts rows, or those where x is not NULL.",
+     .finish = emit_count, .is_never_null = true, .usage = "count(*), count(x)",
+     .summary = "Counts rows, or those where x is not NULL.",
      .example = "count(NULL)", .result = "0"},
     {.name = "sum", .min_args = 1, .max_args = 1, .resolve = resolve_sum, .state_type = sum_state_type,
      .state_size = sum_size, .update = update_sum, .merge = update_sum, .export = export_sum, .finish = finish_sum,

@@ -153,8 +153,9 @@ FORMULA(regr_r2,        m.xx != 0,              m.yy == 0 ? 1 : m.xy * m.xy / m.
     {.name = (function_name), .min_args = 1, .max_args = 1, .resolve = skep_aggregate_wants_double, KERNELS, \
      .finish = (finisher), .usage = function_name "(x)", .summary = (text), .example = function_name "(5)", \
      .result = (of_one_row)}
-#define OF_TWO(function, resolver, text, of_one_row) \
-    {.name = #function, .min_args = 2, .max_args = 2, .resolve = (resolver), KERNELS, .finish = (function), \
+#define OF_TWO(function, text, of_one_row) \
+    {.name = #function, .min_args = 2, .max_args = 2, .resolve = skep_aggregate_wants_double, KERNELS, \
+     .finish = (function), \
      .usage = #function "(y, x)", .summary = (text), .example = #function "(5, 3)", .result = (of_one_row)}
 const SkepAggregateFunction skep_variance_aggregates[] = {
     OF_ONE("variance", var_pop, "The same as var_pop.", "0.0"),
@@ -164,18 +165,20 @@ const SkepAggregateFunction skep_variance_aggregates[] = {
     OF_ONE("stddev", stddev_pop, "The same as stddev_pop.", "0.0"),
     OF_ONE("stddev_pop", stddev_pop, "The population standard deviation of x.", "0.0"),
     OF_ONE("stddev_samp", stddev_samp, "The sample standard deviation of x.", "NULL"),
-    OF_TWO(covar_pop, skep_aggregate_wants_double, "The population covariance.", "0.0"),
-    OF_TWO(covar_samp, skep_aggregate_wants_double, "The sample covariance.", "NULL"),
-    OF_TWO(corr, skep_aggregate_wants_double, "Pearson's correlation coefficient.", "NULL"),
-    OF_TWO(regr_count, resolve_count, "The number of pairs with no NULL.", "1"),
-    OF_TWO(regr_avgx, skep_aggregate_wants_double, "The mean of x over those pairs.", "3.0"),
-    OF_TWO(regr_avgy, skep_aggregate_wants_double, "The mean of y over those pairs.", "5.0"),
-    OF_TWO(regr_sxx, skep_aggregate_wants_double, "The sum of x's squared distances from its mean.", "0.0"),
-    OF_TWO(regr_syy, skep_aggregate_wants_double, "The sum of y's squared distances from its mean.", "0.0"),
-    OF_TWO(regr_sxy, skep_aggregate_wants_double, "The sum of the products of those distances.", "0.0"),
-    OF_TWO(regr_slope, skep_aggregate_wants_double, "The slope of the least-squares line.", "NULL"),
-    OF_TWO(regr_intercept, skep_aggregate_wants_double, "Where that line meets x = 0.", "NULL"),
-    OF_TWO(regr_r2, skep_aggregate_wants_double, "The coefficient of determination.", "NULL"),
+    OF_TWO(covar_pop, "The population covariance.", "0.0"),
+    OF_TWO(covar_samp, "The sample covariance.", "NULL"),
+    OF_TWO(corr, "Pearson's correlation coefficient.", "NULL"),
+    {.name = "regr_count", .min_args = 2, .max_args = 2, .resolve = resolve_count, KERNELS, .finish = regr_count,
+     .is_never_null = true, .usage = "regr_count(y, x)", .summary = "The number of pairs with no NULL.",
+     .example = "regr_count(5, 3)", .result = "1"},
+    OF_TWO(regr_avgx, "The mean of x over those pairs.", "3.0"),
+    OF_TWO(regr_avgy, "The mean of y over those pairs.", "5.0"),
+    OF_TWO(regr_sxx, "The sum of x's squared distances from its mean.", "0.0"),
+    OF_TWO(regr_syy, "The sum of y's squared distances from its mean.", "0.0"),
+    OF_TWO(regr_sxy, "The sum of the products of those distances.", "0.0"),
+    OF_TWO(regr_slope, "The slope of the least-squares line.", "NULL"),
+    OF_TWO(regr_intercept, "Where that line meets x = 0.", "NULL"),
+    OF_TWO(regr_r2, "The coefficient of determination.", "NULL"),
     {0},
 };
 // clang-format on

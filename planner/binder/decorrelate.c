@@ -205,11 +205,13 @@ static SkepPlan *push_through_unary(Correlation *correlation, SkepPlan *node, Sk
 
 const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregateCall *call, SkepColumnId column) {
     const SkepExpr *result = column_expr(binder, column);
-    if (strcmp(call->function->name, "count") != 0)
+    if (!call->function->is_never_null)
         return result;
-    return skep_binder_choice(binder, SKEP_EXPR_COALESCE,
-                              EXPR_LIST(result, skep_binder_integer(binder, SKEP_TYPE_BIGINT, 0)),
-                              SKEP_NO_POS);
+    const SkepExpr *empty =
+        result->type->kind == SKEP_TYPE_ARRAY
+            ? skep_expr_call(binder->query->arena, skep_function_find("array"), result->type, 0, NULL)
+            : skep_binder_integer(binder, SKEP_TYPE_BIGINT, 0);
+    return skep_binder_choice(binder, SKEP_EXPR_COALESCE, EXPR_LIST(result, empty), SKEP_NO_POS);
 }
 
 /* An aggregate without keys must give a row also where the domain's value found no input. */
