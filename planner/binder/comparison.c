@@ -1,6 +1,7 @@
 /* Comparisons and IN lists. A constant is brought to the other operand's type whenever that is exact, which
  * leaves columns narrow and lets scans use the comparison. */
 #include "common/cast.h"
+#include "common/decimal.h"
 #include "common/value_text.h"
 #include "planner/binder/binding.h"
 
@@ -54,9 +55,34 @@ static bool has_map(const SkepType *type) {
     return type->kind == SKEP_TYPE_MAP;
 }
 
+/* A number too large for the other side's scale would be NULL as a DECIMAL `type`. It becomes a value beyond
+ * every decimal instead, which compares as it would. */
+static const SkepExpr *saturated(SkepBinder *binder, const SkepExpr *number, const SkepType *type) {
+    SkepArena *arena = binder->arena;
+    const SkepExpr *zero = skep_expr_constant(arena, number->type, (SkepValue){.integer = 0});
+    SkepInt128 beyond = skep_pow10(SKEP_MAX_PRECISION);
+    const SkepExpr *by_sign[] = {skep_expr_compare(arena, SKEP_COMPARE_GT, number, zero),
+                                 skep_expr_constant(arena, type, (SkepValue){.integer = beyond}),
+                                 skep_expr_compare(arena, SKEP_COMPARE_LT, number, zero),
+                                 skep_expr_constant(arena, type, (SkepValue){.integer = -beyond}),
+                                 skep_expr_null(arena, type)};
+    const SkepExpr *choices[] = {skep_binder_convert(binder, number, type),
+                                 skep_expr_new(arena, SKEP_EXPR_CASE, type, G_N_ELEMENTS(by_sign), by_sign)};
+    return skep_expr_new(arena, SKEP_EXPR_COALESCE, type, G_N_ELEMENTS(choices), choices);
+}
+
+static bool may_overflow(const SkepType *from, const SkepType *to) {
+    if (!is_exact_number(from) || to->kind != SKEP_TYPE_DECIMAL)
+        return false;
+    from = skep_decimal_type_of(from);
+    return from->precision - from->scale > to->precision - to->scale;
+}
+
 /* Two arrays or structs of one type are equal just when their JSON is. */
 static const SkepExpr *comparable_form(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
-    expr = are_held_alike(expr->type, type) ? expr : skep_binder_convert(binder, expr, type);
+    if (!are_held_alike(expr->type, type))
+        expr = may_overflow(expr->type, type) ? saturated(binder, expr, type)
+                                              : skep_binder_convert(binder, expr, type);
     return skep_type_is_nested(type) ? skep_binder_convert(binder, expr, skep_type(SKEP_TYPE_STRING)) : expr;
 }
 
