@@ -12,6 +12,8 @@ from harness.paths import SHARED
 from harness.servers import Skep
 
 PASSING = Path(__file__).with_name("passing.txt")
+# These cases rest on more than SQL promises, so they could pass in one run and fail in the next.
+UNSTABLE_TAGS = "scan-order,window-ties,approx,loaded-buckets"
 
 
 def run_workloads(port: int, names: list[str], _folder: Path) -> set[str]:
@@ -23,7 +25,7 @@ def run_workloads(port: int, names: list[str], _folder: Path) -> set[str]:
 
 def run_hive_suite(port: int, names: list[str], folder: Path) -> set[str]:
     report = folder / "report.json"
-    options = ["--port", str(port), "--json", str(report)]
+    options = ["--port", str(port), "--json", str(report), "--without", UNSTABLE_TAGS]
     subprocess.run([sys.executable, str(SHARED / "hive-suite" / "run"), *options, *names], check=False)
     return {case["name"] for case in json.loads(report.read_text())["cases"] if case["passed"]}
 

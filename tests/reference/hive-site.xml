@@ -30,7 +30,8 @@
   <property><name>tez.am.webservice.enable</name><value>false</value></property>
   <property><name>tez.runtime.io.sort.mb</name><value>16</value></property>
   <property><name>tez.runtime.unordered.output.buffer.size-mb</name><value>16</value></property>
-  <property><name>tez.am.inline.task.execution.max-tasks</name><value>2</value></property>
+  <!-- Two tasks at once in one JVM garble the rows of a TRANSFORM. -->
+  <property><name>tez.am.inline.task.execution.max-tasks</name><value>1</value></property>
   <property><name>tez.dag.recovery.enabled</name><value>false</value></property>
   <property><name>hive.tez.dag.status.check.interval</name><value>20ms</value></property>
   <property><name>tez.dag.status.pollinterval-ms</name><value>20</value></property>
