@@ -157,7 +157,8 @@ class DataSet:
         query = cast(exp.Query, sqlglot.parse_one(sql, read="duckdb"))
         with self.open_duckdb() as connection:
             keys = sort_columns(query, connection.sql(sql).columns)
-        if mismatch(*([[row[key] for key in keys] for row in side] for side in (rows, expected))):
+        our_keys, their_keys = ([[row[key] for key in keys] for row in side] for side in (rows, expected))
+        if mismatch(our_keys, their_keys):
             return difference
         query.set("limit", None)
         return stray_row(rows, self.answer(query.sql("duckdb")))
