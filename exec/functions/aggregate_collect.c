@@ -7,27 +7,27 @@ static bool resolve(SkepSignature *signature, GError **error G_GNUC_UNUSED) {
     return true;
 }
 
-static bool update(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
-                   SkepArena *arena, GError **error) {
+bool skep_collect_update(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                         SkepArena *arena, GError **error) {
     skep_value_lists(accumulator, accumulator->input_type, accumulator->function->ignores_duplicates);
     return skep_value_lists_add(accumulator, grouping->groups, input, arena, error);
 }
 
-static bool merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
-                  SkepArena *arena, GError **error) {
+bool skep_collect_merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
+                        SkepArena *arena, GError **error) {
     skep_value_lists(accumulator, accumulator->input_type, accumulator->function->ignores_duplicates);
     return skep_value_lists_merge(accumulator, grouping->groups, input, arena, error);
 }
 
-static const SkepVector *emit(const SkepAccumulator *accumulator, const SkepSelection *groups,
-                              SkepArena *arena, GError **error G_GNUC_UNUSED) {
+const SkepVector *skep_collect_emit(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                    SkepArena *arena, GError **error G_GNUC_UNUSED) {
     return skep_value_lists_emit(accumulator, accumulator->input_type, groups, arena);
 }
 
 // clang-format off
 #define KERNELS .min_args = 1, .max_args = 1, .resolve = resolve, .state_type = skep_state_is_result, \
-    .state_size = skep_value_list_size, .update = update, .merge = merge, .export = emit, .finish = emit, \
-    .is_never_null = true
+    .state_size = skep_value_list_size, .update = skep_collect_update, .merge = skep_collect_merge, \
+    .export = skep_collect_emit, .finish = skep_collect_emit, .is_never_null = true
 const SkepAggregateFunction skep_collect_aggregates[] = {
     {.name = "collect_list", KERNELS, .usage = "collect_list(x)", .summary = "An array of every x that is not NULL.",
      .example = "collect_list(1)", .result = "[1]"},

@@ -228,6 +228,33 @@ SKEP_ROW_FUNCTION(decode) {
     return recode(row, false);
 }
 
+SKEP_ROW_FUNCTION(deserialize) {
+    if (!skep_text_is(&row->args[1], "gzip") && !skep_text_is(&row->args[1], "gzip(json-2.0)")) {
+        if (skep_text_is(&row->args[1], "json-0.2"))
+            return skep_return_slice(row, row->args[0].bytes, row->args[0].length);
+        return skep_fail(&row->error, SKEP_ERROR_DATA, "The format given to deserialize must be 'gzip'");
+    }
+    g_autofree char *text = g_strndup(row->args[0].bytes, row->args[0].length);
+    gsize length;
+    g_autofree guchar *packed = g_base64_decode(text, &length);
+    z_stream stream = {.next_in = packed, .avail_in = length};
+    int status = inflateInit2(&stream, MAX_WBITS + 16); /* which asks for gzip's header */
+    while (status == Z_OK && skep_check_length(row, row->text->len)) {
+        char piece[1 << 14];
+        stream.next_out = (Bytef *)piece;
+        stream.avail_out = sizeof piece;
+        status = inflate(&stream, Z_NO_FLUSH);
+        g_string_append_len(row->text, piece, (char *)stream.next_out - piece);
+        if (status == Z_STREAM_END && stream.avail_in > 0)
+            status = inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    if (status == Z_STREAM_END)
+        return skep_return_text(row);
+    return !row->error &&
+           skep_fail(&row->error, SKEP_ERROR_DATA, "The text given to deserialize is not gzip in Base64");
+}
+
 // clang-format off
 const SkepFunction skep_encoding_functions[] = {
     {.name = "aes_encrypt", .flags = SKEP_STRICT, .run = run_aes_encrypt,
@@ -268,6 +295,10 @@ const SkepFunction skep_encoding_functions[] = {
      .example = "conv('ff', 16, 10)", .result = "255"},
     {.name = "base64", .flags = SKEP_STRICT, .run = run_base64, .usage = "base64(binary data) -> string",
      .summary = "Bytes in Base64.", .example = "base64(CAST('hi' AS BINARY))", .result = "aGk="},
+    {.name = "deserialize", .flags = SKEP_STRICT | SKEP_FN_MAY_FAIL | SKEP_FN_UNBOUNDED, .run = run_deserialize,
+     .usage = "deserialize(string text, string format) -> string",
+     .summary = "Text that was compressed in the format 'gzip', then written in Base64.",
+     .example = "deserialize('H4sIAAAAAAAA/ytJLS4BAAx+f9gEAAAA', 'gzip')", .result = "test"},
     {.name = "unbase64", .flags = SKEP_STRICT, .run = run_unbase64,
      .usage = "unbase64(string text) -> binary",
      .summary = "The bytes that Base64 text spells.",

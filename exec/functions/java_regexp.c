@@ -3,9 +3,10 @@
 #include "exec/functions/java_regexp.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
-enum { MAX_CLASS_DEPTH = 100 };
+enum { MAX_CLASS_DEPTH = 100, MAX_LOOKBEHIND_BYTES = 1 << 15 };
 
 /* The text ends with a NUL, and may hold others. */
 typedef struct {
@@ -149,6 +150,78 @@ static void translate_class(GString *out, Source *source, int depth) {
     source->at += source->at < source->end;
 }
 
+static void translate_atom(GString *out, Source *source) {
+    if (at_property(source))
+        translate_property(out, source);
+    else if (*source->at == '[')
+        translate_class(out, source, 0);
+    else
+        translate_item(out, source);
+}
+
+/* Steps over `?` or `{least,most}`, greedy or not. */
+static bool read_bounds(Source *source, uint64_t *least, uint64_t *most) {
+    char *at = (char *)source->at;
+    *least = 0;
+    *most = 1;
+    if (at[0] == '{' && g_ascii_isdigit(at[1])) {
+        *least = *most = g_ascii_strtoull(at + 1, &at, 10);
+        if (at[0] == ',' && g_ascii_isdigit(at[1]))
+            *most = g_ascii_strtoull(at + 1, &at, 10);
+        if (*at != '}' || *least > *most)
+            return false;
+    } else if (*at != '?') {
+        return false;
+    }
+    source->at = at + 1 + (at[1] == '?');
+    return true;
+}
+
+/* Writes one branch of a look-behind, with the counts that the digits of `choice` pick for its repetitions.
+ * Returns the number of choices, or 0 if it cannot be expanded: a copied group would be numbered anew. */
+static uint64_t write_choice(GString *out, Source *source, uint64_t choice) {
+    uint64_t n_choices = 1, least, most;
+    for (int depth = 0; source->at < source->end;) {
+        if (depth == 0 && (*source->at == '|' || *source->at == ')'))
+            return n_choices;
+        if (depth == 0 && read_bounds(source, &least, &most)) {
+            if (*source->at == '+' || most > MAX_LOOKBEHIND_BYTES || n_choices > MAX_LOOKBEHIND_BYTES)
+                return 0;
+            g_string_append_printf(out, "{%" G_GUINT64_FORMAT "}",
+                                   least + choice / n_choices % (most - least + 1));
+            n_choices *= most - least + 1;
+        } else if (*source->at == '(' && strncmp(source->at, "(?:", 3) != 0) {
+            return 0;
+        } else {
+            depth += (*source->at == '(') - (*source->at == ')');
+            translate_atom(out, source);
+        }
+    }
+    return 0;
+}
+
+/* PCRE2 wants each branch of a look-behind to have one length, so (?<=ab?) becomes (?<=ab{0}|ab{1}). If it
+ * cannot be done nothing is read or written. */
+static bool expand_lookbehind(GString *out, Source *source) {
+    if (strncmp(source->at, "(?<=", 4) != 0 && strncmp(source->at, "(?<!", 4) != 0)
+        return false;
+    g_autoptr(GString) expanded = g_string_new_len(source->at, 4);
+    Source rest = {source->at + 3, source->end};
+    do {
+        const char *branch = rest.at + 1;
+        for (uint64_t choice = 0, n_choices = 1; choice < n_choices; choice++) {
+            rest.at = branch;
+            n_choices = write_choice(expanded, &rest, choice);
+            if (n_choices == 0 || expanded->len > MAX_LOOKBEHIND_BYTES)
+                return false;
+            g_string_append_c(expanded, '|');
+        }
+    } while (*rest.at == '|');
+    g_string_append_c(g_string_append_len(out, expanded->str, (gssize)expanded->len - 1), ')');
+    source->at = rest.at + 1;
+    return true;
+}
+
 GString *skep_regexp_from_java(const char *text, size_t length) {
     g_autoptr(GString) terminated = g_string_new_len(text, (gssize)length);
     Source source = {terminated->str, terminated->str + length};
@@ -158,16 +231,14 @@ GString *skep_regexp_from_java(const char *text, size_t length) {
         source.at += strlen("(?U)");
     }
     while (source.at < source.end) {
+        if (expand_lookbehind(out, &source))
+            continue;
         if (source.at[0] == '(' && source.at[1] == '?') { /* PCRE2 always folds Unicode's cases */
             const char *flags_end = source.at + 2 + strspn(source.at + 2, "idmsux-");
             for (bool are_flags = *flags_end == ')' || *flags_end == ':'; source.at < flags_end; source.at++)
                 g_string_append_len(out, source.at, !are_flags || (*source.at != 'u' && *source.at != 'd'));
-        } else if (at_property(&source)) {
-            translate_property(out, &source);
-        } else if (*source.at == '[') {
-            translate_class(out, &source, 0);
         } else {
-            translate_item(out, &source);
+            translate_atom(out, &source);
         }
     }
     return out;

@@ -1,5 +1,10 @@
 /* Functions about the session, the server and the query itself. */
-#include "exec/functions/scalar.h"
+#include "exec/functions/nested.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+enum { ACCOUNT_BYTES = 1 << 20, MAX_GROUPS = 1 << 16 };
 
 static bool return_string(SkepRow *row, const char *text) {
     return text && skep_return_copy(row, text, strlen(text));
@@ -11,6 +16,35 @@ SKEP_ROW_FUNCTION(current_database) {
 
 SKEP_ROW_FUNCTION(current_user) {
     return return_string(row, row->call->environment->user);
+}
+
+static bool resolve_groups(SkepSignature *signature, GError **error G_GNUC_UNUSED) {
+    signature->result = skep_array_type(skep_type(SKEP_TYPE_STRING));
+    return true;
+}
+
+/* As in Hadoop, the groups are those of the system's account of that name. */
+static const SkepVector *run_current_groups(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    const char *user = call->environment->user;
+    g_autofree char *room = g_malloc(ACCOUNT_BYTES);
+    g_autofree gid_t *ids = g_new(gid_t, MAX_GROUPS);
+    struct passwd account, *known = NULL;
+    int n_ids = MAX_GROUPS;
+    if (!user || getpwnam_r(user, &account, room, ACCOUNT_BYTES, &known) != 0 || !known ||
+        getgrouplist(user, account.pw_gid, ids, &n_ids) < 0)
+        n_ids = 0;
+    SkepValue *names = skep_arena_array(call->arena, SkepValue, n_ids);
+    SkepSpan span = {0};
+    for (int i = 0; i < n_ids; i++) {
+        struct group group, *named = NULL;
+        if (getgrgid_r(ids[i], &group, room, ACCOUNT_BYTES, &named) == 0 && named)
+            names[span.length++] = (SkepValue){.bytes = skep_arena_printf(call->arena, "%s", group.gr_name),
+                                               .length = strlen(group.gr_name)};
+    }
+    const SkepVector *groups = skep_list_new(
+        call->arena, 1, skep_arena_copy(call->arena, &span, sizeof span), NULL,
+        skep_vector_from_values(call->arena, skep_type(SKEP_TYPE_STRING), names, span.length), NULL);
+    return skep_vector_repeat(call->arena, groups, 0, call->n_rows);
 }
 
 SKEP_ROW_FUNCTION(current_catalog) {
@@ -51,6 +85,9 @@ const SkepFunction skep_session_functions[] = {
      .summary = "The session's database.", .example = "current_database()", .result = "default"},
     {.name = "current_user", .run = run_current_user, .usage = "current_user() -> string",
      .summary = "The session's user.", .example = "current_user() IS NULL", .result = "false"},
+    {.name = "current_groups", .resolve = resolve_groups, .run = run_current_groups,
+     .usage = "current_groups() -> array", .summary = "The groups of the system account with the user's name, if any.",
+     .example = "size(current_groups()) >= 0", .result = "true"},
     {.name = "current_catalog", .run = run_current_catalog, .usage = "current_catalog() -> string",
      .summary = "The metastore's catalog.", .example = "current_catalog()", .result = "hive"},
     {.name = "version", .run = run_version, .usage = "version() -> string",

@@ -82,6 +82,17 @@ static bool return_text(SkepRow *row, xmlXPathObject *found) {
     return is_made;
 }
 
+/* libxml2 also reads an exponent, and a lone sign, which XPath 1.0 does not. */
+static double number_of(xmlXPathObject *found) {
+    if (found->type != XPATH_NODESET && found->type != XPATH_STRING)
+        return xmlXPathCastToNumber(found);
+    xmlChar *text = xmlXPathCastToString(found);
+    bool is_plain = strpbrk((char *)text, "0123456789") && !strpbrk((char *)text, "eE");
+    double number = is_plain ? xmlXPathCastStringToNumber(text) : NAN;
+    xmlFree(text);
+    return number;
+}
+
 static bool value_row(SkepRow *row) {
     g_autoptr(xmlDoc) document = NULL;
     g_autoptr(xmlXPathObject) found = evaluate(row->call, row->args, &document, &row->error);
@@ -91,7 +102,7 @@ static bool value_row(SkepRow *row) {
         return return_text(row, found);
     if (row->call->result_type->kind == SKEP_TYPE_BOOLEAN)
         return skep_return_integer(row, xmlXPathCastToBoolean(found));
-    return skep_return_real(row, xmlXPathCastToNumber(found));
+    return skep_return_real(row, number_of(found));
 }
 
 static const SkepVector *run_value(const SkepCall *call, GError **error) {

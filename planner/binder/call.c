@@ -122,6 +122,10 @@ static const SkepExpr *nullif_form(SkepBinder *binder, SkepExprList args, SkepPo
     return if_form(binder, EXPR_LIST(equal, no_expr(binder), value), pos);
 }
 
+static const SkepExpr *not_distinct_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    return skep_binder_compare(binder, SKEP_AST_NOT_DISTINCT, args.items[0], args.items[1], pos);
+}
+
 static const SkepExpr *is_null_form(SkepBinder *binder, SkepExprList args, SkepPos pos G_GNUC_UNUSED) {
     return skep_binder_test(binder, SKEP_EXPR_IS_NULL, args.items[0]);
 }
@@ -178,6 +182,7 @@ static const struct Form {
     {"nullif", 2, 2, nullif_form, false},
     {"likeany", 2, UINT32_MAX, like_any_form, false},
     {"likeall", 2, UINT32_MAX, like_all_form, false},
+    {"is_not_distinct_from", 2, 2, not_distinct_form, false},
     {"isnull", 1, 1, is_null_form, false},
     {"isnotnull", 1, 1, is_null_form, true},
     {"istrue", 1, 1, is_true_form, false},

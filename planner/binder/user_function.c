@@ -19,6 +19,31 @@ static const SkepFunctionManual forms[] = {
     {"isnottrue", "isnottrue(boolean x) -> boolean", "x IS NOT TRUE.", "isnottrue(NULL)", "true"},
     {"isfalse", "isfalse(boolean x) -> boolean", "x IS FALSE.", "isfalse(NULL)", "false"},
     {"isnotfalse", "isnotfalse(boolean x) -> boolean", "x IS NOT FALSE.", "isnotfalse(NULL)", "true"},
+    {"likeany", "likeany(string x, string pattern, ...) -> boolean", "x LIKE ANY (pattern, ...).",
+     "'a' LIKE ANY ('a', 'b')", "true"},
+    {"likeall", "likeall(string x, string pattern, ...) -> boolean", "x LIKE ALL (pattern, ...).",
+     "'a' LIKE ALL ('a', 'b')", "false"},
+    {"approx_distinct", "approx_distinct(x) -> bigint", "count(DISTINCT x), which is exact.",
+     "approx_distinct(1)", "1"},
+    {"is_not_distinct_from", "is_not_distinct_from(T a, T b) -> boolean", "a <=> b.",
+     "is_not_distinct_from(1, NULL)", "false"},
+    {"=", "a = b", "Whether a equals b.", "1 = 2", "false"},
+    {"==", "a == b", "Whether a equals b.", "1 == 2", "false"},
+    {"<=>", "a <=> b", "Whether a equals b, or both are NULL.", "NULL <=> NULL", "true"},
+    {"<>", "a <> b", "Whether a differs from b.", "1 <> 2", "true"},
+    {"!=", "a != b", "Whether a differs from b.", "1 != 2", "true"},
+    {"<", "a < b", "Whether a is less than b.", "1 < 2", "true"},
+    {"<=", "a <= b", "Whether a is at most b.", "1 <= 2", "true"},
+    {">", "a > b", "Whether a is greater than b.", "1 > 2", "false"},
+    {">=", "a >= b", "Whether a is at least b.", "1 >= 2", "false"},
+    {"and", "a AND b", "Whether both are true.", "true AND false", "false"},
+    {"or", "a OR b", "Whether either is true.", "true OR false", "true"},
+    {"not", "NOT a", "Whether a is false.", "NOT true", "false"},
+    {"!", "! a", "Whether a is false.", "! true", "false"},
+    {"between", "x BETWEEN a AND b", "Whether x is at least a and at most b.", "2 BETWEEN 1 AND 3", "true"},
+    {"in", "x IN (a, ...)", "Whether x equals one of the values.", "2 IN (1, 3)", "false"},
+    {"when", "CASE WHEN test THEN a ... [ELSE b] END", "The value after the first true test, else b.",
+     "CASE WHEN 1 < 2 THEN 'a' END", "a"},
     {"grouping", "grouping(key, ...) -> bigint", "A bit for each key that the row's grouping set leaves out.",
      NULL, NULL},
 };
@@ -29,6 +54,7 @@ static const SkepFunctionManual row_sequence = {"row_sequence", "row_sequence() 
 /* A class is named for its function, less underscores, except for these. */
 static const SkepProperty other_class_names[] = {
     {"Average", "avg"},
+    {"ApproximateDistinct", "approx_distinct"},
     {"Correlation", "corr"},
     {"Covariance", "covar_pop"},
     {"CovarianceSample", "covar_samp"},
@@ -140,10 +166,20 @@ static const char *find_class(SkepBinder *binder, const SkepAstExpr *call) {
         stored, strchr(name, '.') ? name : skep_arena_printf(binder->arena, "%s.%s", binder->database, name));
 }
 
+static const SkepAstExpr *count_if_approximate(SkepBinder *binder, const SkepAstExpr *call) {
+    if (call->kind != SKEP_AST_CALL || binder->error || strcmp(call->name.text, "approx_distinct") != 0 ||
+        !skep_binder_check_count(binder, call->name.text, call->args.n, 1, 1, call->pos))
+        return call;
+    SkepAstExpr *count = skep_arena_copy(binder->arena, call, sizeof *call);
+    count->name.text = "count";
+    count->distinct = true;
+    return count;
+}
+
 const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *call) {
     const char *class_name = call->kind == SKEP_AST_CALL && !binder->error ? find_class(binder, call) : NULL;
     if (!class_name)
-        return call;
+        return count_if_approximate(binder, call);
     const SkepFunctionManual *function = skep_builtin_for_class(class_name);
     if (!function) {
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos,
@@ -153,7 +189,7 @@ const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *ca
     SkepAstExpr *builtin = skep_arena_copy(binder->arena, call, sizeof *call);
     builtin->name.text = function->name;
     if (function != &row_sequence)
-        return builtin;
+        return count_if_approximate(binder, builtin);
     builtin->name.text = "row_number";
     builtin->window = skep_arena_new0(binder->arena, SkepAstWindow, 1);
     SkepAstExpr cast = {.kind = SKEP_AST_CAST, .pos = call->pos, .type = skep_type(SKEP_TYPE_BIGINT)};
