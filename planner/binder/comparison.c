@@ -78,12 +78,11 @@ static bool may_overflow(const SkepType *from, const SkepType *to) {
     return from->precision - from->scale > to->precision - to->scale;
 }
 
-/* Two arrays or structs of one type are equal just when their JSON is. */
 static const SkepExpr *comparable_form(SkepBinder *binder, const SkepExpr *expr, const SkepType *type) {
-    if (!are_held_alike(expr->type, type))
-        expr = may_overflow(expr->type, type) ? saturated(binder, expr, type)
-                                              : skep_binder_convert(binder, expr, type);
-    return skep_type_is_nested(type) ? skep_binder_convert(binder, expr, skep_type(SKEP_TYPE_STRING)) : expr;
+    if (are_held_alike(expr->type, type))
+        return expr;
+    return may_overflow(expr->type, type) ? saturated(binder, expr, type)
+                                          : skep_binder_convert(binder, expr, type);
 }
 
 static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr **left,
@@ -99,9 +98,13 @@ static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr
     if (!common)
         skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
                          "Wrong arguments: cannot compare %s with %s", a->name, b->name);
-    else if (skep_type_is_nested(common) && (!is_equality || has_map(common)))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
-                         "This comparison of values of type %s is not supported", common->name);
+    else if (skep_type_is_nested(common) && !is_equality)
+        skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
+                         "Wrong arguments: values of type %s are equal or not, but have no order",
+                         common->name);
+    else if (has_map(common))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "Comparing values of type %s is not supported",
+                         common->name);
     if (!common || binder->error ||
         !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
         return;
@@ -136,8 +139,8 @@ const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison o
         skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
                          "Wrong arguments: cannot compare %u values with %u", left.n, right.n);
     else if (left.n > 1 && op != SKEP_AST_EQ && op != SKEP_AST_NE && op != SKEP_AST_NOT_DISTINCT)
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
-                         "Comparing the order of two rows is not supported");
+        skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
+                         "Wrong arguments: rows are equal or not, but have no order");
     SkepExprList tests = {0};
     for (uint32_t i = 0; i < left.n && !binder->error; i++)
         add_expr(binder, &tests, skep_binder_compare(binder, op, left.items[i], right.items[i], pos));
@@ -158,7 +161,8 @@ typedef struct {
 } Membership;
 
 static void add_candidate(SkepBinder *binder, Membership *membership, const SkepExpr *test) {
-    if (test->kind != SKEP_EXPR_COMPARE || test->args[1]->kind != SKEP_EXPR_CONSTANT) {
+    if (test->kind != SKEP_EXPR_COMPARE || test->args[1]->kind != SKEP_EXPR_CONSTANT ||
+        skep_type_is_nested(test->args[1]->type)) {
         add_expr(binder, &membership->alternatives, skep_binder_repeat(binder, test));
         return;
     }

@@ -216,20 +216,26 @@ static void claim_alias(From *from, const SkepName *alias) {
                          alias->spelling);
 }
 
+static SkepExprList own_bucket_keys(SkepBinder *binder, const SkepTable *table, const SkepRelation *rows) {
+    SkepExprList keys = {0};
+    for (uint32_t k = 0; table && table->storage.n_buckets > 0 && k < table->bucket_columns.n_names; k++)
+        for (uint32_t i = 0; i < table->n_fields; i++)
+            if (g_ascii_strcasecmp(rows->columns[i].name, table->bucket_columns.names[k]) == 0)
+                add_expr(binder, &keys, skep_binder_use_column(binder, &rows->columns[i]));
+    return keys;
+}
+
 static SkepPlan *sample_bucket(SkepBinder *binder, const SkepAstSource *source, const SkepRelation *rows) {
     const SkepTable *table = rows->plan->kind == SKEP_PLAN_SCAN ? rows->plan->scan.table : NULL;
-    bool is_bucketed = table && table->storage.n_buckets > 0;
     const char *hash =
         table && skep_properties_count(table->parameters, "bucketing_version") == 2 ? "murmur_hash" : "hash";
-    if (!source->bucket_keys.n && is_bucketed)
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, source->pos,
-                         "TABLESAMPLE of a table's own buckets is not supported");
-    else if (!source->bucket_keys.n)
+    SkepBlock block = new_block(binder, NULL, rows);
+    SkepExprList keys = source->bucket_keys.n ? skep_binder_exprs(&block, source->bucket_keys)
+                                              : own_bucket_keys(binder, table, rows);
+    if (!keys.n)
         skep_binder_fail(binder, SKEP_ERROR_NO_BUCKET_KEYS, source->pos,
                          "Sampling expression needed for non-bucketed table %s", source->table.name.spelling);
-    SkepBlock block = new_block(binder, NULL, rows);
-    const SkepExpr *bucket = skep_binder_bucket(binder, hash, skep_binder_exprs(&block, source->bucket_keys),
-                                                source->n_buckets, source->pos);
+    const SkepExpr *bucket = skep_binder_bucket(binder, hash, keys, source->n_buckets, source->pos);
     const SkepExpr *wanted = skep_binder_integer(binder, SKEP_TYPE_INT, source->bucket - 1);
     g_autoptr(GHashTable) values = column_table_new();
     return skep_binder_join_subqueries(

@@ -177,16 +177,26 @@ const SkepExpr *skep_binder_grouping(SkepBlock *block, const SkepAstExpr *ast) {
 
 /* Calls */
 
-/* One string that is distinct just when the row is, and NULL if any member is: for count(DISTINCT a, b). */
-static const SkepExpr *row_as_text(SkepBinder *binder, SkepExprList members, SkepPos pos) {
-    SkepExprList parts = {0};
-    for (uint32_t i = 0; i < members.n; i++) {
-        const SkepExpr *text = skep_binder_convert(binder, members.items[i], skep_type(SKEP_TYPE_STRING));
-        add_expr(binder, &parts, skep_binder_apply(binder, "length", EXPR_LIST(text), pos));
-        add_expr(binder, &parts, skep_binder_string(binder, ":"));
-        add_expr(binder, &parts, skep_binder_repeat(binder, text));
-    }
-    return skep_binder_apply(binder, "concat", parts, pos);
+/* The value, or NULL in a row where any of `others` is. */
+static const SkepExpr *unless_null(SkepBinder *binder, const SkepExpr *value, SkepExprList others) {
+    SkepExprList tests = {0};
+    for (uint32_t i = 0; i < others.n; i++)
+        add_expr(binder, &tests,
+                 skep_binder_test(binder, SKEP_EXPR_IS_NULL, skep_binder_repeat(binder, others.items[i])));
+    const SkepExpr *choices[] = {skep_binder_logic(binder, SKEP_EXPR_OR, tests),
+                                 skep_expr_null(binder->arena, value->type), value};
+    return skep_expr_new(binder->arena, SKEP_EXPR_CASE, value->type, G_N_ELEMENTS(choices), choices);
+}
+
+/* In Hive regr_avgx and regr_avgy are avg over the pairs without NULL, which shows in a DECIMAL's type. */
+static void average_decimals(SkepBinder *binder, SkepAggregateCall *call, SkepExprList *args) {
+    bool is_x = strcmp(call->function->name, "regr_avgx") == 0;
+    if ((!is_x && strcmp(call->function->name, "regr_avgy") != 0) || args->n != 2 || call->distinct ||
+        args->items[is_x]->type->kind != SKEP_TYPE_DECIMAL)
+        return;
+    args->items[0] = unless_null(binder, args->items[is_x], EXPR_LIST(args->items[!is_x]));
+    args->n = 1;
+    call->function = skep_aggregate_find("avg");
 }
 
 /* Returns the column of the call's result. Equal calls share one. */
@@ -250,7 +260,8 @@ static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     SkepExprList args =
         ast->within_group.n_keys ? ordered_arguments(block, ast) : skep_binder_arguments(block, ast);
     if (is_count && ast->distinct && args.n > 1) {
-        args.items[0] = row_as_text(block->binder, args, ast->pos);
+        args.items[0] =
+            unless_null(block->binder, skep_binder_apply(block->binder, "struct", args, ast->pos), args);
         args.n = 1;
     }
     bool counts_rows = is_count && !ast->distinct && args.n == 1 &&
@@ -267,7 +278,8 @@ SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggrega
     if (!skep_binder_check_count(binder, function->name, args.n, function->min_args, function->max_args,
                                  ast->pos))
         return call;
-    call.result_type = skep_binder_resolve(binder, function->name, function->resolve, args, ast->pos);
+    average_decimals(binder, &call, &args);
+    call.result_type = skep_binder_resolve(binder, function->name, call.function->resolve, args, ast->pos);
     call.arg = args.n > 1 ? skep_binder_apply(binder, "struct", args, ast->pos)
                : args.n   ? args.items[0]
                           : NULL;

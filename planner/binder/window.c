@@ -25,6 +25,13 @@ static SkepAstWindow complete(SkepBinder *binder, const SkepAstSelect *select, c
     return window;
 }
 
+/* Hive has no distance between strings. Of its answers, only those for a start that precedes in ascending
+ * order, NULLs last, are the peers. */
+static bool reaches_only_peers(const SkepSortKey *key, SkepWindowFrame frame) {
+    return skep_type_is_text(key->expr->type) && !key->descending && !key->nulls_first &&
+           frame.start.offset < 0 && frame.end.offset == 0;
+}
+
 static SkepWindowFrame frame_of(SkepBinder *binder, const SkepAstWindow *ast, const SkepWindow *window,
                                 SkepPos pos) {
     if (!ast->has_frame)
@@ -40,10 +47,10 @@ static SkepWindowFrame frame_of(SkepBinder *binder, const SkepAstWindow *ast, co
     if (!type)
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
                          "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
-    else if (!skep_type_is_numeric(type) &&
+    else if (!skep_type_is_numeric(type) && !reaches_only_peers(&window->order_keys[0], frame) &&
              (type->kind < SKEP_TYPE_DATE || type->kind > SKEP_TYPE_TIMESTAMP_LOCAL))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
-                         "RANGE with an offset is not supported over a key of type %s", type->name);
+                         "RANGE with this offset is not supported over a key of type %s", type->name);
     return frame;
 }
 
@@ -157,6 +164,7 @@ static const SkepType *bind_function(SkepBlock *block, const SkepAstExpr *ast, c
 
 static const SkepType *bind_aggregate(SkepBlock *block, const SkepAstExpr *ast, SkepWindowCall *call) {
     SkepAggregateCall bound = skep_binder_aggregate_call(block, call->aggregate, ast);
+    call->aggregate = bound.function;
     call->distinct = bound.distinct;
     if (bound.arg)
         skep_arena_append(block->binder->arena, call->args, call->n_args, bound.arg);

@@ -12,6 +12,7 @@ typedef struct {
     const char *counted; /* `pos` is the place of this byte */
     SkepPos pos;
     GArray *tokens;
+    bool is_standard; /* double quotes hold a name */
     uint32_t n_open, open[SKEP_MAX_NESTING];
     GError **error;
 } Lexer;
@@ -233,16 +234,17 @@ static bool read_string(Lexer *lexer, SkepToken *token) {
 }
 
 static bool read_quoted_name(Lexer *lexer, SkepToken *token) {
-    const char *end = lexer->at + 1;
-    for (; end[0] != '`' || end[1] == '`'; end += *end == '`' ? 2 : 1)
+    const char quote = *lexer->at, *end = lexer->at + 1;
+    for (; end[0] != quote || end[1] == quote; end += *end == quote ? 2 : 1)
         if (!*end)
-            return fail(lexer, "the name that starts here has no closing backtick");
+            return fail(lexer, quote == '`' ? "the name that starts here has no closing backtick"
+                                            : "the name that starts here has no closing quote");
     if (end == lexer->at + 1)
         return fail(lexer, "a name cannot be empty");
     char *out = skep_arena_alloc(lexer->arena, (size_t)(end - lexer->at));
     token->kind = SKEP_TOKEN_QUOTED;
     token->text = out;
-    for (const char *at = lexer->at + 1; at < end; at += *at == '`' ? 2 : 1)
+    for (const char *at = lexer->at + 1; at < end; at += *at == quote ? 2 : 1)
         out[token->length++] = *at;
     lexer->at = end + 1;
     return true;
@@ -281,10 +283,10 @@ static bool read_token(Lexer *lexer, SkepToken *token) {
         return skep_set_error(lexer->error, SKEP_ERROR_LIMIT, token->pos,
                               "The statement has more than %d words and symbols", SKEP_MAX_TOKENS);
     bool follows_name = at > lexer->source && (is_word_byte(at[-1]) || at[-1] == '`');
+    if (*at == '`' || (*at == '"' && lexer->is_standard))
+        return read_quoted_name(lexer, token);
     if (*at == '\'' || *at == '"')
         return read_string(lexer, token);
-    if (*at == '`')
-        return read_quoted_name(lexer, token);
     if (g_ascii_isdigit(*at) || (*at == '.' && g_ascii_isdigit(at[1]) && !follows_name))
         return read_number(lexer, token);
     if (is_word_byte(*at)) {
@@ -298,13 +300,14 @@ static bool read_token(Lexer *lexer, SkepToken *token) {
     return true;
 }
 
-GArray *skep_lex(SkepArena *arena, const char *source, GError **error) {
+static GArray *lex(SkepArena *arena, const char *source, bool is_standard, GError **error) {
     Lexer lexer = {.arena = arena,
                    .source = source,
                    .at = source,
                    .counted = source,
                    .pos = {1, 0},
                    .tokens = g_array_new(false, false, sizeof(SkepToken)),
+                   .is_standard = is_standard,
                    .error = error};
     while (skip_blanks(&lexer) && *lexer.at) {
         SkepToken token = {.pos = position(&lexer), .start = (uint32_t)(lexer.at - source)};
@@ -316,4 +319,32 @@ GArray *skep_lex(SkepArena *arena, const char *source, GError **error) {
     uint32_t offset = (uint32_t)(lexer.at - source);
     SkepToken end = {.pos = position(&lexer), .start = offset, .end = offset, .text = ""};
     return g_array_append_val(lexer.tokens, end);
+}
+
+GArray *skep_lex(SkepArena *arena, const char *source, GError **error) {
+    return lex(arena, source, false, error);
+}
+
+const char *skep_with_backticks(SkepArena *arena, const char *source, GError **error) {
+    GError *failure = NULL;
+    g_autoptr(GArray) tokens = lex(arena, source, true, &failure);
+    if (failure) {
+        g_propagate_error(error, failure);
+        return NULL;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint32_t copied = 0;
+    for (const SkepToken *token = (SkepToken *)tokens->data; token->kind != SKEP_TOKEN_END; token++) {
+        if (token->kind != SKEP_TOKEN_QUOTED)
+            continue;
+        g_string_append_len(text, source + copied, token->start - copied);
+        /* Two backticks in a row would join two names. */
+        g_string_append(text, copied && copied == token->start ? " `" : "`");
+        for (uint32_t i = 0; i < token->length; i++)
+            g_string_append_len(text, token->text[i] == '`' ? "``" : &token->text[i],
+                                token->text[i] == '`' ? 2 : 1);
+        g_string_append_c(text, '`');
+        copied = token->end;
+    }
+    return skep_arena_printf(arena, "%s%s", text->str, source + copied);
 }

@@ -30,3 +30,6 @@ typedef struct {
 
 /* An array of SkepToken that ends in END. After an error it holds the tokens before the mistake. */
 GArray *skep_lex(SkepArena *arena, const char *source, GError **error);
+
+/* The text with its double-quoted names in backticks instead, or NULL. */
+const char *skep_with_backticks(SkepArena *arena, const char *source, GError **error);

@@ -364,6 +364,16 @@ const SkepAstExpr *skep_parse_expr(SkepArena *arena, const char *text, GError **
     return query ? query->select.items[0].expr : NULL;
 }
 
+const SkepStatement *skep_parse_standard(SkepArena *arena, const char *text, GError **error) {
+    /* What follows SET and its like is not SQL, and keeps its quotes. */
+    const SkepStatement *statement = skep_parse(arena, text, NULL);
+    for (size_t i = 0; statement && i < G_N_ELEMENTS(plain_statements); i++)
+        if (statement->kind == plain_statements[i].kind)
+            return statement;
+    text = skep_with_backticks(arena, text, error);
+    return text ? skep_parse(arena, text, error) : NULL;
+}
+
 const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error) {
     const SkepStatement *statement = parse(arena, text, true, error);
     return statement ? statement->query : NULL;

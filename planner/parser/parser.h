@@ -16,6 +16,9 @@ enum { SKEP_ERROR_BAD_NUMBER = 10029 };
 
 /* One statement, with or without a closing semicolon. Variables must have been substituted. */
 const SkepStatement *skep_parse(SkepArena *arena, const char *text, GError **error);
+/* The same, where double quotes hold a name. Text that the statement keeps, such as a view's, has backticks
+ * instead, so that it means the same to every session. */
+const SkepStatement *skep_parse_standard(SkepArena *arena, const char *text, GError **error);
 /* A view's text. */
 const SkepAstQuery *skep_parse_query(SkepArena *arena, const char *text, GError **error);
 

@@ -97,7 +97,10 @@ SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
                                          .conf = request->conf,
                                          .macros = skep_session_dup_macros(request->session),
                                          .environment = &request->environment};
-    const SkepStatement *statement = command->statement = skep_parse(command->arena, request->text, error);
+    const char *quoting = skep_conf_text(request->conf, "hive.support.quoted.identifiers");
+    bool is_standard = quoting && g_ascii_strcasecmp(quoting, "standard") == 0;
+    const SkepStatement *statement = command->statement =
+        (is_standard ? skep_parse_standard : skep_parse)(command->arena, request->text, error);
     if (!statement)
         return NULL;
     command->kind = skep_query_command_accepts(statement) ? &query_command : kinds[statement->kind];
