@@ -219,7 +219,7 @@ static void claim_alias(From *from, const SkepName *alias) {
 static SkepExprList own_bucket_keys(SkepBinder *binder, const SkepTable *table, const SkepRelation *rows) {
     SkepExprList keys = {0};
     for (uint32_t k = 0; table && table->storage.n_buckets > 0 && k < table->bucket_columns.n_names; k++)
-        for (uint32_t i = 0; i < table->n_fields; i++)
+        for (uint32_t i = 0; i < rows->n_columns; i++)
             if (g_ascii_strcasecmp(rows->columns[i].name, table->bucket_columns.names[k]) == 0)
                 add_expr(binder, &keys, skep_binder_use_column(binder, &rows->columns[i]));
     return keys;

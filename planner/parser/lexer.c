@@ -203,7 +203,7 @@ static const char *decode_escape(const char *at, char **out) {
         return at;
     }
     if ((at[1] == '0' || at[1] == '1') && is_octal(at[2]) && is_octal(at[3])) {
-        *(*out)++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+        *(*out)++ = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
         return at + 4;
     }
     if (at[1] == '%' || at[1] == '_') /* kept for LIKE */
