@@ -69,7 +69,12 @@ static bool fits_integral(SkepInt128 number, const SkepType *type) {
     return (number < 0 ? ~number : number) >> ((8 << type->phys) - 1) == 0;
 }
 
+/* What is finer than a nanosecond is cut off, not rounded. */
 static bool number_to_timestamp(SkepDecimal seconds, SkepValue *value) {
+    if (seconds.scale > SKEP_NANO_DIGITS)
+        seconds = (SkepDecimal){seconds.unscaled /
+                                    skep_pow10(MIN(seconds.scale - SKEP_NANO_DIGITS, SKEP_MAX_PRECISION)),
+                                SKEP_NANO_DIGITS};
     return skep_decimal_at_scale(seconds, SKEP_NANO_DIGITS, &value->integer) &&
            skep_magnitude(value->integer) < (SkepUInt128)MAX_TIMESTAMP_NANOS;
 }

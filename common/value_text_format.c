@@ -114,6 +114,8 @@ size_t skep_format_timestamp_local(char *out, SkepInt128 nanos, GTimeZone *zone)
     char *at = out + skep_format_timestamp(out, skep_utc_to_local(zone, nanos));
     at = put_text(at, nanos % SKEP_NANOS_PER_SECOND == 0 ? ".0 " : " ");
     const char *name = zone ? g_time_zone_get_identifier(zone) : "UTC";
+    if (*name == '+' || *name == '-') /* GLib names a fixed offset "-07:00:00" */
+        return (char *)mempcpy(put_text(at, "GMT"), name, strnlen(name, strlen("-07:00"))) - out;
     return (char *)mempcpy(at, name, strnlen(name, MAX_ZONE_BYTES)) - out;
 }
 

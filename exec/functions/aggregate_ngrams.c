@@ -183,7 +183,7 @@ static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSe
         spans[i] = (SkepSpan){start, found.n_grams - start};
         valid[i / 64] |= (uint64_t)(spans[i].length > 0) << i % 64;
     }
-    if (found.n_grams == 0)
+    if (!found.words)
         return skep_vector_nulls(arena, accumulator->result_type, groups->n_rows);
     size_t n_bytes = found.n_words * sizeof *found.words;
     SkepSelection chosen = {.rows = memcpy(skep_arena_buffer(arena, n_bytes), found.words, n_bytes),

@@ -26,8 +26,8 @@ static bool resolve_groups(SkepSignature *signature, GError **error G_GNUC_UNUSE
 /* As in Hadoop, the groups are those of the system's account of that name. */
 static const SkepVector *run_current_groups(const SkepCall *call, GError **error G_GNUC_UNUSED) {
     const char *user = call->environment->user;
-    g_autofree char *room = g_malloc(ACCOUNT_BYTES);
-    g_autofree gid_t *ids = g_new(gid_t, MAX_GROUPS);
+    char *room = skep_arena_buffer(call->arena, ACCOUNT_BYTES);
+    gid_t *ids = skep_arena_array(call->arena, gid_t, MAX_GROUPS);
     struct passwd account, *known = NULL;
     int n_ids = MAX_GROUPS;
     if (!user || getpwnam_r(user, &account, room, ACCOUNT_BYTES, &known) != 0 || !known ||
