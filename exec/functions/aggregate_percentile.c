@@ -1,5 +1,5 @@
 /* Percentiles and histograms. Each keeps its group's values and works on them at the end, so none depends on
- * how the rows were shared between threads. The input is a STRUCT of the value and the constant parameters.
+ * how the rows were shared between threads. The input is a STRUCT of the value and the parameters.
  */
 #include "common/compare.h"
 #include "exec/functions/aggregate_family.h"
@@ -51,37 +51,56 @@ static const SkepType *state_type(const SkepType *input_type, const SkepType *re
     return skep_type_nested(SKEP_TYPE_STRUCT, 2, fields, (const char *[]){"values", "parameter"});
 }
 
-/* Keeps the first parameter that is not NULL. */
-static bool note_parameter(SkepAccumulator *accumulator, const SkepVector *parameters, SkepArena *arena,
-                           GError **error) {
-    SkepValueLists *lists = skep_value_lists(accumulator, accumulator->input_type->children[0], false);
-    for (uint32_t i = 0; !lists->parameters && i < parameters->n_rows; i++) {
-        if (!skep_vector_is_null(parameters, i)) {
-            lists->parameters =
-                skep_builder_new(accumulator->input_type->children[1], accumulator->heap.budget);
-            return skep_builder_append(lists->parameters, skep_vector_slice(arena, parameters, i, 1), arena,
-                                       error);
+/* Keeps each group's first parameter that is not NULL. */
+static bool note_parameters(SkepAccumulator *accumulator, const uint32_t *groups,
+                            const SkepVector *parameters, SkepArena *arena, GError **error) {
+    const SkepType *const *types = accumulator->input_type->children;
+    SkepValueLists *lists = skep_value_lists(accumulator, types[0], false);
+    if (!lists->parameters)
+        lists->parameters = skep_builder_new(types[1], accumulator->heap.budget);
+    SkepValueList *states = accumulator->states.data;
+    uint32_t n_before = skep_builder_vector(lists->parameters)->n_rows, n_new = 0;
+    uint32_t *rows = skep_arena_array(arena, uint32_t, parameters->n_rows);
+    for (uint32_t i = 0; i < parameters->n_rows; i++) {
+        if (states[groups[i]].parameter == 0 && !skep_vector_is_null(parameters, i)) {
+            rows[n_new++] = i;
+            states[groups[i]].parameter = n_before + n_new;
         }
     }
-    return true;
+    SkepSelection firsts = {.rows = rows, .n_rows = n_new};
+    return n_new == 0 ||
+           skep_builder_append(lists->parameters, skep_vector_take(arena, parameters, &firsts), arena, error);
 }
 
-static const SkepVector *parameter_of(const SkepAccumulator *accumulator) {
-    return accumulator->values && accumulator->values->parameters
-               ? skep_builder_vector(accumulator->values->parameters)
-               : NULL;
+static const SkepVector *parameters_of(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                       SkepArena *arena) {
+    const SkepValueList *states = accumulator->states.data;
+    uint32_t n = groups->n_rows, *rows = skep_arena_array(arena, uint32_t, n);
+    uint64_t *valid = skep_bits_new(arena, n, false);
+    bool has_any = false;
+    for (uint32_t i = 0; i < n; i++) {
+        uint32_t parameter = states[groups->rows[i]].parameter;
+        rows[i] = MAX(parameter, 1) - 1;
+        valid[i / 64] |= (uint64_t)(parameter > 0) << i % 64;
+        has_any |= parameter > 0;
+    }
+    if (!has_any)
+        return skep_vector_flatten(arena, skep_vector_nulls(arena, accumulator->input_type->children[1], n));
+    const SkepVector *all = skep_builder_vector(accumulator->values->parameters);
+    return skep_vector_mask(arena, skep_vector_take(arena, all, &(SkepSelection){.rows = rows, .n_rows = n}),
+                            valid);
 }
 
 static bool update(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
                    SkepArena *arena, GError **error) {
-    return note_parameter(accumulator, input->children[1], arena, error) &&
+    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error) &&
            skep_value_lists_add(accumulator, grouping->groups,
                                 skep_vector_mask(arena, input->children[0], input->valid), arena, error);
 }
 
 static bool merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
                   SkepArena *arena, GError **error) {
-    return note_parameter(accumulator, input->children[1], arena, error) &&
+    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error) &&
            skep_value_lists_merge(accumulator, grouping->groups, input->children[0], arena, error);
 }
 
@@ -94,13 +113,10 @@ static SkepVector *with_children(SkepVector *parent, const SkepVector *first, co
 
 static const SkepVector *export(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                 SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    const SkepVector *parameter = parameter_of(accumulator);
-    const SkepType *const *types = accumulator->input_type->children;
-    return with_children(skep_vector_new(arena, SKEP_PHYS_STRUCT, groups->n_rows),
-                         skep_value_lists_emit(accumulator, types[0], groups, arena),
-                         parameter ? skep_vector_repeat(arena, parameter, 0, groups->n_rows)
-                                   : skep_vector_nulls(arena, types[1], groups->n_rows),
-                         arena);
+    return with_children(
+        skep_vector_new(arena, SKEP_PHYS_STRUCT, groups->n_rows),
+        skep_value_lists_emit(accumulator, accumulator->input_type->children[0], groups, arena),
+        parameters_of(accumulator, groups, arena), arena);
 }
 
 /* One group's values, which may be rearranged. */
@@ -173,33 +189,33 @@ static Sample sample_of(const SkepVector *lists, uint32_t row) {
 
 static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                 double (*pick)(Sample, double), SkepArena *arena, GError **error) {
-    const SkepVector *parameter = parameter_of(accumulator);
-    if (!parameter)
-        return skep_vector_nulls(arena, accumulator->result_type, groups->n_rows);
-    const SkepVector *fractions = parameter->n_children ? parameter->children[0] : parameter;
-    uint32_t n_fractions = fractions->n_rows;
-    for (uint32_t f = 0; f < n_fractions; f++) {
-        SkepValue fraction = skep_vector_value(fractions, f);
-        if (fraction.is_null || !(fraction.real >= 0 && fraction.real <= 1)) {
-            skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS,
-                           "A fraction given to %s is not between 0 and 1", accumulator->function->name);
-            return NULL;
-        }
-    }
+    const SkepVector *parameters = parameters_of(accumulator, groups, arena);
+    bool is_array = parameters->phys == SKEP_PHYS_LIST;
+    parameters = is_array ? skep_vector_pack_list(arena, parameters) : parameters;
+    const SkepVector *fractions = is_array ? parameters->children[0] : parameters;
     const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena);
-    SkepVector *picked = skep_vector_new(arena, SKEP_PHYS_F64, groups->n_rows * n_fractions);
-    SkepVector *arrays =
-        with_children(skep_vector_new(arena, SKEP_PHYS_LIST, groups->n_rows), picked, NULL, arena);
+    SkepVector *picked = skep_vector_new(arena, SKEP_PHYS_F64, fractions->n_rows);
+    memset(picked->data, 0, fractions->n_rows * sizeof(double));
     uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
     for (uint32_t i = 0; i < groups->n_rows; i++) {
+        if (skep_vector_is_null(parameters, i))
+            continue;
         Sample sample = sample_of(lists, i);
         valid[i / 64] |= (uint64_t)(sample.n > 0) << i % 64;
-        ((SkepSpan *)arrays->data)[i] = (SkepSpan){i * n_fractions, n_fractions};
-        for (uint32_t f = 0; f < n_fractions; f++)
-            ((double *)picked->data)[i * n_fractions + f] =
-                sample.n ? pick(sample, ((const double *)fractions->data)[f]) : 0;
+        SkepSpan span = is_array ? ((const SkepSpan *)parameters->data)[i] : (SkepSpan){i, 1};
+        for (uint32_t f = span.start; f < span.start + span.length; f++) {
+            SkepValue fraction = skep_vector_value(fractions, f);
+            if (fraction.is_null || !(fraction.real >= 0 && fraction.real <= 1)) {
+                skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS,
+                               "A fraction given to %s is not between 0 and 1", accumulator->function->name);
+                return NULL;
+            }
+            ((double *)picked->data)[f] = sample.n ? pick(sample, fraction.real) : 0;
+        }
     }
-    return skep_vector_mask(arena, parameter->n_children ? arrays : picked, valid);
+    return skep_vector_mask(
+        arena, is_array ? with_children(skep_vector_alias(arena, parameters), picked, NULL, arena) : picked,
+        valid);
 }
 
 static const SkepVector *finish_continuous(const SkepAccumulator *accumulator, const SkepSelection *groups,
@@ -252,14 +268,7 @@ static size_t make_bins(Sample sample, size_t most_bins, double *counts) {
 
 static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                           SkepArena *arena, GError **error) {
-    const SkepVector *parameter = parameter_of(accumulator);
-    if (!parameter)
-        return skep_vector_nulls(arena, accumulator->result_type, groups->n_rows);
-    double most_bins = skep_vector_value(parameter, 0).real;
-    if (most_bins < 2) {
-        skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS, "histogram_numeric needs at least 2 bins");
-        return NULL;
-    }
+    const SkepVector *parameters = parameters_of(accumulator, groups, arena);
     const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena),
                      *centres = lists->children[0];
     SkepVector *counts = skep_vector_new(arena, SKEP_PHYS_F64, centres->n_rows),
@@ -267,8 +276,14 @@ static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, co
     uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
     for (uint32_t i = 0; i < groups->n_rows; i++) {
         SkepSpan *span = (SkepSpan *)out->data + i;
-        span->length =
-            make_bins(sample_of(lists, i), (size_t)most_bins, (double *)counts->data + span->start);
+        SkepValue most_bins = skep_vector_value(parameters, i);
+        if (!most_bins.is_null && most_bins.real < 2) {
+            skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS, "histogram_numeric needs at least 2 bins");
+            return NULL;
+        }
+        span->length = most_bins.is_null ? 0
+                                         : make_bins(sample_of(lists, i), (size_t)most_bins.real,
+                                                     (double *)counts->data + span->start);
         valid[i / 64] |= (uint64_t)(span->length > 0) << i % 64;
     }
     out->valid = valid;

@@ -1,10 +1,6 @@
 /* A group's state is its last value and a count; each value links to the one before it. */
 #include "exec/functions/value_lists.h"
 
-typedef struct {
-    uint32_t last, length;
-} List;
-
 SkepValueLists *skep_value_lists(SkepAccumulator *accumulator, const SkepType *type, bool is_distinct) {
     if (accumulator->values)
         return accumulator->values;
@@ -30,12 +26,12 @@ void skep_value_lists_free(SkepValueLists *lists) {
 size_t skep_value_lists_size(const SkepValueLists *lists) {
     if (!lists)
         return 0;
-    return lists->previous.capacity +
+    return lists->previous.capacity + (lists->parameters ? skep_builder_size(lists->parameters) : 0) +
            (lists->distinct ? skep_key_table_size(lists->distinct) : skep_builder_size(lists->values));
 }
 
 size_t skep_value_list_size(const SkepType *input_type G_GNUC_UNUSED) {
-    return sizeof(List);
+    return sizeof(SkepValueList);
 }
 
 static const SkepVector *all_values(const SkepValueLists *lists) {
@@ -70,9 +66,11 @@ bool skep_value_lists_add(SkepAccumulator *accumulator, const uint32_t *groups, 
         return false;
     uint32_t *previous = lists->previous.data;
     for (uint32_t i = 0; i < n_added; i++) {
-        List *list = (List *)accumulator->states.data + ((const uint32_t *)pair[0]->data)[i];
+        SkepValueList *list =
+            (SkepValueList *)accumulator->states.data + ((const uint32_t *)pair[0]->data)[i];
         previous[n_before + i] = list->last;
-        *list = (List){n_before + i, list->length + 1};
+        list->last = n_before + i;
+        list->length++;
     }
     return true;
 }
@@ -91,7 +89,7 @@ bool skep_value_lists_merge(SkepAccumulator *accumulator, const uint32_t *groups
 
 const SkepVector *skep_value_lists_emit(const SkepAccumulator *accumulator, const SkepType *type,
                                         const SkepSelection *groups, SkepArena *arena) {
-    const List *states = accumulator->states.data;
+    const SkepValueList *states = accumulator->states.data;
     SkepVector *out = skep_vector_new(arena, SKEP_PHYS_LIST, groups->n_rows);
     SkepSpan *spans = out->data;
     uint32_t n_elements = 0;

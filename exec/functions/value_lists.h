@@ -4,11 +4,17 @@
 #include "common/key_table.h"
 #include "exec/functions/aggregate.h"
 
+/* The state of one group. */
+typedef struct {
+    uint32_t last, length;
+    uint32_t parameter; /* its row of `parameters`, counted from 1; 0 until it has one */
+} SkepValueList;
+
 typedef struct SkepValueLists {
     SkepBuilder *values;    /* or, to keep each once for each group: */
     SkepKeyTable *distinct; /* of (group, value) */
     SkepBuffer previous;
-    SkepBuilder *parameters; /* one row of the function's constant arguments, once it has seen them */
+    SkepBuilder *parameters; /* the function's other argument, for each group that has seen it */
 } SkepValueLists;
 
 /* The accumulator's lists, made on first use. */
@@ -16,7 +22,6 @@ SkepValueLists *skep_value_lists(SkepAccumulator *accumulator, const SkepType *t
 void skep_value_lists_free(SkepValueLists *lists);
 size_t skep_value_lists_size(const SkepValueLists *lists);
 
-/* The state of one group. */
 size_t skep_value_list_size(const SkepType *input_type);
 
 /* These two append what is not NULL: values, or the elements of lists. The lists must have been made. */
