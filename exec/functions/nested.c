@@ -167,6 +167,17 @@ static const SkepType *without_unions(const SkepType *type) {
 }
 
 static bool resolve_extract_union(SkepSignature *signature, GError **error) {
+    if (signature->n_args == 2) {
+        const SkepType *type = signature->args[0];
+        const SkepValue *tag = signature->constants[1];
+        if (type->kind != SKEP_TYPE_UNION)
+            return skep_wrong_argument(signature, 0, "a union", error);
+        if (!tag || tag->is_null || !skep_type_is_integral(signature->args[1]) || tag->integer < 0 ||
+            tag->integer >= type->n_children)
+            return skep_wrong_argument(signature, 1, "a constant tag of the union", error);
+        signature->result = type->children[tag->integer];
+        return true;
+    }
     signature->result = without_unions(signature->args[0]);
     return signature->result != signature->args[0] ||
            skep_wrong_argument(signature, 0, "or contain a union", error);
@@ -185,6 +196,9 @@ static const SkepVector *drop_tags(SkepArena *arena, const SkepVector *vector, c
 }
 
 static const SkepVector *run_extract_union(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    if (call->n_args == 2)
+        return skep_field_of(call->arena, call->args[0],
+                             (uint32_t)skep_vector_value(call->args[1], 0).integer);
     return drop_tags(call->arena, call->args[0], call->arg_types[0]);
 }
 
@@ -370,8 +384,8 @@ const SkepFunction skep_nested_functions[] = {
      .summary = "A union that holds the value numbered tag, from 0.",
      .example = "create_union(1, 'a', 2)", .result = "{1:2}"},
     {.name = "extract_union", .resolve = resolve_extract_union, .run = run_extract_union,
-     .usage = "extract_union(any value) -> any",
-     .summary = "Turns each union in the value into a struct with the fields tag_0, tag_1 and so on.",
+     .usage = "extract_union(any value[, int tag]) -> any",
+     .summary = "Turns each union in the value into a struct of tag_0, tag_1 and so on; or gives one tag's value.",
      .example = "extract_union(create_union(1, 'a', 2)).tag_1", .result = "2"},
     {.name = ".", .resolve = resolve_dot, .run = run_dot, .usage = ".(struct value, string name) -> any",
      .summary = "A field of a struct, or of each struct in an array.",
