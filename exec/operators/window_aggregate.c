@@ -2,6 +2,7 @@
  *
  * - frames that are whole partitions are groups;
  * - sums and counts are differences of running totals;
+ * - DISTINCT in frames whose start moves takes the rows of each frame in turn;
  * - the rest use a tree whose level k holds the exported state of each aligned run of 2^k rows, so a frame
  * merges at most two states from each level. */
 #include "common/key_table.h"
@@ -15,6 +16,7 @@ typedef struct {
     const SkepVector *input; /* NULL for count(*) */
     SkepAccumulator *accumulator;
     SkepBuilder *out;
+    const uint32_t *fresh_from; /* if set, a row counts only in frames that start here or later */
 } Job;
 
 static bool feed(SkepAccumulator *accumulator, const uint32_t *groups, uint32_t n_rows,
@@ -135,7 +137,31 @@ static bool feed_tree(const Job *job, const SkepVector *const *levels, uint32_t 
     return true;
 }
 
-/* Finishes the frames a batch at a time, from a state for each or else from the tree. */
+static bool feed_distinct(const Job *job, uint32_t first, uint32_t n, GError **error) {
+    SkepArena *arena = job->rows->arena;
+    Picks picks = picks_new(arena, SKEP_BATCH_ROWS);
+    SkepArenaMark mark = skep_arena_mark(arena);
+    for (uint32_t i = 0; i < n; i++) {
+        if (!skep_check_cancelled(job->rows->execution, error))
+            return false;
+        uint32_t start = job->frames.starts[first + i], end = job->frames.ends[first + i];
+        for (uint32_t row = start; row < end; row++) {
+            picks.groups[picks.n] = i;
+            picks.nodes[picks.n] = row;
+            picks.n += job->fresh_from[row] <= start;
+            if (picks.n < SKEP_BATCH_ROWS)
+                continue;
+            if (!feed_picks(job, &job->input, 0, picks, error))
+                return false;
+            picks.n = 0;
+            skep_arena_release(arena, mark);
+        }
+    }
+    return feed_picks(job, &job->input, 0, picks, error);
+}
+
+/* Finishes the frames a batch at a time: from a state for each, from the tree, or from their distinct rows.
+ */
 static bool finish_frames(const Job *job, const SkepVector *states, const SkepVector *const *levels,
                           uint32_t n_levels, GError **error) {
     SkepArena *arena = job->rows->arena;
@@ -146,7 +172,8 @@ static bool finish_frames(const Job *job, const SkepVector *states, const SkepVe
         if (!skep_check_cancelled(job->rows->execution, error) || !start_groups(job->accumulator, n, error) ||
             !(states ? feed(job->accumulator, own_groups, n, skep_vector_slice(arena, states, first, n), true,
                             arena, error)
-                     : feed_tree(job, levels, n_levels, first, n, error)) ||
+              : job->fresh_from ? feed_distinct(job, first, n, error)
+                                : feed_tree(job, levels, n_levels, first, n, error)) ||
             !append_results(job, NULL, error))
             return false;
         skep_arena_release(arena, mark);
@@ -183,9 +210,9 @@ static bool by_tree(const Job *job, GError **error) {
     return finish_frames(job, NULL, levels, n_levels, error);
 }
 
-/* Makes NULL every value that its partition has had before. */
-static const SkepVector *without_repeats(const SkepWindowRows *rows, const SkepVector *input,
-                                         const SkepType *type, GError **error) {
+/* For each row, one past the last row of its partition that had its value; 0 if none had. */
+static const uint32_t *find_repeats(const SkepWindowRows *rows, const SkepVector *input, const SkepType *type,
+                                    GError **error) {
     SkepArena *arena = rows->arena;
     g_autoptr(SkepKeyTable) seen =
         skep_key_table_new(2, (const SkepType *[]){skep_type(SKEP_TYPE_INT), type}, &rows->execution->budget);
@@ -194,13 +221,13 @@ static const SkepVector *without_repeats(const SkepWindowRows *rows, const SkepV
     uint32_t *numbers = skep_arena_array(arena, uint32_t, rows->n_rows);
     if (!skep_key_table_add(seen, keys, numbers, arena, error))
         return NULL;
-    uint64_t *has_come = skep_bits_new(arena, rows->n_rows, false),
-             *is_first = skep_bits_new(arena, rows->n_rows, false);
+    uint32_t *latest = skep_arena_new0(arena, uint32_t, rows->n_rows);
     for (uint32_t row = 0; row < rows->n_rows; row++) {
-        is_first[row / 64] |= (uint64_t)!skep_bit_get(has_come, numbers[row]) << row % 64;
-        skep_bit_set(has_come, numbers[row]);
+        uint32_t number = numbers[row];
+        numbers[row] = latest[number];
+        latest[number] = row + 1;
     }
-    return skep_vector_mask(arena, input, is_first);
+    return numbers;
 }
 
 bool skep_window_aggregate(const SkepWindowRows *rows, const SkepWindowCall *call, const SkepVector *input,
@@ -208,17 +235,19 @@ bool skep_window_aggregate(const SkepWindowRows *rows, const SkepWindowCall *cal
                            GError **error) {
     const SkepType *input_type = input ? call->args[0]->type : NULL;
     bool from_start = call->frame.start.is_unbounded;
-    if (input && call->distinct && !call->aggregate->ignores_duplicates) {
-        if (!from_start)
-            return skep_fail(
-                error, SKEP_ERROR_UNSUPPORTED,
-                "DISTINCT in a window frame that does not start at UNBOUNDED PRECEDING is not supported");
-        if (!(input = without_repeats(rows, input, input_type, error)))
-            return false;
+    const uint32_t *repeats = NULL;
+    if (input && call->distinct && !call->aggregate->ignores_duplicates &&
+        !(repeats = find_repeats(rows, input, input_type, error)))
+        return false;
+    if (repeats && from_start) {
+        const SkepVector *earlier = skep_vector_wrap(rows->arena, SKEP_PHYS_I32, rows->n_rows, repeats);
+        input = skep_vector_mask(rows->arena, input, skep_between(rows->arena, earlier, 0, 0));
     }
     g_auto(SkepAccumulator) accumulator =
         skep_accumulator(call->aggregate, input_type, result_type, &rows->execution->budget);
-    Job job = {rows, frames, input, &accumulator, out};
+    Job job = {rows, frames, input, &accumulator, out, from_start ? NULL : repeats};
+    if (job.fresh_from)
+        return finish_frames(&job, NULL, NULL, 0, error);
     if (frames.starts == rows->partitions.starts && frames.ends == rows->partitions.ends)
         return by_partitions(&job, error);
     if (!input || call->aggregate == skep_aggregate_find("count"))

@@ -3,6 +3,8 @@
 
 #include "common/decimal.h"
 
+#include <math.h>
+
 #define NO_ROW UINT32_MAX
 
 /* How far `row` sorts after `from`, against an offset: negative, zero or positive. */
@@ -10,7 +12,10 @@ SKEP_INLINE int compare_distance(const SkepWindowRows *rows, uint32_t row, uint3
     const SkepVector *key = rows->order_key;
     uint32_t high = rows->descending ? from : row, low = rows->descending ? row : from;
     if (key->phys == SKEP_PHYS_F64) {
-        double distance = ((const double *)key->data)[high] - ((const double *)key->data)[low];
+        double x = ((const double *)key->data)[high], y = ((const double *)key->data)[low];
+        if (isnan(x) != isnan(y)) /* NaN sorts last, out of reach of every number */
+            return isnan(x) ? 1 : -1;
+        double distance = x == y || isnan(x) ? 0 : x - y;
         return (distance > (double)offset) - (distance < (double)offset);
     }
     SkepInt128 a = skep_load_wide(key->data, key->phys, high), b = skep_load_wide(key->data, key->phys, low),
