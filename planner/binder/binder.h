@@ -2,6 +2,7 @@
  * joins. All results live in the context's arena. */
 #pragma once
 
+#include "common/hint.h"
 #include "exec/plan/plan.h"
 #include "planner/parser/ast.h"
 
@@ -86,3 +87,6 @@ const SkepExpr *skep_bind_constant(SkepBindContext *context, const SkepAstExpr *
  * becomes the default partition's name, and a value that the type cannot hold is an error. */
 const char *skep_bind_partition_value(SkepBindContext *context, const struct SkepAstPartitionKey *key,
                                       const SkepType *type, GError **error);
+
+/* Offers the hint each table of the database. */
+void skep_hint_tables(const SkepBindContext *context, const char *database, SkepHint *hint);

@@ -4,6 +4,7 @@
  * such column), so callers check for failure only where they would rely on a result's shape. */
 #pragma once
 
+#include "common/hint.h"
 #include "planner/binder/binder.h"
 #include "planner/optimizer/rewrite.h"
 
@@ -337,17 +338,6 @@ const SkepExpr *skep_binder_hypothetical(SkepBlock *block, SkepWindowKind kind, 
 void skep_binder_check_order(SkepBinder *binder, const SkepAstQuery *query);
 void skep_binder_check_comparison(SkepBinder *binder, const SkepType *a, const SkepType *b, SkepPos pos);
 void skep_binder_check_products(SkepBinder *binder, const SkepPlan *from, SkepExprList where, SkepPos pos);
-
-/* hint.c */
-
-typedef struct {
-    const char *wanted, *best;
-    size_t distance;
-} SkepHint;
-
-void skep_hint_consider(SkepHint *hint, const char *candidate);
-/* The end of a message: "; did you mean 'x'?", or "". */
-const char *skep_hint_text(SkepBinder *binder, const SkepHint *hint);
 
 /* subquery.c */
 

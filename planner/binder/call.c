@@ -59,7 +59,7 @@ static const char *nearest_function(SkepBinder *binder, const char *name) {
     for (size_t i = 0; i < n; i++)
         skep_hint_consider(&hint, tables[i].name);
     consider_forms(&hint);
-    return skep_hint_text(binder, &hint);
+    return skep_hint_text(binder->arena, &hint);
 }
 
 void skep_binder_no_such_function(SkepBinder *binder, const char *name, SkepPos pos) {

@@ -31,16 +31,20 @@ typedef struct {
     GHashTable *aliases;
 } From;
 
+void skep_hint_tables(const SkepBindContext *context, const char *database, SkepHint *hint) {
+    SkepTableList list;
+    if (skep_catalog_tables(context->catalog, database, context->arena, &list, NULL))
+        for (uint32_t i = 0; i < list.n_tables; i++)
+            skep_hint_consider(hint, list.tables[i].name);
+}
+
 static const char *nearest_table(SkepBinder *binder, const char *database, const char *name) {
     SkepHint hint = {.wanted = name};
-    SkepTableList list;
-    if (skep_catalog_tables(binder->context->catalog, database, binder->arena, &list, NULL))
-        for (uint32_t i = 0; i < list.n_tables; i++)
-            skep_hint_consider(&hint, list.tables[i].name);
+    skep_hint_tables(binder->context, database, &hint);
     for (const SkepCteScope *scope = binder->ctes; scope; scope = scope->parent)
         for (uint32_t i = 0; i < scope->n_ctes; i++)
             skep_hint_consider(&hint, scope->ctes[i].name.text);
-    return skep_hint_text(binder, &hint);
+    return skep_hint_text(binder->arena, &hint);
 }
 
 SkepAccess *skep_binder_access(SkepBinder *binder, const SkepTableName *name) {

@@ -50,7 +50,7 @@ static const char *nearest_column(SkepBinder *binder, const SkepScope *scope, co
         if (!table && column->table)
             skep_hint_consider(&hint, column->table);
     }
-    return skep_hint_text(binder, &hint);
+    return skep_hint_text(binder->arena, &hint);
 }
 
 void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, const SkepName *name) {

@@ -30,13 +30,16 @@ bool skep_find_table(SkepBindContext *context, const SkepTableName *name, bool m
     GError *failure = NULL;
     *out = skep_catalog_table(context->catalog, database_name(context, &name->database), name->name.text,
                               context->arena, &failure);
-    if (g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_NO_TABLE)) {
+    if (!may_be_missing && g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_NO_TABLE)) {
+        SkepHint hint = {.wanted = name->name.text};
+        skep_hint_tables(context, database_name(context, &name->database), &hint);
         /* PyHive's has_table() looks for these words, and the name as it sent it. */
         g_autofree char *typed = name->database.text
                                      ? g_strjoin(".", name->database.spelling, name->name.spelling, NULL)
                                      : g_strdup(name->name.spelling);
         g_clear_error(&failure);
-        skep_set_error(&failure, SKEP_ERROR_NO_TABLE, SKEP_NO_POS, "Table not found %s", typed);
+        skep_set_error(&failure, SKEP_ERROR_NO_TABLE, SKEP_NO_POS, "Table not found %s%s", typed,
+                       skep_hint_text(context->arena, &hint));
     }
     skep_error_locate(&failure, name->database.text ? name->database.pos : name->name.pos);
     return skep_forgive(failure, may_be_missing, SKEP_ERROR_NO_TABLE, error);

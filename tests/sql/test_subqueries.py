@@ -177,6 +177,9 @@ def test_damaged_queries_fail_cleanly(session, seed):
     ("sql", "nearest"),
     [
         ("SELECT * FROM nothing_hree", "nothing_here"),
+        ("DESCRIBE nothing_hree", "nothing_here"),
+        ("ALTER TABLE nothing_hree ADD COLUMNS (z INT)", "nothing_here"),
+        ("TRUNCATE TABLE nothing_hree", "nothing_here"),
         ("SELECT totl FROM (SELECT a AS total FROM r) q", "total"),
         ("SELECT q.totals FROM (SELECT a AS total FROM r) q", "total"),
         ("SELECT coalese(a, b) FROM r", "coalesce"),

@@ -1,5 +1,7 @@
-/* The nearest name to a misspelt one. */
-#include "planner/binder/binding.h"
+/* Names are compared by their edit distance. */
+#include "common/hint.h"
+
+#include <string.h>
 
 #define MAX_NAME_BYTES 128
 
@@ -34,6 +36,6 @@ void skep_hint_consider(SkepHint *hint, const char *candidate) {
     }
 }
 
-const char *skep_hint_text(SkepBinder *binder, const SkepHint *hint) {
-    return hint->best ? skep_arena_printf(binder->arena, "; did you mean '%s'?", hint->best) : "";
+const char *skep_hint_text(SkepArena *arena, const SkepHint *hint) {
+    return hint->best ? skep_arena_printf(arena, "; did you mean '%s'?", hint->best) : "";
 }
