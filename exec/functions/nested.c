@@ -2,6 +2,7 @@
 #include "exec/functions/nested.h"
 
 #include "common/compare.h"
+#include "common/hint.h"
 
 const SkepType *skep_array_type(const SkepType *element) {
     return skep_type_nested(SKEP_TYPE_ARRAY, 1, &element, NULL);
@@ -210,8 +211,12 @@ uint32_t skep_find_field(const SkepType *type, const SkepValue *name, GError **e
         if (strlen(field) == name->length && g_ascii_strncasecmp(field, name->bytes, name->length) == 0)
             return i;
     }
-    skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS, "There is no field '%.*s' in %s",
-                   (int)name->length, name->bytes, type->name);
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepHint hint = {.wanted = skep_arena_strndup(arena, name->bytes, name->length)};
+    for (uint32_t i = 0; i < type->n_children; i++)
+        skep_hint_consider(&hint, type->child_names[i]);
+    skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS, "There is no field '%s' in %s%s", hint.wanted,
+                   type->name, skep_hint_text(arena, &hint));
     return SKEP_NO_FIELD;
 }
 

@@ -262,8 +262,9 @@ static uint32_t *match_columns(SkepBinder *binder, const SkepTable *table, SkepS
         if (names.n && (target == UINT32_MAX || sources[target] != UINT32_MAX)) {
             skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, names.items[i].pos,
                              "'%s' in insert schema specification is repeated, or is not found among regular "
-                             "columns of %s.%s nor dynamic partition columns",
-                             names.items[i].spelling, table->database, table->name);
+                             "columns of %s.%s nor dynamic partition columns%s",
+                             names.items[i].spelling, table->database, table->name,
+                             skep_binder_nearest_column(binder, targets, NULL, &names.items[i]));
             break;
         }
         sources[target] = i;

@@ -146,6 +146,9 @@ uint32_t skep_scope_next(SkepBinder *binder, SkepScope *scope, const char *name,
 const SkepExpr *skep_binder_use_column(SkepBinder *binder, const SkepNamedColumn *column);
 /* A NAME or a FIELD. */
 const SkepExpr *skep_binder_name(SkepBlock *block, const SkepAstExpr *ast);
+/* The end of a message that suggests a column, of `table` if that is given. */
+const char *skep_binder_nearest_column(SkepBinder *binder, const SkepScope *scope, const char *table,
+                                       const SkepName *name);
 void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, const SkepName *name);
 /* Whether it is a STAR, or a name in backticks that is a regular expression. */
 bool skep_binder_is_star(const SkepBinder *binder, const SkepAstExpr *ast);

@@ -40,8 +40,8 @@ const SkepExpr *skep_binder_use_column(SkepBinder *binder, const SkepNamedColumn
 }
 
 /* `table` may be NULL, and then a table's name could be what was meant. */
-static const char *nearest_column(SkepBinder *binder, const SkepScope *scope, const char *table,
-                                  const SkepName *name) {
+const char *skep_binder_nearest_column(SkepBinder *binder, const SkepScope *scope, const char *table,
+                                       const SkepName *name) {
     SkepHint hint = {.wanted = name->text};
     for (uint32_t i = 0; i < scope->n_columns && !binder->error; i++) {
         const SkepNamedColumn *column = &scope->columns[i];
@@ -60,7 +60,7 @@ void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, cons
     skep_binder_fail(binder, SKEP_ERROR_NO_COLUMN, name->pos,
                      "Invalid table alias or column reference '%s': (possible column names are: %s%s)%s",
                      name->spelling, names->str, scope->n_columns > MAX_NAMES_SUGGESTED ? ", ..." : "",
-                     nearest_column(binder, scope, NULL, name));
+                     skep_binder_nearest_column(binder, scope, NULL, name));
 }
 
 static void fail_ambiguous(SkepBinder *binder, const SkepName *name) {
@@ -165,7 +165,7 @@ static const SkepExpr *qualified(SkepBlock *block, const char *table, const Skep
             refuse_special_column(block->binder, name);
             skep_binder_fail(block->binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
                              "Invalid column reference '%s'%s", name->spelling,
-                             nearest_column(block->binder, &block->scope, table, name));
+                             skep_binder_nearest_column(block->binder, &block->scope, table, name));
             return no_expr(block->binder);
         }
     }

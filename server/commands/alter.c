@@ -1,5 +1,6 @@
 /* ALTER TABLE of columns and storage, and the moving of partitions. An alteration is a function that edits a
  * copy of the table or partition: compiling tries it, and executing applies it inside the transaction. */
+#include "common/hint.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/table_definition.h"
 #include "storage/table/change.h"
@@ -21,11 +22,16 @@ static GArray *columns_of(const SkepTable *table) {
 }
 
 static bool find_column(const GArray *columns, const SkepName *name, guint *index, GError **error) {
-    for (*index = 0; *index < columns->len; ++*index)
-        if (g_str_equal(g_array_index(columns, Column, *index).field.name, name->text))
+    SkepHint hint = {.wanted = name->text};
+    for (*index = 0; *index < columns->len; ++*index) {
+        const char *candidate = g_array_index(columns, Column, *index).field.name;
+        if (g_str_equal(candidate, name->text))
             return true;
-    return skep_fail_at(error, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos, "Invalid column reference %s",
-                        name->spelling);
+        skep_hint_consider(&hint, candidate);
+    }
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    return skep_fail_at(error, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos, "Invalid column reference %s%s",
+                        name->spelling, skep_hint_text(arena, &hint));
 }
 
 static bool change_column(const SkepStatement *statement, GArray *columns, GError **error) {

@@ -182,6 +182,7 @@ def test_damaged_queries_fail_cleanly(session, seed):
         ("TRUNCATE TABLE nothing_hree", "nothing_here"),
         ("SELECT totl FROM (SELECT a AS total FROM r) q", "total"),
         ("SELECT q.totals FROM (SELECT a AS total FROM r) q", "total"),
+        ("SELECT named_struct('alpha', 1).alpah", "alpha"),
         ("SELECT coalese(a, b) FROM r", "coalesce"),
         ("SELECT row_numbr() OVER () FROM r", "row_number"),
     ],
