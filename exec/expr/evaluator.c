@@ -7,6 +7,8 @@
 
 /* A dictionary is worked through once the rows that used it reach this fraction of its entries. */
 enum { ENTRIES_PER_ROW_SEEN = 2 };
+/* Integers are treated as a dictionary if there are this many rows for each value in their range. */
+enum { ROWS_PER_RANGE_VALUE = 4 };
 
 typedef struct {
     SkepEvaluator *evaluator;
@@ -175,6 +177,25 @@ static const SkepVector *apply_through_memo(SkepEvaluator *evaluator, SkepNode *
     return values->phys == SKEP_PHYS_STRING ? result : skep_vector_flatten(arena, result);
 }
 
+/* Integers that lie close together, such as a batch's dates, as codes into their range. */
+static const SkepVector *as_dictionary(SkepArena *arena, const SkepVector *vector) {
+    int64_t min, max;
+    if (vector->shape != SKEP_SHAPE_FLAT || vector->phys > SKEP_PHYS_I64 ||
+        !skep_vector_range(vector, &min, &max) ||
+        (uint64_t)max - (uint64_t)min >= vector->n_rows / ROWS_PER_RANGE_VALUE)
+        return vector;
+    uint64_t span = max - min;
+    SkepVector *entries = skep_vector_new(arena, SKEP_PHYS_I64, span + 1),
+               *codes = skep_vector_new(arena, SKEP_PHYS_I32, vector->n_rows);
+    for (uint64_t i = 0; i <= span; i++)
+        ((int64_t *)entries->data)[i] = min + (int64_t)i;
+    for (uint32_t row = 0; row < vector->n_rows; row++)
+        ((uint32_t *)codes->data)[row] =
+            MIN((uint64_t)skep_load(vector->data, vector->phys, row) - min, span);
+    codes->valid = vector->valid;
+    return skep_vector_encode(arena, codes, skep_vector_narrow(arena, entries), skep_dictionary_id_new());
+}
+
 static const SkepVector *compute(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error) {
     SkepArena *arena = frame.batch->arena;
     uint32_t n_rows = frame.batch->n_rows, n_varying = 0;
@@ -191,12 +212,15 @@ static const SkepVector *compute(SkepEvaluator *evaluator, SkepNode *node, SkepF
         const SkepVector *one = apply_to_entries(evaluator, node, args, NULL, arena, error);
         return one ? with_rows(arena, skep_vector_flatten(arena, one), n_rows) : NULL;
     }
-    if (n_varying == 1 && varying->shape == SKEP_SHAPE_DICTIONARY && suits_dictionaries(node->expr)) {
-        /* A memo outlives the batch, so the other arguments must be literals, not a partition's key. */
-        uint32_t n_literals = 0;
-        for (uint32_t i = 0; i < node->n_args; i++)
-            n_literals += node->args[i]->constant != NULL;
-        if (n_literals + 1 == node->n_args && memo_pays(evaluator, &node->memo, varying))
+    /* A memo outlives the batch, so the other arguments must be literals, not a partition's key. */
+    uint32_t n_literals = 0;
+    for (uint32_t i = 0; i < node->n_args; i++)
+        n_literals += node->args[i]->constant != NULL;
+    if (n_varying == 1 && n_literals + 1 == node->n_args && suits_dictionaries(node->expr)) {
+        /* Making text costs far more than a look-up; making numbers often does not. */
+        if (node->expr->type->phys == SKEP_PHYS_STRING)
+            varying = as_dictionary(arena, varying);
+        if (varying->shape == SKEP_SHAPE_DICTIONARY && memo_pays(evaluator, &node->memo, varying))
             return apply_through_memo(evaluator, node, args, varying, arena, error);
     }
     for (uint32_t i = 0; i < node->n_args; i++)
