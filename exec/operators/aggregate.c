@@ -158,6 +158,17 @@ static bool flush(const Aggregation *aggregation, Table *table, SkepThread *thre
     return true;
 }
 
+static bool emit(const Aggregation *aggregation, Table *table, SkepThread *thread, GError **error) {
+    if (!add_states(aggregation, table, error)) /* the one group of no keys, if no row came */
+        return false;
+    const SkepBatch *groups =
+        groups_batch(thread->scratch, (Groups){aggregation, table, aggregation->gives_states});
+    bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread, groups,
+                             NULL, error);
+    table_reset(aggregation, table);
+    return ok;
+}
+
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Aggregation *aggregation = (Aggregation *)self;
     const SkepBatch *inputs = skep_projector_load(aggregation->projector, thread, batch, error);
@@ -175,19 +186,11 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
     if (table->n_groups <= MAX(CACHED_GROUPS, skep_grouper_direct_capacity(table->grouper)) &&
         !table_is_too_large(aggregation, table))
         return true;
+    /* The next stage merges states anyway. */
+    if (aggregation->gives_states)
+        return emit(aggregation, table, thread, error);
     table->has_flushed = true;
     return flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
-}
-
-static bool emit(const Aggregation *aggregation, Table *table, SkepThread *thread, GError **error) {
-    if (!add_states(aggregation, table, error)) /* the one group of no keys, if no row came */
-        return false;
-    const SkepBatch *groups =
-        groups_batch(thread->scratch, (Groups){aggregation, table, aggregation->gives_states});
-    bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread, groups,
-                             NULL, error);
-    table_reset(aggregation, table);
-    return ok;
 }
 
 typedef struct {
