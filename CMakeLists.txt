@@ -18,8 +18,8 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   gio-2.0>=2.68 gio-unix-2.0 jansson libcrypto libmariadb libpcre2-8 libxml-2.0 libxxhash sqlite3 thrift_c_glib
-  libdeflate liblz4 libzstd snappy zlib)
-link_libraries(PkgConfig::LIBRARIES m)
+  libbrotlidec libdeflate liblz4 libprotobuf-c libzstd snappy zlib)
+link_libraries(PkgConfig::LIBRARIES bz2 m)
 
 # A floor is a folder built as one library, which links only the floors beneath it.
 function(skep_floor name)

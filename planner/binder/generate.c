@@ -67,8 +67,11 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
     SkepField *fields = skep_arena_new0(binder->arena, SkepField, plan->n_outputs);
     for (uint32_t i = 0; i < plan->n_outputs; i++)
         fields[i] = binder->query->columns[plan->outputs[i]];
-    SkepLayout layout = {skep_format_by_name("textfile", NULL), plan->n_outputs, fields, properties.n_items,
-                         properties.items};
+    SkepLayout layout = {.format = skep_format_by_name("textfile", NULL),
+                         .n_fields = plan->n_outputs,
+                         .fields = fields,
+                         .n_properties = properties.n_items,
+                         .properties = properties.items};
     return skep_arena_copy(binder->arena, &layout, sizeof layout);
 }
 

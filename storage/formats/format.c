@@ -1,26 +1,26 @@
 /* The registry of file formats. */
 #include "storage/formats/format.h"
 
+#include "storage/formats/avro/avro.h"
+#include "storage/formats/orc/orc.h"
 #include "storage/formats/parquet/parquet.h"
+#include "storage/formats/rcfile/rcfile.h"
+#include "storage/formats/sequence/sequence.h"
 #include "storage/formats/text/text.h"
 #include "storage/table/evolved.h"
 
-static const SkepFormat *const formats[] = {&skep_text_format, &skep_parquet_format};
+static const SkepFormat *const formats[] = {
+    &skep_text_format,     &skep_parquet_format, &skep_orc_format,        &skep_avro_format,
+    &skep_sequence_format, &skep_rcfile_format,  &skep_rcfile_text_format};
 
 /* Hive's other names for the formats above, and its formats that are not built. */
 static const struct {
     const char *name;
     const SkepFormat *format;
 } other_names[] = {
-    {"PARQUETFILE", &skep_parquet_format},
-    {"ALTERED", &skep_evolved_format}, /* as a plan names it */
-    {"AVRO", NULL},
-    {"AVROFILE", NULL},
-    {"JSONFILE", NULL},
-    {"ORC", NULL},
-    {"ORCFILE", NULL},
-    {"RCFILE", NULL},
-    {"SEQUENCEFILE", NULL},
+    {"PARQUETFILE", &skep_parquet_format}, {"ALTERED", &skep_evolved_format}, /* as a plan names it */
+    {"AVROFILE", &skep_avro_format},       {"JSONFILE", NULL},
+    {"ORCFILE", &skep_orc_format},
 };
 
 const SkepFormat *skep_format_by_name(const char *name, GError **error) {

@@ -14,6 +14,7 @@
 #include "storage/fs/fs.h"
 
 typedef struct SkepFormat SkepFormat;
+typedef struct SkepSerde SkepSerde;
 
 typedef struct {
     const char *name;
@@ -31,6 +32,7 @@ typedef struct {
     const SkepField *fields;
     uint32_t n_properties; /* the serde and table properties that the format heeds, sorted by key */
     const SkepProperty *properties;
+    const SkepSerde *serde; /* of a format that holds records (see serde.h); otherwise NULL */
 } SkepLayout;
 
 /* What a file says of one field in one block. It may skip blocks and steer plans, and nothing else. */
@@ -86,6 +88,11 @@ struct SkepFormat {
     const char *input_format, *output_format, *serde; /* Hive's class names */
     const char *const *property_keys;                 /* that it heeds; ends with NULL */
 
+    /* Optional: the columns, if the properties define them, as an Avro schema does. Leaves `*n_fields` 0 if
+     * they do not. `comments` gets one for each field, or NULL in its place. */
+    bool (*derive_fields)(const SkepLayout *layout, SkepArena *arena, uint32_t *n_fields, SkepField **fields,
+                          const char ***comments, GError **error);
+
     /* Whether a file could be of this format, from its first bytes; LOAD DATA refuses one that is not. */
     bool (*recognises)(const uint8_t *head, size_t n_bytes);
 
@@ -105,10 +112,20 @@ struct SkepFormat {
      * closes. */
     const SkepVector *(*reader_read)(void *reader, uint32_t field, const SkepSelection *selection,
                                      SkepArena *arena, GError **error);
+    /* Optional: bounds on a field in the current window, from a finer index than the block's. Strings are
+     * borrowed until the reader closes. `out` comes in as unknown; `n_nulls` is 0 if the window surely has no
+     * NULL, and otherwise -1. It is asked only of fields that a condition tests, before anything is read. */
+    bool (*reader_bounds)(void *reader, uint32_t field, SkepBlockStatistics *out, GError **error);
+    /* Optional, and asked likewise: clears `*may_hold` if a Bloom filter shows that the field has none of the
+     * values, which are of its type and not NULL, in the current window. */
+    bool (*reader_may_hold)(void *reader, uint32_t field, uint32_t n_values, const SkepValue *values,
+                            bool *may_hold, GError **error);
     /* Optional: where in the file each selected row starts, as a BIGINT. */
     const SkepVector *(*reader_offsets)(void *reader, const SkepSelection *selection, SkepArena *arena);
     void (*reader_close)(void *reader);
 
+    /* Optional: what the name of a new file must end with, such as ".gz"; NULL for nothing. */
+    const char *(*file_suffix)(const SkepLayout *layout);
     void *(*writer_open)(const SkepWriteSpec *spec, GError **error);
     /* One column per field, of the field's type and in any shape. */
     bool (*writer_append)(void *writer, SkepBatch *batch, GError **error);

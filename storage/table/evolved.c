@@ -37,8 +37,11 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     added[stored->n_fields] = (SkepProperty){FORMAT_KEY, stored->format->name};
     SkepProperties properties = {stored->n_properties, stored->properties};
     skep_properties_merge(&properties, stored->n_fields + 1, added, arena);
-    SkepLayout layout = {&skep_evolved_format, table->n_fields, table->fields, properties.n_items,
-                         properties.items};
+    SkepLayout layout = {.format = &skep_evolved_format,
+                         .n_fields = table->n_fields,
+                         .fields = table->fields,
+                         .n_properties = properties.n_items,
+                         .properties = properties.items};
     return skep_arena_copy(arena, &layout, sizeof layout);
 }
 

@@ -71,8 +71,10 @@ static void what_was_shared_stays_shared(void) {
 
 static void scans_keep_their_files_and_keys(void) {
     g_autoptr(SkepArena) arena = skep_arena_new();
-    SkepLayout layout = {skep_format_by_name("textfile", NULL), 1,
-                         &(SkepField){"a", skep_type(SKEP_TYPE_INT)}, 1,
+    SkepLayout layout = {.format = skep_format_by_name("textfile", NULL),
+                         1,
+                         &(SkepField){"a", skep_type(SKEP_TYPE_INT)},
+                         1,
                          &(SkepProperty){"field.delim", "\xfe"}};
     SkepFileStatus file = {"/t/k=100%25/caf\xe9 \"x\"", 7, -5, UINT64_MAX, NULL};
     SkepValue keys[] = {{.integer = 1}, {.bytes = "100%", .length = 4}};

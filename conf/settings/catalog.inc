@@ -1,0 +1,15 @@
+/* Defining and describing tables: rows of conf/registry.c. */
+// clang-format off
+{.key = "hive.display.partition.cols.separately", .kind = SKEP_SETTING_BOOL, .fallback = "true",
+ .summary = "DESCRIBE lists the partition keys in a section of their own."},
+{.key = "hive.external.table.purge.default", .kind = SKEP_SETTING_BOOL, .fallback = "false",
+ .summary = "A new external table gets the property external.table.purge, so that DROP removes its files."},
+{.key = "hive.metastore.disallow.incompatible.col.type.changes", .kind = SKEP_SETTING_BOOL, .fallback = "true",
+ .summary = "ALTER TABLE may change a column's type only to one that can hold its values."},
+{.key = "hive.msck.path.validation", .kind = SKEP_SETTING_CHOICE, .fallback = "throw", .choices = "throw|skip|ignore",
+ .summary = "Whether MSCK fails at a folder that is not a partition."},
+{.key = "hive.exec.drop.ignorenonexistent", .kind = SKEP_SETTING_BOOL, .fallback = "true",
+ .summary = "DROP TABLE and DROP VIEW of something absent succeed even without IF EXISTS."},
+{.key = "hive.default.fileformat", .kind = SKEP_SETTING_CHOICE, .fallback = "textfile",
+ .choices = "textfile|parquet|orc|sequencefile|rcfile|avro",
+ .summary = "The format of a table created without STORED AS."},

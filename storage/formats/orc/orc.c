@@ -1,0 +1,27 @@
+/* Tables of this format can be defined, and not yet read or written. */
+#include "storage/formats/orc/orc.h"
+
+static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file G_GNUC_UNUSED,
+                                SkepInput *input G_GNUC_UNUSED, GError **error) {
+    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Reading %s is not supported", layout->format->name);
+    return NULL;
+}
+
+static void *writer_open(const SkepWriteSpec *spec, GError **error) {
+    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Writing %s is not supported", spec->layout->format->name);
+    return NULL;
+}
+
+static bool recognises(const uint8_t *head G_GNUC_UNUSED, size_t n_bytes G_GNUC_UNUSED) {
+    return false;
+}
+
+const SkepFormat skep_orc_format = {
+    .name = "ORC",
+    .input_format = "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+    .output_format = "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
+    .serde = "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+    .recognises = recognises,
+    .index_new = index_new,
+    .writer_open = writer_open,
+};

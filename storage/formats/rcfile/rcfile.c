@@ -1,0 +1,37 @@
+/* Tables of this format can be defined, and not yet read or written. */
+#include "storage/formats/rcfile/rcfile.h"
+
+static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file G_GNUC_UNUSED,
+                                SkepInput *input G_GNUC_UNUSED, GError **error) {
+    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Reading %s is not supported", layout->format->name);
+    return NULL;
+}
+
+static void *writer_open(const SkepWriteSpec *spec, GError **error) {
+    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Writing %s is not supported", spec->layout->format->name);
+    return NULL;
+}
+
+static bool recognises(const uint8_t *head G_GNUC_UNUSED, size_t n_bytes G_GNUC_UNUSED) {
+    return false;
+}
+
+const SkepFormat skep_rcfile_format = {
+    .name = "RCFILE",
+    .input_format = "org.apache.hadoop.hive.ql.io.RCFileInputFormat",
+    .output_format = "org.apache.hadoop.hive.ql.io.RCFileOutputFormat",
+    .serde = "org.apache.hadoop.hive.serde2.columnar.LazyBinaryColumnarSerDe",
+    .recognises = recognises,
+    .index_new = index_new,
+    .writer_open = writer_open,
+};
+
+const SkepFormat skep_rcfile_text_format = {
+    .name = "RCFILE_TEXT",
+    .input_format = "org.apache.hadoop.hive.ql.io.RCFileInputFormat",
+    .output_format = "org.apache.hadoop.hive.ql.io.RCFileOutputFormat",
+    .serde = "org.apache.hadoop.hive.serde2.columnar.ColumnarSerDe",
+    .recognises = recognises,
+    .index_new = index_new,
+    .writer_open = writer_open,
+};
