@@ -3,12 +3,14 @@
 
 static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file G_GNUC_UNUSED,
                                 SkepInput *input G_GNUC_UNUSED, GError **error) {
-    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Reading %s is not supported", layout->format->name);
+    skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "Reading %s is not supported",
+                   layout->format->name);
     return NULL;
 }
 
 static void *writer_open(const SkepWriteSpec *spec, GError **error) {
-    skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Writing %s is not supported", spec->layout->format->name);
+    skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "Writing %s is not supported",
+                   spec->layout->format->name);
     return NULL;
 }
 
