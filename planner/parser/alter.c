@@ -100,6 +100,8 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
         expect(parser, "with table");
         statement->new_name = statement->table;
         statement->table = skep_grammar_table_name(parser);
+    } else if (take(parser, "concatenate")) {
+        statement->kind = SKEP_STATEMENT_CONCATENATE;
     } else if (!statement->partition && alters(parser, statement, "touch", SKEP_ALTER_TOUCH)) {
         statement->partition = skep_grammar_partition(parser);
     } else if (!statement->partition && looking_at(parser, "set owner user") &&
@@ -109,7 +111,7 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
         skep_grammar_refuse(
             parser, "ALTER TABLE",
             "add constraint|drop constraint|set owner role|set skewed|set partition spec|not skewed|"
-            "not stored|skewed by|into|archive|unarchive|compact|concatenate|update|execute|convert|"
+            "not stored|skewed by|into|archive|unarchive|compact|update|execute|convert|"
             "create|drop branch|drop tag|enable|disable|recover partitions");
         skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
     }

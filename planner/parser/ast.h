@@ -256,8 +256,36 @@ typedef struct SkepAstTransform {
     SkepAstColumns columns; /* with or without types */
 } SkepAstTransform;
 
-/* Constraints that are not enforced (DISABLE, NOT ENFORCED) are read and dropped; the rest are unsupported,
- * as are SKEWED BY and STORED BY. */
+/* Those of a column come with its name in `columns`. */
+typedef struct {
+    SkepPos pos;
+    enum {
+        SKEP_AST_PRIMARY_KEY,
+        SKEP_AST_FOREIGN_KEY,
+        SKEP_AST_UNIQUE,
+        SKEP_AST_NOT_NULL,
+        SKEP_AST_DEFAULT,
+        SKEP_AST_CHECK,
+    } kind;
+    SkepName name;
+    SkepNames columns, parent_columns;
+    SkepTableName parent;
+    const SkepAstExpr *expr;
+    const char *text; /* of `expr` */
+    bool enabled, validated, relied_on;
+} SkepAstConstraint;
+
+/* SKEWED BY. In SET SKEWED LOCATION each value has a location, and there are no columns. */
+typedef struct {
+    SkepNames columns;
+    uint32_t n_values;
+    struct SkepAstSkewedValue {
+        SkepAstExprs constants;
+        const char *location;
+    } * values;
+    bool as_directories;
+} SkepAstSkew;
+
 typedef struct {
     bool external, temporary, transactional, managed;
     SkepAstColumns columns, partition_keys;
@@ -268,8 +296,13 @@ typedef struct {
         SkepName name;
         bool descending;
     } * sort_columns;
+    SkepAstSkew skew;
+    uint32_t n_constraints;
+    SkepAstConstraint *constraints;
     SkepAstStorage storage;
     SkepTableName like;
+    SkepName like_format; /* LIKE FILE */
+    const char *like_file;
 } SkepAstCreateTable;
 
 /* What of SkepStatement each uses, beside `table` and `partition`. */
@@ -283,8 +316,15 @@ typedef enum {
     SKEP_ALTER_UNSET_SERDE_PROPERTIES, /* create.storage */
     SKEP_ALTER_LOCATION,               /* location */
     SKEP_ALTER_BUCKETS,                /* create */
+    SKEP_ALTER_BUCKET_COUNT,           /* create.n_buckets */
     SKEP_ALTER_NOT_SORTED,
-    SKEP_ALTER_OWNER, /* text */
+    SKEP_ALTER_SKEW, /* create.skew */
+    SKEP_ALTER_NOT_AS_DIRECTORIES,
+    SKEP_ALTER_SKEWED_LOCATIONS, /* create.skew */
+    SKEP_ALTER_ADD_CONSTRAINT,   /* create.constraints */
+    SKEP_ALTER_DROP_CONSTRAINT,  /* text */
+    SKEP_ALTER_UPDATE_COLUMNS,   /* cascade */
+    SKEP_ALTER_OWNER,            /* text */
     SKEP_ALTER_TOUCH,
 } SkepAstAlteration;
 
@@ -306,22 +346,27 @@ typedef enum {
     SKEP_STATEMENT_CREATE_VIEW,  /* table, or_replace, if_not_exists, create.columns, comment, properties,
                                     query, text (the query's). ALTER VIEW AS sets is_view and or_replace */
     SKEP_STATEMENT_DROP_VIEW,    /* table, if_exists */
-    SKEP_STATEMENT_ADD_PARTITIONS,   /* table, if_not_exists, partitions */
-    SKEP_STATEMENT_DROP_PARTITIONS,  /* table, if_exists, partitions, purge */
-    SKEP_STATEMENT_RENAME,           /* table, is_view, new_name */
-    SKEP_STATEMENT_SET_PROPERTIES,   /* table, is_view, properties */
-    SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
-    SKEP_STATEMENT_ALTER,            /* table, partition, alteration */
-    SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
-    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, text (the owner), owner_type */
-    SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
-                                        body */
-    SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */
-    SKEP_STATEMENT_ADD_FILES,        /* text: all that follows FILE */
+    SKEP_STATEMENT_ADD_PARTITIONS,    /* table, if_not_exists, partitions */
+    SKEP_STATEMENT_DROP_PARTITIONS,   /* table, if_exists, partitions, purge */
+    SKEP_STATEMENT_RENAME,            /* table, is_view, new_name */
+    SKEP_STATEMENT_CONCATENATE,       /* table, partition */
+    SKEP_STATEMENT_UPDATE_STATISTICS, /* table, partition, column_names (one or none), properties */
+    SKEP_STATEMENT_SET_PROPERTIES,    /* table, is_view, properties */
+    SKEP_STATEMENT_UNSET_PROPERTIES,  /* table, is_view, if_exists, properties */
+    SKEP_STATEMENT_ALTER,             /* table, partition, alteration */
+    SKEP_STATEMENT_MOVE_PARTITIONS,   /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
+    SKEP_STATEMENT_ALTER_DATABASE,    /* database, properties, location, text (the owner), owner_type */
+    SKEP_STATEMENT_CREATE_FUNCTION,   /* text (its name), create.temporary; class_name, or create.columns and
+                                         body */
+    SKEP_STATEMENT_DROP_FUNCTION,     /* or macro: text, create.temporary, if_exists */
+    SKEP_STATEMENT_ADD_FILES,         /* text: all that follows FILE */
     SKEP_STATEMENT_DELETE_FILES,
     SKEP_STATEMENT_LIST_FILES,
-    SKEP_STATEMENT_MSCK, /* table, repair, adds, drops */
-    SKEP_STATEMENT_LOAD, /* local, location (the INPATH), overwrite, table, partition */
+    SKEP_STATEMENT_MSCK,   /* table, repair, adds, drops, partitions */
+    SKEP_STATEMENT_LOAD,   /* local, location (the INPATH), overwrite, table, partition, create.storage
+      (its input_format and serde) */
+    SKEP_STATEMENT_EXPORT, /* table, partition, location */
+    SKEP_STATEMENT_IMPORT, /* table (perhaps none), create.external, partition, text (FROM), location */
 
     SKEP_STATEMENT_SHOW_DATABASES,       /* pattern */
     SKEP_STATEMENT_SHOW_TABLES,          /* database, pattern, text (a table type), extended */

@@ -169,7 +169,11 @@ static void load(SkepParser *parser, SkepStatement *statement) {
     expect(parser, "into table");
     statement->table = skep_grammar_table_name(parser);
     statement->partition = skep_grammar_partition(parser);
-    skep_grammar_refuse(parser, "LOAD DATA with", "inputformat");
+    SkepAstStorage *storage = &statement->create.storage;
+    if ((storage->input_format = optional_string(parser, "inputformat"))) {
+        expect(parser, "serde");
+        storage->serde = skep_grammar_string(parser, NULL);
+    }
 }
 
 static void truncate_table(SkepParser *parser, SkepStatement *statement) {

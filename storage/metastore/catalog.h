@@ -66,13 +66,28 @@ typedef struct {
     SkepProperties parameters;
 } SkepDatabase;
 
+/* One of the frequent values of the skewed columns: a text for each of them, as it was declared. */
+typedef struct {
+    const char *const *texts;
+    const char *location; /* the URI of the folder that has its rows, or NULL if none is recorded */
+} SkepSkewedValue;
+
+/* SKEWED BY. */
+typedef struct {
+    SkepNameList columns;
+    uint32_t n_values;
+    const SkepSkewedValue *values;
+    bool as_directories;
+} SkepSkew;
+
 /* Where and how rows are stored. Every string is NULL for a view. */
 typedef struct {
     int64_t id, serde_id, columns_id;
     const char *location; /* a URI */
     const char *input_format, *output_format, *serde;
     SkepProperties serde_parameters;
-    int32_t n_buckets; /* below 1 if not bucketed */
+    int32_t n_buckets;    /* below 1 if not bucketed */
+    const SkepSkew *skew; /* NULL if not skewed; a partition has its own only if its table has one */
 } SkepStorage;
 
 typedef struct {
@@ -90,6 +105,28 @@ typedef enum {
 /* As Hive spells it: "MANAGED_TABLE", "VIRTUAL_VIEW". */
 const char *skep_table_kind_name(SkepTableKind kind);
 
+/* Numbered as in the metastore. */
+typedef enum {
+    SKEP_CONSTRAINT_PRIMARY_KEY,
+    SKEP_CONSTRAINT_FOREIGN_KEY,
+    SKEP_CONSTRAINT_UNIQUE,
+    SKEP_CONSTRAINT_NOT_NULL,
+    SKEP_CONSTRAINT_DEFAULT,
+    SKEP_CONSTRAINT_CHECK,
+} SkepConstraintKind;
+
+/* Only NOT NULL, DEFAULT and CHECK can be enabled, and so enforced. */
+typedef struct {
+    SkepConstraintKind kind;
+    const char *name;
+    SkepNameList columns;   /* or partition keys; none for a CHECK of the whole table */
+    const char *expression; /* the HiveQL of a DEFAULT or CHECK */
+    bool enabled, validated, relied_on;
+    /* What a foreign key refers to. */
+    const char *parent_database, *parent_table;
+    SkepNameList parent_columns;
+} SkepConstraint;
+
 typedef struct SkepTable {
     int64_t id; /* 0 until it is stored */
     const char *database, *name;
@@ -104,6 +141,8 @@ typedef struct SkepTable {
     SkepNameList bucket_columns;
     uint32_t n_sort_columns;
     const SkepSortColumn *sort_columns;
+    uint32_t n_constraints;
+    const SkepConstraint *constraints; /* by kind and name */
     SkepProperties parameters; /* with "comment", and the estimates "numRows" and "totalSize" if known */
     /* Of a view: its query as written, and the query to bind, in which tables have their databases and stars
      * are spelled out. The result's columns are the view's fields, by position. */
@@ -116,6 +155,10 @@ typedef struct {
     const char *const *values; /* one per key, unescaped; NULL for Hive's default partition */
     int64_t create_seconds;
     SkepStorage storage;
+    /* Its own, which an ALTER of the table leaves as they were. Read only if the table is bucketed. */
+    SkepNameList bucket_columns;
+    uint32_t n_sort_columns;
+    const SkepSortColumn *sort_columns;
     bool temporary;
 } SkepPartition;
 
