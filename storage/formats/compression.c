@@ -1,28 +1,36 @@
 /* The codec libraries behind one call. Their contexts are costly to make, so each thread keeps its own. */
 #include "storage/formats/compression.h"
 
+#include "storage/formats/lzo.h"
 #include "storage/formats/snappy.h"
 
+#include <brotli/decode.h>
+#include <bzlib.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
-#define GZIP_LEVEL 6
+#define DEFLATE_LEVEL 4 /* about the size of zlib's default */
+#define BZIP2_BLOCK_SIZE 9
+#define MAX_PLAIN_BYTES ((size_t)INT32_MAX)
+
+typedef enum { DONE, DAMAGED, NO_ROOM } Outcome;
 
 typedef struct {
     ZSTD_DCtx *zstd_reader;
     ZSTD_CCtx *zstd_writer;
-    struct libdeflate_decompressor *gzip_reader;
-    struct libdeflate_compressor *gzip_writer;
+    struct libdeflate_decompressor *inflater;
+    struct libdeflate_compressor *deflater;
 } Contexts;
 
 static void contexts_free(void *data) {
     Contexts *contexts = data;
     ZSTD_freeDCtx(contexts->zstd_reader);
     ZSTD_freeCCtx(contexts->zstd_writer);
-    libdeflate_free_decompressor(contexts->gzip_reader);
-    libdeflate_free_compressor(contexts->gzip_writer);
+    libdeflate_free_decompressor(contexts->inflater);
+    libdeflate_free_compressor(contexts->deflater);
     g_free(contexts);
 }
 
@@ -32,9 +40,8 @@ static Contexts *thread_contexts(void) {
     if (!contexts) {
         contexts = g_new(Contexts, 1);
         *contexts = (Contexts){ZSTD_createDCtx(), ZSTD_createCCtx(), libdeflate_alloc_decompressor(),
-                               libdeflate_alloc_compressor(GZIP_LEVEL)};
-        if (!contexts->zstd_reader || !contexts->zstd_writer || !contexts->gzip_reader ||
-            !contexts->gzip_writer)
+                               libdeflate_alloc_compressor(DEFLATE_LEVEL)};
+        if (!contexts->zstd_reader || !contexts->zstd_writer || !contexts->inflater || !contexts->deflater)
             g_error("No memory for the codecs");
         g_private_set(&key, contexts);
     }
@@ -43,71 +50,170 @@ static Contexts *thread_contexts(void) {
 
 bool skep_compression_is_plausible(SkepCompression compression, size_t n_in, size_t n_out) {
     static const size_t best_ratios[] = {
-        [SKEP_COMPRESSION_NONE] = 1,     [SKEP_COMPRESSION_SNAPPY] = 22, [SKEP_COMPRESSION_GZIP] = 1032,
-        [SKEP_COMPRESSION_ZSTD] = 32768, [SKEP_COMPRESSION_LZ4] = 255,   [SKEP_COMPRESSION_LZ4_HADOOP] = 255,
+        [SKEP_COMPRESSION_NONE] = 1,         [SKEP_COMPRESSION_SNAPPY] = 22,
+        [SKEP_COMPRESSION_GZIP] = 1032,      [SKEP_COMPRESSION_ZSTD] = 32768,
+        [SKEP_COMPRESSION_LZ4] = 255,        [SKEP_COMPRESSION_LZ4_HADOOP] = 255,
+        [SKEP_COMPRESSION_DEFLATE] = 1032,   [SKEP_COMPRESSION_ZLIB] = 1032,
+        [SKEP_COMPRESSION_BZIP2] = 1U << 21, [SKEP_COMPRESSION_BROTLI] = 1U << 23,
+        [SKEP_COMPRESSION_LZO] = 255,
     };
     return n_out <= n_in * best_ratios[compression];
 }
 
-/* A gzip stream may have several members. */
-static bool gunzip(const uint8_t *in, size_t n_in, uint8_t *out, size_t n_out) {
-    while (n_out > 0) {
-        size_t n_read, n_written;
-        if (libdeflate_gzip_decompress_ex(thread_contexts()->gzip_reader, in, n_in, out, n_out, &n_read,
-                                          &n_written) != LIBDEFLATE_SUCCESS)
-            return false;
-        in += n_read;
-        n_in -= n_read;
-        out += n_written;
-        n_out -= n_written;
+/* ---- Reading. Each decoder sets `*n_out` if it is done. ---- */
+
+static Outcome inflate_outcome(enum libdeflate_result result) {
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        return NO_ROOM;
+    return result == LIBDEFLATE_SUCCESS ? DONE : DAMAGED;
+}
+
+static Outcome gzip_members(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    for (size_t at = 0, n_read, n_written; at < n_in; at += n_read, *n_out += n_written) {
+        Outcome outcome = inflate_outcome(
+            libdeflate_gzip_decompress_ex(thread_contexts()->inflater, in + at, n_in - at, out + *n_out,
+                                          capacity - *n_out, &n_read, &n_written));
+        if (outcome != DONE)
+            return outcome;
     }
-    return true;
+    return DONE;
 }
 
-static bool lz4_block(const uint8_t *in, size_t n_in, uint8_t *out, size_t n_out) {
-    return LZ4_decompress_safe((const char *)in, (char *)out, (int)n_in, (int)n_out) == (int)n_out;
+static Outcome bzip2_streams(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    bz_stream stream = {.next_in = (char *)in,
+                        .avail_in = (unsigned)n_in,
+                        .next_out = (char *)out,
+                        .avail_out = (unsigned)capacity};
+    while (stream.avail_in > 0) {
+        if (BZ2_bzDecompressInit(&stream, 0, 0) != BZ_OK)
+            g_error("No memory for the codecs");
+        int result = BZ2_bzDecompress(&stream);
+        BZ2_bzDecompressEnd(&stream);
+        if (result != BZ_STREAM_END)
+            return result == BZ_OK && stream.avail_out == 0 ? NO_ROOM : DAMAGED;
+    }
+    *n_out = capacity - stream.avail_out;
+    return DONE;
 }
 
-static bool lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out, size_t n_out) {
+static Outcome brotli_stream(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+    if (!state)
+        g_error("No memory for the codecs");
+    BrotliDecoderResult result = BrotliDecoderDecompressStream(state, &n_in, &in, &capacity, &out, n_out);
+    BrotliDecoderDestroyInstance(state);
+    if (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT)
+        return NO_ROOM;
+    return result == BROTLI_DECODER_RESULT_SUCCESS ? DONE : DAMAGED;
+}
+
+static Outcome snappy_block(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    if (snappy_uncompressed_length((const char *)in, n_in, n_out) != SNAPPY_OK)
+        return DAMAGED;
+    if (*n_out > capacity)
+        return NO_ROOM;
+    SkepSnappyStream stream;
+    return skep_snappy_begin(&stream, in, n_in, out, *n_out) && skep_snappy_fill(&stream, *n_out) ? DONE
+                                                                                                  : DAMAGED;
+}
+
+/* The library does not tell damage from want of room. */
+static Outcome lz4_block(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    int size = LZ4_decompress_safe((const char *)in, (char *)out, (int)n_in, (int)capacity);
+    *n_out = (size_t)MAX(size, 0);
+    return size < 0 ? NO_ROOM : DONE;
+}
+
+static bool lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
     while (n_in >= 8) {
         size_t n_plain = GUINT32_FROM_BE(skep_read_u32(in)),
-               n_packed = GUINT32_FROM_BE(skep_read_u32(in + 4));
-        if (n_plain > n_out || n_packed > n_in - 8 || !lz4_block(in + 8, n_packed, out, n_plain))
+               n_packed = GUINT32_FROM_BE(skep_read_u32(in + 4)), n_written;
+        if (n_plain > capacity - *n_out || n_packed > n_in - 8 ||
+            lz4_block(in + 8, n_packed, out + *n_out, n_plain, &n_written) != DONE || n_written != n_plain)
             return false;
         in += 8 + n_packed;
         n_in -= 8 + n_packed;
-        out += n_plain;
-        n_out -= n_plain;
+        *n_out += n_plain;
     }
-    return n_in == 0 && n_out == 0;
+    return n_in == 0;
+}
+
+static Outcome decode(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
+                      size_t capacity, size_t *n_out) {
+    *n_out = 0;
+    switch (compression) {
+    case SKEP_COMPRESSION_NONE:
+        memcpy(out, in, *n_out = MIN(n_in, capacity));
+        return n_in <= capacity ? DONE : NO_ROOM;
+    case SKEP_COMPRESSION_SNAPPY:
+        return snappy_block(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_GZIP:
+        return gzip_members(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_ZSTD:
+        *n_out = ZSTD_decompressDCtx(thread_contexts()->zstd_reader, out, capacity, in, n_in);
+        if (ZSTD_getErrorCode(*n_out) == ZSTD_error_dstSize_tooSmall)
+            return NO_ROOM;
+        return ZSTD_isError(*n_out) ? DAMAGED : DONE;
+    case SKEP_COMPRESSION_LZ4:
+        return lz4_block(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_LZ4_HADOOP:
+        /* Arrow before 2.0 wrote raw blocks under this codec's name. */
+        return lz4_frames(in, n_in, out, capacity, n_out) ? DONE : lz4_block(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_DEFLATE:
+        return inflate_outcome(
+            libdeflate_deflate_decompress(thread_contexts()->inflater, in, n_in, out, capacity, n_out));
+    case SKEP_COMPRESSION_ZLIB:
+        return inflate_outcome(
+            libdeflate_zlib_decompress(thread_contexts()->inflater, in, n_in, out, capacity, n_out));
+    case SKEP_COMPRESSION_BZIP2:
+        return bzip2_streams(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_BROTLI:
+        return brotli_stream(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_LZO:
+        if (skep_lzo_decode(in, n_in, out, capacity, n_out))
+            return DONE;
+        return *n_out > capacity ? NO_ROOM : DAMAGED;
+    }
+    return DAMAGED;
+}
+
+bool skep_decompress_at_most(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
+                             size_t capacity, size_t *n_out) {
+    return decode(compression, in, n_in, out, capacity, n_out) == DONE;
 }
 
 bool skep_decompress(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
                      size_t n_out) {
-    SkepSnappyStream stream;
-    switch (compression) {
-    case SKEP_COMPRESSION_NONE:
-        memcpy(out, in, MIN(n_in, n_out));
-        return n_in == n_out;
-    case SKEP_COMPRESSION_SNAPPY:
-        return skep_snappy_begin(&stream, in, n_in, out, n_out) && skep_snappy_fill(&stream, n_out);
-    case SKEP_COMPRESSION_GZIP:
-        return gunzip(in, n_in, out, n_out);
-    case SKEP_COMPRESSION_ZSTD:
-        return ZSTD_decompressDCtx(thread_contexts()->zstd_reader, out, n_out, in, n_in) == n_out;
-    case SKEP_COMPRESSION_LZ4:
-        return lz4_block(in, n_in, out, n_out);
-    case SKEP_COMPRESSION_LZ4_HADOOP:
-        /* Arrow before 2.0 wrote raw blocks under this codec's name. */
-        return lz4_frames(in, n_in, out, n_out) || lz4_block(in, n_in, out, n_out);
-    }
-    return false;
+    size_t n_written;
+    return decode(compression, in, n_in, out, n_out, &n_written) == DONE && n_written == n_out;
 }
+
+/* Starts with the room that `out` has, which earlier blocks of the file have made enough as a rule. */
+bool skep_decompress_append(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
+                            SkepBudget *budget, GError **error) {
+    for (size_t wanted = MIN(n_in * 4, MAX_PLAIN_BYTES);;) {
+        uint8_t *room = skep_bytes_room(out, budget, wanted, error);
+        if (!room)
+            return false;
+        size_t capacity = MIN(out->buffer.capacity - out->size, MAX_PLAIN_BYTES), n_written;
+        Outcome outcome = decode(compression, in, n_in, room, capacity, &n_written);
+        if (outcome == DONE) {
+            out->size += n_written;
+            return true;
+        }
+        if (outcome == DAMAGED || capacity == MAX_PLAIN_BYTES ||
+            !skep_compression_is_plausible(compression, n_in, capacity))
+            return skep_fail(error, SKEP_ERROR_CORRUPT, "A compressed block is damaged");
+        wanted = MIN(capacity * 2, MAX_PLAIN_BYTES);
+    }
+}
+
+/* ---- Writing ---- */
 
 bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
                    SkepBudget *budget, GError **error) {
     out->size = 0;
-    size_t size = snappy_max_compressed_length(n_in) + ZSTD_COMPRESSBOUND(0); /* Snappy grows the most */
+    size_t size = snappy_max_compressed_length(n_in) + 1024; /* Snappy grows the most; bzip2 starts highest */
     uint8_t *room = skep_bytes_room(out, budget, size, error);
     if (!room)
         return false;
@@ -118,7 +224,13 @@ bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, 
         out->size = snappy_compress((const char *)in, n_in, (char *)room, &size) == SNAPPY_OK ? size : 0;
         break;
     case SKEP_COMPRESSION_GZIP:
-        out->size = libdeflate_gzip_compress(thread_contexts()->gzip_writer, in, n_in, room, size);
+        out->size = libdeflate_gzip_compress(thread_contexts()->deflater, in, n_in, room, size);
+        break;
+    case SKEP_COMPRESSION_DEFLATE:
+        out->size = libdeflate_deflate_compress(thread_contexts()->deflater, in, n_in, room, size);
+        break;
+    case SKEP_COMPRESSION_ZLIB:
+        out->size = libdeflate_zlib_compress(thread_contexts()->deflater, in, n_in, room, size);
         break;
     case SKEP_COMPRESSION_ZSTD:
         size = ZSTD_compressCCtx(thread_contexts()->zstd_writer, room, size, in, n_in, ZSTD_CLEVEL_DEFAULT);
@@ -127,7 +239,17 @@ bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, 
     case SKEP_COMPRESSION_LZ4:
         out->size = (size_t)LZ4_compress_default((const char *)in, (char *)room, (int)n_in, (int)size);
         break;
+    case SKEP_COMPRESSION_BZIP2: {
+        unsigned n_written = (unsigned)size;
+        char *source = n_in ? (char *)in : ""; /* the library refuses NULL */
+        if (BZ2_bzBuffToBuffCompress((char *)room, &n_written, source, (unsigned)n_in, BZIP2_BLOCK_SIZE, 0,
+                                     0) == BZ_OK)
+            out->size = n_written;
+        break;
+    }
     case SKEP_COMPRESSION_LZ4_HADOOP:
+    case SKEP_COMPRESSION_BROTLI:
+    case SKEP_COMPRESSION_LZO:
         break;
     }
     return out->size > 0 || skep_fail(error, SKEP_ERROR_INTERNAL, "Cannot compress %zu bytes", n_in);
