@@ -1,5 +1,5 @@
 /* json_read(). The text of all rows is taken apart one level of the type at a time. */
-#include "exec/functions/json.h"
+#include "common/json.h"
 #include "exec/functions/nested.h"
 
 typedef struct {

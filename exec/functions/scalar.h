@@ -57,12 +57,6 @@ void *skep_compiled(const SkepCall *call, const SkepValue *text, const SkepCompi
                     GError **error);
 void skep_compiled_free(void *state);
 
-/* Java's regular expressions. Finding sets where the next match starts and stops; false if there is none, or
- * with an error. */
-extern const SkepCompiler skep_regexp_compiler;
-bool skep_regexp_find(const void *regexp, const SkepValue *text, size_t offset, size_t span[2],
-                      GError **error);
-
 /* A function whose work on a value dwarfs the cost of reaching it is written for one row, and skep_map_rows()
  * runs it down the batch, skipping rows that are NULL already. */
 typedef struct {

@@ -1,17 +1,18 @@
 /* Functions that cut text into arrays and maps. Pieces borrow the text's bytes. */
+#include "common/regexp.h"
 #include "exec/functions/nested.h"
 
 /* A delimiter: plain text if the pattern means no more than that, or else a regular expression. */
 typedef struct {
     GString *plain;
-    void *regexp;
+    SkepRegexp *regexp;
 } Delimiter;
 
 static void free_delimiter(void *data) {
     Delimiter *delimiter = data;
     g_string_free(delimiter->plain, true);
     if (delimiter->regexp)
-        skep_regexp_compiler.free(delimiter->regexp);
+        skep_regexp_free(delimiter->regexp);
     g_free(delimiter);
 }
 
@@ -25,7 +26,7 @@ static void *compile_delimiter(const char *text, size_t length, GError **error) 
         is_plain = is_escaped || !strchr(".$|()[{^?*+\\", text[i]);
         g_string_append_c(delimiter->plain, text[i]);
     }
-    if (!is_plain && !(delimiter->regexp = skep_regexp_compiler.compile(text, length, error)))
+    if (!is_plain && !(delimiter->regexp = skep_regexp_new(text, length, 0, error)))
         g_clear_pointer(&delimiter, free_delimiter);
     return delimiter;
 }
@@ -78,12 +79,17 @@ SKEP_INLINE bool find_delimiter(const Delimiter *delimiter, const SkepValue *tex
         span[1] = span[0] + plain->len;
         return found != NULL;
     }
-    bool is_found = offset <= text->length && skep_regexp_find(delimiter->regexp, text, offset, span, error);
-    if (!is_found || span[1] > 0)
-        return is_found;
-    return text->length > 0 &&
-           skep_regexp_find(delimiter->regexp, text,
-                            skep_character_bytes(text->bytes, text->bytes + text->length), span, error);
+    const size_t *found = offset <= text->length
+                              ? skep_regexp_find(delimiter->regexp, text->bytes, text->length, offset, error)
+                              : NULL;
+    if (found && found[1] == 0)
+        found = text->length == 0
+                    ? NULL
+                    : skep_regexp_find(delimiter->regexp, text->bytes, text->length,
+                                       skep_character_bytes(text->bytes, text->bytes + text->length), error);
+    if (found)
+        memcpy(span, found, 2 * sizeof *span);
+    return found != NULL;
 }
 
 /* Java's String.split() with no limit, keeping empty pieces. */

@@ -2,7 +2,7 @@
 #include "exec/functions/table_function.h"
 
 #include "common/batch.h"
-#include "exec/functions/json.h"
+#include "common/json.h"
 #include "exec/functions/nested.h"
 
 /* Columns that are named by a prefix and a number from 0. */

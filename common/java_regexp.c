@@ -1,6 +1,6 @@
 /* The two syntaxes differ in a few escapes and property names, and in that Java's character classes nest:
  * [a-z&&[^aeiou]] becomes (?:(?=[a-z])[^aeiou]), and [a[bc]] becomes (?:[bc]|[a]). */
-#include "exec/functions/java_regexp.h"
+#include "common/java_regexp.h"
 
 #include <stdbool.h>
 #include <stdint.h>
