@@ -83,13 +83,6 @@ bool skep_command_ignores_missing(const SkepCommand *command) {
            skep_conf_bool(command->request->conf, "hive.exec.drop.ignorenonexistent");
 }
 
-int64_t skep_table_find_field(const SkepTable *table, const char *name) {
-    for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
-        if (g_str_equal(table->fields[i].name, name))
-            return i;
-    return -1;
-}
-
 bool skep_add_ast_properties(SkepProperties *properties, SkepAstProperties added, SkepArena *arena,
                              GError **error) {
     SkepProperty *changes = skep_arena_new0(arena, SkepProperty, added.n);

@@ -71,8 +71,6 @@ void skep_command_add_line(SkepCommand *command, const char *format, ...) G_GNUC
 /* Whether a DROP of something missing succeeds. */
 bool skep_command_ignores_missing(const SkepCommand *command);
 
-/* The number of the column or partition key, or -1. */
-int64_t skep_table_find_field(const SkepTable *table, const char *name);
 /* Merged into `properties`. */
 bool skep_add_ast_properties(SkepProperties *properties, SkepAstProperties added, SkepArena *arena,
                              GError **error);

@@ -80,6 +80,9 @@ typedef struct {
     bool as_directories;
 } SkepSkew;
 
+/* A copy for another folder; NULL for NULL. */
+const SkepSkew *skep_skew_without_locations(const SkepSkew *skew, SkepArena *arena);
+
 /* Where and how rows are stored. Every string is NULL for a view. */
 typedef struct {
     int64_t id, serde_id, columns_id;
@@ -169,6 +172,12 @@ typedef struct {
 
 /* By name and type. */
 bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b);
+
+/* The number of the column or partition key, or -1. */
+int64_t skep_table_find_field(const SkepTable *table, const char *name);
+/* Replaces the columns by those that the serde decides on, if it does: an Avro schema's, or OpenCSVSerde's
+ * strings. */
+bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error);
 
 /* All sorted by name. */
 bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error);

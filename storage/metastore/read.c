@@ -1,10 +1,5 @@
-/* Reading databases, tables and partitions. */
-#include "storage/metastore/partition_name.h"
+/* Reading databases and tables. */
 #include "storage/metastore/records.h"
-
-#define STORAGE_COLUMNS                                                                                      \
-    "S.SD_ID, S.SERDE_ID, S.CD_ID, S.LOCATION, S.INPUT_FORMAT, S.OUTPUT_FORMAT, E.SLIB, S.NUM_BUCKETS"
-#define JOIN_SERDE "LEFT JOIN SERDES E ON E.SERDE_ID = S.SERDE_ID"
 
 const SkepParameterTable skep_database_parameters = {"DATABASE_PARAMS", "DB_ID"},
                          skep_table_parameters = {"TABLE_PARAMS", "TBL_ID"},
@@ -81,7 +76,7 @@ SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id) {
     return first_column(skep_txn_run(txn, "SELECT DB_LOCATION_URI FROM DBS WHERE DB_ID <> %ld", except_id));
 }
 
-static SkepStorage parse_storage(const char **cells) {
+SkepStorage skep_parse_storage(const char **cells) {
     return (SkepStorage){.id = skep_cell_integer(cells[0]),
                          .serde_id = skep_cell_integer(cells[1]),
                          .columns_id = skep_cell_integer(cells[2]),
@@ -90,13 +85,6 @@ static SkepStorage parse_storage(const char **cells) {
                          .output_format = cells[5],
                          .serde = cells[6],
                          .n_buckets = (int32_t)skep_cell_integer(cells[7])};
-}
-
-bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b) {
-    for (uint32_t i = 0; i < n_fields && a != b; i++)
-        if (a[i].type != b[i].type || !g_str_equal(a[i].name, b[i].name))
-            return false;
-    return true;
 }
 
 static void read_fields(SkepTxn *txn, SkepTable *table) {
@@ -139,8 +127,10 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
     SkepRows rows = skep_txn_run(
         txn,
         "SELECT T.TBL_ID, D.NAME, T.TBL_NAME, T.TBL_TYPE, T.OWNER, T.CREATE_TIME, T.VIEW_ORIGINAL_TEXT, "
-        "T.VIEW_EXPANDED_TEXT, " STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "
-        "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " JOIN_SERDE
+        "T.VIEW_EXPANDED_TEXT, EXISTS (SELECT 1 FROM SKEWED_COL_NAMES K WHERE K.SD_ID = T.SD_ID), "
+        "EXISTS (SELECT 1 FROM KEY_CONSTRAINTS C WHERE C.PARENT_TBL_ID = T.TBL_ID OR C.CHILD_TBL_ID = "
+        "T.TBL_ID), " SKEP_STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "
+        "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " SKEP_JOIN_SERDE
         " WHERE D.NAME = %s AND D.CTLG_NAME = 'hive' AND T.TBL_NAME = %s",
         stored_name(database, txn->arena), stored_name(name, txn->arena));
     if (!rows.n_rows)
@@ -155,22 +145,48 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
                          .create_seconds = skep_cell_integer(rows.cells[5]),
                          .view_original_text = rows.cells[6],
                          .view_text = rows.cells[7],
-                         .storage = parse_storage(rows.cells + 8)};
+                         .storage = skep_parse_storage(rows.cells + 10)};
     read_fields(txn, table);
     table->parameters = skep_read_parameters(txn, &skep_table_parameters, table->id);
     table->storage.serde_parameters =
         skep_read_parameters(txn, &skep_serde_parameters, table->storage.serde_id);
     if (table->storage.n_buckets > 0)
         read_buckets(txn, table);
+    if (skep_cell_integer(rows.cells[8]))
+        table->storage.skew = skep_read_skew(txn, table->storage.id);
+    /* A table whose schema cannot be had must still be found, to be mended or dropped. */
+    if (skep_txn_ok(txn))
+        skep_table_derive_fields(table, txn->arena, NULL);
+    if (skep_cell_integer(rows.cells[9]))
+        skep_read_constraints(txn, table);
     return skep_txn_ok(txn) ? table : NULL;
+}
+
+void skep_read_partition_details(SkepTxn *txn, const SkepTable *table, SkepPartitionList list) {
+    for (SkepPartition *partition = list.partitions; partition < list.partitions + list.n_partitions;
+         partition++) {
+        SkepTable own = {.storage = partition->storage};
+        if (table->storage.n_buckets > 0 && own.storage.n_buckets > 0)
+            read_buckets(txn, &own);
+        partition->bucket_columns = own.bucket_columns;
+        partition->n_sort_columns = own.n_sort_columns;
+        partition->sort_columns = own.sort_columns;
+        if (table->storage.skew)
+            partition->storage.skew = skep_read_skew(txn, partition->storage.id);
+    }
 }
 
 SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table,
                                         const SkepPartition *partition) {
     SkepTable *copy = skep_arena_copy(txn->arena, table, sizeof *table);
     copy->storage = partition->storage;
-    if (partition->storage.columns_id && partition->storage.columns_id != table->storage.columns_id)
+    if (partition->storage.columns_id && partition->storage.columns_id != table->storage.columns_id) {
         read_fields(txn, copy);
+        if (skep_txn_ok(txn))
+            skep_table_derive_fields(copy, txn->arena, NULL);
+    }
+    if (table->storage.skew && !copy->storage.skew)
+        copy->storage.skew = skep_read_skew(txn, copy->storage.id);
     if (partition->storage.n_buckets > 0 || table->storage.n_buckets > 0)
         read_buckets(txn, copy);
     return skep_txn_ok(txn) ? copy : NULL;
@@ -220,57 +236,6 @@ SkepTableList skep_read_tables(SkepTxn *txn, const char *database) {
             .database = row[0], .name = row[1], .comment = row[2], .kind = parse_kind(row[3])};
     }
     return list;
-}
-
-SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix) {
-    /* One row for each serde parameter of each partition. '0' is the character after '/'. */
-#define PARTITIONS                                                                                           \
-    "SELECT P.PART_ID, P.PART_NAME, P.CREATE_TIME, R.PARAM_KEY, R.PARAM_VALUE, " STORAGE_COLUMNS             \
-    " FROM PARTITIONS P LEFT JOIN SDS S ON S.SD_ID = P.SD_ID " JOIN_SERDE                                    \
-    " LEFT JOIN SERDE_PARAMS R ON R.SERDE_ID = S.SERDE_ID WHERE P.TBL_ID = %ld "
-    SkepRows rows =
-        *prefix ? skep_txn_run(txn, PARTITIONS "AND P.PART_NAME >= %s AND P.PART_NAME < %s ORDER BY 2, 4",
-                               table->id, prefix, skep_arena_printf(txn->arena, "%s0", prefix))
-                : skep_txn_run(txn, PARTITIONS "ORDER BY 2, 4", table->id);
-    SkepPartitionList list = {0};
-    SkepProperty *parameters = skep_arena_new0(txn->arena, SkepProperty, rows.n_rows);
-    for (uint32_t i = 0; i < rows.n_rows; i++) {
-        const char **row = skep_row(rows, i);
-        if (*prefix && !skep_fs_is_within(row[1], prefix))
-            continue;
-        int64_t id = skep_cell_integer(row[0]);
-        if (!list.n_partitions || list.partitions[list.n_partitions - 1].id != id) {
-            SkepPartition partition = {.id = id,
-                                       .name = row[1],
-                                       .values = skep_partition_name_parse(table, row[1], txn->arena),
-                                       .create_seconds = skep_cell_integer(row[2]),
-                                       .storage = parse_storage(row + 5),
-                                       .temporary = table->temporary};
-            if (!partition.values) {
-                skep_txn_fail(txn, SKEP_ERROR_METASTORE, "Partition %s does not have the keys of table %s.%s",
-                              row[1], table->database, table->name);
-                return (SkepPartitionList){0};
-            }
-            partition.storage.serde_parameters.items = parameters;
-            skep_arena_append(txn->arena, list.partitions, list.n_partitions, partition);
-        }
-        if (row[4]) {
-            *parameters++ = (SkepProperty){.key = row[3], .value = row[4]};
-            list.partitions[list.n_partitions - 1].storage.serde_parameters.n_items++;
-        }
-    }
-    return list;
-}
-
-SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name) {
-    SkepPartitionList list = skep_read_partitions(txn, table, name);
-    return list.n_partitions && g_str_equal(list.partitions[0].name, name) ? list.partitions : NULL;
-}
-
-bool skep_read_has_constraints(SkepTxn *txn, const SkepTable *table) {
-    return skep_txn_run(txn, "SELECT 1 FROM KEY_CONSTRAINTS WHERE PARENT_TBL_ID = %ld OR CHILD_TBL_ID = %ld",
-                        table->id, table->id)
-        .n_rows;
 }
 
 bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table) {
@@ -339,27 +304,4 @@ SkepTable *skep_catalog_table(SkepCatalog *catalog, const char *database, const 
         return NULL;
     return table || !catalog->shared ? table
                                      : skep_catalog_table(catalog->shared, database, name, arena, error);
-}
-
-bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const char *prefix,
-                             SkepArena *arena, SkepPartitionList *out, GError **error) {
-    catalog = skep_catalog_holding(catalog, table->temporary);
-    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
-    *out = skep_read_partitions(&txn, table, prefix);
-    return skep_txn_end(&txn, error);
-}
-
-bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
-                                       SkepProperties *out, GError **error) {
-    catalog = skep_catalog_holding(catalog, partition->temporary);
-    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
-    *out = skep_read_parameters(&txn, &skep_partition_parameters, partition->id);
-    return skep_txn_end(&txn, error);
-}
-
-SkepTable *skep_catalog_partition_as_table(SkepCatalog *catalog, const SkepTable *table,
-                                           const SkepPartition *partition, SkepArena *arena, GError **error) {
-    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_READ, arena);
-    SkepTable *copy = skep_read_partition_as_table(&txn, table, partition);
-    return skep_txn_end(&txn, error) ? copy : NULL;
 }

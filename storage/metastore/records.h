@@ -12,10 +12,18 @@ typedef struct {
 extern const SkepParameterTable skep_database_parameters, skep_table_parameters, skep_partition_parameters,
     skep_serde_parameters;
 
+/* Of SDS S and its serde. */
+#define SKEP_STORAGE_COLUMNS                                                                                 \
+    "S.SD_ID, S.SERDE_ID, S.CD_ID, S.LOCATION, S.INPUT_FORMAT, S.OUTPUT_FORMAT, E.SLIB, S.NUM_BUCKETS"
+#define SKEP_JOIN_SERDE "LEFT JOIN SERDES E ON E.SERDE_ID = S.SERDE_ID"
+SkepStorage skep_parse_storage(const char **cells);
+
 /* NULL if it is missing, or on an error. */
 SkepDatabase *skep_read_database(SkepTxn *txn, const char *name);
 SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name);
 SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name);
+/* Fills in their own bucket and sort columns and skew, if the table has any. */
+void skep_read_partition_details(SkepTxn *txn, const SkepTable *table, SkepPartitionList list);
 /* As skep_catalog_partition_as_table(). */
 SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition);
 /* The same, but a missing one fails the transaction. */
@@ -37,9 +45,27 @@ SkepTableList skep_read_tables(SkepTxn *txn, const char *database);
 SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix);
 SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id);
 SkepProperties skep_read_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
-bool skep_read_has_constraints(SkepTxn *txn, const SkepTable *table);
+
 /* Whether a NOT NULL, DEFAULT or CHECK constraint is enabled. */
 bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table);
+
+/* skew.c. The ids are those of a SkepStorage. */
+const SkepSkew *skep_read_skew(SkepTxn *txn, int64_t storage_id);
+/* Does nothing for NULL. */
+void skep_insert_skew(SkepTxn *txn, int64_t storage_id, const SkepSkew *skew);
+void skep_delete_skew(SkepTxn *txn, int64_t storage_id);
+/* Replaces only the locations of the values. */
+void skep_store_skewed_locations(SkepTxn *txn, int64_t storage_id, const SkepSkew *skew);
+
+/* constraints.c */
+void skep_read_constraints(SkepTxn *txn, SkepTable *table);
+/* One without a name gets one. Fails if a name is taken, or a foreign key refers to no key. */
+void skep_insert_constraints(SkepTxn *txn, const SkepTable *table, uint32_t n_constraints,
+                             const SkepConstraint *constraints);
+void skep_delete_constraint(SkepTxn *txn, const SkepTable *table, const char *name);
+/* Points the constraints on the columns of `old` at those of `changed`, and drops those whose columns are
+ * gone. */
+void skep_move_constraints(SkepTxn *txn, const SkepTable *old, const SkepTable *changed);
 
 /* The next id of one of Hive's model classes, such as "MTable", whose rows are in `table`. */
 int64_t skep_next_id(SkepTxn *txn, const char *model, const char *table, const char *id_column);

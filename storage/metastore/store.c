@@ -100,6 +100,7 @@ static void insert_storage(SkepTxn *txn, const SkepTable *table, SkepStorage *st
         storage->id, storage->columns_id, storage->serde_id, storage->location, storage->input_format,
         storage->output_format, storage->n_buckets > 0 ? storage->n_buckets : -1);
     insert_buckets(txn, table, storage->id);
+    skep_insert_skew(txn, storage->id, storage->skew);
 }
 
 static void insert_columns(SkepTxn *txn, SkepTable *table) {
@@ -139,6 +140,7 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table) {
         table->id, database->id, table->name, skep_table_kind_name(table->kind), table->storage.id,
         table->owner, table->create_seconds, table->view_original_text, table->view_text);
     insert_keys(txn, table);
+    skep_insert_constraints(txn, table, table->n_constraints, table->constraints);
     insert_parameters(txn, &skep_table_parameters, table->id, table->parameters);
     skep_store_change_time(txn, &skep_table_parameters, table->id);
 }
@@ -156,7 +158,10 @@ SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const
     *partition = (SkepPartition){.name = name,
                                  .values = skep_partition_name_parse(table, name, txn->arena),
                                  .create_seconds = skep_now_seconds(),
-                                 .storage = table->storage};
+                                 .storage = table->storage,
+                                 .bucket_columns = table->bucket_columns,
+                                 .n_sort_columns = table->n_sort_columns,
+                                 .sort_columns = table->sort_columns};
     if (!partition->values) {
         skep_txn_fail(txn, SKEP_ERROR_DATA, "%s cannot name a partition of %s.%s", name, table->database,
                       table->name);
@@ -165,6 +170,7 @@ SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const
     if (location || table->storage.location) /* a view has none */
         partition->storage.location =
             location ? location : skep_arena_printf(txn->arena, "%s/%s", table->storage.location, name);
+    partition->storage.skew = skep_skew_without_locations(table->storage.skew, txn->arena);
     insert_storage(txn, table, &partition->storage);
     partition->id = skep_next_id(txn, "MPartition", "PARTITIONS", "PART_ID");
     skep_txn_run(txn,
@@ -220,9 +226,8 @@ static void release_columns(SkepTxn *txn, int64_t id) {
 }
 
 static void delete_storage(SkepTxn *txn, const SkepStorage *storage) {
-    delete_rows(txn, "SD_ID_OID", storage->id, "SKEWED_VALUES", NULL);
-    delete_rows(txn, "SD_ID", storage->id, "SD_PARAMS", "BUCKETING_COLS", "SORT_COLS", "SKEWED_COL_NAMES",
-                "SKEWED_COL_VALUE_LOC_MAP", "SDS", NULL);
+    skep_delete_skew(txn, storage->id);
+    delete_rows(txn, "SD_ID", storage->id, "SD_PARAMS", "BUCKETING_COLS", "SORT_COLS", "SDS", NULL);
     delete_rows(txn, "SERDE_ID", storage->serde_id, "SERDE_PARAMS", "SERDES", NULL);
     release_columns(txn, storage->columns_id);
 }
@@ -285,6 +290,10 @@ void skep_store_storage(SkepTxn *txn, const SkepTable *old, SkepTable *changed, 
     insert_parameters(txn, &skep_serde_parameters, storage->serde_id, storage->serde_parameters);
     delete_rows(txn, "SD_ID", storage->id, "BUCKETING_COLS", "SORT_COLS", NULL);
     insert_buckets(txn, changed, storage->id);
+    if (storage->skew != old->storage.skew) {
+        skep_delete_skew(txn, storage->id);
+        skep_insert_skew(txn, storage->id, storage->skew);
+    }
     release_columns(txn, old->storage.columns_id);
 }
 

@@ -400,11 +400,8 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
         return;
     }
     skep_store_storage(txn, old, &changed, partition ? &change->table : NULL);
-    /* Hive's constraints name their columns by position in the list that was just replaced. */
-    if (!partition && changed.storage.columns_id != old->storage.columns_id &&
-        skep_read_has_constraints(txn, old))
-        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED,
-                      "Changing the columns of a table with constraints is not supported");
+    if (!partition && changed.storage.columns_id != old->storage.columns_id)
+        skep_move_constraints(txn, old, &changed);
     bool moved = g_strcmp0(changed.storage.location, old->storage.location) != 0;
     if (moved || changed.n_fields < old->n_fields ||
         !skep_fields_equal(old->n_fields, old->fields, changed.fields))

@@ -1,0 +1,62 @@
+/* A table's columns, which are not always those that the metastore holds. */
+#include "storage/metastore/catalog.h"
+
+bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b) {
+    for (uint32_t i = 0; i < n_fields && a != b; i++)
+        if (a[i].type != b[i].type || !g_str_equal(a[i].name, b[i].name))
+            return false;
+    return true;
+}
+
+int64_t skep_table_find_field(const SkepTable *table, const char *name) {
+    for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
+        if (g_str_equal(table->fields[i].name, name))
+            return i;
+    return -1;
+}
+
+static void set_columns(SkepTable *table, uint32_t n_columns, const SkepField *columns,
+                        const char *const *column_comments, SkepArena *arena) {
+    uint32_t n_all = n_columns + table->n_partition_keys;
+    SkepField *fields = skep_arena_new0(arena, SkepField, n_all);
+    const char **comments = skep_arena_new0(arena, const char *, n_all);
+    for (uint32_t i = 0; i < n_all; i++) {
+        uint32_t key = i - n_columns + table->n_fields;
+        fields[i] = i < n_columns ? columns[i] : table->fields[key];
+        comments[i] = i < n_columns ? column_comments[i] : table->comments[key];
+    }
+    table->n_fields = n_columns;
+    table->fields = fields;
+    table->comments = comments;
+}
+
+bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error) {
+    const SkepStorage *storage = &table->storage;
+    if (!storage->serde || !storage->input_format)
+        return true;
+    if (g_str_equal(storage->serde, "org.apache.hadoop.hive.serde2.OpenCSVSerde")) {
+        SkepField *strings = skep_arena_new0(arena, SkepField, table->n_fields);
+        for (uint32_t i = 0; i < table->n_fields; i++)
+            strings[i] = (SkepField){table->fields[i].name, skep_type(SKEP_TYPE_STRING)};
+        set_columns(table, table->n_fields, strings, table->comments, arena);
+        return true;
+    }
+    const SkepFormat *format = skep_format_by_classes(storage->input_format, storage->serde, NULL);
+    if (!format || !format->derive_fields)
+        return true;
+    SkepProperties properties = storage->serde_parameters;
+    skep_properties_merge(&properties, table->parameters.n_items, table->parameters.items, arena);
+    SkepLayout layout = {.format = format,
+                         .n_fields = table->n_fields,
+                         .fields = table->fields,
+                         .n_properties = properties.n_items,
+                         .properties = properties.items};
+    uint32_t n_columns = 0;
+    SkepField *columns;
+    const char **comments;
+    if (!format->derive_fields(&layout, arena, &n_columns, &columns, &comments, error))
+        return false;
+    if (n_columns)
+        set_columns(table, n_columns, columns, comments, arena);
+    return true;
+}
