@@ -68,7 +68,7 @@ typedef struct {
 static File *add_file(Sink *sink, const char *partition, uint32_t thread) {
     File *file = g_new0(File, 1);
     file->path =
-        g_strdup_printf("%s%s%s%03u_%03u_%08x", partition, *partition ? "/" : "", sink->plan->file_prefix,
+        g_strdup_printf("%s%s%s%03u_%03u_%08x", partition, *partition ? "/" : "", sink->plan->write_id,
                         sink->execution->task->index, thread, sink->attempt);
     file->full_path = g_build_filename(sink->plan->folder, file->path, NULL);
     file->spec = (SkepWriteSpec){.layout = sink->plan->layout,

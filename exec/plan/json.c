@@ -383,15 +383,7 @@ static void move_transform(Codec *codec, SkepTransform *transform) {
     move_properties(codec, transform->n_variables, &transform->variables);
 }
 
-static void move_sink(Codec *codec, SkepFileSink *sink) {
-    TEXT(codec, sink->name);
-    LINK(codec, LAYOUTS, sink->layout);
-    TEXT(codec, sink->folder);
-    TEXT(codec, sink->file_prefix);
-    INTEGER(codec, sink->n_dynamic_keys);
-    move_texts(codec, sink->n_dynamic_keys, &sink->dynamic_keys);
-    INTEGER(codec, sink->max_partitions);
-}
+#include "exec/plan/file_sink_json.inc"
 
 static void move_operator(Codec *codec, SkepPlan *node) {
     switch (node->kind) {

@@ -11,6 +11,7 @@
 #include "exec/functions/table_function.h"
 #include "exec/functions/window.h"
 #include "exec/plan/expr.h"
+#include "exec/plan/file_sink.h"
 #include "storage/formats/format.h"
 
 typedef struct SkepPlan SkepPlan;
@@ -226,19 +227,6 @@ typedef struct {
     uint32_t n_keys;
     const SkepExpr **keys;
 } SkepExchange;
-
-/* Its child gives the table's fields and then the dynamic partition keys, all in the table's types. It gives
- * one row for each file written: path (STRING, relative to `folder`), rows and bytes (BIGINT). */
-typedef struct {
-    const struct SkepTable *table; /* only in the server; NULL for a table that does not exist yet */
-    const char *name;
-    const SkepLayout *layout;
-    const char *folder; /* for staging; set just before the plan runs, like the prefix */
-    const char *file_prefix;
-    uint32_t n_dynamic_keys;
-    const char **dynamic_keys;
-    uint32_t max_partitions;
-} SkepFileSink;
 
 struct SkepPlan {
     SkepPlanKind kind;

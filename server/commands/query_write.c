@@ -167,7 +167,7 @@ bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError
         return false;
     for (uint32_t i = 0; i < plan->n_targets; i++) {
         plan->clauses[i].node->sink.folder = skep_write_folder(plan->writes[i]);
-        plan->clauses[i].node->sink.file_prefix = skep_write_file_prefix(plan->writes[i]);
+        plan->clauses[i].node->sink.write_id = skep_write_file_prefix(plan->writes[i]);
         plan->clauses[i].partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     }
     return true;
