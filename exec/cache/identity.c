@@ -1,5 +1,6 @@
 /* Digests are chained XXH3 hashes of 128 bits. */
 #include "exec/cache/identity.h"
+#include "storage/formats/serde.h"
 
 #include <xxhash.h>
 
@@ -32,6 +33,7 @@ SkepDigest skep_digest_layout(SkepLayoutDigester *digester, const SkepLayout *la
         return digester->digest;
     SkepDigest digest = {0};
     skep_digest_add_text(&digest, layout->format->name);
+    skep_digest_add_text(&digest, layout->serde ? layout->serde->class_name : "");
     skep_digest_add_number(&digest, layout->n_fields);
     for (uint32_t i = 0; i < layout->n_fields; i++) {
         skep_digest_add_text(&digest, layout->fields[i].name);

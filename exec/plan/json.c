@@ -5,6 +5,7 @@
  * itself. An item refers to others by number and comes after them, so the JSON is two deep however deep the
  * plan is. */
 #include "exec/plan/json.h"
+#include "storage/formats/serde.h"
 
 /* No reserved character is let through, because GLib would then let NUL through too. */
 static json_t *json_bytes(const char *bytes, size_t length) {
@@ -199,8 +200,11 @@ static const void *type_item(Codec *codec, const void *item) {
 static const void *layout_item(Codec *codec, const void *item) {
     SkepLayout *layout = item ? (SkepLayout *)item : skep_arena_new0(codec->arena, SkepLayout, 1);
     const char *format = move_text(codec, item ? layout->format->name : NULL);
-    if (codec->reading)
+    const char *serde = move_text(codec, item && layout->serde ? layout->serde->class_name : NULL);
+    if (codec->reading) {
         layout->format = skep_format_by_name(format, NULL);
+        layout->serde = skep_serde_by_class(serde);
+    }
     INTEGER(codec, layout->n_fields);
     SkepField *fields = ARRAY(codec, SkepField, layout->fields, layout->n_fields);
     for (uint32_t i = 0; i < layout->n_fields; i++) {

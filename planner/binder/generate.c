@@ -1,5 +1,6 @@
 /* What makes any number of rows from one: table functions, and TRANSFORM's scripts. */
 #include "planner/binder/binding.h"
+#include "storage/formats/serde.h"
 #include "storage/metastore/catalog.h"
 
 #define TEXT_SERDE "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
@@ -68,6 +69,7 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
     for (uint32_t i = 0; i < plan->n_outputs; i++)
         fields[i] = binder->query->columns[plan->outputs[i]];
     SkepLayout layout = {.format = skep_format_by_name("textfile", NULL),
+                         .serde = skep_serde_by_class(TEXT_SERDE),
                          .n_fields = plan->n_outputs,
                          .fields = fields,
                          .n_properties = properties.n_items,

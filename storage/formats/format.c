@@ -1,4 +1,4 @@
-/* The registry of file formats. */
+/* The registry of file formats and serdes. */
 #include "storage/formats/format.h"
 
 #include "storage/formats/avro/avro.h"
@@ -6,6 +6,7 @@
 #include "storage/formats/parquet/parquet.h"
 #include "storage/formats/rcfile/rcfile.h"
 #include "storage/formats/sequence/sequence.h"
+#include "storage/formats/serdes/serdes.h"
 #include "storage/formats/text/text.h"
 #include "storage/table/evolved.h"
 
@@ -13,14 +14,40 @@ static const SkepFormat *const formats[] = {
     &skep_text_format,     &skep_parquet_format, &skep_orc_format,        &skep_avro_format,
     &skep_sequence_format, &skep_rcfile_format,  &skep_rcfile_text_format};
 
-/* Hive's other names for the formats above, and its formats that are not built. */
+static const SkepSerde *const serdes[] = {&skep_lazy_simple_serde};
+
+/* Only what STORED AS puts in the metastore; such a table is then a text table like any other. */
+static const SkepFormat json_file = {.name = "JSONFILE",
+                                     .input_format = "org.apache.hadoop.mapred.TextInputFormat",
+                                     .output_format =
+                                         "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+                                     .serde = "org.apache.hadoop.hive.serde2.JsonSerDe"};
+
+/* Classes of older releases, and those that read the same files today. */
+static const struct {
+    const char *old, *now;
+} renamed_classes[] = {
+    {"org.apache.hive.hcatalog.data.JsonSerDe", "org.apache.hadoop.hive.serde2.JsonSerDe"},
+    {"org.apache.hcatalog.data.JsonSerDe", "org.apache.hadoop.hive.serde2.JsonSerDe"},
+    {"org.apache.hadoop.hive.contrib.serde2.RegexSerDe", "org.apache.hadoop.hive.serde2.RegexSerDe"},
+    {"org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe",
+     "org.apache.hadoop.hive.serde2.MultiDelimitSerDe"},
+    {"org.apache.hadoop.hive.serde.thrift.columnsetSerDe",
+     "org.apache.hadoop.hive.serde2.MetadataTypedColumnsetSerDe"},
+    {"parquet.hive.serde.ParquetHiveSerDe", "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"},
+    {"parquet.hive.DeprecatedParquetInputFormat",
+     "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"},
+    {"parquet.hive.MapredParquetInputFormat",
+     "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"},
+};
+
+/* Hive's other names for the formats above. */
 static const struct {
     const char *name;
     const SkepFormat *format;
 } other_names[] = {
     {"PARQUETFILE", &skep_parquet_format}, {"ALTERED", &skep_evolved_format}, /* as a plan names it */
-    {"AVROFILE", &skep_avro_format},       {"JSONFILE", NULL},
-    {"ORCFILE", &skep_orc_format},
+    {"AVROFILE", &skep_avro_format},       {"JSONFILE", &json_file},          {"ORCFILE", &skep_orc_format},
 };
 
 const SkepFormat *skep_format_by_name(const char *name, GError **error) {
@@ -29,22 +56,42 @@ const SkepFormat *skep_format_by_name(const char *name, GError **error) {
             return formats[i];
     }
     for (size_t i = 0; i < G_N_ELEMENTS(other_names); i++) {
-        if (g_ascii_strcasecmp(name, other_names[i].name) != 0)
-            continue;
-        if (!other_names[i].format)
-            skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "The file format %s is not supported",
-                           other_names[i].name);
-        return other_names[i].format;
+        if (g_ascii_strcasecmp(name, other_names[i].name) == 0)
+            return other_names[i].format;
     }
     skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS,
                    "Unrecognized file format in STORED AS clause: '%s'", name);
     return NULL;
 }
 
+static const char *current_name(const char *class_name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(renamed_classes); i++) {
+        if (g_strcmp0(class_name, renamed_classes[i].old) == 0)
+            return renamed_classes[i].now;
+    }
+    return class_name;
+}
+
+const SkepSerde *skep_serde_by_class(const char *class_name) {
+    class_name = current_name(class_name);
+    for (size_t i = 0; i < G_N_ELEMENTS(serdes); i++) {
+        if (g_strcmp0(class_name, serdes[i]->class_name) == 0)
+            return serdes[i];
+    }
+    return NULL;
+}
+
+static bool takes_serde(const SkepFormat *format, const char *class_name) {
+    const SkepSerde *serde = skep_serde_by_class(class_name);
+    if (serde)
+        return format == &skep_sequence_format || (format == &skep_text_format && !serde->is_binary);
+    return g_strcmp0(current_name(class_name), format->serde) == 0;
+}
+
 const SkepFormat *skep_format_by_classes(const char *input_format, const char *serde, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (g_strcmp0(input_format, formats[i]->input_format) == 0 &&
-            g_strcmp0(serde, formats[i]->serde) == 0)
+        if (g_strcmp0(current_name(input_format), formats[i]->input_format) == 0 &&
+            takes_serde(formats[i], serde))
             return formats[i];
     }
     skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,

@@ -28,7 +28,11 @@ struct SkepSerde {
 
     /* NULL if the serde only reads. */
     void *(*encoder_open)(const SkepWriteSpec *spec, GError **error);
-    /* A record for each row, which lasts until the next call. */
+    /* A record for each row, which lasts until the next call. Unless they are binary, the records lie end to
+     * end from the first byte, each followed by a line feed that its span leaves out. */
     bool (*encode)(void *encoder, SkepBatch *batch, SkepRecords *out, GError **error);
     void (*encoder_close)(void *encoder);
 };
+
+/* By its class, or an older name of it. NULL for any other, and for a serde that is part of a format. */
+const SkepSerde *skep_serde_by_class(const char *class_name);

@@ -38,6 +38,7 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     SkepProperties properties = {stored->n_properties, stored->properties};
     skep_properties_merge(&properties, stored->n_fields + 1, added, arena);
     SkepLayout layout = {.format = &skep_evolved_format,
+                         .serde = stored->serde,
                          .n_fields = table->n_fields,
                          .fields = table->fields,
                          .n_properties = properties.n_items,
@@ -62,6 +63,7 @@ static const SkepFormat *unpack_layout(const SkepLayout *layout, SkepArena *aren
             return NULL;
         skep_arena_append(arena, fields, stored->n_fields, ((SkepField){value, type}));
     }
+    stored->serde = layout->serde;
     stored->fields = fields;
     stored->properties = properties;
     stored->format = skep_format_by_name(skep_layout_property(layout, FORMAT_KEY), error);
@@ -98,6 +100,26 @@ static SkepBlockStatistics statistics(const SkepFileIndex *base, uint32_t block,
     if (index->is_unchanged[field] && index->stored.format->statistics)
         return index->stored.format->statistics(index->stored_index, block, field);
     return (SkepBlockStatistics){.n_nulls = -1, .n_distinct = -1};
+}
+
+static bool is_as_stored(const Reader *reader, uint32_t field) {
+    const SkepLayout *stored = reader->stored_spec.layout;
+    return field < stored->n_fields && stored->fields[field].type == reader->layout->fields[field].type;
+}
+
+static bool reader_bounds(void *state, uint32_t field, SkepBlockStatistics *out, GError **error) {
+    const Reader *reader = state;
+    const SkepFormat *format = reader->stored_spec.layout->format;
+    return !format->reader_bounds || !is_as_stored(reader, field) ||
+           format->reader_bounds(reader->stored_reader, field, out, error);
+}
+
+static bool reader_may_hold(void *state, uint32_t field, uint32_t n_values, const SkepValue *values,
+                            bool *may_hold, GError **error) {
+    const Reader *reader = state;
+    const SkepFormat *format = reader->stored_spec.layout->format;
+    return !format->reader_may_hold || !is_as_stored(reader, field) ||
+           format->reader_may_hold(reader->stored_reader, field, n_values, values, may_hold, error);
 }
 
 static void reader_close(void *state) {
@@ -159,4 +181,6 @@ const SkepFormat skep_evolved_format = {.name = "ALTERED",
                                         .reader_open = reader_open,
                                         .reader_advance = reader_advance,
                                         .reader_read = reader_read,
+                                        .reader_bounds = reader_bounds,
+                                        .reader_may_hold = reader_may_hold,
                                         .reader_close = reader_close};

@@ -1,6 +1,8 @@
 /* Which tables we can read and write, and under which properties. */
 #include "storage/table/layout.h"
 
+#include "storage/formats/serde.h"
+
 bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
     const char *handler = skep_properties_get(table->parameters, "storage_handler");
     const char *type = skep_properties_get(table->parameters, "table_type");
@@ -27,6 +29,15 @@ static const char *find_property(const SkepTable *table, const SkepStorage *stor
     return value ? value : skep_properties_get(table->storage.serde_parameters, key);
 }
 
+static void gather_properties(SkepProperties *properties, const char *const *keys, const SkepTable *table,
+                              const SkepStorage *storage, SkepArena *arena) {
+    for (; keys && *keys; keys++) {
+        const char *value = find_property(table, storage, *keys);
+        if (value)
+            skep_properties_set(properties, *keys, value, arena);
+    }
+}
+
 const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
                                     GError **error) {
     if (!skep_table_check_is_folder(table, error))
@@ -38,12 +49,11 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
         return NULL;
     }
     SkepProperties properties = {0};
-    for (const char *const *key = format->property_keys; key && *key; key++) {
-        const char *value = find_property(table, storage, *key);
-        if (value)
-            skep_properties_set(&properties, *key, value, arena);
-    }
+    const SkepSerde *serde = skep_serde_by_class(storage->serde);
+    gather_properties(&properties, format->property_keys, table, storage, arena);
+    gather_properties(&properties, serde ? serde->property_keys : NULL, table, storage, arena);
     SkepLayout layout = {.format = format,
+                         .serde = serde,
                          .n_fields = table->n_fields,
                          .fields = table->fields,
                          .n_properties = properties.n_items,
@@ -52,7 +62,7 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
 }
 
 bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b) {
-    bool equal = a->format == b->format && a->n_properties == b->n_properties;
+    bool equal = a->format == b->format && a->serde == b->serde && a->n_properties == b->n_properties;
     for (uint32_t i = 0; equal && i < a->n_properties; i++)
         equal = g_str_equal(a->properties[i].key, b->properties[i].key) &&
                 g_str_equal(a->properties[i].value, b->properties[i].value);
