@@ -2,6 +2,7 @@
  * partitions, and so never on rows. */
 #include "common/value_text.h"
 #include "exec/expr/evaluator.h"
+#include "planner/optimizer/key_filters.h"
 #include "planner/optimizer/passes.h"
 #include "storage/table/listing.h"
 
@@ -126,9 +127,11 @@ bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
             pruners[i].conjuncts = take_key_conjuncts(optimizer, scans.items[i]);
         if (prunes && !check_filter(optimizer, &scans.items[i]->scan, pruners[i].conjuncts, error))
             return false;
-        listings[i] = (SkepListing){.table = scans.items[i]->scan.table,
-                                    .prune = pruners[i].conjuncts.n ? prune : NULL,
-                                    .prune_data = &pruners[i]};
+        listings[i] =
+            (SkepListing){.table = scans.items[i]->scan.table,
+                          .key_filters = skep_key_filters(optimizer, scans.items[i], pruners[i].conjuncts),
+                          .prune = pruners[i].conjuncts.n ? prune : NULL,
+                          .prune_data = &pruners[i]};
     }
     if (!skep_list_tables(optimizer->context->catalog, scans.n, listings, optimizer->arena, error))
         return false;

@@ -28,6 +28,7 @@ typedef struct {
     /* Each ends with NULL. A changing transaction excludes every other of skep's. */
     const char *const *begin_read, *const *begin_change, *const *begin_schema;
     const char *table_count; /* of the tables named by its one argument */
+    const char *index_count; /* the same of indexes on PARTITION_KEY_VALS */
 
     /* `create` allows making the database. */
     void *(*connect)(const SkepCatalogOptions *options, bool create, GError **error);

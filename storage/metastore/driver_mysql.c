@@ -133,6 +133,8 @@ const SkepSqlDriver skep_mysql_driver = {
     .begin_schema = (const char *const[]){NULL},
     .table_count = "SELECT count(*) FROM information_schema.tables WHERE table_schema = database() AND "
                    "table_name = %s",
+    .index_count = "SELECT count(*) FROM information_schema.statistics WHERE table_schema = database() AND "
+                   "table_name = 'PARTITION_KEY_VALS' AND index_name = %s",
     .connect = connect_to,
     .run = run,
     .close = close_connection,

@@ -77,6 +77,7 @@ const SkepSqlDriver skep_sqlite_driver = {
     .begin_change = (const char *const[]){"BEGIN IMMEDIATE", NULL},
     .begin_schema = (const char *const[]){"BEGIN IMMEDIATE", NULL},
     .table_count = "SELECT count(*) FROM sqlite_master WHERE name = %s",
+    .index_count = "SELECT count(*) FROM sqlite_master WHERE name = %s",
     .connect = connect_to,
     .run = run,
     .close = close_connection,

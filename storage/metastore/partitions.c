@@ -2,15 +2,16 @@
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/records.h"
 
-SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix) {
-    /* One row for each serde parameter of each partition. '0' is the character after '/'. */
+/* Those within `prefix` in which it is followed by nothing, or by a character below `end`. */
+static SkepPartitionList read_within(SkepTxn *txn, const SkepTable *table, const char *prefix, char end) {
+    /* One row for each serde parameter of each partition. */
 #define PARTITIONS                                                                                           \
     "SELECT P.PART_ID, P.PART_NAME, P.CREATE_TIME, R.PARAM_KEY, R.PARAM_VALUE, " SKEP_STORAGE_COLUMNS        \
     " FROM PARTITIONS P LEFT JOIN SDS S ON S.SD_ID = P.SD_ID " SKEP_JOIN_SERDE                               \
     " LEFT JOIN SERDE_PARAMS R ON R.SERDE_ID = S.SERDE_ID WHERE P.TBL_ID = %ld "
     SkepRows rows =
         *prefix ? skep_txn_run(txn, PARTITIONS "AND P.PART_NAME >= %s AND P.PART_NAME < %s ORDER BY 2, 4",
-                               table->id, prefix, skep_arena_printf(txn->arena, "%s0", prefix))
+                               table->id, prefix, skep_arena_printf(txn->arena, "%s%c", prefix, end))
                 : skep_txn_run(txn, PARTITIONS "ORDER BY 2, 4", table->id);
     SkepPartitionList list = {0};
     SkepProperty *parameters = skep_arena_new0(txn->arena, SkepProperty, rows.n_rows);
@@ -42,8 +43,12 @@ SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, con
     return list;
 }
 
+SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, const char *prefix) {
+    return read_within(txn, table, prefix, '/' + 1);
+}
+
 SkepPartition *skep_read_partition(SkepTxn *txn, const SkepTable *table, const char *name) {
-    SkepPartitionList list = skep_read_partitions(txn, table, name);
+    SkepPartitionList list = read_within(txn, table, name, ' ' + 1);
     return list.n_partitions && g_str_equal(list.partitions[0].name, name) ? list.partitions : NULL;
 }
 

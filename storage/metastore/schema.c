@@ -3,6 +3,7 @@
 
 #define SKEP_SCHEMA_VERSION 1
 #define OLDEST_HIVE_VERSION 31
+#define VALUE_INDEX "SKEP_PARTITIONS_BY_VALUE"
 #define MIN_TRASH_SECONDS 600
 
 static const char hive_schema[] = {
@@ -104,6 +105,15 @@ static void add_default_database(SkepTxn *txn) {
     skep_insert_database(txn, &database);
 }
 
+/* It only saves time, so a metastore without it opens too, and skep's version need not change for it. */
+static void prepare_value_index(SkepTxn *txn, bool may_create) {
+    SkepCatalog *catalog = txn->catalog;
+    bool exists = skep_rows_integer(skep_txn_run(txn, catalog->driver->index_count, VALUE_INDEX)) > 0;
+    if (!exists && may_create)
+        skep_txn_run(txn, "CREATE INDEX " VALUE_INDEX " ON PARTITION_KEY_VALS (INTEGER_IDX, PART_KEY_VAL)");
+    catalog->has_value_index = exists || may_create;
+}
+
 static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, may_create ? SKEP_TXN_SCHEMA : SKEP_TXN_READ, arena);
@@ -124,6 +134,7 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
         add_default_database(&txn);
     if (!skep_version)
         run_script(&txn, skep_schema);
+    prepare_value_index(&txn, may_create);
     return skep_txn_end(&txn, error);
 }
 

@@ -13,6 +13,7 @@ struct SkepCatalog {
     SkepArena *arena;
     SkepCatalogOptions options; /* `warehouse` is a path */
     int hive_version;           /* 10 * major + minor, of the schema */
+    bool has_value_index;       /* SKEP_PARTITIONS_BY_VALUE, which an older metastore lacks */
     GMutex pool_mutex;
     GPtrArray *idle;     /* connections */
     GMutex change_mutex; /* spares this process's threads SQLite's polling for its lock */

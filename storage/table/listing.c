@@ -88,33 +88,41 @@ static const SkepLayout *shared_layout(SkepTxn *txn, const SkepTable *table, con
     return layout;
 }
 
+static SkepPartitionList wanted_partitions(SkepTxn *txn, const SkepListing *listing) {
+    const SkepTable *table = listing->table;
+    if (!table->n_partition_keys) {
+        SkepPartition whole = {.name = "", .storage = table->storage, .temporary = table->temporary};
+        return (SkepPartitionList){1, skep_arena_copy(txn->arena, &whole, sizeof whole)};
+    }
+    if (!listing->prune) {
+        SkepPartitionList all = skep_read_partitions(txn, table, "");
+        skep_read_partition_details(txn, table, all);
+        return all;
+    }
+    SkepPartitionList found = skep_search_partitions(txn, table, listing->key_filters);
+    bool *keep = skep_arena_new0(txn->arena, bool, found.n_partitions);
+    memset(keep, true, found.n_partitions);
+    if (found.n_partitions && skep_txn_ok(txn))
+        listing->prune(listing->prune_data, found.n_partitions, found.partitions, keep, &txn->error);
+    SkepPartitionList kept = {.partitions = found.partitions};
+    for (uint32_t i = 0; i < found.n_partitions; i++)
+        if (keep[i])
+            kept.partitions[kept.n_partitions++] = found.partitions[i];
+    skep_complete_partitions(txn, table, kept);
+    return kept;
+}
+
 static void list_table(Lister *lister, SkepListing *listing, const char *folder) {
     SkepTxn *txn = &lister->txn;
-    const SkepTable *table = listing->table;
-    SkepPartitionList all = {.n_partitions = 1};
-    if (table->n_partition_keys) {
-        all = skep_read_partitions(txn, table, "");
-    } else {
-        all.partitions = skep_arena_new0(txn->arena, SkepPartition, 1);
-        *all.partitions =
-            (SkepPartition){.name = "", .storage = table->storage, .temporary = table->temporary};
-    }
-    bool *keep = skep_arena_new0(txn->arena, bool, all.n_partitions);
-    memset(keep, true, all.n_partitions);
-    if (listing->prune && table->n_partition_keys && all.n_partitions && skep_txn_ok(txn))
-        listing->prune(listing->prune_data, all.n_partitions, all.partitions, keep, &txn->error);
-
-    listing->n_table_partitions = all.n_partitions;
-    listing->n_partitions = 0;
-    listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, all.n_partitions);
+    SkepPartitionList wanted = wanted_partitions(txn, listing);
+    listing->n_partitions = wanted.n_partitions;
+    listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, wanted.n_partitions);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    Layouts layouts = {table, known};
-    for (uint32_t i = 0; i < all.n_partitions && skep_txn_ok(txn); i++) {
-        if (!keep[i])
-            continue;
-        SkepListedPartition *listed = &listing->partitions[listing->n_partitions++];
-        listed->partition = &all.partitions[i];
-        listed->layout = shared_layout(txn, table, listed->partition, &layouts);
+    Layouts layouts = {listing->table, known};
+    for (uint32_t i = 0; i < wanted.n_partitions && skep_txn_ok(txn); i++) {
+        SkepListedPartition *listed = &listing->partitions[i];
+        listed->partition = &wanted.partitions[i];
+        listed->layout = shared_layout(txn, listing->table, listed->partition, &layouts);
         list_files(lister, folder, listed);
     }
 }

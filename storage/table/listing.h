@@ -1,7 +1,7 @@
 /* The files that a statement reads, as of one moment: of each write, all or nothing. */
 #pragma once
 
-#include "storage/metastore/catalog.h"
+#include "storage/metastore/partition_search.h"
 
 typedef struct {
     const SkepPartition *partition; /* for a table without partition keys, one named "" */
@@ -13,13 +13,14 @@ typedef struct {
 /* One scan's request, and its answer. */
 typedef struct {
     const SkepTable *table;
-    /* Optional: clears keep[i] for the partitions that are not wanted. It must not use the catalog, and is
-     * called again if a write commits meanwhile. Not called for a table without partition keys. */
+    const SkepKeyFilter *key_filters; /* optional: they spare `prune` most partitions */
+    /* Optional: clears keep[i] for the partitions that are not wanted, by their names and values. It must not
+     * use the catalog, and is called again if a write commits meanwhile. Not called for a table without
+     * partition keys. */
     bool (*prune)(void *data, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
                   GError **error);
     void *prune_data;
 
-    uint32_t n_table_partitions; /* before pruning */
     uint32_t n_partitions;
     SkepListedPartition *partitions;
 } SkepListing;

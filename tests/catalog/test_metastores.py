@@ -10,35 +10,10 @@ import pytest
 
 from harness.client import SqlError
 from harness.paths import BINARY, ROOT
-from harness.servers import MariaDb, MySql, Skep
+from harness.servers import Skep
 from harness.sqllogic import Player
 
 pytestmark = pytest.mark.sample
-DRIVERS = [
-    pytest.param(None, id="sqlite"),
-    pytest.param(MariaDb, id="mariadb"),
-    pytest.param(MySql, id="mysql", marks=pytest.mark.full),
-]
-
-
-@pytest.fixture(scope="module", params=DRIVERS)
-def settings(request, tmp_path_factory):
-    """What points a server at the metastore."""
-    if request.param is None:
-        yield {}
-        return
-    folder = tmp_path_factory.mktemp("metastore")
-    with request.param(folder) as metastore:
-        settings = metastore.metastore_settings()
-        skep = Skep(folder / "init", settings)
-        subprocess.run([BINARY, "metastore", "init", "--home", skep.home, *skep.hiveconf], check=True)
-        yield settings
-
-
-@pytest.fixture(scope="module")
-def server(settings, tmp_path_factory):
-    with Skep(tmp_path_factory.mktemp("skep"), settings) as server:
-        yield server
 
 
 @pytest.mark.parametrize(

@@ -142,9 +142,28 @@ class MariaDb(Server):
             subprocess.run(self.installer(), check=True, capture_output=True)
         super().start()
 
-    def metastore_settings(self) -> dict[str, str]:
+    def sql(self, script: str, database: str = "metastore") -> list[list[str]]:
+        """Runs statements in the database itself, and returns their rows."""
+        client = [
+            "mariadb",
+            "--no-defaults",
+            "--batch",
+            "--skip-column-names",
+            "--default-character-set=utf8mb4",
+        ]
+        login = ["--host=127.0.0.1", f"--port={self.port}", "--user=skep", "--password=secret"]
+        done = subprocess.run(
+            [*client, *login, database], input=script, text=True, stdout=subprocess.PIPE, check=True
+        )
+        return [line.split("\t") for line in done.stdout.splitlines()]
+
+    def init_metastore(self, database: str = "metastore", home: Path | None = None) -> None:
+        skep = Skep(self.folder / "init", self.metastore_settings(database))
+        subprocess.run([BINARY, "metastore", "init", "--home", home or skep.home, *skep.hiveconf], check=True)
+
+    def metastore_settings(self, database: str = "metastore") -> dict[str, str]:
         return {
-            "javax.jdo.option.ConnectionURL": f"jdbc:mysql://127.0.0.1:{self.port}/metastore",
+            "javax.jdo.option.ConnectionURL": f"jdbc:mysql://127.0.0.1:{self.port}/{database}",
             "javax.jdo.option.ConnectionUserName": "skep",
             "javax.jdo.option.ConnectionPassword": "secret",
         }
