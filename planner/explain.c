@@ -37,6 +37,10 @@ static const char *const operator_names[] = {
     [SKEP_PLAN_WINDOW] = "PTF Operator",          [SKEP_PLAN_GENERATE] = "UDTF Operator",
     [SKEP_PLAN_TRANSFORM] = "Transform Operator",
 };
+static const char *const join_operator_names[] = {
+    [SKEP_JOIN_MAP] = "Map Join Operator", [SKEP_JOIN_BUCKET_MAP] = "Map Join Operator",
+    [SKEP_JOIN_BUCKET_MERGE] = "Sorted Merge Bucket Map Join Operator",
+};
 static const char *const join_names[] = {
     [SKEP_JOIN_INNER] = "Inner",       [SKEP_JOIN_LEFT] = "Left Outer",       [SKEP_JOIN_RIGHT] = "Right Outer",
     [SKEP_JOIN_FULL] = "Full Outer",   [SKEP_JOIN_SEMI] = "Left Semi",        [SKEP_JOIN_ANTI] = "Anti",
@@ -234,6 +238,8 @@ static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
         }
         end_line(printer);
     }
+    if (scan->convoy)
+        print_line(printer, depth, "shared scan: %u", scan->convoy);
     print_condition(printer, depth, &scan->condition);
 }
 
@@ -245,6 +251,8 @@ static void print_join(Printer *printer, uint32_t depth, const SkepJoin *join) {
         put_list(printer, i ? ", " : ", keys: ", 2, sides, join->keys[i].nulls_match ? " <=> " : " = ", "");
     }
     end_line(printer);
+    if (join->n_buckets)
+        print_line(printer, depth, "BucketMapJoin: true, buckets: %u", join->n_buckets);
     print_list(printer, depth, "residual predicate: ", join->n_conjuncts, join->conjuncts, " and ");
     for (uint32_t i = 0; i < join->n_filters; i++)
         print_join_filter(printer, depth, "makes", join->filters[i].filter,
@@ -364,8 +372,8 @@ static const char *edge_name(const SkepPlan *border) {
 }
 
 static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node) {
-    bool is_map_join = node->kind == SKEP_PLAN_JOIN && node->join.strategy == SKEP_JOIN_MAP;
-    start_line(printer, depth, is_map_join ? "Map Join Operator" : operator_names[node->kind]);
+    const char *special = node->kind == SKEP_PLAN_JOIN ? join_operator_names[node->join.strategy] : NULL;
+    start_line(printer, depth, special ? special : operator_names[node->kind]);
     g_string_append_printf(printer->out, " (rows=%.0f", node->estimated_rows);
     /* A border that is fused away sees no rows of its own. */
     if (printer->profile && !is_border(node)) {
@@ -375,6 +383,8 @@ static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node
             node->aggregate.phase != SKEP_PHASE_PARTIAL)
             g_string_append_printf(printer->out, " actual rows=%" PRIu64, (uint64_t)profile->n_rows);
         g_string_append_printf(printer->out, " time=%.1fms", (double)profile->nanos / 1e6);
+        if (profile->n_skipped_rows)
+            g_string_append_printf(printer->out, " skipped rows=%" PRIu64, (uint64_t)profile->n_skipped_rows);
         if (profile->spilled_bytes)
             g_string_append_printf(printer->out, " spilled bytes=%" PRIu64, (uint64_t)profile->spilled_bytes);
     }

@@ -36,9 +36,13 @@ SkepTableFile skep_table_file(const SkepScanPartition *partition, uint32_t file,
 bool skep_table_file_load(SkepTableFile *file, GError **error) {
     if (file->index)
         return true;
-    const SkepLayout *layout = file->partition->layout;
     g_autoptr(SkepInput) input = skep_input_open(file->status, error);
-    SkepFileIndex *index = input ? layout->format->index_new(layout, file->status, input, error) : NULL;
+    return input && skep_table_file_load_from(file, input, error);
+}
+
+bool skep_table_file_load_from(SkepTableFile *file, SkepInput *input, GError **error) {
+    const SkepLayout *layout = file->partition->layout;
+    SkepFileIndex *index = layout->format->index_new(layout, file->status, input, error);
     if (!index)
         return false;
     file->index = index;

@@ -18,6 +18,8 @@ SkepTableFile skep_table_file(const SkepScanPartition *partition, uint32_t file,
                               SkepLayoutDigester *digester);
 /* Reads the index, unless it was found. Different files may be loaded by different threads. */
 bool skep_table_file_load(SkepTableFile *file, GError **error);
+/* The same for a file that is open and has no index yet. */
+bool skep_table_file_load_from(SkepTableFile *file, SkepInput *input, GError **error);
 void skep_table_file_release(SkepTableFile *file);
 
 /* What the file says of one of a scan's outputs in a block. For a partition key it is exact. */

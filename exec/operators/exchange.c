@@ -70,8 +70,9 @@ static bool forward(void *data, SkepThread *thread, SkepBatch *batch, GError **e
 
 bool skep_run_exchange(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     const SkepStageOutput *stage = skep_stage_input(execution, node);
+    SkepRelay relay = skep_relay(execution, node, out);
     if (!stage)
-        return skep_run_children(execution, node, out, error);
+        return skep_run(execution, node->children[0], &relay.consumer, error);
     return read_stage(execution, stage, false, out, forward, &(Forwarding){execution, node, out, NULL},
                       error);
 }

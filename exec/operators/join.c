@@ -576,14 +576,15 @@ static void lay_out(Join *join) {
     for (uint32_t c = 0; c < stored->n_exprs; c++)
         join->pair_ids[join->n_left + c] =
             stored->exprs[c]->kind == SKEP_EXPR_COLUMN ? stored->exprs[c]->column : SKEP_NO_COLUMN;
-    join->schema = (SkepJoinSchema){stored->n_exprs, spec->n_keys, stored->types, key_columns, spec->keys};
+    join->schema = (SkepJoinSchema){stored->n_exprs, spec->n_keys, stored->types,
+                                    key_columns,     spec->keys,   spec->strategy == SKEP_JOIN_BUCKET_MERGE};
     join->right_projector =
         skep_projector_new(join->execution, node->children[1], stored->n_exprs, stored->exprs);
     join->key_projector = skep_projector_new(join->execution, left, spec->n_keys, left_keys);
     join->residuals = skep_arena_new0(arena, SkepEvaluator *, join->execution->n_threads);
 }
 
-bool skep_run_join(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
+static bool join_sides(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     SkepJoinKind kind = node->join.kind;
     Join join = {.execution = execution, .node = node, .spec = &node->join, .out = out};
     join.gives_pairs = kind <= SKEP_JOIN_FULL || kind == SKEP_JOIN_SINGLE;
@@ -604,4 +605,17 @@ bool skep_run_join(SkepExecution *execution, const SkepPlan *node, SkepConsumer 
     skep_spool_free(join.partitioned);
     skep_buffer_clear(&join.right_matched);
     return ok;
+}
+
+bool skep_run_join(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
+    if (!node->join.n_buckets)
+        return join_sides(execution, node, out, error);
+    for (uint32_t bucket = execution->task->index;
+         bucket < node->join.n_buckets && !skep_consumer_is_satisfied(out);
+         bucket += execution->task->n_tasks) {
+        execution->bucket = bucket;
+        if (!join_sides(execution, node, out, error))
+            return false;
+    }
+    return true;
 }

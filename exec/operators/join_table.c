@@ -6,10 +6,13 @@
  *   RANKED  a bitmap of the codes present, with a running count, which indexes an array of just those;
  *   HASHED  open addressing.
  *
+ * Sorted sides need no index, and are merged instead: see join_merge.h.
+ *
  * Threads build it without atomics: each owns a range of the index and inserts the rows that fall in it. */
 #include "exec/operators/join_table.h"
 
 #include "common/hash.h"
+#include "exec/operators/join_merge.h"
 
 #define NO_CODE UINT64_MAX /* of a key that can match nothing */
 enum {
@@ -39,6 +42,7 @@ struct SkepJoinIndex {
     uint64_t n_codes;
     uint32_t n_slots; /* HASHED: where probes start. The array goes on so that none wraps round */
     SkepBuffer heads, ranks, next;
+    SkepMergeList list;
 };
 
 typedef struct {
@@ -163,9 +167,13 @@ uint32_t *skep_join_table_find(const SkepJoinTable *table, const SkepVector *con
     if (table->n_rows == 0)
         return memset(rows, 0xff, n_rows * sizeof *rows);
     SkepArenaMark mark = skep_arena_mark(arena);
-    uint64_t *codes = skep_arena_array(arena, uint64_t, n_rows);
-    make_codes(table, keys, n_rows, codes, arena);
-    find(table->index, codes, n_rows, rows);
+    if (table->index->schema.merges) {
+        skep_merge_list_find(&table->index->list, keys, n_rows, rows, arena);
+    } else {
+        uint64_t *codes = skep_arena_array(arena, uint64_t, n_rows);
+        make_codes(table, keys, n_rows, codes, arena);
+        find(table->index, codes, n_rows, rows);
+    }
     skep_arena_release(arena, mark);
     return rows;
 }
@@ -371,6 +379,20 @@ static bool build_index(SkepExecution *execution, const SkepPlan *node, Building
     return true;
 }
 
+static bool build_list(SkepExecution *execution, SkepJoinTable *table, GError **error) {
+    SkepJoinIndex *index = table->index;
+    const SkepVector **keys = skep_arena_new0(execution->arena, const SkepVector *, index->schema.n_keys);
+    for (uint32_t k = 0; k < index->schema.n_keys; k++)
+        keys[k] = key_column(table, k);
+    if (!skep_buffer_reserve(&index->next, &execution->budget, table->n_rows * sizeof(uint32_t), error) ||
+        !skep_merge_list_build(&index->list, index->schema.n_keys, keys, index->next.data, &execution->budget,
+                               error))
+        return false;
+    table->is_unique = !index->list.has_duplicates;
+    table->next = index->next.data;
+    return true;
+}
+
 SkepJoinTable *skep_join_table_new(SkepExecution *execution, const SkepPlan *node,
                                    const SkepJoinSchema *schema, const SkepSpool *rows, uint32_t partition,
                                    GError **error) {
@@ -399,7 +421,8 @@ SkepJoinTable *skep_join_table_new(SkepExecution *execution, const SkepPlan *nod
                          .n_owners = CLAMP(n_rows / ROWS_PER_OWNER, 1, execution->n_threads)};
     if (n_rows > 0 &&
         (!skep_run_morsels(execution, node, NULL, schema->n_columns, load_column, &building, error) ||
-         !build_index(execution, node, &building, error)))
+         !(schema->merges ? build_list(execution, table, error)
+                          : build_index(execution, node, &building, error))))
         return NULL;
     return g_steal_pointer(&table);
 }
@@ -412,6 +435,7 @@ void skep_join_table_free(SkepJoinTable *table) {
         skep_builder_free(index->builders[c]);
     skep_buffer_clear(&index->heads);
     skep_buffer_clear(&index->ranks);
+    skep_buffer_clear(&index->list.entries);
     skep_buffer_clear(&index->next);
     g_free(index->builders);
     g_free(index);

@@ -11,6 +11,7 @@ typedef struct {
     const SkepType *const *types;
     const uint32_t *key_columns;
     const SkepJoinKey *keys;
+    bool merges; /* both sides come in long runs that are sorted by the keys, for which NULLs do not match */
 } SkepJoinSchema;
 
 typedef struct SkepJoinIndex SkepJoinIndex;

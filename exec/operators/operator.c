@@ -13,7 +13,7 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
         [SKEP_PLAN_EXPAND] = skep_run_expand,       [SKEP_PLAN_JOIN] = skep_run_join,
         [SKEP_PLAN_AGGREGATE] = skep_run_aggregate, [SKEP_PLAN_SORT] = skep_run_sort,
         [SKEP_PLAN_WINDOW] = skep_run_window,       [SKEP_PLAN_LIMIT] = skep_run_limit,
-        [SKEP_PLAN_UNION] = skep_run_children,      [SKEP_PLAN_REFERENCE] = skep_run_reference,
+        [SKEP_PLAN_UNION] = skep_run_union,         [SKEP_PLAN_REFERENCE] = skep_run_reference,
         [SKEP_PLAN_EXCHANGE] = skep_run_exchange,   [SKEP_PLAN_GENERATE] = skep_run_generate,
         [SKEP_PLAN_FILE_SINK] = skep_run_file_sink, [SKEP_PLAN_TRANSFORM] = skep_run_transform,
     };
@@ -73,6 +73,14 @@ bool skep_emit_rows(SkepExecution *execution, const SkepPlan *node, SkepConsumer
         skep_arena_release(thread->scratch, mark);
     }
     return true;
+}
+
+static bool push_relay(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
+    return skep_emit(((SkepRelay *)self)->execution, self->node, self->next, thread, batch, error);
+}
+
+SkepRelay skep_relay(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out) {
+    return (SkepRelay){{.push = push_relay, .node = node, .next = out}, execution};
 }
 
 bool skep_consumer_is_satisfied(const SkepConsumer *consumer) {
@@ -143,7 +151,8 @@ bool skep_memory_is_tight(const SkepExecution *execution) {
 
 size_t skep_memory_share(const SkepExecution *execution) {
     size_t used = execution->budget.used_bytes;
-    return (execution->budget.limit_bytes - MIN(used, execution->budget.limit_bytes)) / 3;
+    return (execution->budget.limit_bytes - MIN(used, execution->budget.limit_bytes)) / 3 /
+           MAX(execution->n_holding_branches, 1);
 }
 
 uint64_t skep_thread_seed(const SkepExecution *execution, const SkepThread *thread, uint32_t node_id) {

@@ -34,6 +34,9 @@ struct SkepExecution {
     uint64_t n_morsels;            /* handed out so far */
     SkepJoinFilter **join_filters; /* by number; NULL until published */
     GHashTable *shared;            /* the rows of SHARED nodes that have run */
+    struct SkepConvoy *convoy;     /* the innermost that is running; see union.c */
+    uint32_t n_holding_branches;   /* of running convoys, which hold rows side by side */
+    uint32_t bucket;               /* that a bucket join is at */
 };
 
 typedef struct SkepConsumer SkepConsumer;
@@ -56,6 +59,14 @@ bool skep_emit(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out
  */
 bool skep_emit_rows(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, SkepThread *thread,
                     const SkepBatch *table, const SkepSelection *rows, GError **error);
+/* A consumer that passes batches on as the rows of `node`. */
+typedef struct {
+    SkepConsumer consumer;
+    SkepExecution *execution;
+} SkepRelay;
+
+SkepRelay skep_relay(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out);
+
 /* Whether a source may stop early. */
 bool skep_consumer_is_satisfied(const SkepConsumer *consumer);
 
@@ -85,6 +96,4 @@ const SkepStageOutput *skep_stage_input(const SkepExecution *execution, const Sk
 typedef bool SkepRunNode(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error);
 SkepRunNode skep_run_scan, skep_run_values, skep_run_filter, skep_run_project, skep_run_expand, skep_run_join,
     skep_run_aggregate, skep_run_sort, skep_run_window, skep_run_limit, skep_run_reference, skep_run_exchange,
-    skep_run_generate, skep_run_file_sink, skep_run_transform;
-/* Passes on the rows of each child in turn: a UNION, or a fused exchange. */
-SkepRunNode skep_run_children;
+    skep_run_generate, skep_run_file_sink, skep_run_transform, skep_run_union;

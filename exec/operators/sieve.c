@@ -4,10 +4,12 @@
 
 #include "exec/operators/join_filter.h"
 #include "exec/operators/projector.h"
+#include "exec/plan/equalities.h"
 
 #include <math.h>
 
 enum { BATCHES_PER_REVIEW = 32, BATCHES_PER_RETRIAL = 32 * BATCHES_PER_REVIEW };
+#define MAX_LOOKED_UP_VALUES 64
 #define USELESS_PASS_RATE 0.9
 /* What narrowing costs, for each row looked at and each row kept. */
 #define NARROWING_NANOS_PER_ROW 0.04
@@ -144,28 +146,44 @@ SkepBatch *skep_sieve_apply(SkepSieve *sieve, const SkepThread *thread, SkepBatc
 
 typedef struct {
     const SkepSieve *sieve;
-    const SkepBlockStatistics *inputs;
-    int64_t n_rows;
+    const SkepRowsSummary *rows;
 } Block;
 
+static uint32_t input_of(const Block *block, const SkepExpr *expr) {
+    expr = skep_expr_unwiden(expr);
+    return expr->kind == SKEP_EXPR_COLUMN
+               ? skep_column_position(block->sieve->n_inputs, block->sieve->inputs, expr->column)
+               : SKEP_NO_COLUMN;
+}
+
 static const SkepBlockStatistics *statistics_of(const Block *block, const SkepExpr *expr) {
-    while (expr->kind == SKEP_EXPR_CAST && skep_type_is_integral(expr->type) &&
-           skep_type_is_integral(expr->args[0]->type) && expr->type->phys >= expr->args[0]->type->phys)
-        expr = expr->args[0];
-    if (expr->kind != SKEP_EXPR_COLUMN)
-        return NULL;
-    uint32_t input = skep_column_position(block->sieve->n_inputs, block->sieve->inputs, expr->column);
-    return input == SKEP_NO_COLUMN ? NULL : &block->inputs[input];
+    uint32_t input = input_of(block, expr);
+    return input == SKEP_NO_COLUMN ? NULL : block->rows->statistics(block->rows->data, input);
 }
 
 static bool is_all_null(const Block *block, const SkepBlockStatistics *statistics) {
-    return block->n_rows >= 0 && statistics->n_nulls == block->n_rows;
+    return block->rows->n_rows >= 0 && statistics->n_nulls == block->rows->n_rows;
+}
+
+/* Asks a Bloom filter about an equality or an IN. */
+static bool may_hold(const Block *block, const SkepExpr *expr) {
+    SkepEqualities equalities;
+    if (!block->rows->may_hold || !skep_expr_equalities(expr, &equalities) ||
+        equalities.n_constants > MAX_LOOKED_UP_VALUES)
+        return true;
+    SkepValue values[MAX_LOOKED_UP_VALUES];
+    uint32_t n_values = skep_equalities_values(&equalities, values);
+    uint32_t input = input_of(block, equalities.column);
+    return input == SKEP_NO_COLUMN ||
+           (n_values > 0 && block->rows->may_hold(block->rows->data, input, n_values, values));
 }
 
 static bool may_compare(const Block *block, const SkepExpr *column, SkepComparison comparison,
                         const SkepExpr *constant) {
+    if (constant->kind != SKEP_EXPR_CONSTANT || comparison == SKEP_COMPARE_NOT_DISTINCT)
+        return true;
     const SkepBlockStatistics *statistics = statistics_of(block, column);
-    if (!statistics || constant->kind != SKEP_EXPR_CONSTANT || comparison == SKEP_COMPARE_NOT_DISTINCT)
+    if (!statistics)
         return true;
     if (constant->value.is_null || is_all_null(block, statistics))
         return false;
@@ -202,11 +220,15 @@ static bool may_be_true(const Block *block, const SkepExpr *expr) {
         return expr->kind == SKEP_EXPR_AND;
     case SKEP_EXPR_COMPARE:
         return may_compare(block, expr->args[0], expr->comparison, expr->args[1]) &&
-               may_compare(block, expr->args[1], skep_comparison_mirror(expr->comparison), expr->args[0]);
+               may_compare(block, expr->args[1], skep_comparison_mirror(expr->comparison), expr->args[0]) &&
+               may_hold(block, expr);
     case SKEP_EXPR_IN:
+        /* A long list costs more to compare with the bounds of a window than to test its rows. */
+        if (block->rows->may_hold && expr->n_args > MAX_LOOKED_UP_VALUES + 1)
+            return true;
         for (uint32_t i = 1; i < expr->n_args; i++)
             if (may_compare(block, expr->args[0], SKEP_COMPARE_EQ, expr->args[i]))
-                return true;
+                return may_hold(block, expr);
         return false;
     case SKEP_EXPR_IS_NULL:
         statistics = statistics_of(block, expr->args[0]);
@@ -229,8 +251,8 @@ static bool may_match(const Block *block, const Step *probe) {
                                                                    &statistics->min, &statistics->max));
 }
 
-bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepBlockStatistics *inputs, int64_t n_rows) {
-    Block block = {sieve, inputs, n_rows};
+bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepRowsSummary *rows) {
+    Block block = {sieve, rows};
     for (const Step *step = sieve->steps; step < sieve->steps + sieve->n_steps; step++)
         if (!(step->filter ? may_match(&block, step) : may_be_true(&block, step->expr)))
             return false;

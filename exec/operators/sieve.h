@@ -15,6 +15,14 @@ void skep_sieve_free(SkepSieve *sieve);
 /* The rows that pass, perhaps none, as a lazy batch. */
 SkepBatch *skep_sieve_apply(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch, GError **error);
 
-/* False if no row of a block can pass, given the statistics of each input over `n_rows` rows (-1 if unknown).
- */
-bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepBlockStatistics *inputs, int64_t n_rows);
+/* What is known of some rows without reading them. */
+typedef struct {
+    int64_t n_rows; /* -1 if unknown */
+    const SkepBlockStatistics *(*statistics)(void *data, uint32_t input);
+    /* Optional: whether the input may have one of the values, which are of its type and not NULL. */
+    bool (*may_hold)(void *data, uint32_t input, uint32_t n_values, const SkepValue *values);
+    void *data;
+} SkepRowsSummary;
+
+/* False if none of those rows can pass. */
+bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepRowsSummary *rows);

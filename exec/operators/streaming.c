@@ -147,11 +147,3 @@ bool skep_run_limit(SkepExecution *execution, const SkepPlan *node, SkepConsumer
     stream.consumer.satisfied = node->limit.count == 0;
     return skep_run(execution, node->children[0], &stream.consumer, error);
 }
-
-bool skep_run_children(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
-    Stream stream = stream_new(execution, node, out, pass_on);
-    for (uint32_t i = 0; i < node->n_children; i++)
-        if (!skep_run(execution, node->children[i], &stream.consumer, error))
-            return false;
-    return true;
-}

@@ -28,6 +28,7 @@ typedef struct {
     atomic_uint_fast64_t n_rows;
     atomic_uint_fast64_t nanos; /* summed over threads, without its children's or its parent's */
     atomic_uint_fast64_t spilled_bytes;
+    atomic_uint_fast64_t n_skipped_rows; /* that a file's indexes spared a scan */
 } SkepNodeProfile;
 
 typedef struct {

@@ -279,6 +279,8 @@ static void move_scan(Codec *codec, SkepPlan *node) {
     INTEGER(codec, scan->n_fields);
     move_numbers(codec, node->n_outputs, &scan->fields);
     move_condition(codec, &scan->condition);
+    INTEGER(codec, scan->convoy);
+    INTEGER(codec, scan->n_buckets);
     INTEGER(codec, scan->n_partitions);
     SkepScanPartition *partitions = ARRAY(codec, SkepScanPartition, scan->partitions, scan->n_partitions);
     for (uint32_t i = 0; i < scan->n_partitions; i++)
@@ -299,6 +301,7 @@ static void move_join(Codec *codec, SkepJoin *join) {
     INTEGER(codec, join->mark);
     INTEGER(codec, join->null_aware);
     INTEGER(codec, join->strategy);
+    INTEGER(codec, join->n_buckets);
     INTEGER(codec, join->n_filters);
     SkepFilterSource *filters = ARRAY(codec, SkepFilterSource, join->filters, join->n_filters);
     for (uint32_t i = 0; i < join->n_filters; i++) {

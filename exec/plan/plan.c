@@ -38,3 +38,11 @@ void skep_plan_set_outputs(SkepQuery *query, SkepPlan *plan, uint32_t n_outputs,
     plan->n_outputs = n_outputs;
     plan->outputs = skep_arena_copy(query->arena, outputs, n_outputs * sizeof *outputs);
 }
+
+bool skep_plan_holds_rows(const SkepPlan *node) {
+    if (node->kind == SKEP_PLAN_JOIN || node->kind == SKEP_PLAN_SORT || node->kind == SKEP_PLAN_WINDOW ||
+        node->kind == SKEP_PLAN_FILE_SINK ||
+        (node->kind == SKEP_PLAN_AGGREGATE && node->aggregate.n_keys > 0))
+        return true;
+    return node->n_children > 0 && skep_plan_holds_rows(node->children[0]);
+}

@@ -74,6 +74,10 @@ typedef struct {
     SkepCondition condition; /* over its outputs */
     uint32_t n_partitions;   /* those that survive pruning; filled in by the optimizer */
     SkepScanPartition *partitions;
+    /* If not 0, the scans with this number have the same files, and lie in different branches of one UNION.
+     * Those that run in one task read the files together. */
+    uint32_t convoy;
+    uint32_t n_buckets; /* if not 0, that of the join above it, which has it read one bucket at a time */
 } SkepScan;
 
 static inline bool skep_scan_is_key(const SkepScan *scan, uint32_t output) {
@@ -106,7 +110,15 @@ typedef struct {
     uint32_t key;
 } SkepFilterSource;
 
-typedef enum { SKEP_JOIN_UNDECIDED, SKEP_JOIN_MAP, SKEP_JOIN_SHUFFLE } SkepJoinStrategy;
+typedef enum {
+    SKEP_JOIN_UNDECIDED,
+    SKEP_JOIN_MAP,
+    SKEP_JOIN_SHUFFLE,
+    /* Both sides are scans of files that are bucketed by the keys, so it runs a bucket at a time, with no
+     * exchange. File bucket b is in the join's bucket b % n_buckets. */
+    SKEP_JOIN_BUCKET_MAP,
+    SKEP_JOIN_BUCKET_MERGE, /* the same, where the files are also sorted by the keys */
+} SkepJoinStrategy;
 
 /* Two rows match if all keys are equal and all conjuncts are true. With no keys, every pair is tested. */
 typedef struct {
@@ -120,6 +132,7 @@ typedef struct {
      * needs the whole right side. */
     bool null_aware;
     SkepJoinStrategy strategy;
+    uint32_t n_buckets; /* 0 unless it goes by bucket */
     uint32_t n_filters;
     SkepFilterSource *filters;
 } SkepJoin;
@@ -287,6 +300,8 @@ const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column);
 SkepPlan *skep_plan_new(SkepQuery *query, SkepPlanKind kind, uint32_t n_children, SkepPlan *const *children);
 /* Whether it is of a kind whose outputs are its child's. */
 bool skep_plan_passes_columns(const SkepPlan *node);
+/* Whether something in the subtree keeps a number of rows that grows with its input. */
+bool skep_plan_holds_rows(const SkepPlan *node);
 /* Copies `outputs`. */
 void skep_plan_set_outputs(SkepQuery *query, SkepPlan *plan, uint32_t n_outputs, const SkepColumnId *outputs);
 

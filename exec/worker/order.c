@@ -111,15 +111,17 @@ SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const Skep
 }
 
 /* A node's counts, in the report's one flat array. */
-enum { COUNT_NODE, COUNT_ROWS, COUNT_NANOS, COUNT_SPILLED, N_COUNTS };
+enum { COUNT_NODE, COUNT_ROWS, COUNT_NANOS, COUNT_SPILLED, COUNT_SKIPPED, N_COUNTS };
 
 json_t *skep_report_to_json(const SkepTask *task, const GError *error) {
     g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint32_t id = 0; id < task->query->n_nodes; id++) {
         const SkepNodeProfile *node = &task->profile[id];
-        if (node->n_rows || node->nanos || node->spilled_bytes)
-            g_array_append_vals(counts, ((uint64_t[]){id, node->n_rows, node->nanos, node->spilled_bytes}),
-                                N_COUNTS);
+        if (node->n_rows || node->nanos || node->spilled_bytes || node->n_skipped_rows)
+            g_array_append_vals(
+                counts,
+                ((uint64_t[]){id, node->n_rows, node->nanos, node->spilled_bytes, node->n_skipped_rows}),
+                N_COUNTS);
     }
     json_t *json = json_pack("{so}", "counts", skep_message_from_numbers(counts));
     set_integer(json, "peak", task->peak_memory_bytes);
@@ -149,6 +151,7 @@ bool skep_report_apply(const json_t *report, SkepNodeProfile *profile, size_t *p
         node->n_rows += counts[COUNT_ROWS];
         node->nanos += counts[COUNT_NANOS];
         node->spilled_bytes += counts[COUNT_SPILLED];
+        node->n_skipped_rows += counts[COUNT_SKIPPED];
     }
     *peak_memory_bytes += skep_message_integer(report, "peak");
     return true;

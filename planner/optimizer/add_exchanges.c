@@ -72,6 +72,8 @@ static bool distribute(SkepOptimizer *optimizer, SkepPlan *node);
 
 static bool distribute_join(SkepOptimizer *optimizer, SkepPlan *node) {
     SkepJoin *join = &node->join;
+    if (join->n_buckets)
+        return false;
     bool left_is_whole = distribute(optimizer, node->children[0]);
     distribute(optimizer, node->children[1]);
     if (join->null_aware || (join->n_keys == 0 && !skep_join_tracks_right(node)))
@@ -145,6 +147,12 @@ static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
         SkepExprList keys = {node->window.n_partition_keys, node->window.partition_keys};
         node->children[0] = shuffle(optimizer, node->children[0], keys);
         return keys.n == 0;
+    }
+    if (node->kind == SKEP_PLAN_FILE_SINK && node->sink.numbering != SKEP_FILES_UNNUMBERED) {
+        SkepExprList columns = skep_columns_of(optimizer, node->children[0]);
+        SkepExprList keys = {skep_file_sink_n_keys(&node->sink),
+                             columns.items + skep_file_sink_first_key(&node->sink)};
+        node->children[0] = shuffle(optimizer, node->children[0], keys);
     }
     if (node->kind != SKEP_PLAN_SORT && node->kind != SKEP_PLAN_LIMIT)
         return false;

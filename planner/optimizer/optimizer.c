@@ -30,6 +30,7 @@ static const Pass passes[] = {
     {.name = "push_limits",          .run = skep_push_limits},
     {.name = "prune_partitions"},    /* a part of list_files */
     {.name = "list_files",           .try_run = skep_list_files, .is_required = true},
+    {.name = "prune_files",          .run = skep_prune_files},
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "sample_tables"},       /* a part of gather_statistics */
     {.name = "gather_statistics",    .try_run = skep_gather_statistics, .is_required = true},
@@ -37,9 +38,10 @@ static const Pass passes[] = {
     {.name = "order_joins",          .run = skep_order_joins},
     {.name = "aggregate_early",      .run = skep_aggregate_early},
     {.name = "place_join_filters",   .run = skep_place_join_filters},
-    {.name = "share_scans",          .run = skep_share_scans},
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "convert_map_joins",    .run = skep_convert_map_joins},
+    {.name = "join_buckets",         .run = skep_join_buckets},
+    {.name = "share_scans",          .run = skep_share_scans},
     {.name = "add_exchanges",        .run = skep_add_exchanges, .is_required = true},
 };
 // clang-format on

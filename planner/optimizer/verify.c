@@ -63,7 +63,7 @@ static void check_join(Verifier *verifier, SkepPlan *node) {
     check_offered(verifier, node->n_outputs, node->outputs);
     require(verifier, !join->null_aware || (join->n_keys == 1 && join->n_conjuncts == 0),
             "is null-aware with more than one key");
-    if (!verifier->is_physical)
+    if (!verifier->is_physical || join->n_buckets)
         return;
     const SkepPlan *right = node->children[1];
     require(verifier, right->kind == SKEP_PLAN_EXCHANGE, "has no exchange on its right");

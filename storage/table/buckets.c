@@ -57,6 +57,21 @@ const char *skep_bucket_seal(const SkepTable *table, const SkepLayout *layout, S
     return finish(facts, 'b', layout, arena);
 }
 
+const char *skep_skew_seal(const SkepTable *table, const SkepLayout *layout, uint32_t value,
+                           SkepArena *arena) {
+    const SkepSkew *skew = table->storage.skew;
+    g_autoptr(GChecksum) facts = g_checksum_new(G_CHECKSUM_SHA256);
+    bool is_others = value == SKEP_SKEW_OTHERS;
+    add_number(facts, is_others);
+    add_number(facts, skew->columns.n_names);
+    for (uint32_t c = 0; c < skew->columns.n_names; c++) {
+        add_column(facts, table, skew->columns.names[c]);
+        for (uint32_t v = is_others ? 0 : value; v < (is_others ? skew->n_values : value + 1); v++)
+            add_text(facts, skew->values[v].texts[c]);
+    }
+    return finish(facts, 's', layout, arena);
+}
+
 static const char *name_of(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -1,6 +1,7 @@
 """The optimizer makes the choices that speed depends on, and keeps the answers while it does."""
 
 import re
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -150,12 +151,41 @@ def test_only_optional_passes_can_be_disabled(session):
     assert session.value("SELECT 1") == "1"
 
 
+UNION_BRANCHES = [
+    "SELECT id FROM sale WHERE qty = 1 AND item < 99",
+    "SELECT buyer FROM sale",
+    "SELECT max(id) FROM sale WHERE qty = 2",
+    "SELECT sum(qty) FROM sale GROUP BY buyer",
+    "SELECT s.id FROM sale s JOIN item i ON s.item = i.id WHERE i.brand = 3",
+    "SELECT s.id FROM sale s JOIN item i ON s.item = i.id WHERE i.name = 'absent'",
+    "SELECT count(*) FROM (SELECT id FROM sale LIMIT 7) t",
+    "SELECT id FROM (SELECT id FROM sale ORDER BY buyer, id LIMIT 5) t",
+    "SELECT rank() OVER (PARTITION BY item ORDER BY id) FROM sale WHERE id > 190000",
+]
+
+
+@pytest.mark.sample
 def test_the_branches_of_a_union_share_one_scan(analyze):
-    plan = analyze(
-        "SELECT id FROM sale WHERE qty = 1 AND item < 99 UNION ALL SELECT buyer FROM sale WHERE item = 1 "
-        "UNION ALL SELECT max(id) FROM sale WHERE qty = 2"
-    )
-    assert len(scans(plan, "sale")) == 1
+    plan = analyze(" UNION ALL ".join([*UNION_BRANCHES, "SELECT id FROM buyer"]))
+    assert re.findall(r"shared scan: (\d+)", plan) == ["1"] * len(UNION_BRANCHES)
+
+
+def test_a_union_reads_its_table_once(own_server, tmp_path):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t" / "rows").write_text("".join(f"{n}\n" for n in range(1_000_000)))
+    create = f"CREATE EXTERNAL TABLE t (n INT) LOCATION '{tmp_path}/t'"
+    with own_server.session(["SET hive.llap.io.enabled=false", create]) as session:
+
+        def bytes_read():
+            counts = [Path(f"/proc/{pid}/io").read_text() for pid in own_server.workers()]
+            return sum(int(re.search(r"rchar: (\d+)", text)[1]) for text in counts)
+
+        session.execute("SELECT max(n) FROM t")
+        before = bytes_read()
+        branches = [f"SELECT count(*) FROM t WHERE n % 10 <= {k}" for k in range(10)]
+        rows = session.execute(" UNION ALL ".join(branches)).rows
+        assert [int(count) for (count,) in rows] == list(range(100_000, 1_000_001, 100_000))
+        assert 1 <= (bytes_read() - before) / (tmp_path / "t" / "rows").stat().st_size < 2
 
 
 def test_a_limit_in_a_correlated_subquery_counts_for_each_row(analyze):

@@ -1,0 +1,29 @@
+/* Shared by the passes that use buckets and skewed values. */
+#include "planner/optimizer/arrangement.h"
+
+#include "storage/formats/serde.h"
+#include "storage/table/buckets.h"
+
+bool skep_layout_keeps_values(const SkepLayout *layout) {
+    return !layout->serde ||
+           g_str_has_prefix(layout->serde->class_name, "org.apache.hadoop.hive.serde2.lazy");
+}
+
+const char *skep_partition_bucket_seal(SkepOptimizer *optimizer, const SkepScan *scan, uint32_t partition) {
+    const SkepLayout *layout = scan->partitions[partition].layout;
+    return scan->table->storage.n_buckets > 0 && skep_layout_keeps_values(layout)
+               ? skep_bucket_seal(scan->table, layout, optimizer->arena)
+               : NULL;
+}
+
+const SkepExpr *skep_scan_column(SkepOptimizer *optimizer, const SkepPlan *scan, const char *name) {
+    uint32_t field = skep_table_field(scan->scan.table, name);
+    for (uint32_t i = 0; field != UINT32_MAX && i < scan->n_outputs; i++)
+        if (scan->scan.fields[i] == field)
+            return skep_query_column(optimizer->query, scan->outputs[i]);
+    return NULL;
+}
+
+uint32_t skep_common_buckets(uint32_t a, uint32_t b) {
+    return b ? skep_common_buckets(b, a % b) : a;
+}
