@@ -23,6 +23,7 @@ typedef enum {
     SKEP_SETTING_SERVER_ONLY = 1 << 0, /* a session cannot change it */
     SKEP_SETTING_SECRET = 1 << 1,      /* never shown or substituted */
     SKEP_SETTING_FIXED = 1 << 2,       /* other values would change answers, and are not implemented */
+    SKEP_SETTING_IGNORED = 1 << 3, /* has Hive's default and type, and no effect */
 } SkepSettingFlags;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
 } SkepSetting;
 
 const SkepSetting *skep_settings(size_t *n_settings);
-const SkepSetting *skep_setting_find(const char *key); /* NULL if skep does not act on it */
+const SkepSetting *skep_setting_find(const char *key); /* NULL if it has no row */
 /* The registry as a Markdown table. */
 char *skep_settings_table(void);
 

@@ -1,4 +1,4 @@
-/* Every setting that skep acts on. SET -v and the table in docs/configuration.md are printed from here. */
+/* Every setting that skep knows. SET -v and the table in docs/configuration.md are printed from here. */
 #include "conf/conf.h"
 
 #include <string.h>
@@ -6,6 +6,7 @@
 #define SERVER_ONLY SKEP_SETTING_SERVER_ONLY
 #define SECRET SKEP_SETTING_SECRET
 #define FIXED SKEP_SETTING_FIXED
+#define IGNORED SKEP_SETTING_IGNORED, .summary = "skep accepts this setting and does not act on it."
 
 // clang-format off
 static const SkepSetting settings[] = {
@@ -17,6 +18,7 @@ static const SkepSetting settings[] = {
 #include "conf/settings/orc.inc"
 #include "conf/settings/parquet.inc"
 #include "conf/settings/running.inc"
+#include "conf/settings/ignored.inc"
 };
 // clang-format on
 
@@ -35,7 +37,8 @@ const SkepSetting *skep_setting_find(const char *key) {
 char *skep_settings_table(void) {
     GString *table = g_string_new("| Key | Default | Set by | Meaning |\n|---|---|---|---|\n");
     for (const SkepSetting *setting = settings; setting < settings + G_N_ELEMENTS(settings); setting++) {
-        const char *quote = *setting->fallback ? "`" : "";
+        if (setting->flags & SKEP_SETTING_IGNORED) continue;
+ const char *quote = *setting->fallback ? "`" : "";
         const char *setter = setting->flags & SERVER_ONLY ? "server" : "session";
         g_string_append_printf(table, "| `%s` | %s%s%s | %s | %s", setting->key, quote, setting->fallback,
                                quote, setting->flags & FIXED ? "fixed" : setter, setting->summary);
