@@ -236,6 +236,14 @@ struct LookupRequest {
   5: optional string column
 }
 
+struct CrossReferenceRequest {
+  1: required SessionHandle session
+  3: optional string parent_schema
+  4: optional string parent_name
+  6: optional string schema
+  7: optional string name
+}
+
 struct TablesRequest {
   1: required SessionHandle session
   3: optional string schema
@@ -265,7 +273,7 @@ service Cli {
   OperationReply GetColumns(1: LookupRequest request)
   OperationReply GetFunctions(1: LookupRequest request)
   OperationReply GetPrimaryKeys(1: LookupRequest request)
-  OperationReply GetCrossReference(1: SessionRequest request)
+  OperationReply GetCrossReference(1: CrossReferenceRequest request)
 
   // Answered with an error: tokens need Kerberos, and Hive implements neither transfer.
   StatusReply GetDelegationToken(1: SessionRequest request)

@@ -1,5 +1,5 @@
 /* ALTER. */
-#include "planner/parser/grammar.h"
+#include "planner/parser/definition.h"
 
 static void add_or_drop_partitions(SkepParser *parser, SkepStatement *statement) {
     bool adds = looking_at(parser, "add");
@@ -41,7 +41,7 @@ static bool alter_columns(SkepParser *parser, SkepStatement *statement) {
     } else if (alters(parser, statement, "drop column", SKEP_ALTER_DROP_COLUMN)) {
         statement->if_exists = take(parser, "if exists");
         skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
-    } else {
+    } else if (!alters(parser, statement, "update columns", SKEP_ALTER_UPDATE_COLUMNS)) {
         return false;
     }
     statement->cascade = !take(parser, "restrict") && take(parser, "cascade");
@@ -69,6 +69,23 @@ static bool alter_storage(SkepParser *parser, SkepStatement *statement) {
         statement->location = skep_grammar_string(parser, NULL);
     } else if (alters(parser, statement, "clustered by", SKEP_ALTER_BUCKETS)) {
         skep_grammar_buckets(parser, create);
+    } else if (alters(parser, statement, "into", SKEP_ALTER_BUCKET_COUNT)) {
+        create->n_buckets = (uint32_t)skep_grammar_count(parser, INT32_MAX);
+        expect(parser, "buckets");
+    } else if (alters(parser, statement, "set skewed location (", SKEP_ALTER_SKEWED_LOCATIONS)) {
+        do {
+            struct SkepAstSkewedValue value = skep_grammar_skewed_value(parser);
+            expect(parser, "=");
+            value.location = skep_grammar_string(parser, NULL);
+            skep_arena_append(parser->arena, create->skew.values, create->skew.n_values, value);
+        } while (take(parser, ","));
+        expect(parser, ")");
+    } else if (alters(parser, statement, "update statistics", SKEP_ALTER_STATISTICS)) {
+        SkepNames *names = &statement->column_names;
+        if (take(parser, "for column|for"))
+            skep_arena_append(parser->arena, names->items, names->n, skep_grammar_name(parser));
+        expect(parser, "set");
+        statement->properties = skep_grammar_properties(parser);
     } else {
         return alters(parser, statement, "not clustered", SKEP_ALTER_BUCKETS) ||
                alters(parser, statement, "not sorted", SKEP_ALTER_NOT_SORTED);
@@ -83,6 +100,34 @@ static void owner(SkepParser *parser, SkepStatement *statement) {
     statement->text = skep_grammar_name(parser).spelling;
 }
 
+/* What cannot follow a PARTITION clause. */
+static bool alter_whole_table(SkepParser *parser, SkepStatement *statement) {
+    SkepAstConstraints *constraints = &statement->create.constraints;
+    if (looking_at(parser, "exchange partition") && take(parser, "exchange")) {
+        statement->kind = SKEP_STATEMENT_MOVE_PARTITIONS;
+        statement->partition = skep_grammar_partition(parser);
+        expect(parser, "with table");
+        statement->new_name = statement->table;
+        statement->table = skep_grammar_table_name(parser);
+    } else if (alters(parser, statement, "touch", SKEP_ALTER_TOUCH)) {
+        statement->partition = skep_grammar_partition(parser);
+    } else if (alters(parser, statement, "set owner", SKEP_ALTER_OWNER)) {
+        owner(parser, statement);
+    } else if (looking_at(parser, "add constraint") &&
+               alters(parser, statement, "add", SKEP_ALTER_ADD_CONSTRAINT)) {
+        skep_arena_append(parser->arena, constraints->items, constraints->n,
+                          skep_grammar_constraint(parser, NULL));
+    } else if (alters(parser, statement, "drop constraint", SKEP_ALTER_DROP_CONSTRAINT)) {
+        statement->text = skep_grammar_name(parser).text;
+    } else if (alters(parser, statement, "skewed by", SKEP_ALTER_SKEW)) {
+        statement->create.skew = skep_grammar_skew(parser);
+    } else {
+        return alters(parser, statement, "not skewed", SKEP_ALTER_SKEW) ||
+               alters(parser, statement, "not stored as directories", SKEP_ALTER_NOT_AS_DIRECTORIES);
+    }
+    return true;
+}
+
 /* What may follow the table's name and a PARTITION clause. */
 static void alter_table(SkepParser *parser, SkepStatement *statement) {
     if (looking_at(parser, "partition ("))
@@ -93,26 +138,12 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
         statement->kind = SKEP_STATEMENT_MOVE_PARTITIONS;
         skep_arena_append(parser->arena, statement->partitions, statement->n_partitions,
                           skep_grammar_partition_clause(parser, false));
-    } else if (!statement->partition && looking_at(parser, "exchange partition") &&
-               take(parser, "exchange")) {
-        statement->kind = SKEP_STATEMENT_MOVE_PARTITIONS;
-        statement->partition = skep_grammar_partition(parser);
-        expect(parser, "with table");
-        statement->new_name = statement->table;
-        statement->table = skep_grammar_table_name(parser);
     } else if (take(parser, "concatenate")) {
         statement->kind = SKEP_STATEMENT_CONCATENATE;
-    } else if (!statement->partition && alters(parser, statement, "touch", SKEP_ALTER_TOUCH)) {
-        statement->partition = skep_grammar_partition(parser);
-    } else if (!statement->partition && looking_at(parser, "set owner user") &&
-               alters(parser, statement, "set owner", SKEP_ALTER_OWNER)) {
-        owner(parser, statement);
-    } else {
-        skep_grammar_refuse(
-            parser, "ALTER TABLE",
-            "add constraint|drop constraint|set owner role|set skewed|set partition spec|not skewed|"
-            "not stored|skewed by|into|archive|unarchive|compact|update|execute|convert|"
-            "create|drop branch|drop tag|enable|disable|recover partitions");
+    } else if (statement->partition || !alter_whole_table(parser, statement)) {
+        skep_grammar_refuse(parser, "ALTER TABLE",
+                            "set partition spec|archive|unarchive|compact|execute|convert|create|drop branch|"
+                            "drop tag|drop statistics|enable|disable");
         skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
     }
 }

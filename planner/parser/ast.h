@@ -215,7 +215,7 @@ typedef struct {
     } * items;
 } SkepAstProperties;
 
-/* PARTITION (a = 1, b). Only DROP PARTITION has comparisons other than =. */
+/* PARTITION (a = 1, b). Only DROP PARTITION and MSCK have comparisons other than =. */
 typedef struct {
     SkepPos pos;
     uint32_t n_keys;
@@ -227,12 +227,36 @@ typedef struct {
     const char *location; /* in ADD PARTITION */
 } SkepAstPartition;
 
+/* Those of a column come with its name in `columns`. */
+typedef struct {
+    SkepPos pos;
+    enum {
+        SKEP_AST_PRIMARY_KEY,
+        SKEP_AST_FOREIGN_KEY,
+        SKEP_AST_UNIQUE,
+        SKEP_AST_NOT_NULL,
+        SKEP_AST_DEFAULT,
+        SKEP_AST_CHECK,
+    } kind;
+    SkepName name;
+    SkepNames columns, parent_columns;
+    SkepTableName parent;
+    const char *text; /* of a DEFAULT, or of a CHECK with its names in backticks */
+    bool enabled, validated, relied_on;
+} SkepAstConstraint;
+
+typedef struct {
+    uint32_t n;
+    SkepAstConstraint *items;
+} SkepAstConstraints;
+
 typedef struct {
     uint32_t n;
     struct SkepAstColumn {
         SkepName name;
         const SkepType *type; /* NULL in a view, and in the PARTITIONED BY of CREATE TABLE AS */
         const char *comment;
+        SkepAstConstraints constraints; /* the last column also has those of the whole table */
     } * items;
 } SkepAstColumns;
 
@@ -256,31 +280,14 @@ typedef struct SkepAstTransform {
     SkepAstColumns columns; /* with or without types */
 } SkepAstTransform;
 
-/* Those of a column come with its name in `columns`. */
-typedef struct {
-    SkepPos pos;
-    enum {
-        SKEP_AST_PRIMARY_KEY,
-        SKEP_AST_FOREIGN_KEY,
-        SKEP_AST_UNIQUE,
-        SKEP_AST_NOT_NULL,
-        SKEP_AST_DEFAULT,
-        SKEP_AST_CHECK,
-    } kind;
-    SkepName name;
-    SkepNames columns, parent_columns;
-    SkepTableName parent;
-    const SkepAstExpr *expr;
-    const char *text; /* of `expr` */
-    bool enabled, validated, relied_on;
-} SkepAstConstraint;
-
 /* SKEWED BY. In SET SKEWED LOCATION each value has a location, and there are no columns. */
 typedef struct {
     SkepNames columns;
     uint32_t n_values;
     struct SkepAstSkewedValue {
-        SkepAstExprs constants;
+        SkepPos pos;
+        uint32_t n_texts;
+        const char **texts;
         const char *location;
     } * values;
     bool as_directories;
@@ -297,12 +304,11 @@ typedef struct {
         bool descending;
     } * sort_columns;
     SkepAstSkew skew;
-    uint32_t n_constraints;
-    SkepAstConstraint *constraints;
+    SkepAstConstraints constraints; /* of an ADD CONSTRAINT */
+
     SkepAstStorage storage;
     SkepTableName like;
-    SkepName like_format; /* LIKE FILE */
-    const char *like_file;
+
 } SkepAstCreateTable;
 
 /* What of SkepStatement each uses, beside `table` and `partition`. */
@@ -324,7 +330,8 @@ typedef enum {
     SKEP_ALTER_ADD_CONSTRAINT,   /* create.constraints */
     SKEP_ALTER_DROP_CONSTRAINT,  /* text */
     SKEP_ALTER_UPDATE_COLUMNS,   /* cascade */
-    SKEP_ALTER_OWNER,            /* text */
+    SKEP_ALTER_STATISTICS,       /* properties, column_names (one or none) */
+    SKEP_ALTER_OWNER,            /* text, owner_type */
     SKEP_ALTER_TOUCH,
 } SkepAstAlteration;
 
@@ -342,27 +349,27 @@ typedef enum {
     SKEP_STATEMENT_USE,             /* database */
     SKEP_STATEMENT_CREATE_TABLE, /* table, if_not_exists, create, comment, location, properties, query (AS) */
     SKEP_STATEMENT_DROP_TABLE,   /* table, if_exists, purge */
-    SKEP_STATEMENT_TRUNCATE,     /* table, partition, force */
+    SKEP_STATEMENT_TRUNCATE,     /* table, partition, column_names, force */
     SKEP_STATEMENT_CREATE_VIEW,  /* table, or_replace, if_not_exists, create.columns, comment, properties,
                                     query, text (the query's). ALTER VIEW AS sets is_view and or_replace */
     SKEP_STATEMENT_DROP_VIEW,    /* table, if_exists */
-    SKEP_STATEMENT_ADD_PARTITIONS,    /* table, if_not_exists, partitions */
-    SKEP_STATEMENT_DROP_PARTITIONS,   /* table, if_exists, partitions, purge */
-    SKEP_STATEMENT_RENAME,            /* table, is_view, new_name */
-    SKEP_STATEMENT_CONCATENATE,       /* table, partition */
-    SKEP_STATEMENT_UPDATE_STATISTICS, /* table, partition, column_names (one or none), properties */
-    SKEP_STATEMENT_SET_PROPERTIES,    /* table, is_view, properties */
-    SKEP_STATEMENT_UNSET_PROPERTIES,  /* table, is_view, if_exists, properties */
-    SKEP_STATEMENT_ALTER,             /* table, partition, alteration */
-    SKEP_STATEMENT_MOVE_PARTITIONS,   /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
-    SKEP_STATEMENT_ALTER_DATABASE,    /* database, properties, location, text (the owner), owner_type */
-    SKEP_STATEMENT_CREATE_FUNCTION,   /* text (its name), create.temporary; class_name, or create.columns and
-                                         body */
-    SKEP_STATEMENT_DROP_FUNCTION,     /* or macro: text, create.temporary, if_exists */
-    SKEP_STATEMENT_ADD_FILES,         /* text: all that follows FILE */
+    SKEP_STATEMENT_ADD_PARTITIONS,  /* table, if_not_exists, partitions */
+    SKEP_STATEMENT_DROP_PARTITIONS, /* table, if_exists, partitions, purge */
+    SKEP_STATEMENT_RENAME,          /* table, is_view, new_name */
+    SKEP_STATEMENT_CONCATENATE,     /* table, partition */
+
+    SKEP_STATEMENT_SET_PROPERTIES,   /* table, is_view, properties */
+    SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
+    SKEP_STATEMENT_ALTER,            /* table, partition, alteration */
+    SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
+    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, text (the owner), owner_type */
+    SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
+                                        body */
+    SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */
+    SKEP_STATEMENT_ADD_FILES,        /* text: all that follows FILE */
     SKEP_STATEMENT_DELETE_FILES,
     SKEP_STATEMENT_LIST_FILES,
-    SKEP_STATEMENT_MSCK,   /* table, repair, adds, drops, partitions */
+    SKEP_STATEMENT_MSCK,   /* table, repair, adds, drops, partition */
     SKEP_STATEMENT_LOAD,   /* local, location (the INPATH), overwrite, table, partition, create.storage
       (its input_format and serde) */
     SKEP_STATEMENT_EXPORT, /* table, partition, location */

@@ -1,5 +1,5 @@
 /* CREATE and DROP. */
-#include "planner/parser/grammar.h"
+#include "planner/parser/definition.h"
 
 SkepAstProperties skep_grammar_properties(SkepParser *parser) {
     SkepAstProperties list = {0};
@@ -14,9 +14,9 @@ SkepAstProperties skep_grammar_properties(SkepParser *parser) {
     return list;
 }
 
-SkepAstPartition skep_grammar_partition_clause(SkepParser *parser, bool allows_ranges) {
+SkepAstPartition skep_grammar_partition_keys(SkepParser *parser, bool allows_ranges) {
     SkepAstPartition partition = {.pos = parser->token->pos};
-    expect(parser, "partition (");
+    expect(parser, "(");
     do {
         struct SkepAstPartitionKey key = {.name = skep_grammar_name(parser)};
         skep_grammar_refuse(parser, "A PARTITION clause with", "like");
@@ -25,6 +25,14 @@ SkepAstPartition skep_grammar_partition_clause(SkepParser *parser, bool allows_r
         skep_arena_append(parser->arena, partition.keys, partition.n_keys, key);
     } while (take(parser, ","));
     expect(parser, ")");
+    return partition;
+}
+
+SkepAstPartition skep_grammar_partition_clause(SkepParser *parser, bool allows_ranges) {
+    SkepPos pos = parser->token->pos;
+    expect(parser, "partition");
+    SkepAstPartition partition = skep_grammar_partition_keys(parser, allows_ranges);
+    partition.pos = pos;
     return partition;
 }
 
@@ -40,26 +48,75 @@ const SkepAstPartition *skep_grammar_partition(SkepParser *parser) {
 #define TABLE_CONSTRAINTS "primary key|foreign key|unique (|check ("
 #define COLUMN_CONSTRAINTS "constraint|primary key|unique|check|not null|default|references"
 
-static void constraint(SkepParser *parser) {
-    SkepPos pos = parser->token->pos;
-    if (take(parser, "constraint"))
-        skep_grammar_name(parser);
-    if (take(parser, "default|check")) {
+static void find_names(const SkepAstExpr *expr, GHashTable *places) {
+    if (expr->kind == SKEP_AST_NAME || expr->kind == SKEP_AST_FIELD)
+        g_hash_table_add(places, g_strdup_printf("%u:%u", expr->name.pos.line, expr->name.pos.column));
+    for (uint32_t i = 0; i < expr->args.n; i++)
+        find_names(expr->args.items[i], places);
+}
+
+/* Its text, with the names in backticks as Hive stores them. */
+static const char *check_expression(SkepParser *parser) {
+    expect(parser, "(");
+    const SkepToken *first = parser->token;
+    const SkepAstExpr *expr = skep_grammar_expr(parser);
+    if (parser->error)
+        return NULL;
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    find_names(expr, places);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const SkepToken *token = first; token < parser->token; token++) {
+        g_autofree char *place = g_strdup_printf("%u:%u", token->pos.line, token->pos.column);
+        const char *quote = token->kind == SKEP_TOKEN_WORD && g_hash_table_contains(places, place) ? "`" : "";
+        g_string_append_printf(text, "%s%s%.*s%s", token > first && token[-1].end < token->start ? " " : "",
+                               quote, (int)(token->end - token->start), parser->source + token->start, quote);
+    }
+    expect(parser, ")");
+    return skep_arena_strdup(parser->arena, text->str);
+}
+
+static void constraint_body(SkepParser *parser, SkepAstConstraint *constraint, bool is_of_column) {
+    if (take(parser, "check")) {
+        constraint->kind = SKEP_AST_CHECK;
+        constraint->text = check_expression(parser);
+    } else if (is_of_column && take(parser, "default")) {
+        constraint->kind = SKEP_AST_DEFAULT;
+        uint32_t start = parser->token->start;
         skep_grammar_operand(parser);
-    } else if (!looking_at(parser, "references")) {
-        expect(parser, "not null|primary key|foreign key|unique");
-        if (looking_at(parser, "("))
-            skep_grammar_names(parser);
+        constraint->text = skep_grammar_text_since(parser, start);
+    } else if (is_of_column && take(parser, "not null")) {
+        constraint->kind = SKEP_AST_NOT_NULL;
+    } else {
+        constraint->kind = looking_at(parser, "primary")  ? SKEP_AST_PRIMARY_KEY
+                           : looking_at(parser, "unique") ? SKEP_AST_UNIQUE
+                                                          : SKEP_AST_FOREIGN_KEY;
+        if (!is_of_column) {
+            expect(parser, "primary key|foreign key|unique");
+            constraint->columns = skep_grammar_names(parser);
+        } else if (constraint->kind != SKEP_AST_FOREIGN_KEY) {
+            expect(parser, "primary key|unique");
+        }
     }
-    if (take(parser, "references")) {
-        skep_grammar_table_name(parser);
-        skep_grammar_names(parser);
+    if (constraint->kind == SKEP_AST_FOREIGN_KEY) {
+        expect(parser, "references");
+        constraint->parent = skep_grammar_table_name(parser);
+        constraint->parent_columns = skep_grammar_names(parser);
     }
-    if (!take(parser, "disable|not enforced"))
-        skep_grammar_fail(parser, SKEP_ERROR_UNSUPPORTED, pos,
-                          "A constraint or default that is enforced is not supported; DISABLE it");
-    take(parser, "novalidate");
-    take(parser, "rely|norely");
+}
+
+SkepAstConstraint skep_grammar_constraint(SkepParser *parser, const SkepName *column) {
+    SkepAstConstraint constraint = {.pos = parser->token->pos};
+    if (take(parser, "constraint"))
+        constraint.name = skep_grammar_name(parser);
+    if (column)
+        skep_arena_append(parser->arena, constraint.columns.items, constraint.columns.n, *column);
+    constraint_body(parser, &constraint, column);
+    constraint.enabled = !take(parser, "disable|not enforced");
+    if (constraint.enabled)
+        take(parser, "enable|enforced");
+    constraint.validated = !take(parser, "novalidate") && take(parser, "validate");
+    constraint.relied_on = take(parser, "rely") || (!take(parser, "norely") && constraint.enabled);
+    return constraint;
 }
 
 struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types) {
@@ -67,21 +124,28 @@ struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types) {
     if (needs_types || !looking_at(parser, ",|)|comment"))
         column.type = skep_grammar_type(parser);
     while (looking_at(parser, COLUMN_CONSTRAINTS))
-        constraint(parser);
+        skep_arena_append(parser->arena, column.constraints.items, column.constraints.n,
+                          skep_grammar_constraint(parser, &column.name));
     column.comment = optional_string(parser, "comment");
     return column;
 }
 
 SkepAstColumns skep_grammar_columns(SkepParser *parser, bool needs_types) {
     SkepAstColumns list = {0};
+    SkepAstConstraints apart = {0};
     expect(parser, "(");
     do {
-        if (looking_at(parser, "constraint|" TABLE_CONSTRAINTS)) {
-            constraint(parser);
-            continue;
-        }
-        skep_arena_append(parser->arena, list.items, list.n, skep_grammar_column(parser, needs_types));
+        if (looking_at(parser, "constraint|" TABLE_CONSTRAINTS))
+            skep_arena_append(parser->arena, apart.items, apart.n, skep_grammar_constraint(parser, NULL));
+        else
+            skep_arena_append(parser->arena, list.items, list.n, skep_grammar_column(parser, needs_types));
     } while (take(parser, ","));
+    if (!list.n)
+        skep_grammar_expected(parser, "a column");
+    for (uint32_t i = 0; list.n && i < apart.n; i++) {
+        SkepAstConstraints *last = &list.items[list.n - 1].constraints;
+        skep_arena_append(parser->arena, last->items, last->n, apart.items[i]);
+    }
     expect(parser, ")");
     return list;
 }
@@ -100,6 +164,33 @@ void skep_grammar_buckets(SkepParser *parser, SkepAstCreateTable *create) {
     expect(parser, "into");
     create->n_buckets = (uint32_t)skep_grammar_count(parser, INT32_MAX);
     expect(parser, "buckets");
+}
+
+struct SkepAstSkewedValue skep_grammar_skewed_value(SkepParser *parser) {
+    struct SkepAstSkewedValue value = {.pos = parser->token->pos};
+    bool is_list = take(parser, "(");
+    do {
+        const SkepAstExpr *constant = skep_grammar_operand(parser);
+        if (constant->kind != SKEP_AST_LITERAL || !constant->text ||
+            strlen(constant->text) < constant->length)
+            skep_grammar_fail(parser, SKEP_ERROR_SYNTAX, constant->pos,
+                              "A skewed value must be a number or a string; put a negative number in quotes");
+        skep_arena_append(parser->arena, value.texts, value.n_texts, constant->text);
+    } while (is_list && take(parser, ","));
+    if (is_list)
+        expect(parser, ")");
+    return value;
+}
+
+SkepAstSkew skep_grammar_skew(SkepParser *parser) {
+    SkepAstSkew skew = {.columns = skep_grammar_names(parser)};
+    expect(parser, "on (");
+    do
+        skep_arena_append(parser->arena, skew.values, skew.n_values, skep_grammar_skewed_value(parser));
+    while (take(parser, ","));
+    expect(parser, ")");
+    skew.as_directories = take(parser, "stored as directories");
+    return skew;
 }
 
 static const char *delimiter(SkepParser *parser, const char *phrase) {
@@ -154,7 +245,9 @@ static void create_table(SkepParser *parser, SkepStatement *statement) {
             create->partition_keys = skep_grammar_columns(parser, create->columns.n > 0);
         if (take(parser, "clustered by"))
             skep_grammar_buckets(parser, create);
-        skep_grammar_refuse(parser, "", "skewed by|write ordered|write locally");
+        if (take(parser, "skewed by"))
+            create->skew = skep_grammar_skew(parser);
+        skep_grammar_refuse(parser, "", "write ordered|write locally");
     }
     skep_grammar_storage(parser, &create->storage);
     statement->location = optional_string(parser, "location");

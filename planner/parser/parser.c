@@ -1,5 +1,5 @@
 /* The parser's entry points, and the short statements. */
-#include "planner/parser/grammar.h"
+#include "planner/parser/definition.h"
 
 static SkepStatement *statement_rule(SkepParser *parser);
 
@@ -181,7 +181,8 @@ static void truncate_table(SkepParser *parser, SkepStatement *statement) {
     take(parser, "table");
     statement->table = skep_grammar_table_name(parser);
     statement->partition = skep_grammar_partition(parser);
-    skep_grammar_refuse(parser, "TRUNCATE with", "columns");
+    if (take(parser, "columns"))
+        statement->column_names = skep_grammar_names(parser);
     statement->force = take(parser, "force");
 }
 
@@ -194,8 +195,32 @@ static void msck(SkepParser *parser, SkepStatement *statement) {
     statement->drops = take(parser, "drop partitions|sync partitions");
     if (!statement->drops)
         take(parser, "add partitions");
-    if (looking_at(parser, "(|partition"))
-        skep_grammar_unsupported(parser, "MSCK of some partitions");
+    if (looking_at(parser, "(")) {
+        SkepAstPartition filter = skep_grammar_partition_keys(parser, true);
+        statement->partition = skep_arena_copy(parser->arena, &filter, sizeof filter);
+    }
+}
+
+static void export_table(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_EXPORT;
+    expect(parser, "table");
+    statement->table = skep_grammar_table_name(parser);
+    statement->partition = skep_grammar_partition(parser);
+    expect(parser, "to");
+    statement->location = skep_grammar_string(parser, NULL);
+    skep_grammar_refuse(parser, "EXPORT", "for replication|for metadata replication");
+}
+
+static void import_table(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_IMPORT;
+    statement->create.external = looking_at(parser, "external table");
+    if (take(parser, "table|external table")) {
+        statement->table = skep_grammar_table_name(parser);
+        statement->partition = skep_grammar_partition(parser);
+    }
+    expect(parser, "from");
+    statement->text = skep_grammar_string(parser, NULL);
+    statement->location = optional_string(parser, "location");
 }
 
 static void analyze(SkepParser *parser, SkepStatement *statement) {
@@ -245,7 +270,7 @@ static void use(SkepParser *parser, SkepStatement *statement) {
 
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
-                        "update|delete|merge|export|import|grant|revoke|lock|unlock|start transaction|commit|"
+                        "update|delete|merge|grant|revoke|lock|unlock|start transaction|commit|"
                         "rollback|abort|kill|repl|prepare|execute|add jar|add "
                         "archive|add|list|dfs|reload|compile|set role|optimize|"
                         "enable|disable|replace");
@@ -271,6 +296,8 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"load", load},
         {"truncate", truncate_table},
         {"msck", msck},
+        {"export", export_table},
+        {"import", import_table},
         {"analyze", analyze},
         {"explain", explain},
     };

@@ -1,12 +1,22 @@
 /* ALTER TABLE of columns and storage, and the moving of partitions. An alteration is a function that edits a
  * copy of the table or partition: compiling tries it, and executing applies it inside the transaction. */
 #include "common/hint.h"
+#include "server/commands/constraints.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/table_definition.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
-enum { PARTITION_EXISTS = 10118, EXCHANGE_MISMATCH = 10235, EXCHANGE_GAP = 10234 };
+enum {
+    NOT_BUCKETED = 10145,
+    NOT_SKEWED = 10196,
+    NO_SKEWED_VALUE = 10198,
+    CANNOT_REPLACE_COLUMNS = 10243,
+    ORC_CANNOT_CHANGE = 10310,
+    PARTITION_EXISTS = 10118,
+    EXCHANGE_MISMATCH = 10235,
+    EXCHANGE_GAP = 10234
+};
 
 typedef struct {
     SkepField field;
@@ -91,15 +101,41 @@ static bool set_columns(SkepCommand *command, SkepTable *table, const GArray *co
     return true;
 }
 
+/* The files' buckets and folders were made by the values of these columns. */
+static bool check_arranging_columns(const SkepTable *old, const SkepTable *table, GError **error) {
+    const SkepSkew *skew = table->storage.skew;
+    for (uint32_t i = 0; skew && i < skew->columns.n_names; i++) {
+        int64_t before = skep_table_find_field(old, skew->columns.names[i]);
+        int64_t now = skep_table_find_field(table, skew->columns.names[i]);
+        if (before >= 0 && (now < 0 || table->fields[now].type != old->fields[before].type))
+            return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                             "%s is a skewed column. It's not allowed to rename skewed column or change "
+                             "skewed column type.",
+                             skew->columns.names[i]);
+    }
+    SkepNameList buckets = table->bucket_columns;
+    for (uint32_t i = 0; i < buckets.n_names + table->n_sort_columns; i++) {
+        const char *name =
+            i < buckets.n_names ? buckets.names[i] : table->sort_columns[i - buckets.n_names].name;
+        if (skep_table_find_field(table, name) < 0 && skep_table_find_field(old, name) >= 0)
+            return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                             "The table is clustered or sorted by %s, so that column must stay", name);
+    }
+    return true;
+}
+
 static bool edit_columns(SkepCommand *command, SkepTable *table, GError **error) {
     const SkepStatement *statement = command->statement;
     const SkepAstColumns *given = &statement->create.columns;
+    const SkepTable old = *table;
     g_autoptr(GArray) columns = columns_of(table);
     guint index;
     switch (statement->alteration) {
     case SKEP_ALTER_CHANGE_COLUMN:
         if (!change_column(statement, columns, error))
             return false;
+        skep_table_rename_in_buckets(table, statement->column_names.items->text, given->items->name.text,
+                                     command->arena);
         break;
     case SKEP_ALTER_DROP_COLUMN:
         if (!find_column(columns, statement->column_names.items, &index, statement->if_exists ? NULL : error))
@@ -112,7 +148,8 @@ static bool edit_columns(SkepCommand *command, SkepTable *table, GError **error)
         for (const struct SkepAstColumn *column = given->items; column < given->items + given->n; column++)
             g_array_append_vals(columns, &(Column){{column->name.text, column->type}, column->comment}, 1);
     }
-    return set_columns(command, table, columns, error);
+    return set_columns(command, table, columns, error) && check_arranging_columns(&old, table, error) &&
+           skep_table_derive_fields(table, command->arena, error);
 }
 
 static bool edit_partition_key(SkepCommand *command, SkepTable *table, GError **error) {
@@ -131,8 +168,44 @@ static bool edit_partition_key(SkepCommand *command, SkepTable *table, GError **
     return true;
 }
 
-static bool edit(SkepTable *table, void *data, GError **error) {
-    SkepCommand *command = data;
+static bool edit_skew(SkepCommand *command, SkepTable *table, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!table->storage.skew)
+        return skep_fail(error, NOT_SKEWED, "This operation is only valid on skewed table. %s.%s",
+                         table->database, table->name);
+    SkepSkew *skew = skep_arena_copy(command->arena, table->storage.skew, sizeof *skew);
+    table->storage.skew = skew;
+    if (statement->alteration == SKEP_ALTER_NOT_AS_DIRECTORIES) {
+        skew->as_directories = false;
+        return true;
+    }
+    SkepSkewedValue *values = skep_arena_copy(command->arena, skew->values, skew->n_values * sizeof *values);
+    skew->values = values;
+    for (uint32_t i = 0; i < statement->create.skew.n_values; i++) {
+        const struct SkepAstSkewedValue *given = &statement->create.skew.values[i];
+        uint32_t found = 0;
+        while (found < skew->n_values &&
+               !skep_names_equal(
+                   (SkepNameList){given->n_texts, given->texts},
+                   (SkepNameList){skew->columns.n_names, (const char **)skew->values[found].texts}))
+            found++;
+        if (found == skew->n_values)
+            return skep_fail_at(error, NO_SKEWED_VALUE, given->pos,
+                                "This is not one of the skewed values of %s", table->name);
+        values[found].location = skep_normal_location(given->location, command->arena, error);
+        if (!values[found].location)
+            return false;
+    }
+    return true;
+}
+
+static bool has_serde(const SkepTable *table, const char *names) {
+    g_auto(GStrv) list = g_strsplit(names, "|", -1);
+    const char *dot = table->storage.serde ? strrchr(table->storage.serde, '.') : NULL;
+    return dot && g_strv_contains((const char *const *)list, dot + 1);
+}
+
+static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
     const SkepStatement *statement = command->statement;
     SkepAstProperties unset = statement->create.storage.serde_properties;
     switch (statement->alteration) {
@@ -140,6 +213,7 @@ static bool edit(SkepTable *table, void *data, GError **error) {
         return edit_partition_key(command, table, error);
     case SKEP_ALTER_FORMAT:
         return skep_table_set_format(&command->context, statement, table, error) &&
+               skep_table_derive_fields(table, command->arena, error) &&
                skep_table_layout(table, &table->storage, command->arena, error);
     case SKEP_ALTER_UNSET_SERDE_PROPERTIES:
         for (uint32_t i = 0; i < unset.n; i++)
@@ -150,27 +224,119 @@ static bool edit(SkepTable *table, void *data, GError **error) {
         return table->storage.location;
     case SKEP_ALTER_BUCKETS:
         return skep_table_set_buckets(&command->context, statement, table, error);
+    case SKEP_ALTER_BUCKET_COUNT:
+        if (!table->bucket_columns.n_names)
+            return skep_fail(error, NOT_BUCKETED, "Table is not bucketized.");
+        table->storage.n_buckets = (int32_t)statement->create.n_buckets;
+        return table->storage.n_buckets ||
+               skep_fail(error, SKEP_ERROR_SEMANTIC, "There must be at least one bucket");
     case SKEP_ALTER_NOT_SORTED:
         table->n_sort_columns = 0;
         return true;
+    case SKEP_ALTER_SKEW:
+        return skep_table_set_skew(&command->context, statement, table, error);
+    case SKEP_ALTER_NOT_AS_DIRECTORIES:
+    case SKEP_ALTER_SKEWED_LOCATIONS:
+        return edit_skew(command, table, error);
+    case SKEP_ALTER_UPDATE_COLUMNS:
+        if (!has_serde(table, "AvroSerDe"))
+            return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                             "%s has serde %s for which schema is already handled by the metastore",
+                             table->name, table->storage.serde);
+        return skep_table_derive_fields(table, command->arena, error);
     case SKEP_ALTER_OWNER:
         table->owner = statement->text;
+        table->is_owned_by_role = g_str_equal(statement->owner_type, "ROLE");
         return true;
+    case SKEP_ALTER_ADD_CONSTRAINT:
+    case SKEP_ALTER_DROP_CONSTRAINT:
+    case SKEP_ALTER_STATISTICS:
     case SKEP_ALTER_TOUCH:
         return true;
+    case SKEP_ALTER_REPLACE_COLUMNS:
+        if (!has_serde(table, "LazySimpleSerDe|MetadataTypedColumnsetSerDe|MultiDelimitSerDe|OpenCSVSerde|"
+                              "JsonSerDe|ColumnarSerDe|ParquetHiveSerDe|OrcSerde"))
+            return skep_fail(error, CANNOT_REPLACE_COLUMNS,
+                             "Replace columns is not supported for table %s.%s. SerDe may be incompatible.",
+                             table->database, table->name);
+        return edit_columns(command, table, error);
     default:
         return edit_columns(command, table, error);
     }
+}
+
+static bool edit(SkepTable *table, void *data, GError **error) {
+    SkepCommand *command = data;
+    const SkepStatement *statement = command->statement;
+    const SkepTable old = *table;
+    if (!apply(command, table, error))
+        return false;
+    if (!has_serde(&old, "OrcSerde") || !skep_conf_bool(command->request->conf, "hive.exec.schema.evolution"))
+        return true;
+    const char *change =
+        !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format)
+            ? "Changing the file format"
+        : table->n_fields < old.n_fields                    ? "Dropping columns"
+        : statement->first || statement->column_names.n > 1 ? "Reordering columns"
+                                                            : NULL;
+    return !change ||
+           skep_fail(error, ORC_CANNOT_CHANGE,
+                     "%s is not allowed for the ORC table %s.%s while hive.exec.schema.evolution is true",
+                     change, table->database, table->name);
+}
+
+static bool compile_statistics(SkepCommand *command, SkepAlteration *alteration, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (command->table->n_partition_keys && !statement->partition)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->pos,
+                            "UPDATE STATISTICS of a partitioned table needs a PARTITION clause");
+    if (!skep_add_ast_properties(&alteration->statistics, statement->properties, command->arena, error))
+        return false;
+    if (statement->column_names.n) {
+        g_autoptr(GArray) columns = columns_of(command->table);
+        alteration->statistics_column = statement->column_names.items->text;
+        return find_column(columns, statement->column_names.items, &(guint){0}, error);
+    }
+    for (uint32_t i = 0; i < alteration->statistics.n_items; i++) {
+        const char *key = alteration->statistics.items[i].key;
+        if ((!g_str_equal(key, "numRows") && !g_str_equal(key, "rawDataSize")) ||
+            skep_properties_count(alteration->statistics, key) < 0)
+            return skep_fail(
+                error, SKEP_ERROR_SEMANTIC,
+                "UPDATE STATISTICS takes a count for 'numRows' or 'rawDataSize', which '%s' = '%s' is not",
+                key, alteration->statistics.items[i].value);
+    }
+    return true;
 }
 
 static bool compile_alter(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_command_find_altered(command, error) || !skep_table_check_is_folder(command->table, error))
         return false;
-    if (!statement->partition) {
-        SkepTable trial = *command->table;
-        return edit(&trial, command, error);
+    SkepAlteration *alteration = command->details = skep_arena_new0(command->arena, SkepAlteration, 1);
+    *alteration = (SkepAlteration){.edit = edit,
+                                   .data = command,
+                                   .partitions = statement->partition ? &command->partitions : NULL,
+                                   .cascades = statement->cascade && !statement->partition,
+                                   .rewrites_columns = statement->alteration == SKEP_ALTER_UPDATE_COLUMNS};
+    if (statement->alteration == SKEP_ALTER_CHANGE_COLUMN) {
+        alteration->renamed_from = statement->column_names.items->text;
+        alteration->renamed_to = statement->create.columns.items->name.text;
     }
+    if (statement->alteration == SKEP_ALTER_DROP_CONSTRAINT)
+        alteration->dropped_constraint = statement->text;
+    if (statement->alteration == SKEP_ALTER_STATISTICS && !compile_statistics(command, alteration, error))
+        return false;
+    SkepTable trial = *command->table;
+    if (!statement->partition)
+        return edit(&trial, command, error) &&
+               (trial.fields == command->table->fields ||
+                skep_constraints_check_kept(&command->context, &trial, alteration->renamed_from, error)) &&
+               skep_constraints_define(&command->context, statement, &trial, &alteration->n_added_constraints,
+                                       &alteration->added_constraints, error);
+    if (skep_constraints_are_given(statement))
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->pos,
+                            "Constraints belong to a table, not to a partition");
     /* One location cannot serve several partitions. */
     return (statement->alteration != SKEP_ALTER_LOCATION ||
             skep_partition_spec_values(command, statement->partition, error)) &&
@@ -178,12 +344,7 @@ static bool compile_alter(SkepCommand *command, GError **error) {
 }
 
 static bool execute_alter(SkepCommand *command, GError **error) {
-    const SkepStatement *statement = command->statement;
-    SkepAlteration alteration = {.edit = edit,
-                                 .data = command,
-                                 .partitions = statement->partition ? &command->partitions : NULL,
-                                 .cascades = statement->cascade && !statement->partition};
-    return skep_alter_table(command->catalog, command->table, &alteration, command->request->cancellable,
+    return skep_alter_table(command->catalog, command->table, command->details, command->request->cancellable,
                             error);
 }
 

@@ -1,5 +1,6 @@
 /* Finding what a statement names, and filling in simple results. */
 #include "server/commands/command.h"
+#include "planner/parser/parser.h"
 #include "server/commands/name_pattern.h"
 
 enum { ALTER_TABLE_OF_VIEW = 10131, ALTER_VIEW_OF_TABLE = 10132 };
@@ -59,6 +60,15 @@ bool skep_command_find_altered(SkepCommand *command, GError **error) {
                         statement->table.name.pos, "To alter a %s command.",
                         statement->is_view ? "base table you need to use the ALTER TABLE"
                                            : "view you need to use the ALTER VIEW");
+}
+
+bool skep_command_compile_query(SkepCommand *command, const char *sql, GError **error) {
+    g_autoptr(GError) failure = NULL; /* its place is in text that the user cannot see */
+    const SkepStatement *query = skep_parse(command->arena, sql, &failure);
+    command->query =
+        query ? skep_query_command_compile(command->request, &command->context, query, &failure) : NULL;
+    return command->query ||
+           skep_fail_at(error, failure->code, command->statement->pos, "%s", failure->message);
 }
 
 bool skep_command_show_names(SkepCommand *command, const char *heading, SkepNameList list) {

@@ -42,7 +42,7 @@ extern const SkepCommandKind skep_create_database_command, skep_drop_database_co
     skep_set_command, skep_reset_command, skep_alter_command, skep_move_partitions_command,
     skep_alter_database_command, skep_create_function_command, skep_drop_function_command,
     skep_add_files_command, skep_delete_files_command, skep_list_files_command, skep_show_conf_command,
-    skep_show_create_database_command;
+    skep_show_create_database_command, skep_export_command, skep_import_command;
 
 /* skep_fail() with a place. */
 #define skep_fail_at(error, code, pos, ...) (skep_set_error(error, code, pos, __VA_ARGS__), false)
@@ -62,6 +62,9 @@ bool skep_command_find_table(SkepCommand *command, GError **error);
 
 /* The same for an ALTER TABLE or ALTER VIEW, which must be the right one of the two. */
 bool skep_command_find_altered(SkepCommand *command, GError **error);
+
+/* Sets `command->query` to a statement that does the command's work. */
+bool skep_command_compile_query(SkepCommand *command, const char *sql, GError **error);
 
 /* Makes the result one column of the names that match the statement's pattern, and succeeds. */
 bool skep_command_show_names(SkepCommand *command, const char *heading, SkepNameList list);

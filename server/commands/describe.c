@@ -1,6 +1,7 @@
 /* DESCRIBE of a table, partition, column or database. Clients parse these rows, so labels, padding and blank
  * rows are those of HiveServer2. */
 #include "common/value_text.h"
+#include "server/commands/describe_constraints.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/quoting.h"
 #include "storage/metastore/partition_name.h"
@@ -97,6 +98,37 @@ static const char *fields_text(const SkepTable *table, uint32_t start, uint32_t 
     return skep_arena_printf(arena, "[%s]", list->str);
 }
 
+/* Each value as a list, and with `locations` those that have one as a map. `root`, which may be NULL, is cut
+ * from their start. */
+static const char *skewed_values_text(const SkepSkew *skew, bool locations, const char *root,
+                                      SkepArena *arena) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < skew->n_values; i++) {
+        const char *value = list_text(skew->columns.n_names, skew->values[i].texts, arena);
+        const char *location = skew->values[i].location;
+        if (!locations)
+            append_item(list, "%s", value);
+        else if (location)
+            append_item(list, "%s=%s", value,
+                        location + (root && skep_fs_is_within(location, root) ? strlen(root) : 0));
+    }
+    return skep_arena_printf(arena, locations ? "{%s}" : "[%s]", list->str);
+}
+
+static void add_skew(const Subject *subject, const SkepSkew *skew) {
+    SkepArena *arena = subject->arena;
+    if (skew->as_directories)
+        add_fact(subject, "Stored As SubDirectories:", "Yes");
+    add_fact(subject, "Skewed Columns:", list_text(skew->columns.n_names, skew->columns.names, arena));
+    add_fact(subject, "Skewed Values:", skewed_values_text(skew, false, NULL, arena));
+    const char *paths = skewed_values_text(skew, true, NULL, arena);
+    if (g_str_equal(paths, "{}"))
+        return;
+    const char *warehouse = skep_fs_location(skep_catalog_warehouse(subject->command->catalog), arena);
+    add_fact(subject, "Skewed Value to Path:", paths);
+    add_fact(subject, "Skewed Value to Truncated Path:", skewed_values_text(skew, true, warehouse, arena));
+}
+
 static void add_create_time(const Subject *subject) {
     g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(subject->create_seconds);
     g_autoptr(GDateTime) local =
@@ -110,7 +142,7 @@ static void add_table_facts(const Subject *subject) {
     const SkepTable *table = subject->table;
     add_heading(subject, "# Detailed Table Information");
     add_fact(subject, "Database:", table->database);
-    add_fact(subject, "OwnerType:", "USER");
+    add_fact(subject, "OwnerType:", table->is_owned_by_role ? "ROLE" : "USER");
     add_fact(subject, "Owner:", table->owner);
     add_create_time(subject);
     add_fact(subject, "Retention:", "0");
@@ -152,6 +184,8 @@ static void add_formatted(const Subject *subject) {
     add_fact(subject,
              "Bucket Columns:", list_text(table->bucket_columns.n_names, table->bucket_columns.names, arena));
     add_fact(subject, "Sort Columns:", sort_columns_text(table, arena));
+    if (storage->skew)
+        add_skew(subject, storage->skew);
     add_properties(subject, "Storage Desc Params:", storage->serde_parameters);
     if (!table->view_text)
         return;
@@ -165,30 +199,38 @@ static void add_extended(const Subject *subject) {
     const SkepTable *table = subject->table;
     const SkepStorage *storage = subject->storage;
     SkepArena *arena = subject->arena;
-    const char *common = skep_arena_printf(
+    const SkepSkew *skew = storage->skew ? storage->skew : &(SkepSkew){0};
+    const char *descriptor = skep_arena_printf(
         arena,
-        "createTime:%ld, lastAccessTime:0, sd:StorageDescriptor(cols:%s, location:%s, inputFormat:%s, "
-        "outputFormat:%s, compressed:false, numBuckets:%d, serdeInfo:SerDeInfo(name:null, "
-        "serializationLib:%s, "
-        "parameters:%s), bucketCols:%s, sortCols:%s), parameters:%s",
-        subject->create_seconds, fields_text(table, 0, table->n_fields, arena), or_null(storage->location),
+        "StorageDescriptor(cols:%s, location:%s, inputFormat:%s, outputFormat:%s, compressed:false, "
+        "numBuckets:%d, serdeInfo:SerDeInfo(name:null, serializationLib:%s, parameters:%s), bucketCols:%s, "
+        "sortCols:%s, parameters:{}, skewedInfo:SkewedInfo(skewedColNames:%s, skewedColValues:%s, "
+        "skewedColValueLocationMaps:%s), storedAsSubDirectories:%s)",
+        fields_text(table, 0, table->n_fields, arena), or_null(storage->location),
         or_null(storage->input_format), or_null(storage->output_format), storage->n_buckets,
         or_null(storage->serde), map_text(storage->serde_parameters, arena),
         list_text(table->bucket_columns.n_names, table->bucket_columns.names, arena),
-        sort_columns_text(table, arena), map_text(subject->parameters, arena));
+        sort_columns_text(table, arena), list_text(skew->columns.n_names, skew->columns.names, arena),
+        skewed_values_text(skew, false, NULL, arena), skewed_values_text(skew, true, NULL, arena),
+        skew->as_directories ? "true" : "false");
+    const char *parameters = map_text(subject->parameters, arena);
     const char *text =
         subject->partition
-            ? skep_arena_printf(arena, "Partition(values:%s, dbName:%s, tableName:%s, %s)",
+            ? skep_arena_printf(arena,
+                                "Partition(values:%s, dbName:%s, tableName:%s, createTime:%ld, "
+                                "lastAccessTime:0, sd:%s, parameters:%s, catName:hive)",
                                 list_text(table->n_partition_keys, subject->partition->values, arena),
-                                table->database, table->name, common)
+                                table->database, table->name, subject->create_seconds, descriptor, parameters)
             : skep_arena_printf(
                   arena,
-                  "Table(tableName:%s, dbName:%s, owner:%s, %s, partitionKeys:%s, viewOriginalText:%s, "
-                  "viewExpandedText:%s, tableType:%s)",
-                  table->name, table->database, or_null(table->owner), common,
+                  "Table(tableName:%s, dbName:%s, owner:%s, createTime:%ld, lastAccessTime:0, retention:0, "
+                  "sd:%s, "
+                  "partitionKeys:%s, parameters:%s, viewOriginalText:%s, viewExpandedText:%s, tableType:%s, "
+                  "rewriteEnabled:false, catName:hive, ownerType:%s)",
+                  table->name, table->database, or_null(table->owner), subject->create_seconds, descriptor,
                   fields_text(table, table->n_fields, table->n_fields + table->n_partition_keys, arena),
-                  or_null(table->view_original_text), or_null(table->view_text),
-                  skep_table_kind_name(table->kind));
+                  parameters, or_null(table->view_original_text), or_null(table->view_text),
+                  skep_table_kind_name(table->kind), table->is_owned_by_role ? "ROLE" : "USER");
     add_row(subject, "", NULL, NULL);
     add_row(subject, subject->partition ? "Detailed Partition Information" : "Detailed Table Information",
             text, "");
@@ -318,6 +360,10 @@ static bool describe_table(SkepCommand *command, GError **error) {
     if (statement->column_names.n)
         return describe_column(&subject, statement->column_names, error);
 
+    if ((statement->formatted || statement->extended) && table->n_partition_keys && !subject.partition &&
+        !skep_catalog_add_partition_totals(command->catalog, table, command->arena, &subject.parameters,
+                                           error))
+        return false;
     table = subject.table;
     uint32_t n_all = table->n_fields + table->n_partition_keys;
     bool shows_keys_apart = skep_conf_bool(command->request->conf, "hive.display.partition.cols.separately");
@@ -332,6 +378,10 @@ static bool describe_table(SkepCommand *command, GError **error) {
         add_formatted(&subject);
     else if (statement->extended)
         add_extended(&subject);
+    if (statement->formatted && !subject.partition)
+        skep_describe_constraints(command->result, table, command->arena);
+    else if (statement->extended && !subject.partition)
+        skep_summarize_constraints(command->result, table);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "common/compare.h"
 #include "common/value_text.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/metastore/partition_search.h"
 
 typedef struct {
     uint32_t key;
@@ -82,11 +83,11 @@ static const SkepVector *typed_value(SkepCommand *command, const char *text, con
     return value.is_null ? NULL : skep_vector_constant(command->arena, type, &value, 1);
 }
 
-static bool term_holds(SkepCommand *command, const Term *term, const SkepPartition *partition) {
+static bool term_holds(SkepCommand *command, const Term *term, const char *const *values) {
     if (!term->value)
         return true;
     const SkepType *type = command->table->fields[command->table->n_fields + term->key].type;
-    const char *text = partition->values[term->key];
+    const char *text = values[term->key];
     SkepArenaMark mark = skep_arena_mark(command->arena);
     const SkepVector *left = typed_value(command, text, type),
                      *right = typed_value(command, term->value, type);
@@ -110,6 +111,31 @@ static bool term_holds(SkepCommand *command, const Term *term, const SkepPartiti
     }
 }
 
+static bool terms_hold(SkepCommand *command, uint32_t n_terms, const Term *terms, const char *const *values) {
+    bool hold = true;
+    for (uint32_t i = 0; i < n_terms && hold; i++)
+        hold = term_holds(command, &terms[i], values);
+    return hold;
+}
+
+bool skep_partition_spec_filter(SkepCommand *command, const SkepAstPartition *spec, SkepNameList *names,
+                                const char **companions, GError **error) {
+    const Term *terms = bind_terms(command, spec, error);
+    if (!terms)
+        return false;
+    uint32_t n_kept = 0;
+    for (uint32_t i = 0; i < names->n_names; i++) {
+        const char **values = skep_partition_name_parse(command->table, names->names[i], command->arena);
+        if (!values || !terms_hold(command, spec->n_keys, terms, values))
+            continue;
+        if (companions)
+            companions[n_kept] = companions[i];
+        names->names[n_kept++] = names->names[i];
+    }
+    names->n_names = n_kept;
+    return true;
+}
+
 bool skep_partition_spec_select(SkepCommand *command, const SkepAstPartition *spec, bool needs_match,
                                 SkepNameList *names, GError **error) {
     const SkepTable *table = command->table;
@@ -121,21 +147,13 @@ bool skep_partition_spec_select(SkepCommand *command, const SkepAstPartition *sp
     const char *prefix = skep_partition_name(table, n_fixed, fixed, command->arena);
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepPartitionList list;
-    if (!skep_catalog_partitions(command->catalog, table, prefix, arena, &list, error))
+    SkepKeyFilter *filters = skep_arena_new0(arena, SkepKeyFilter, table->n_partition_keys);
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        filters[k] = (SkepKeyFilter){.n_values = fixed[k] != NULL, .values = &fixed[k]};
+    if (!skep_catalog_search_partitions(command->catalog, table, filters, arena, &list, error))
         return false;
-    /* Another program may have spelled a number or a date differently. */
-    bool all_text = true;
-    for (uint32_t i = 0; i < n_fixed; i++)
-        all_text = all_text && skep_type_is_text(table->fields[table->n_fields + i].type);
-    if (!list.n_partitions && !all_text &&
-        !skep_catalog_partitions(command->catalog, table, "", arena, &list, error))
-        return false;
-
     for (uint32_t i = 0; i < list.n_partitions; i++) {
-        bool matches = true;
-        for (uint32_t j = 0; j < n_terms && matches; j++)
-            matches = term_holds(command, &terms[j], &list.partitions[i]);
-        if (matches)
+        if (terms_hold(command, n_terms, terms, list.partitions[i].values))
             skep_arena_append(command->arena, names->names, names->n_names,
                               skep_arena_strdup(command->arena, list.partitions[i].name));
     }

@@ -12,3 +12,7 @@ const char *skep_partition_spec_name(SkepCommand *command, const SkepAstPartitio
  * `spec` all match. With `needs_match`, none is SKEP_ERROR_NO_PARTITION. */
 bool skep_partition_spec_select(SkepCommand *command, const SkepAstPartition *spec, bool needs_match,
                                 SkepNameList *names, GError **error);
+/* Keeps those of the names that match, whether or not they are partitions yet. `companions`, which may be
+ * NULL, has an item for each name, and is kept in step. */
+bool skep_partition_spec_filter(SkepCommand *command, const SkepAstPartition *spec, SkepNameList *names,
+                                const char **companions, GError **error);

@@ -131,7 +131,7 @@ static bool survey_folder(Survey *survey, const char *parent, uint32_t n_keys, G
             if (!survey_folder(survey, folder, n_keys + 1, error))
                 return false;
         } else {
-            skep_request_log(command->request, SKEP_LOG_INFO, "Partition not in metastore: %s", name);
+
             skep_arena_append(command->arena, survey->names.names, survey->names.n_names, name);
             skep_arena_append(command->arena, survey->locations.names, survey->locations.n_names,
                               skep_fs_location(folder, command->arena));
@@ -160,13 +160,22 @@ static bool execute_msck(SkepCommand *command, GError **error) {
         g_hash_table_add(known, (char *)folder);
         g_hash_table_add(known, skep_arena_printf(command->arena, "%s/%s", survey.root, name));
         g_hash_table_add(known, (char *)name);
-        if (kind == SKEP_FS_ABSENT) {
-            skep_request_log(command->request, SKEP_LOG_INFO, "Partition missing from filesystem: %s", name);
+        if (kind == SKEP_FS_ABSENT)
             skep_arena_append(command->arena, missing.names, missing.n_names, name);
-        }
     }
     if (!survey_folder(&survey, survey.root, 1, error))
         return false;
+    if (statement->partition &&
+        (!skep_partition_spec_filter(command, statement->partition, &survey.names, survey.locations.names,
+                                     error) ||
+         !skep_partition_spec_filter(command, statement->partition, &missing, NULL, error)))
+        return false;
+    for (uint32_t i = 0; i < missing.n_names; i++)
+        skep_request_log(command->request, SKEP_LOG_INFO, "Partition missing from filesystem: %s",
+                         missing.names[i]);
+    for (uint32_t i = 0; i < survey.names.n_names; i++)
+        skep_request_log(command->request, SKEP_LOG_INFO, "Partition not in metastore: %s",
+                         survey.names.names[i]);
     if (statement->repair && statement->adds && survey.names.n_names &&
         !skep_add_partitions(command->catalog, table, survey.names, survey.locations.names, true, error))
         return false;

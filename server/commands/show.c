@@ -1,5 +1,5 @@
 /* The SHOW statements that list names. */
-#include "planner/parser/parser.h"
+
 #include "server/commands/name_pattern.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/quoting.h"
@@ -160,11 +160,7 @@ static bool show_partitions(SkepCommand *command, GError **error) {
     command->does_nothing = !statement->where_text && !statement->order_text && !statement->limit_text;
     if (command->does_nothing)
         return skep_command_show_names(command, "partition", list);
-    g_autoptr(GError) failure = NULL; /* its place is in text that the user cannot see */
-    const SkepStatement *query = skep_parse(command->arena, partition_query(command, list), &failure);
-    command->query =
-        query ? skep_query_command_compile(command->request, &command->context, query, &failure) : NULL;
-    return command->query || skep_fail_at(error, failure->code, statement->pos, "%s", failure->message);
+    return skep_command_compile_query(command, partition_query(command, list), error);
 }
 
 static bool filter_partitions(SkepCommand *command, GError **error) {

@@ -44,7 +44,7 @@ static void append_columns(GString *sql, const SkepTable *table, uint32_t start,
 static void append_buckets(GString *sql, const SkepTable *table, SkepArena *arena) {
     SkepNameList columns = table->bucket_columns;
     for (uint32_t i = 0; i < columns.n_names; i++)
-        g_string_append_printf(sql, "%s\n  %s", i ? ", " : "\nCLUSTERED BY (",
+        g_string_append_printf(sql, "%s\n  %s", i ? "," : "\nCLUSTERED BY (",
                                skep_quote_name(columns.names[i], arena));
     for (uint32_t i = 0; i < table->n_sort_columns; i++)
         g_string_append_printf(sql, "%s\n  %s %s", i ? ", " : ")\nSORTED BY ( ",
@@ -53,6 +53,59 @@ static void append_buckets(GString *sql, const SkepTable *table, SkepArena *aren
     if (columns.n_names)
         g_string_append_printf(sql, ")%s\nINTO %d BUCKETS", table->n_sort_columns ? " " : "",
                                table->storage.n_buckets);
+}
+
+static void append_list(GString *sql, SkepNameList list, const char *separator,
+                        const char *(*quote)(const char *, SkepArena *), SkepArena *arena) {
+    for (uint32_t i = 0; i < list.n_names; i++)
+        g_string_append_printf(sql, "%s%s", i ? separator : "(", quote(list.names[i], arena));
+    g_string_append_c(sql, ')');
+}
+
+static void append_skew(GString *sql, const SkepSkew *skew, SkepArena *arena) {
+    g_string_append(sql, "\nSKEWED BY ");
+    append_list(sql, skew->columns, ",", skep_quote_name, arena);
+    for (uint32_t i = 0; i < skew->n_values; i++) {
+        g_string_append(sql, i ? "," : "\n  ON (");
+        append_list(sql, (SkepNameList){skew->columns.n_names, (const char **)skew->values[i].texts}, ",",
+                    skep_quote_text, arena);
+    }
+    g_string_append(sql, skew->as_directories ? ")\n  STORED AS DIRECTORIES" : ")");
+}
+
+/* As a statement of its own: a CREATE TABLE cannot say all that the metastore can hold. */
+static void append_constraint(GString *sql, const SkepTable *table, const char *name,
+                              const SkepConstraint *constraint, SkepArena *arena) {
+    static const char *const words[] = {"PRIMARY KEY ", "FOREIGN KEY ", "UNIQUE ",
+                                        "NOT NULL",     "DEFAULT ",     "CHECK "};
+    SkepConstraintKind kind = constraint->kind;
+    bool is_of_column = kind == SKEP_CONSTRAINT_NOT_NULL || kind == SKEP_CONSTRAINT_DEFAULT;
+    if (!constraint->columns.n_names && kind != SKEP_CONSTRAINT_CHECK)
+        return;
+    int64_t field = is_of_column ? skep_table_find_field(table, constraint->columns.names[0]) : 0;
+    if (field < 0 ||
+        field >= table->n_fields) /* no ALTER can constrain a partition key so, nor is it enforced */
+        return;
+    g_string_append_printf(sql, ";\nALTER TABLE %s ", name);
+    if (is_of_column) {
+        const char *column = skep_quote_name(table->fields[field].name, arena);
+        g_string_append_printf(sql, "CHANGE COLUMN %s %s ", column, column);
+        append_type(sql, table->fields[field].type, arena);
+    }
+    g_string_append_printf(sql, "%s CONSTRAINT %s %s", is_of_column ? "" : "ADD",
+                           skep_quote_name(constraint->name, arena), words[kind]);
+    if (constraint->expression)
+        g_string_append_printf(sql, kind == SKEP_CONSTRAINT_CHECK ? "(%s)" : "%s", constraint->expression);
+    else if (!is_of_column)
+        append_list(sql, constraint->columns, kind == SKEP_CONSTRAINT_FOREIGN_KEY ? ", " : ",",
+                    skep_quote_name, arena);
+    if (kind == SKEP_CONSTRAINT_FOREIGN_KEY) {
+        g_string_append_printf(sql, " REFERENCES %s.%s", skep_quote_name(constraint->parent_database, arena),
+                               skep_quote_name(constraint->parent_table, arena));
+        append_list(sql, constraint->parent_columns, ", ", skep_quote_name, arena);
+    }
+    g_string_append_printf(sql, " %s NOVALIDATE %s", constraint->enabled ? "ENABLE" : "DISABLE",
+                           constraint->relied_on ? "RELY" : "NORELY");
 }
 
 static void append_properties(GString *sql, const char *opening, SkepProperties properties,
@@ -92,11 +145,20 @@ static void append_table(GString *sql, const SkepTable *table, const char *name,
         g_string_append(sql, "\nPARTITIONED BY ( ");
     append_columns(sql, table, table->n_fields, table->n_fields + table->n_partition_keys, arena);
     append_buckets(sql, table, arena);
+    if (table->storage.skew && table->storage.skew->n_values)
+        append_skew(sql, table->storage.skew, arena);
     append_storage(sql, &table->storage, arena);
     SkepProperties properties = table->parameters;
     for (const char *const *key = implied_properties; *key; key++)
         skep_properties_set(&properties, *key, NULL, arena);
     append_properties(sql, "\nTBLPROPERTIES (", properties, ")", arena);
+    /* Foreign keys come last, for they may refer to the others. */
+    for (int is_foreign = false; is_foreign <= true; is_foreign++)
+        for (uint32_t i = 0; i < table->n_constraints; i++)
+            if ((table->constraints[i].kind == SKEP_CONSTRAINT_FOREIGN_KEY) == is_foreign)
+                append_constraint(sql, table, name, &table->constraints[i], arena);
+    if (table->n_constraints)
+        g_string_append_c(sql, ';');
 }
 
 static bool show_lines(SkepCommand *command, const char *heading, GString *sql) {

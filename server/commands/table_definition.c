@@ -1,6 +1,7 @@
 /* Columns, storage and properties, from the clauses of a CREATE statement. */
 #include "server/commands/table_definition.h"
 #include "server/commands/command.h"
+#include "server/commands/constraints.h"
 #include "server/commands/view_text.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
@@ -9,7 +10,10 @@ enum {
     REPEATED_PARTITION_KEY = 10035,
     NO_COLUMNS = 10043,
     VIEW_PARTITION_MISMATCH = 10093,
-    NESTED_PARTITION_KEY = 10126
+    NESTED_PARTITION_KEY = 10126,
+    REPEATED_SKEWED_COLUMN = 10202,
+    NO_SKEWED_COLUMN = 10203,
+    SKEWED_VALUE_MISMATCH = 10206,
 };
 
 typedef struct {
@@ -33,9 +37,6 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
     uint32_t n_declared = statement->create.columns.n;
     table->n_partition_keys = statement->create.partition_keys.n;
     table->n_fields = query ? query->n_columns - table->n_partition_keys : n_declared;
-    if (!table->n_fields)
-        return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
-                            "Either list of columns or a custom serializer should be specified");
     bool is_view = statement->kind == SKEP_STATEMENT_CREATE_VIEW;
     if (query && table->n_partition_keys >= query->n_columns)
         return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
@@ -118,6 +119,37 @@ static bool define_buckets(const Definition *definition, GError **error) {
     return true;
 }
 
+static bool define_skew(const Definition *definition, GError **error) {
+    const SkepAstSkew *clause = &definition->statement->create.skew;
+    SkepTable *table = definition->table;
+    if (!clause->columns.n)
+        return true;
+    SkepSkew skew = {.n_values = clause->n_values, .as_directories = clause->as_directories};
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const SkepName *name = clause->columns.items; name < clause->columns.items + clause->columns.n;
+         name++) {
+        if (!check_is_column(table, name, NULL))
+            return skep_fail_at(error, NO_SKEWED_COLUMN, name->pos, "Invalid skewed column name: %s",
+                                name->spelling);
+        if (!g_hash_table_add(names, (char *)name->text))
+            return skep_fail_at(error, REPEATED_SKEWED_COLUMN, name->pos, "Duplicate skewed column name: %s",
+                                name->spelling);
+        skep_arena_append(definition->arena, skew.columns.names, skew.columns.n_names, name->text);
+    }
+    SkepSkewedValue *values = skep_arena_new0(definition->arena, SkepSkewedValue, clause->n_values);
+    for (uint32_t i = 0; i < clause->n_values; i++) {
+        if (clause->values[i].n_texts != clause->columns.n)
+            return skep_fail_at(error, SKEWED_VALUE_MISMATCH, clause->values[i].pos,
+                                "The number of skewed column names and the number of skewed column values "
+                                "are different: %u : %u",
+                                clause->columns.n, clause->values[i].n_texts);
+        values[i].texts = clause->values[i].texts;
+    }
+    skew.values = values;
+    table->storage.skew = skep_arena_copy(definition->arena, &skew, sizeof skew);
+    return true;
+}
+
 /* Of the source's properties it takes only those that say how a row is written. */
 static bool copy_definition(const Definition *definition, GError **error) {
     const SkepTable *source;
@@ -131,6 +163,7 @@ static bool copy_definition(const Definition *definition, GError **error) {
     if (source->kind == SKEP_TABLE_VIEW)
         return true;
     table->storage = source->storage;
+    table->storage.skew = skep_skew_without_locations(source->storage.skew, definition->arena);
     table->bucket_columns = source->bucket_columns;
     table->n_sort_columns = source->n_sort_columns;
     table->sort_columns = source->sort_columns;
@@ -144,21 +177,38 @@ static bool copy_definition(const Definition *definition, GError **error) {
     return true;
 }
 
+static const char *default_format(const Definition *definition) {
+    const SkepConf *conf = definition->context->conf;
+    const char *managed = skep_conf_choice(conf, "hive.default.fileformat.managed");
+    return definition->table->kind == SKEP_TABLE_MANAGED && !g_str_equal(managed, "none")
+               ? managed
+               : skep_conf_choice(conf, "hive.default.fileformat");
+}
+
+/* The formats that hold records of any serde take theirs from the settings. */
+static const char *default_serde(const Definition *definition, const SkepFormat *format) {
+    const char *key = g_str_has_suffix(format->input_format, ".RCFileInputFormat")
+                          ? "hive.default.rcfile.serde"
+                      : g_str_has_suffix(format->serde, ".LazySimpleSerDe") ? "hive.default.serde"
+                                                                            : NULL;
+    return key ? skep_arena_strdup(definition->arena, skep_conf_text(definition->context->conf, key))
+               : format->serde;
+}
+
 static bool define_format(const Definition *definition, GError **error) {
     const SkepAstStorage *clause = &definition->statement->create.storage;
     SkepStorage *storage = &definition->table->storage;
     if (clause->stored_as.text || clause->input_format || !storage->serde) {
         const char *name = clause->stored_as.text ? clause->stored_as.text
-                           : clause->input_format
-                               ? "textfile"
-                               : skep_conf_choice(definition->context->conf, "hive.default.fileformat");
+                           : clause->input_format ? "textfile"
+                                                  : default_format(definition);
         const SkepFormat *format = skep_format_by_name(name, error);
         skep_error_locate(error, clause->stored_as.pos);
         if (!format)
             return false;
         storage->input_format = clause->input_format ? clause->input_format : format->input_format;
         storage->output_format = clause->output_format ? clause->output_format : format->output_format;
-        storage->serde = format->serde;
+        storage->serde = default_serde(definition, format);
     }
     if (clause->output_format && !g_str_has_suffix(clause->output_format, "OutputFormat"))
         return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s is not an output format", clause->output_format);
@@ -206,8 +256,16 @@ static bool define_storage(const Definition *definition, const char *default_loc
         skep_properties_set(&table->parameters, "bucketing_version", "2", definition->arena);
     table->storage.location = skep_normal_location(
         statement->location ? statement->location : default_location, definition->arena, error);
-    return table->storage.location && define_buckets(definition, error) && define_format(definition, error) &&
-           skep_table_layout(table, &table->storage, definition->arena, error);
+    if (!table->storage.location || !define_format(definition, error) ||
+        !skep_table_derive_fields(table, definition->arena, error))
+        return false;
+    if (!table->n_fields)
+        return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
+                            "Either list of columns or a custom serializer should be specified");
+    return define_buckets(definition, error) && define_skew(definition, error) &&
+           skep_table_layout(table, &table->storage, definition->arena, error) &&
+           skep_constraints_define(definition->context, statement, table, &table->n_constraints,
+                                   &table->constraints, error);
 }
 
 SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *create,
@@ -249,4 +307,10 @@ bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter,
 bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                             GError **error) {
     return define_buckets(&(Definition){context, context->arena, alter, table}, error);
+}
+
+bool skep_table_set_skew(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                         GError **error) {
+    table->storage.skew = NULL;
+    return define_skew(&(Definition){context, context->arena, alter, table}, error);
 }

@@ -15,3 +15,5 @@ bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter,
                            GError **error);
 bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                             GError **error);
+bool skep_table_set_skew(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
+                         GError **error);

@@ -1,6 +1,9 @@
 /* CREATE, DROP, TRUNCATE, RENAME and TBLPROPERTIES, of tables and views. */
+
 #include "server/commands/command.h"
+#include "server/commands/constraints.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/quoting.h"
 #include "server/commands/session_state.h"
 #include "server/commands/table_definition.h"
 #include "storage/metastore/partition_name.h"
@@ -9,6 +12,7 @@
 
 enum {
     TRUNCATE_OF_EXTERNAL = 10146,
+    CANNOT_TRUNCATE_COLUMN = 10230,
     NO_PROPERTY = 10215,
     REPLACED_HAS_PARTITIONS = 10217,
     REPLACED_IS_NOT_VIEW = 10218,
@@ -59,6 +63,8 @@ static bool compile_create_table(SkepCommand *command, GError **error) {
 static bool compile_create_view(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     SkepBindContext *context = &command->context;
+    if (skep_constraints_are_given(statement))
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->pos, "A view cannot have constraints");
     if (!check_name_is_free(command, error))
         return false;
     if (command->does_nothing)
@@ -123,6 +129,67 @@ static bool execute_drop(SkepCommand *command, GError **error) {
     return skep_forgive(failure, skep_command_ignores_missing(command), SKEP_ERROR_NO_TABLE, error);
 }
 
+/* Marks the columns that TRUNCATE ... COLUMNS names. */
+static bool find_truncated(SkepCommand *command, bool *truncated, GError **error) {
+    const SkepTable *table = command->table;
+    SkepNames names = command->statement->column_names;
+    if (!g_str_has_suffix(table->storage.input_format, ".RCFileInputFormat"))
+        return skep_fail(error, CANNOT_TRUNCATE_COLUMN, "Only RCFileFormat supports column truncation.");
+    for (const SkepName *name = names.items; name < names.items + names.n; name++) {
+        int64_t field = skep_table_find_field(table, name->text);
+        if (field < 0 || field >= table->n_fields)
+            return skep_fail_at(error, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
+                                "Invalid column reference '%s'", name->spelling);
+        const SkepSkew *skew = table->storage.skew;
+        if (skep_names_contain(table->bucket_columns, name->text) ||
+            (skew && skew->as_directories && skep_names_contain(skew->columns, name->text)))
+            return skep_fail_at(
+                error, CANNOT_TRUNCATE_COLUMN, name->pos,
+                "A column on which a partition/table is bucketed or list bucketed cannot be truncated: %s",
+                name->spelling);
+        truncated[field] = true;
+    }
+    return true;
+}
+
+/* It runs as an INSERT OVERWRITE of the same rows, with NULL for those columns. */
+static bool compile_truncate_columns(SkepCommand *command, GError **error) {
+    const SkepTable *table = command->table;
+    SkepArena *arena = command->arena;
+    bool *truncated = skep_arena_new0(arena, bool, table->n_fields);
+    if (!find_truncated(command, truncated, error))
+        return false;
+    const SkepAstPartition *spec = command->statement->partition;
+    if (table->n_partition_keys && !spec)
+        return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                         "TRUNCATE of columns needs the PARTITION clause of one partition");
+    const char **values = spec ? skep_partition_spec_values(command, spec, error) : NULL;
+    if (spec && !values)
+        return false;
+    g_autoptr(GString) keys = g_string_new(NULL);
+    g_autoptr(GString) where = g_string_new("TRUE");
+    for (uint32_t i = 0; values && i < table->n_partition_keys; i++) {
+        const char *key = skep_quote_name(table->fields[table->n_fields + i].name, arena),
+                   *value = skep_quote_text(values[i], arena);
+        g_string_append_printf(keys, "%s%s = %s%s", i ? ", " : "PARTITION (", key, value,
+                               i + 1 < table->n_partition_keys ? "" : ")");
+        if (g_str_equal(values[i], SKEP_DEFAULT_PARTITION))
+            g_string_append_printf(where, " AND %s IS NULL", key);
+        else
+            g_string_append_printf(where, " AND %s = CAST(%s AS %s)", key, value,
+                                   table->fields[table->n_fields + i].type->name);
+    }
+    const char *name = skep_arena_printf(arena, "%s.%s", skep_quote_name(table->database, arena),
+                                         skep_quote_name(table->name, arena));
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql, "INSERT OVERWRITE TABLE %s %s SELECT", name, keys->str);
+    for (uint32_t i = 0; i < table->n_fields; i++)
+        g_string_append_printf(sql, "%s %s", i ? "," : "",
+                               truncated[i] ? "NULL" : skep_quote_name(table->fields[i].name, arena));
+    g_string_append_printf(sql, " FROM %s WHERE %s", name, where->str);
+    return skep_command_compile_query(command, sql->str, error);
+}
+
 static bool compile_truncate(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_command_find_table(command, error))
@@ -135,10 +202,13 @@ static bool compile_truncate(SkepCommand *command, GError **error) {
            (!statement->partition ||
             skep_partition_spec_select(command, statement->partition,
                                        statement->partition->n_keys == table->n_partition_keys,
-                                       &command->partitions, error));
+                                       &command->partitions, error)) &&
+           (!statement->column_names.n || compile_truncate_columns(command, error));
 }
 
 static bool execute_truncate(SkepCommand *command, GError **error) {
+    if (command->query)
+        return skep_query_command_execute(command->query, error);
     return skep_truncate_table(command->catalog, command->table,
                                command->statement->partition ? &command->partitions : NULL,
                                command->request->cancellable, error);
@@ -183,7 +253,12 @@ static bool compile_properties(SkepCommand *command, GError **error) {
                              key);
     }
     command->details = changes;
-    return true;
+    SkepTable changed = *command->table;
+    skep_properties_merge(&changed.parameters, statement->properties.n, changes, command->arena);
+    if (changed.kind == SKEP_TABLE_MANAGED && skep_properties_is_true(changed.parameters, "EXTERNAL") &&
+        !skep_constraints_check_external(changed.n_constraints, changed.constraints, error))
+        return false;
+    return unsets || skep_table_derive_fields(&changed, command->arena, error);
 }
 
 static bool execute_properties(SkepCommand *command, GError **error) {

@@ -350,8 +350,9 @@ DEFINE_LOOKUP(tables, HsTablesRequest, TABLES, .schema = call->schema, .name = c
 DEFINE_LOOKUP(columns, HsLookupRequest, COLUMNS, .schema = call->schema, .name = call->name,
               .column = call->column)
 DEFINE_LOOKUP(functions, HsLookupRequest, FUNCTIONS, .name = call->name)
-DEFINE_LOOKUP(primary_keys, HsLookupRequest, FUNCTIONS, NULL)
-DEFINE_LOOKUP(cross_reference, HsSessionRequest, FUNCTIONS, NULL)
+DEFINE_LOOKUP(primary_keys, HsLookupRequest, FUNCTIONS, .schema = call->schema, .name = call->name)
+DEFINE_LOOKUP(cross_reference, HsCrossReferenceRequest, FUNCTIONS, .schema = call->schema, .name = call->name,
+              .parent_schema = call->parent_schema, .parent_name = call->parent_name)
 
 /* Calls that are refused */
 

@@ -218,16 +218,81 @@ SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const Sk
     return result;
 }
 
-SkepResult *skep_metadata_primary_keys(SkepRequest *request G_GNUC_UNUSED,
-                                       const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
-    return result_new("TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME KEY_SEQ:int PK_NAME");
+static bool is_named(const char *wanted, const char *name) {
+    return !wanted || !*wanted || g_ascii_strcasecmp(wanted, name) == 0;
 }
 
-SkepResult *skep_metadata_cross_reference(SkepRequest *request G_GNUC_UNUSED,
-                                          const SkepLookup *lookup G_GNUC_UNUSED,
-                                          GError **error G_GNUC_UNUSED) {
+typedef bool AddKeyRows(SkepCatalog *catalog, const SkepLookup *lookup, const SkepTable *table,
+                        const SkepConstraint *key, SkepResult *result, GError **error);
+
+static SkepResult *list_keys(SkepRequest *request, const SkepLookup *lookup, SkepConstraintKind kind,
+                             const char *layout, AddKeyRows *add_rows, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepCatalog *catalog = request->server->catalog;
+    SkepTableList tables;
+    if (!skep_catalog_tables_with(catalog, kind, arena, &tables, error))
+        return NULL;
+    g_autoptr(SkepResult) result = result_new(layout);
+    for (const SkepTableSummary *summary = tables.tables; summary < tables.tables + tables.n_tables;
+         summary++) {
+        if (!is_named(lookup->schema, summary->database) || !is_named(lookup->name, summary->name))
+            continue;
+        const SkepTable *table = skep_catalog_table(catalog, summary->database, summary->name, arena, error);
+        if (!table)
+            return NULL;
+        for (uint32_t i = 0; i < table->n_constraints; i++)
+            if (table->constraints[i].kind == kind &&
+                !add_rows(catalog, lookup, table, &table->constraints[i], result, error))
+                return NULL;
+    }
+    return g_steal_pointer(&result);
+}
+
+static bool add_primary_key(SkepCatalog *catalog G_GNUC_UNUSED, const SkepLookup *lookup G_GNUC_UNUSED,
+                            const SkepTable *table, const SkepConstraint *key, SkepResult *result,
+                            GError **error G_GNUC_UNUSED) {
+    for (uint32_t i = 0; i < key->columns.n_names; i++)
+        skep_result_add_row(result,
+                            (SkepValue[]){NONE, text(table->database), text(table->name),
+                                          text(key->columns.names[i]), number(i + 1), text(key->name)});
+    return true;
+}
+
+SkepResult *skep_metadata_primary_keys(SkepRequest *request, const SkepLookup *lookup, GError **error) {
+    return list_keys(request, lookup, SKEP_CONSTRAINT_PRIMARY_KEY,
+                     "TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME KEY_SEQ:int PK_NAME", add_primary_key,
+                     error);
+}
+
+static bool add_foreign_key(SkepCatalog *catalog, const SkepLookup *lookup, const SkepTable *table,
+                            const SkepConstraint *key, SkepResult *result, GError **error) {
+    if (!is_named(lookup->parent_schema, key->parent_database) ||
+        !is_named(lookup->parent_name, key->parent_table))
+        return true;
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    const SkepTable *parent =
+        skep_catalog_table(catalog, key->parent_database, key->parent_table, arena, error);
+    if (!parent)
+        return false;
+    const char *key_name = NULL;
+    for (uint32_t i = 0; !key_name && i < parent->n_constraints; i++)
+        if (parent->constraints[i].kind != SKEP_CONSTRAINT_FOREIGN_KEY &&
+            skep_names_equal(parent->constraints[i].columns, key->parent_columns))
+            key_name = parent->constraints[i].name;
+    for (uint32_t i = 0; i < MIN(key->columns.n_names, key->parent_columns.n_names); i++)
+        skep_result_add_row(result,
+                            (SkepValue[]){NONE, text(parent->database), text(parent->name),
+                                          text(key->parent_columns.names[i]), NONE, text(table->database),
+                                          text(table->name), text(key->columns.names[i]), number(i + 1),
+                                          number(0), number(0), text(key->name), text(key_name), number(0)});
+    return true;
+}
+
+SkepResult *skep_metadata_cross_reference(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     /* KEQ_SEQ is Hive's spelling. */
-    return result_new(
+    return list_keys(
+        request, lookup, SKEP_CONSTRAINT_FOREIGN_KEY,
         "PKTABLE_CAT PKTABLE_SCHEM PKTABLE_NAME PKCOLUMN_NAME FKTABLE_CAT FKTABLE_SCHEM FKTABLE_NAME "
-        "FKCOLUMN_NAME KEQ_SEQ:int UPDATE_RULE:int DELETE_RULE:int FK_NAME PK_NAME DEFERRABILITY:int");
+        "FKCOLUMN_NAME KEQ_SEQ:int UPDATE_RULE:int DELETE_RULE:int FK_NAME PK_NAME DEFERRABILITY:int",
+        add_foreign_key, error);
 }

@@ -59,6 +59,9 @@ typedef struct {
     const char **names;
 } SkepNameList;
 
+bool skep_names_contain(SkepNameList list, const char *name);
+bool skep_names_equal(SkepNameList a, SkepNameList b);
+
 typedef struct {
     int64_t id;
     const char *name, *location;
@@ -136,6 +139,7 @@ typedef struct SkepTable {
     SkepTableKind kind;
     bool temporary;
     const char *owner;
+    bool is_owned_by_role;
     int64_t create_seconds;
     uint32_t n_fields, n_partition_keys;
     const SkepField *fields;     /* n_fields columns, and then the partition keys */
@@ -175,6 +179,8 @@ bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b
 
 /* The number of the column or partition key, or -1. */
 int64_t skep_table_find_field(const SkepTable *table, const char *name);
+/* Makes the bucket and sort columns follow a column that is renamed. */
+void skep_table_rename_in_buckets(SkepTable *table, const char *from, const char *to, SkepArena *arena);
 /* Replaces the columns by those that the serde decides on, if it does: an Avro schema's, or OpenCSVSerde's
  * strings. */
 bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error);
@@ -196,6 +202,10 @@ typedef struct {
 bool skep_catalog_tables(SkepCatalog *catalog, const char *database, SkepArena *arena, SkepTableList *out,
                          GError **error);
 
+/* Those that have a constraint of that kind, with only their databases and names. */
+bool skep_catalog_tables_with(SkepCatalog *catalog, SkepConstraintKind kind, SkepArena *arena,
+                              SkepTableList *out, GError **error);
+
 /* Only a session's own. */
 bool skep_catalog_temporary_tables(SkepCatalog *catalog, SkepArena *arena, SkepTableList *out,
                                    GError **error);
@@ -212,6 +222,10 @@ bool skep_catalog_partitions(SkepCatalog *catalog, const SkepTable *table, const
                              SkepArena *arena, SkepPartitionList *out, GError **error);
 bool skep_catalog_partition_parameters(SkepCatalog *catalog, const SkepPartition *partition, SkepArena *arena,
                                        SkepProperties *out, GError **error);
+
+/* Sets numPartitions, and the sums of the partitions' counts, among a partitioned table's `parameters`. */
+bool skep_catalog_add_partition_totals(SkepCatalog *catalog, const SkepTable *table, SkepArena *arena,
+                                       SkepProperties *parameters, GError **error);
 
 /* The table with the partition's own columns and storage. */
 SkepTable *skep_catalog_partition_as_table(SkepCatalog *catalog, const SkepTable *table,

@@ -52,6 +52,21 @@ void skep_read_constraints(SkepTxn *txn, SkepTable *table) {
     }
 }
 
+bool skep_catalog_tables_with(SkepCatalog *catalog, SkepConstraintKind kind, SkepArena *arena,
+                              SkepTableList *out, GError **error) {
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepRows rows =
+        skep_txn_run(&txn,
+                     "SELECT DISTINCT D.NAME, T.TBL_NAME FROM KEY_CONSTRAINTS K JOIN TBLS T ON T.TBL_ID = "
+                     "coalesce(K.CHILD_TBL_ID, K.PARENT_TBL_ID) JOIN DBS D ON D.DB_ID = T.DB_ID "
+                     "WHERE K.CONSTRAINT_TYPE = %d AND D.CTLG_NAME = 'hive' ORDER BY 1, 2",
+                     kind);
+    *out = (SkepTableList){rows.n_rows, skep_arena_new0(arena, SkepTableSummary, rows.n_rows)};
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        out->tables[i] = (SkepTableSummary){.database = skep_row(rows, i)[0], .name = skep_row(rows, i)[1]};
+    return skep_txn_end(&txn, error);
+}
+
 /* As text, so that each may be NULL. */
 typedef struct {
     const char *table_id, *columns_id, *index;
@@ -70,13 +85,6 @@ static Reference refer_to(SkepTxn *txn, const SkepTable *table, const char *name
                        skep_arena_printf(txn->arena, "%ld", is_key ? field - table->n_fields : field)};
 }
 
-static bool same_names(SkepNameList a, SkepNameList b) {
-    bool same = a.n_names == b.n_names;
-    for (uint32_t i = 0; same && i < a.n_names; i++)
-        same = g_str_equal(a.names[i], b.names[i]);
-    return same;
-}
-
 /* NULL, and the transaction fails, unless it has a key of those columns, and they have the child's types. */
 static const SkepTable *need_parent(SkepTxn *txn, const SkepTable *child, const SkepConstraint *key) {
     const SkepTable *parent = skep_read_table(txn, key->parent_database, key->parent_table);
@@ -89,7 +97,7 @@ static const SkepTable *need_parent(SkepTxn *txn, const SkepTable *child, const 
     for (uint32_t i = 0; i < parent->n_constraints; i++) {
         const SkepConstraint *other = &parent->constraints[i];
         found |= (other->kind == SKEP_CONSTRAINT_PRIMARY_KEY || other->kind == SKEP_CONSTRAINT_UNIQUE) &&
-                 same_names(other->columns, key->parent_columns);
+                 skep_names_equal(other->columns, key->parent_columns);
     }
     for (uint32_t i = 0; found && i < key->columns.n_names; i++) {
         int64_t own = skep_table_find_field(child, key->columns.names[i]);

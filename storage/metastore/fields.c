@@ -1,6 +1,20 @@
 /* A table's columns, which are not always those that the metastore holds. */
 #include "storage/metastore/catalog.h"
 
+bool skep_names_contain(SkepNameList list, const char *name) {
+    for (uint32_t i = 0; i < list.n_names; i++)
+        if (g_strcmp0(list.names[i], name) == 0)
+            return true;
+    return false;
+}
+
+bool skep_names_equal(SkepNameList a, SkepNameList b) {
+    bool equal = a.n_names == b.n_names;
+    for (uint32_t i = 0; equal && i < a.n_names; i++)
+        equal = g_strcmp0(a.names[i], b.names[i]) == 0;
+    return equal;
+}
+
 bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b) {
     for (uint32_t i = 0; i < n_fields && a != b; i++)
         if (a[i].type != b[i].type || !g_str_equal(a[i].name, b[i].name))
@@ -13,6 +27,20 @@ int64_t skep_table_find_field(const SkepTable *table, const char *name) {
         if (g_str_equal(table->fields[i].name, name))
             return i;
     return -1;
+}
+
+void skep_table_rename_in_buckets(SkepTable *table, const char *from, const char *to, SkepArena *arena) {
+    const char **names = skep_arena_new0(arena, const char *, table->bucket_columns.n_names);
+    for (uint32_t i = 0; i < table->bucket_columns.n_names; i++)
+        names[i] = g_strcmp0(table->bucket_columns.names[i], from) == 0 ? to : table->bucket_columns.names[i];
+    SkepSortColumn *sorted = skep_arena_new0(arena, SkepSortColumn, table->n_sort_columns);
+    for (uint32_t i = 0; i < table->n_sort_columns; i++) {
+        sorted[i] = table->sort_columns[i];
+        if (g_strcmp0(sorted[i].name, from) == 0)
+            sorted[i].name = to;
+    }
+    table->bucket_columns.names = names;
+    table->sort_columns = sorted;
 }
 
 static void set_columns(SkepTable *table, uint32_t n_columns, const SkepField *columns,

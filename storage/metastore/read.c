@@ -127,7 +127,8 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
     SkepRows rows = skep_txn_run(
         txn,
         "SELECT T.TBL_ID, D.NAME, T.TBL_NAME, T.TBL_TYPE, T.OWNER, T.CREATE_TIME, T.VIEW_ORIGINAL_TEXT, "
-        "T.VIEW_EXPANDED_TEXT, EXISTS (SELECT 1 FROM SKEWED_COL_NAMES K WHERE K.SD_ID = T.SD_ID), "
+        "T.VIEW_EXPANDED_TEXT, T.OWNER_TYPE, EXISTS (SELECT 1 FROM SKEWED_COL_NAMES K WHERE K.SD_ID = "
+        "T.SD_ID), "
         "EXISTS (SELECT 1 FROM KEY_CONSTRAINTS C WHERE C.PARENT_TBL_ID = T.TBL_ID OR C.CHILD_TBL_ID = "
         "T.TBL_ID), " SKEP_STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "
         "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " SKEP_JOIN_SERDE
@@ -142,22 +143,23 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
                          .kind = parse_kind(rows.cells[3]),
                          .temporary = txn->catalog->shared,
                          .owner = rows.cells[4],
+                         .is_owned_by_role = g_strcmp0(rows.cells[8], "ROLE") == 0,
                          .create_seconds = skep_cell_integer(rows.cells[5]),
                          .view_original_text = rows.cells[6],
                          .view_text = rows.cells[7],
-                         .storage = skep_parse_storage(rows.cells + 10)};
+                         .storage = skep_parse_storage(rows.cells + 11)};
     read_fields(txn, table);
     table->parameters = skep_read_parameters(txn, &skep_table_parameters, table->id);
     table->storage.serde_parameters =
         skep_read_parameters(txn, &skep_serde_parameters, table->storage.serde_id);
     if (table->storage.n_buckets > 0)
         read_buckets(txn, table);
-    if (skep_cell_integer(rows.cells[8]))
+    if (skep_cell_integer(rows.cells[9]))
         table->storage.skew = skep_read_skew(txn, table->storage.id);
     /* A table whose schema cannot be had must still be found, to be mended or dropped. */
     if (skep_txn_ok(txn))
         skep_table_derive_fields(table, txn->arena, NULL);
-    if (skep_cell_integer(rows.cells[9]))
+    if (skep_cell_integer(rows.cells[10]))
         skep_read_constraints(txn, table);
     return skep_txn_ok(txn) ? table : NULL;
 }
@@ -180,7 +182,8 @@ SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table,
                                         const SkepPartition *partition) {
     SkepTable *copy = skep_arena_copy(txn->arena, table, sizeof *table);
     copy->storage = partition->storage;
-    if (partition->storage.columns_id && partition->storage.columns_id != table->storage.columns_id) {
+    if (partition->storage.columns_id && (partition->storage.columns_id != table->storage.columns_id ||
+                                          g_strcmp0(partition->storage.serde, table->storage.serde) != 0)) {
         read_fields(txn, copy);
         if (skep_txn_ok(txn))
             skep_table_derive_fields(copy, txn->arena, NULL);
@@ -304,4 +307,24 @@ SkepTable *skep_catalog_table(SkepCatalog *catalog, const char *database, const 
         return NULL;
     return table || !catalog->shared ? table
                                      : skep_catalog_table(catalog->shared, database, name, arena, error);
+}
+
+bool skep_catalog_add_partition_totals(SkepCatalog *catalog, const SkepTable *table, SkepArena *arena,
+                                       SkepProperties *parameters, GError **error) {
+    static const SkepProperty zeros[] = {
+        {"numFiles", "0"}, {"numRows", "0"}, {"rawDataSize", "0"}, {"totalSize", "0"}};
+    skep_properties_merge(parameters, G_N_ELEMENTS(zeros), zeros, arena);
+    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_READ, arena);
+    SkepRows rows = skep_txn_run(
+        &txn,
+        "SELECT PARAM_KEY, sum(CAST(PARAM_VALUE AS SIGNED INTEGER)) FROM PARTITIONS P JOIN PARTITION_PARAMS "
+        "R "
+        "ON R.PART_ID = P.PART_ID WHERE TBL_ID = %ld AND PARAM_VALUE <> '-1' AND PARAM_KEY IN ('numFiles', "
+        "'numRows', 'rawDataSize', 'totalSize') GROUP BY PARAM_KEY",
+        table->id);
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        skep_properties_set(parameters, skep_row(rows, i)[0], skep_row(rows, i)[1], arena);
+    rows = skep_txn_run(&txn, "SELECT count(*) FROM PARTITIONS WHERE TBL_ID = %ld", table->id);
+    skep_properties_set(parameters, "numPartitions", rows.n_rows ? rows.cells[0] : NULL, arena);
+    return skep_txn_end(&txn, error);
 }

@@ -298,7 +298,8 @@ void skep_store_storage(SkepTxn *txn, const SkepTable *old, SkepTable *changed, 
 }
 
 void skep_store_table_header(SkepTxn *txn, const SkepTable *table) {
-    skep_txn_run(txn, "UPDATE TBLS SET OWNER = %s WHERE TBL_ID = %ld", table->owner, table->id);
+    skep_txn_run(txn, "UPDATE TBLS SET OWNER = %s, OWNER_TYPE = %s WHERE TBL_ID = %ld", table->owner,
+                 table->is_owned_by_role ? "ROLE" : "USER", table->id);
     delete_rows(txn, "TBL_ID", table->id, "PARTITION_KEYS", NULL);
     insert_keys(txn, table);
 }

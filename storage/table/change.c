@@ -154,6 +154,12 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
     return end_change(&change, error);
 }
 
+static void make_table_folder(Change *change, const SkepTable *table) {
+    /* The folder of a dropped table must have gone before this one is made. */
+    skep_intents_settle(&change->txn, path_of(change, table->storage.location), skep_now_seconds(), NULL);
+    make_folder(change, table->storage.location);
+}
+
 bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepTable *replaced,
                        GError **error) {
     catalog = skep_catalog_holding(catalog, table->temporary);
@@ -168,11 +174,21 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
     skep_insert_table(&change.txn, &stored);
     for (uint32_t i = 0; i < kept.n_partitions; i++)
         skep_insert_partition(&change.txn, &stored, kept.partitions[i].name, NULL);
-    if (table->storage.location) {
-        /* The folder of a dropped table must have gone before this one is made. */
-        skep_intents_settle(&change.txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
-        make_folder(&change, table->storage.location);
-    }
+    if (table->storage.location)
+        make_table_folder(&change, table);
+    return end_change(&change, error);
+}
+
+bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNameList partitions,
+                            const char *const *locations, GError **error) {
+    Change change;
+    if (!begin_change(&change, skep_catalog_holding(catalog, table->temporary), NULL, NULL, NULL, error))
+        return false;
+    SkepTable stored = *table;
+    skep_insert_table(&change.txn, &stored);
+    for (uint32_t i = 0; i < partitions.n_names; i++)
+        skep_insert_partition(&change.txn, &stored, partitions.names[i], locations[i]);
+    make_table_folder(&change, table);
     return end_change(&change, error);
 }
 
@@ -384,6 +400,19 @@ bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GErr
     return end_change(&change, error);
 }
 
+static void store_stated(SkepTxn *txn, const SkepAlteration *alteration, const SkepTable *table,
+                         const SkepPartition *partition, const SkepParameterTable *where, int64_t id) {
+    SkepProperties stated = alteration->statistics;
+    if (alteration->statistics_column) {
+        (void)table, (void)partition;
+        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED, "UPDATE STATISTICS FOR COLUMN is not supported");
+        return;
+    }
+    for (uint32_t i = 0; i < stated.n_items; i++)
+        skep_store_parameter(txn, where, id, stated.items[i].key, stated.items[i].value);
+    skep_store_parameter(txn, where, id, "COLUMN_STATS_ACCURATE", NULL);
+}
+
 /* `partition` is NULL for the table itself. */
 static void alter_one(Change *change, const SkepAlteration *alteration, const SkepPartition *partition) {
     SkepTxn *txn = &change->txn;
@@ -396,10 +425,16 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
         changed.n_fields = change->table.n_fields;
         changed.fields = change->table.fields;
         changed.comments = change->table.comments;
+        if (alteration->renamed_from)
+            skep_table_rename_in_buckets(&changed, alteration->renamed_from, alteration->renamed_to,
+                                         change->arena);
     } else if (!alteration->edit(&changed, alteration->data, &txn->error)) {
         return;
     }
-    skep_store_storage(txn, old, &changed, partition ? &change->table : NULL);
+    SkepTable stored = *old;
+    if (alteration->rewrites_columns)
+        stored.n_fields = 0;
+    skep_store_storage(txn, &stored, &changed, partition ? &change->table : NULL);
     if (!partition && changed.storage.columns_id != old->storage.columns_id)
         skep_move_constraints(txn, old, &changed);
     bool moved = g_strcmp0(changed.storage.location, old->storage.location) != 0;
@@ -410,9 +445,15 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
     int64_t id = partition ? partition->id : changed.id;
     if (moved)
         skep_store_basic_statistics(txn, where, id, (SkepBasicStatistics){-1, -1, -1});
+    if (alteration->statistics.n_items)
+        store_stated(txn, alteration, &changed, partition, where, id);
     skep_store_change_time(txn, where, id);
     if (!partition) {
         skep_store_table_header(txn, &changed);
+        if (alteration->dropped_constraint)
+            skep_delete_constraint(txn, &changed, alteration->dropped_constraint);
+        skep_insert_constraints(txn, &changed, alteration->n_added_constraints,
+                                alteration->added_constraints);
         change->table = changed;
     }
 }

@@ -22,6 +22,9 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
 /* Or a view, which may replace `replaced`. */
 bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepTable *replaced,
                        GError **error);
+/* A table with partitions whose files are already at their `locations`. */
+bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNameList partitions,
+                            const char *const *locations, GError **error);
 /* `purge` leaves nothing in the trash. */
 bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, GCancellable *cancellable,
                      GError **error);
@@ -57,8 +60,16 @@ typedef struct {
      * partition as a table. It must not use the catalog. */
     bool (*edit)(SkepTable *subject, void *data, GError **error);
     void *data;
-    const SkepNameList *partitions; /* to edit instead of the table; may be NULL */
-    bool cascades;                  /* every partition then gets the table's columns */
+    const SkepNameList *partitions;        /* to edit instead of the table; may be NULL */
+    bool cascades;                         /* every partition then gets the table's columns */
+    const char *renamed_from, *renamed_to; /* a column, for the partitions to follow; may be NULL */
+    bool rewrites_columns; /* even if they look the same, for derived ones are not those stored */
+    uint32_t n_added_constraints;
+    const SkepConstraint *added_constraints;
+    const char *dropped_constraint;
+    /* Figures that the user states, of a column or with NULL of all the rows. */
+    SkepProperties statistics;
+    const char *statistics_column;
 } SkepAlteration;
 
 /* No file changes or moves. */

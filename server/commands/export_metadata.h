@@ -1,0 +1,20 @@
+/* The _metadata file of an export, as Hive writes it: a JSON object whose "table" and "partitions" are
+ * strings, each holding one of the metastore's structs in Thrift's JSON protocol. */
+#pragma once
+
+#include "storage/metastore/catalog.h"
+
+typedef struct {
+    const char *name;
+    const SkepTable *as_table; /* with the partition's columns, storage and parameters */
+} SkepExportedPartition;
+
+typedef struct {
+    SkepTable *table;
+    uint32_t n_partitions;
+    SkepExportedPartition *partitions;
+} SkepExport;
+
+GString *skep_export_format(const SkepExport *export);
+/* Locations and ids are not read. Errors name the file. */
+bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GError **error);
