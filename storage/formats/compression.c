@@ -14,6 +14,7 @@
 
 #define DEFLATE_LEVEL 4 /* about the size of zlib's default */
 #define BZIP2_BLOCK_SIZE 9
+#define HADOOP_FRAME_BYTES ((size_t)128 << 10) /* half of Hadoop's buffer */
 #define MAX_PLAIN_BYTES ((size_t)INT32_MAX)
 
 typedef enum { DONE, DAMAGED, NO_ROOM } Outcome;
@@ -55,7 +56,7 @@ bool skep_compression_is_plausible(SkepCompression compression, size_t n_in, siz
         [SKEP_COMPRESSION_LZ4] = 255,        [SKEP_COMPRESSION_LZ4_HADOOP] = 255,
         [SKEP_COMPRESSION_DEFLATE] = 1032,   [SKEP_COMPRESSION_ZLIB] = 1032,
         [SKEP_COMPRESSION_BZIP2] = 1U << 21, [SKEP_COMPRESSION_BROTLI] = 1U << 23,
-        [SKEP_COMPRESSION_LZO] = 255,
+        [SKEP_COMPRESSION_LZO] = 255,        [SKEP_COMPRESSION_LZO_HADOOP] = 255,
     };
     return n_out <= n_in * best_ratios[compression];
 }
@@ -124,18 +125,29 @@ static Outcome lz4_block(const uint8_t *in, size_t n_in, uint8_t *out, size_t ca
     return size < 0 ? NO_ROOM : DONE;
 }
 
-static bool lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
-    while (n_in >= 8) {
-        size_t n_plain = GUINT32_FROM_BE(skep_read_u32(in)),
-               n_packed = GUINT32_FROM_BE(skep_read_u32(in + 4)), n_written;
-        if (n_plain > capacity - *n_out || n_packed > n_in - 8 ||
-            lz4_block(in + 8, n_packed, out + *n_out, n_plain, &n_written) != DONE || n_written != n_plain)
-            return false;
-        in += 8 + n_packed;
-        n_in -= 8 + n_packed;
-        *n_out += n_plain;
+static Outcome decode(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
+                      size_t capacity, size_t *n_out);
+
+/* A frame is its plain size, and then as many blocks as make that, each after its own size. */
+static Outcome hadoop_frames(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
+                             size_t capacity, size_t *n_out) {
+    for (size_t at = 0, end = 0; at < n_in || *n_out < end;) {
+        if (n_in - at < sizeof(uint32_t))
+            return DAMAGED;
+        size_t size = GUINT32_FROM_BE(skep_read_u32(in + at)), n_written;
+        at += sizeof(uint32_t);
+        if (*n_out == end) {
+            if ((end += size) > capacity)
+                return NO_ROOM;
+            continue;
+        }
+        if (size > n_in - at ||
+            decode(compression, in + at, size, out + *n_out, end - *n_out, &n_written) != DONE)
+            return DAMAGED;
+        at += size;
+        *n_out += n_written;
     }
-    return n_in == 0;
+    return DONE;
 }
 
 static Outcome decode(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
@@ -158,7 +170,11 @@ static Outcome decode(SkepCompression compression, const uint8_t *in, size_t n_i
         return lz4_block(in, n_in, out, capacity, n_out);
     case SKEP_COMPRESSION_LZ4_HADOOP:
         /* Arrow before 2.0 wrote raw blocks under this codec's name. */
-        return lz4_frames(in, n_in, out, capacity, n_out) ? DONE : lz4_block(in, n_in, out, capacity, n_out);
+        if (hadoop_frames(SKEP_COMPRESSION_LZ4, in, n_in, out, capacity, n_out) == DONE)
+            return DONE;
+        return lz4_block(in, n_in, out, capacity, n_out);
+    case SKEP_COMPRESSION_LZO_HADOOP:
+        return hadoop_frames(SKEP_COMPRESSION_LZO, in, n_in, out, capacity, n_out);
     case SKEP_COMPRESSION_DEFLATE:
         return inflate_outcome(
             libdeflate_deflate_decompress(thread_contexts()->inflater, in, n_in, out, capacity, n_out));
@@ -210,6 +226,18 @@ bool skep_decompress_append(SkepCompression compression, const uint8_t *in, size
 
 /* ---- Writing ---- */
 
+static size_t write_lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out) {
+    size_t n_out = 0;
+    for (size_t at = 0; at < n_in; at += HADOOP_FRAME_BYTES) {
+        int n_plain = (int)MIN(n_in - at, HADOOP_FRAME_BYTES);
+        int n_packed = LZ4_compress_default((const char *)in + at, (char *)out + n_out + 8, n_plain,
+                                            LZ4_COMPRESSBOUND(n_plain));
+        memcpy(out + n_out, (uint32_t[]){GUINT32_TO_BE(n_plain), GUINT32_TO_BE(n_packed)}, 8);
+        n_out += 8 + (size_t)n_packed;
+    }
+    return n_out;
+}
+
 bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
                    SkepBudget *budget, GError **error) {
     out->size = 0;
@@ -248,6 +276,9 @@ bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, 
         break;
     }
     case SKEP_COMPRESSION_LZ4_HADOOP:
+        out->size = write_lz4_frames(in, n_in, room);
+        break;
+    case SKEP_COMPRESSION_LZO_HADOOP:
     case SKEP_COMPRESSION_BROTLI:
     case SKEP_COMPRESSION_LZO:
         break;

@@ -9,12 +9,13 @@ typedef enum {
     SKEP_COMPRESSION_GZIP,   /* one member or several */
     SKEP_COMPRESSION_ZSTD,
     SKEP_COMPRESSION_LZ4,        /* one raw block */
-    SKEP_COMPRESSION_LZ4_HADOOP, /* blocks framed by their sizes; read only */
+    SKEP_COMPRESSION_LZ4_HADOOP, /* blocks framed by their sizes */
     SKEP_COMPRESSION_DEFLATE,    /* with no header: ORC's ZLIB and Avro's deflate */
     SKEP_COMPRESSION_ZLIB,       /* Hadoop's DefaultCodec */
     SKEP_COMPRESSION_BZIP2,      /* one stream or several, each starting with "BZh" */
     SKEP_COMPRESSION_BROTLI,     /* read only */
     SKEP_COMPRESSION_LZO,        /* one raw LZO1X block; read only */
+    SKEP_COMPRESSION_LZO_HADOOP, /* framed likewise; read only */
 } SkepCompression;
 
 /* Whether the codec could make `n_out` bytes of `n_in`: the check to make before allocating them. */

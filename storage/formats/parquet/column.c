@@ -32,6 +32,7 @@ typedef struct Page {
 
 struct SkepParquetColumnReader {
     SkepParquetPages pages;
+    SkepParquetPageIndex *page_index;
     SkepParquetDecoder decoder;
     Page *first, *last;
     uint32_t n_found_rows, n_rows;
@@ -55,11 +56,13 @@ static void page_free(Page *page) {
     g_free(page);
 }
 
-SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, const SkepParquetColumn *leaf,
-                                                 GError **error) {
+SkepParquetColumnReader *skep_parquet_column_new(SkepParquetPageIndex *page_index, GError **error) {
     g_autofree SkepParquetColumnReader *reader = g_new0(SkepParquetColumnReader, 1);
+    const SkepReadSpec *spec = page_index->spec;
+    const SkepParquetColumn *leaf = page_index->column;
     const SkepParquetIndex *index = (const SkepParquetIndex *)spec->index;
-    reader->n_rows = skep_parquet_chunk(index, spec->block, leaf)->n_levels;
+    reader->page_index = page_index;
+    reader->n_rows = page_index->chunk->n_levels;
     if (!skep_parquet_decoder_init(&reader->decoder, index, leaf, spec->environment, error) ||
         !skep_parquet_pages_init(&reader->pages, spec, leaf, error))
         return NULL;
@@ -83,11 +86,29 @@ void skep_parquet_column_free(SkepParquetColumnReader *reader) {
     g_free(reader);
 }
 
+/* Finds the next page, or with an offset index goes straight to the one that holds `row`. The chunk's first
+ * page is never passed, since it may be the dictionary. */
+static bool next_page(SkepParquetColumnReader *reader, uint32_t row, SkepParquetPage *data, GError **error) {
+    SkepParquetPages *pages = &reader->pages;
+    const SkepParquetPageEntry *entry = NULL;
+    if (row > reader->n_found_rows && pages->column->max_repetition == 0 &&
+        pages->next_offset > reader->page_index->chunk->offset &&
+        !skep_parquet_find_page(reader->page_index, row, &entry, error))
+        return false;
+    if (!entry || entry->first_row <= reader->n_found_rows)
+        return skep_parquet_pages_next(pages, data, error);
+    pages->next_offset = entry->offset;
+    reader->n_found_rows = entry->first_row;
+    return skep_parquet_pages_next(pages, data, error) &&
+           (data->n_levels == entry->n_rows ||
+            skep_fail(error, SKEP_ERROR_CORRUPT, "its offset index does not match its pages"));
+}
+
 /* Adds the pages that overlap rows [start, end). */
 static bool find_pages(SkepParquetColumnReader *reader, uint32_t start, uint32_t end, GError **error) {
     while (reader->n_found_rows < end) {
         SkepParquetPage data;
-        if (!skep_parquet_pages_next(&reader->pages, &data, error))
+        if (!next_page(reader, start, &data, error))
             return false;
         bool is_dictionary = data.kind == SKEP_PARQUET_DICTIONARY_PAGE;
         if (is_dictionary ? reader->dictionary_page != NULL

@@ -1,13 +1,13 @@
 /* Reads windows of rows from one column chunk. */
 #pragma once
 
-#include "storage/formats/parquet/schema.h"
+#include "storage/formats/parquet/page_index.h"
 
 typedef struct SkepParquetColumnReader SkepParquetColumnReader;
 
-/* The spec is borrowed. For a child of a nested column, every level counts as a row. */
-SkepParquetColumnReader *skep_parquet_column_new(const SkepReadSpec *spec, const SkepParquetColumn *leaf,
-                                                 GError **error);
+/* Reads the chunk of a page index, which is borrowed. For a child of a nested column, every level counts as a
+ * row. */
+SkepParquetColumnReader *skep_parquet_column_new(SkepParquetPageIndex *page_index, GError **error);
 void skep_parquet_column_free(SkepParquetColumnReader *reader);
 
 /* The selected rows, at least one, of the window that starts at `first_row`. A window is the one before or

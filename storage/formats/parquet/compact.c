@@ -51,8 +51,7 @@ int skep_compact_struct(SkepCompactReader *reader) {
     return 0;
 }
 
-/* Leaves the elements' type in the reader. */
-static uint32_t read_list(SkepCompactReader *reader) {
+uint32_t skep_compact_list(SkepCompactReader *reader) {
     expect(reader, SKEP_COMPACT_LIST, SKEP_COMPACT_SET);
     uint8_t header = read_byte(reader);
     reader->type = header & 15;
@@ -60,7 +59,7 @@ static uint32_t read_list(SkepCompactReader *reader) {
 }
 
 uint32_t skep_compact_structs(SkepCompactReader *reader) {
-    uint32_t n_elements = read_list(reader);
+    uint32_t n_elements = skep_compact_list(reader);
     return n_elements == 0 || reader->type == SKEP_COMPACT_STRUCT ? n_elements : fail(reader);
 }
 
@@ -82,6 +81,12 @@ bool skep_compact_bool(SkepCompactReader *reader) {
 SkepCompactBinary skep_compact_binary(SkepCompactReader *reader) {
     expect(reader, SKEP_COMPACT_BINARY, SKEP_COMPACT_BINARY);
     uint32_t length = check_count(reader, read_varint(reader));
+    reader->at += length;
+    return (SkepCompactBinary){reader->at - length, length};
+}
+
+SkepCompactBinary skep_compact_bools(SkepCompactReader *reader) {
+    uint32_t length = skep_compact_list(reader);
     reader->at += length;
     return (SkepCompactBinary){reader->at - length, length};
 }
@@ -116,7 +121,7 @@ static void skip_value(SkepCompactReader *reader, int depth) {
         break;
     case SKEP_COMPACT_LIST:
     case SKEP_COMPACT_SET: {
-        uint32_t n_elements = read_list(reader);
+        uint32_t n_elements = skep_compact_list(reader);
         for (SkepCompactType type = reader->type; n_elements > 0 && !reader->failed; n_elements--)
             skip_element(reader, type, depth + 1);
         break;
@@ -189,7 +194,11 @@ void skep_compact_put_i64(SkepCompactWriter *writer, int id, int64_t value) {
 }
 
 void skep_compact_put_bool(SkepCompactWriter *writer, int id, bool value) {
-    put_field(writer, id, value ? SKEP_COMPACT_TRUE : SKEP_COMPACT_FALSE);
+    SkepCompactType type = value ? SKEP_COMPACT_TRUE : SKEP_COMPACT_FALSE;
+    if (id == SKEP_COMPACT_ELEMENT)
+        put_byte(writer, type);
+    else
+        put_field(writer, id, type);
 }
 
 void skep_compact_put_binary(SkepCompactWriter *writer, int id, const void *bytes, size_t length) {
@@ -207,6 +216,11 @@ void skep_compact_put_list(SkepCompactWriter *writer, int id, SkepCompactType el
     put_byte(writer, (unsigned)MIN(n_elements, LONG_LIST) << 4 | element);
     if (n_elements >= LONG_LIST)
         put_varint(writer, n_elements);
+}
+
+void skep_compact_put_struct(SkepCompactWriter *writer, int id, const char *bytes, size_t length) {
+    put_field(writer, id, SKEP_COMPACT_STRUCT);
+    g_string_append_len(writer->out, bytes, (gssize)length);
 }
 
 void skep_compact_begin(SkepCompactWriter *writer, int id) {

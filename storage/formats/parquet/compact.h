@@ -45,6 +45,10 @@ void skep_compact_require(SkepCompactReader *reader, bool condition);
 int skep_compact_struct(SkepCompactReader *reader);
 /* Starts a field that must be a list of structs, and returns its length, which the input can hold. */
 uint32_t skep_compact_structs(SkepCompactReader *reader);
+/* The same for a list of anything, whose elements are then read as fields are. */
+uint32_t skep_compact_list(SkepCompactReader *reader);
+/* A list of booleans: a byte for each, which is SKEP_COMPACT_TRUE if it is true. */
+SkepCompactBinary skep_compact_bools(SkepCompactReader *reader);
 int64_t skep_compact_i64(SkepCompactReader *reader);
 int32_t skep_compact_i32(SkepCompactReader *reader);
 bool skep_compact_bool(SkepCompactReader *reader);
@@ -72,5 +76,7 @@ void skep_compact_put_bool(SkepCompactWriter *writer, int id, bool value);
 void skep_compact_put_binary(SkepCompactWriter *writer, int id, const void *bytes, size_t length);
 void skep_compact_put_string(SkepCompactWriter *writer, int id, const char *text);
 void skep_compact_put_list(SkepCompactWriter *writer, int id, SkepCompactType element, size_t n_elements);
+/* A struct that is written already. */
+void skep_compact_put_struct(SkepCompactWriter *writer, int id, const char *bytes, size_t length);
 void skep_compact_begin(SkepCompactWriter *writer, int id);
 void skep_compact_end(SkepCompactWriter *writer);

@@ -3,10 +3,16 @@
 #include "storage/formats/parquet/footer.h"
 
 #include "common/datetime.h"
+#include "storage/formats/parquet/options.h"
 
 #define TAIL_BYTES 8 /* the footer's length, and the magic */
 #define MAX_FOOTER_BYTES (1U << 30)
 #define MAX_BLOCK_ROWS INT32_MAX
+
+/* The values of the keys that say how times are counted. */
+typedef struct {
+    SkepCompactBinary zone, legacy_zone, proleptic, spark, spark_hybrid_dates, spark_hybrid_int96;
+} TimeKeys;
 
 typedef struct {
     SkepCompactReader reader;
@@ -16,7 +22,8 @@ typedef struct {
     GPtrArray *leaves;
     GArray *chunks, *block_rows, *block_bytes;
     bool has_schema, has_row_groups, is_external;
-    bool is_from_java, has_hybrid_dates, has_hybrid_int96;
+    bool is_from_java;
+    TimeKeys keys;
 } Parser;
 
 static void require(Parser *parser, bool condition) {
@@ -70,6 +77,8 @@ static int64_t read_chunk(Parser *parser, const SkepParquetColumn *column, SkepP
             *(id == 9 ? &chunk->offset : &dictionary_offset) = (uint64_t)skep_compact_i64(reader);
         else if (id == 12 && column)
             read_statistics(reader, chunk);
+        else if (id == 14)
+            chunk->filter_offset = (uint64_t)skep_compact_i64(reader);
         else
             skep_compact_skip(reader);
     }
@@ -98,6 +107,12 @@ static void read_group_columns(Parser *parser, RowGroup *group) {
                 parser->is_external |= skep_compact_binary(reader).length > 0;
             else if (id == 3)
                 n_values = read_chunk(parser, column, &chunk);
+            else if (id == 4 || id == 6)
+                (id == 4 ? &chunk.offset_index : &chunk.column_index)->offset =
+                    (uint64_t)skep_compact_i64(reader);
+            else if (id == 5 || id == 7)
+                (id == 5 ? &chunk.offset_index : &chunk.column_index)->n_bytes =
+                    (uint32_t)skep_compact_i32(reader);
             else
                 skep_compact_skip(reader);
         }
@@ -144,22 +159,29 @@ static void read_row_groups(Parser *parser) {
 }
 
 static void read_key_values(Parser *parser) {
+    TimeKeys *keys = &parser->keys;
+    const struct {
+        const char *key;
+        SkepCompactBinary *value;
+    } wanted[] = {{SKEP_PARQUET_TIME_ZONE_KEY, &keys->zone},
+                  {SKEP_PARQUET_LEGACY_ZONE_KEY, &keys->legacy_zone},
+                  {SKEP_PARQUET_PROLEPTIC_KEY, &keys->proleptic},
+                  {SKEP_PARQUET_SPARK_KEY, &keys->spark},
+                  {SKEP_PARQUET_SPARK_HYBRID_DATES_KEY, &keys->spark_hybrid_dates},
+                  {SKEP_PARQUET_SPARK_HYBRID_INT96_KEY, &keys->spark_hybrid_int96}};
     SkepCompactReader *reader = &parser->reader;
     for (uint32_t n_left = skep_compact_structs(reader); n_left > 0 && !reader->failed; n_left--) {
-        SkepCompactBinary key = {0}, value = {0};
+        SkepCompactBinary key = {0}, value = {(const uint8_t *)"", 0};
         for (int id = 0; skep_compact_next(reader, &id);) {
             if (id == 1 || id == 2)
                 *(id == 1 ? &key : &value) = skep_compact_binary(reader);
             else
                 skep_compact_skip(reader);
         }
-        if (binary_is(key, SKEP_PARQUET_TIME_ZONE_KEY) && value.length > 0)
-            parser->index->writer_zone = skep_time_zone_find((const char *)value.bytes, value.length);
-        parser->has_hybrid_dates |=
-            (binary_is(key, SKEP_PARQUET_PROLEPTIC_KEY) && binary_is(value, "false")) ||
-            binary_is(key, "org.apache.spark.legacyDateTime");
-        parser->has_hybrid_int96 |=
-            binary_is(key, SKEP_PARQUET_TIME_ZONE_KEY) || binary_is(key, "org.apache.spark.legacyINT96");
+        for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
+            if (binary_is(key, wanted[i].key))
+                *wanted[i].value = value;
+        }
     }
 }
 
@@ -175,15 +197,37 @@ static void read_column_orders(Parser *parser) {
     }
 }
 
-/* The Java library's users store INT96 in UTC; other writers store the wall clock. */
-static void settle_calendars(const Parser *parser) {
+/* Spark compares its versions as text too. */
+static bool is_from_spark_since(const Parser *parser, const char *version) {
+    SkepCompactBinary spark = parser->keys.spark;
+    return spark.length >= strlen(version) && memcmp(spark.bytes, version, strlen(version)) >= 0;
+}
+
+/* The Java library's users store INT96 in UTC and count old days in the Julian calendar, unless they say
+ * otherwise. Other writers store the wall clock, and never had that calendar. */
+static void settle_times(const Parser *parser) {
+    const TimeKeys *keys = &parser->keys;
+    SkepParquetReadOptions options = skep_parquet_read_options(parser->layout);
+    if (keys->zone.length > 0)
+        parser->index->writer_zone = skep_time_zone_find((const char *)keys->zone.bytes, keys->zone.length);
+    parser->index->has_legacy_zone = keys->legacy_zone.bytes
+                                         ? binary_is(keys->legacy_zone, "true")
+                                         : !keys->zone.bytes && options.assumes_legacy_zone;
+    bool has_hybrid_int96 =
+        keys->spark_hybrid_int96.bytes ||
+        (parser->is_from_java && !is_from_spark_since(parser, SKEP_PARQUET_SPARK_WITH_KEYS));
+    bool has_hybrid_dates =
+        keys->spark_hybrid_dates.bytes ||
+        (parser->is_from_java && options.assumes_hybrid_dates && !is_from_spark_since(parser, "3"));
+    if (keys->proleptic.bytes)
+        has_hybrid_dates = !binary_is(keys->proleptic, "true");
     for (guint leaf = 0; leaf < parser->leaves->len; leaf++) {
         SkepParquetColumn *column = parser->leaves->pdata[leaf];
         if (column && column->physical == SKEP_PARQUET_INT96) {
-            column->is_instant = parser->is_from_java;
-            column->is_hybrid = parser->is_from_java && parser->has_hybrid_int96;
+            column->is_instant = parser->is_from_java || options.shifts_all_int96;
+            column->is_hybrid = has_hybrid_int96;
         } else if (column && column->type == skep_type(SKEP_TYPE_DATE)) {
-            column->is_hybrid = parser->has_hybrid_dates;
+            column->is_hybrid = has_hybrid_dates;
         }
     }
 }
@@ -208,13 +252,13 @@ static bool parse(const SkepLayout *layout, SkepParquetIndex *index, uint32_t fo
         else if (id == 5)
             read_key_values(&parser);
         else if (id == 6)
-            parser.is_from_java = binary_starts(skep_compact_binary(&parser.reader), "parquet-mr");
+            parser.is_from_java = binary_starts(skep_compact_binary(&parser.reader), SKEP_PARQUET_JAVA);
         else if (id == 7)
             read_column_orders(&parser);
         else
             skep_compact_skip(&parser.reader);
     }
-    settle_calendars(&parser);
+    settle_times(&parser);
 
     index->base.n_blocks = parser.block_rows->len;
     index->base.memory_bytes += footer_bytes + parser.chunks->len * sizeof(SkepParquetChunk) +

@@ -3,6 +3,12 @@
 
 #include "storage/formats/parquet/schema.h"
 
+/* Where a file says that something is; not checked. It is absent if it has no bytes. */
+typedef struct {
+    uint64_t offset;
+    uint32_t n_bytes;
+} SkepParquetExtent;
+
 /* One column of one row group. It lies within the file's data. */
 typedef struct {
     uint64_t offset, n_bytes;
@@ -11,6 +17,8 @@ typedef struct {
     bool has_legacy_bounds;
     SkepCompactBinary min, max; /* in the footer */
     int64_t n_nulls, n_distinct;
+    SkepParquetExtent offset_index, column_index;
+    uint64_t filter_offset; /* of its Bloom filter, or 0 */
 } SkepParquetChunk;
 
 /* Row groups without rows are left out. */
@@ -19,6 +27,7 @@ typedef struct {
     SkepParquetSchema schema;
     SkepParquetChunk *chunks; /* by block, then slot */
     GTimeZone *writer_zone;   /* whose clocks Hive's INT96 timestamps were taken from, if it says */
+    bool has_legacy_zone;     /* they were taken by Java's old rules */
     uint8_t *footer;
 } SkepParquetIndex;
 

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     SkepParquetColumnReader *reader;
+    SkepParquetPageIndex index;
     /* For a child of a nested column */
     Place start, end;         /* of the window that was read last */
     SkepParquetLevels levels; /* of that window, in the arena of call number `call` */
@@ -47,10 +48,21 @@ bool skep_parquet_reader_advance(void *state, uint32_t *n_rows, GError **error G
     return true;
 }
 
+static SkepParquetPageIndex *index_of(Reader *reader, const SkepParquetColumn *column) {
+    const SkepReadSpec *spec = &reader->spec;
+    SkepParquetPageIndex *index = &reader->leaves[column->slot].index;
+    if (!index->spec)
+        *index = (SkepParquetPageIndex){
+            .spec = spec,
+            .column = column,
+            .chunk = skep_parquet_chunk((const SkepParquetIndex *)spec->index, spec->block, column)};
+    return index;
+}
+
 static Leaf *open_leaf(Reader *reader, const SkepParquetColumn *column, GError **error) {
     Leaf *leaf = &reader->leaves[column->slot];
     if (!leaf->reader)
-        leaf->reader = skep_parquet_column_new(&reader->spec, column, error);
+        leaf->reader = skep_parquet_column_new(index_of(reader, column), error);
     return leaf->reader ? leaf : NULL;
 }
 
@@ -167,20 +179,45 @@ static const SkepVector *read_column(Reader *reader, const SkepParquetColumn *co
     return all ? skep_vector_take(arena, all, selection) : NULL;
 }
 
+static bool name_column(const Reader *reader, uint32_t field, GError **error) {
+    g_prefix_error(error,
+                   "Cannot read column %s of Parquet file %s: ", reader->spec.layout->fields[field].name,
+                   reader->spec.file->path);
+    return false;
+}
+
 const SkepVector *skep_parquet_reader_read(void *state, uint32_t field, const SkepSelection *selection,
                                            SkepArena *arena, GError **error) {
     Reader *reader = state;
-    const SkepReadSpec *spec = &reader->spec;
-    const SkepVector *vector = read_column(reader, &schema_of(spec)->columns[field], selection, arena, error);
+    const SkepVector *vector =
+        read_column(reader, &schema_of(&reader->spec)->columns[field], selection, arena, error);
     if (!vector)
-        g_prefix_error(error, "Cannot read column %s of Parquet file %s: ", spec->layout->fields[field].name,
-                       spec->file->path);
+        name_column(reader, field, error);
     return vector;
+}
+
+bool skep_parquet_reader_bounds(void *state, uint32_t field, SkepBlockStatistics *out, GError **error) {
+    Reader *reader = state;
+    const SkepParquetColumn *column = &schema_of(&reader->spec)->columns[field];
+    return column->guide != column ||
+           skep_parquet_bound_rows(index_of(reader, column), reader->first_row, reader->n_rows, out, error) ||
+           name_column(reader, field, error);
+}
+
+bool skep_parquet_reader_may_hold(void *state, uint32_t field, uint32_t n_values, const SkepValue *values,
+                                  bool *may_hold, GError **error) {
+    Reader *reader = state;
+    const SkepParquetColumn *column = &schema_of(&reader->spec)->columns[field];
+    return column->guide != column ||
+           skep_parquet_may_hold(index_of(reader, column), n_values, values, may_hold, error) ||
+           name_column(reader, field, error);
 }
 
 void skep_parquet_reader_close(void *state) {
     Reader *reader = state;
-    for (uint32_t slot = 0; reader && slot < schema_of(&reader->spec)->n_slots; slot++)
+    for (uint32_t slot = 0; reader && slot < schema_of(&reader->spec)->n_slots; slot++) {
         skep_parquet_column_free(reader->leaves[slot].reader);
+        skep_parquet_page_index_clear(&reader->leaves[slot].index);
+    }
     g_free(reader);
 }

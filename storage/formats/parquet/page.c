@@ -10,14 +10,10 @@
 #define MAX_HEADER_BYTES (16 << 20) /* statistics may hold long strings */
 
 const SkepParquetCodec skep_parquet_codecs[SKEP_PARQUET_CODECS] = {
-    {"UNCOMPRESSED", true, true, SKEP_COMPRESSION_NONE},
-    {"SNAPPY", true, true, SKEP_COMPRESSION_SNAPPY},
-    {"GZIP", true, true, SKEP_COMPRESSION_GZIP},
-    {.name = "LZO"},
-    {.name = "BROTLI"},
-    {"LZ4", true, false, SKEP_COMPRESSION_LZ4_HADOOP},
-    {"ZSTD", true, true, SKEP_COMPRESSION_ZSTD},
-    {"LZ4_RAW", true, true, SKEP_COMPRESSION_LZ4},
+    {"UNCOMPRESSED", true, SKEP_COMPRESSION_NONE}, {"SNAPPY", true, SKEP_COMPRESSION_SNAPPY},
+    {"GZIP", true, SKEP_COMPRESSION_GZIP},         {"LZO", false, SKEP_COMPRESSION_LZO_HADOOP},
+    {"BROTLI", false, SKEP_COMPRESSION_BROTLI},    {"LZ4", true, SKEP_COMPRESSION_LZ4_HADOOP},
+    {"ZSTD", true, SKEP_COMPRESSION_ZSTD},         {"LZ4_RAW", true, SKEP_COMPRESSION_LZ4},
 };
 
 static bool fail_page(const SkepParquetPage *page, const char *fault, GError **error) {
@@ -31,13 +27,10 @@ bool skep_parquet_pages_init(SkepParquetPages *pages, const SkepReadSpec *spec,
     const SkepParquetChunk *chunk = skep_parquet_chunk(index, spec->block, column);
     if ((uint32_t)chunk->codec >= SKEP_PARQUET_CODECS)
         return skep_fail(error, SKEP_ERROR_CORRUPT, "codec number %d is unknown", chunk->codec);
-    const SkepParquetCodec *codec = &skep_parquet_codecs[chunk->codec];
-    if (!codec->is_read)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s compression is not supported", codec->name);
     *pages = (SkepParquetPages){.column = column,
                                 .input = spec->input,
                                 .budget = spec->budget,
-                                .compression = codec->compression,
+                                .compression = skep_parquet_codecs[chunk->codec].compression,
                                 .next_offset = chunk->offset,
                                 .end_offset = chunk->offset + chunk->n_bytes};
     return true;
@@ -196,24 +189,54 @@ static bool read_levels(const SkepParquetPages *pages, SkepParquetPage *page, Sk
     return true;
 }
 
-/* In version 1 the levels are compressed with the values, and open with their size. */
-static bool take_levels(SkepParquetPage *page, unsigned max_level, int encoding, SkepRuns *runs,
-                        GError **error) {
+/* The oldest files pack levels from the most significant bit down. They are rewritten as runs. */
+static bool repack_levels(const SkepParquetPages *pages, const SkepParquetPage *page, unsigned bit_width,
+                          SkepBuffer *repacked, SkepRuns *runs, GError **error) {
+    g_auto(SkepBuffer) unpacked = {0};
+    if (!skep_buffer_zeroed(&unpacked, pages->budget, page->n_levels, error) ||
+        !skep_buffer_reserve(repacked, pages->budget, skep_runs_bound(page->n_levels, bit_width), error))
+        return false;
+    uint8_t *levels = unpacked.data, *out = repacked->data;
+    for (size_t bit = 0; bit < (size_t)page->n_levels * bit_width; bit++)
+        levels[bit / bit_width] =
+            (uint8_t)(levels[bit / bit_width] << 1 | (page->values[bit / 8] >> (7 - bit % 8) & 1));
+    *runs = (SkepRuns){.at = out,
+                       .end = out + skep_runs_write(levels, SKEP_PHYS_I8, page->n_levels, bit_width, out)};
+    return true;
+}
+
+/* In version 1 the levels are compressed with the values, and runs open with their size. */
+static bool take_levels(const SkepParquetPages *pages, SkepParquetPage *page, unsigned max_level,
+                        int encoding, SkepBuffer *repacked, SkepRuns *runs, GError **error) {
     if (max_level == 0)
         return true;
-    if (encoding != SKEP_PARQUET_RLE)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "levels in encoding number %d are not supported",
-                         encoding);
-    if (!skep_parquet_page_need(page, 4, error))
+    bool is_packed = encoding == SKEP_PARQUET_BIT_PACKED;
+    if (!is_packed && encoding != SKEP_PARQUET_RLE)
+        return fail_page(page, "has levels in an unknown encoding", error);
+    if (!is_packed && !skep_parquet_page_need(page, 4, error))
         return false;
-    size_t n_bytes = (size_t)skep_read_u32(page->values) + 4;
-    if (!skep_parquet_page_need(page, n_bytes, error))
+    unsigned bit_width = g_bit_storage(max_level);
+    size_t n_bytes =
+        is_packed ? ((size_t)page->n_levels * bit_width + 7) / 8 : (size_t)skep_read_u32(page->values) + 4;
+    if (!skep_parquet_page_need(page, n_bytes, error) ||
+        (is_packed && !repack_levels(pages, page, bit_width, repacked, runs, error)))
         return false;
-    *runs = (SkepRuns){.at = page->values + 4, .end = page->values + n_bytes};
+    if (!is_packed)
+        *runs = (SkepRuns){.at = page->values + 4, .end = page->values + n_bytes};
     page->values += n_bytes;
     page->value_bytes -= n_bytes;
     page->n_ready -= n_bytes;
     return true;
+}
+
+static bool read_leading_levels(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
+    g_auto(SkepBuffer) repetition_room = {0}, definition_room = {0};
+    SkepRuns repetitions = {0}, definitions = {0};
+    return take_levels(pages, page, pages->column->max_repetition, page->repetition_encoding,
+                       &repetition_room, &repetitions, error) &&
+           take_levels(pages, page, pages->column->max_definition, page->definition_encoding,
+                       &definition_room, &definitions, error) &&
+           read_levels(pages, page, repetitions, definitions, error);
 }
 
 static bool transcode(const SkepParquetPages *pages, SkepParquetPage *page, GError **error) {
@@ -243,10 +266,7 @@ bool skep_parquet_page_load(const SkepParquetPages *pages, SkepParquetPage *page
          !read_levels(pages, page, repetitions, definitions, error)) ||
         !decompress(pages, page, error))
         return false;
-    if (page->kind == SKEP_PARQUET_DATA_PAGE &&
-        (!take_levels(page, pages->column->max_repetition, page->repetition_encoding, &repetitions, error) ||
-         !take_levels(page, pages->column->max_definition, page->definition_encoding, &definitions, error) ||
-         !read_levels(pages, page, repetitions, definitions, error)))
+    if (page->kind == SKEP_PARQUET_DATA_PAGE && !read_leading_levels(pages, page, error))
         return false;
     bool is_usable = page->encoding == SKEP_PARQUET_PLAIN ||
                      page->encoding == SKEP_PARQUET_PLAIN_DICTIONARY || skep_parquet_page_is_coded(page);

@@ -2,7 +2,8 @@
 #include "storage/formats/parquet/parquet.h"
 
 #include "storage/formats/parquet/group.h"
-#include "storage/formats/parquet/values.h"
+#include "storage/formats/parquet/options.h"
+#include "storage/formats/parquet/statistics.h"
 #include "storage/formats/parquet/writer.h"
 
 static bool recognises(const uint8_t *head, size_t n_bytes) {
@@ -15,7 +16,7 @@ const SkepFormat skep_parquet_format = {
     .input_format = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
     .output_format = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
     .serde = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
-    .property_keys = (const char *const[]){SKEP_PARQUET_BY_POSITION, SKEP_PARQUET_COMPRESSION, NULL},
+    .property_keys = skep_parquet_property_keys,
     .recognises = recognises,
     .index_new = skep_parquet_index_new,
     .index_free = skep_parquet_index_free,
@@ -23,6 +24,8 @@ const SkepFormat skep_parquet_format = {
     .reader_open = skep_parquet_reader_open,
     .reader_advance = skep_parquet_reader_advance,
     .reader_read = skep_parquet_reader_read,
+    .reader_bounds = skep_parquet_reader_bounds,
+    .reader_may_hold = skep_parquet_reader_may_hold,
     .reader_close = skep_parquet_reader_close,
     .writer_open = skep_parquet_writer_open,
     .writer_append = skep_parquet_writer_append,

@@ -10,6 +10,9 @@
 /* Shorter repeats cost a reader more than they save. */
 #define SHORTEST_REPEAT 32
 
+/* A word with 1 in each lane, by the lanes' width. */
+static const uint64_t lane_ones[] = {0x0101010101010101, 0x0001000100010001, 0x0000000100000001};
+
 void skep_unpacker_init(SkepUnpacker *unpacker, unsigned bit_width, SkepPhys min_lanes) {
     SkepPhys lanes = bit_width <= 8 ? SKEP_PHYS_I8 : bit_width <= 16 ? SKEP_PHYS_I16 : SKEP_PHYS_I32;
     lanes = MAX(lanes, min_lanes);
@@ -62,8 +65,7 @@ static void unpack(const SkepUnpacker *unpacker, const uint8_t *packed, size_t f
 }
 
 static void repeat(uint32_t value, SkepPhys lanes, size_t n_values, uint8_t *out) {
-    static const uint64_t ones[] = {0x0101010101010101, 0x0001000100010001, 0x0000000100000001};
-    uint64_t word = value * ones[lanes], words[] = {word, word, word, word};
+    uint64_t word = value * lane_ones[lanes], words[] = {word, word, word, word};
     for (size_t i = 0; i < n_values << lanes; i += sizeof words)
         memcpy(out + i, words, sizeof words);
 }
@@ -124,17 +126,17 @@ SKEP_INLINE uint32_t load_unsigned(const void *values, SkepPhys phys, size_t i) 
     return (uint32_t)((uint64_t)skep_load(values, phys, i) & UINT64_MAX >> (64 - (8 << phys)));
 }
 
-SKEP_INLINE uint8_t *write_packed(const void *values, SkepPhys phys, size_t start, size_t end,
-                                  unsigned bit_width, uint8_t *out) {
-    if (start == end)
-        return out;
-    size_t n_groups = (end - start + GROUP - 1) / GROUP;
-    out = skep_write_varint(out, n_groups << 1 | 1);
+/* Packs `n_joined` values, which have at most 56 bits in all, with each store. */
+SKEP_INLINE uint8_t *pack(const void *values, SkepPhys phys, size_t start, size_t end, unsigned bit_width,
+                          unsigned n_joined, uint8_t *out) {
     uint64_t pending = 0;
     unsigned n_bits = 0;
-    for (size_t i = start; i < start + n_groups * GROUP; i++) {
-        pending |= (uint64_t)(i < end ? load_unsigned(values, phys, i) : 0) << n_bits;
-        n_bits += bit_width;
+    for (size_t i = start; i < end; i += n_joined) {
+        uint64_t joined = 0;
+        for (unsigned k = 0; k < n_joined; k++)
+            joined |= (uint64_t)load_unsigned(values, phys, i + k) << k * bit_width;
+        pending |= joined << n_bits;
+        n_bits += n_joined * bit_width;
         memcpy(out, &pending, sizeof pending);
         out += n_bits / 8;
         pending >>= n_bits & ~7U;
@@ -143,29 +145,72 @@ SKEP_INLINE uint8_t *write_packed(const void *values, SkepPhys phys, size_t star
     return out;
 }
 
-SKEP_INLINE uint8_t *write_runs(const void *values, SkepPhys phys, size_t n_values, unsigned bit_width,
-                                uint8_t *out) {
+SKEP_INLINE uint8_t *write_packed(const void *values, SkepPhys phys, size_t start, size_t end,
+                                  unsigned bit_width, uint8_t *out) {
+    if (start == end)
+        return out;
+    out = skep_write_varint(out, (end - start + GROUP - 1) / GROUP << 1 | 1);
+    size_t whole_end = end - (end - start) % GROUP;
+    if (bit_width <= 7)
+        out = pack(values, phys, start, whole_end, bit_width, 8, out);
+    else if (bit_width <= 14)
+        out = pack(values, phys, start, whole_end, bit_width, 4, out);
+    else
+        out = pack(values, phys, start, whole_end, bit_width, 1, out);
+    uint32_t last[GROUP] = {0};
+    for (size_t i = whole_end; i < end; i++)
+        last[i - whole_end] = load_unsigned(values, phys, i);
+    return whole_end < end ? pack(last, SKEP_PHYS_I32, 0, GROUP, bit_width, 1, out) : out;
+}
+
+/* Whether each of the SHORTEST_REPEAT values from `start` on is `value`. */
+SKEP_INLINE bool repeats(const void *values, SkepPhys phys, size_t start, uint32_t value) {
+    uint64_t word = value * lane_ones[phys], differences = 0;
+    for (size_t i = 0; i < (size_t)SHORTEST_REPEAT << phys; i += sizeof word)
+        differences |= skep_read_u64((const uint8_t *)values + (start << phys) + i) ^ word;
+    return differences == 0;
+}
+
+/* A repeat can only follow whole groups. */
+SKEP_INLINE void write_runs(const void *values, SkepPhys phys, size_t n_values, unsigned bit_width,
+                            uint8_t **at) {
+    uint8_t *out = *at;
     size_t n_written = 0;
-    for (size_t start = 0; start < n_values;) { /* a repeat can only follow whole groups */
+    for (size_t start = 0; start + SHORTEST_REPEAT <= n_values;) {
         uint32_t value = load_unsigned(values, phys, start);
-        size_t end = start + 1;
-        while (end < n_values && load_unsigned(values, phys, end) == value)
-            end++;
-        if (end - start < SHORTEST_REPEAT && end < n_values) {
-            start += GROUP;
+        size_t end = start;
+        while (end + SHORTEST_REPEAT <= n_values && repeats(values, phys, end, value))
+            end += SHORTEST_REPEAT;
+        if (end == start) {
+            start += SHORTEST_REPEAT;
             continue;
         }
+        while (end < n_values && load_unsigned(values, phys, end) == value)
+            end++;
         out = write_packed(values, phys, n_written, start, bit_width, out);
         out = skep_write_varint(out, (end - start) << 1);
         memcpy(out, &value, sizeof value);
         out += (bit_width + 7) / 8;
         n_written = start = end;
     }
-    return write_packed(values, phys, n_written, n_values, bit_width, out);
+    *at = write_packed(values, phys, n_written, n_values, bit_width, out);
 }
 
+SKEP_INLINE void write_any_runs_body(const void *values, SkepPhys phys, size_t n_values, unsigned bit_width,
+                                     uint8_t **at) {
+    if (phys == SKEP_PHYS_I8)
+        write_runs(values, SKEP_PHYS_I8, n_values, bit_width, at);
+    else if (phys == SKEP_PHYS_I16)
+        write_runs(values, SKEP_PHYS_I16, n_values, bit_width, at);
+    else
+        write_runs(values, SKEP_PHYS_I32, n_values, bit_width, at);
+}
+SKEP_DEFINE_KERNEL(write_any_runs,
+                   (const void *values, SkepPhys phys, size_t n_values, unsigned bit_width, uint8_t **at),
+                   (values, phys, n_values, bit_width, at))
+
 size_t skep_runs_write(const void *values, SkepPhys phys, size_t n_values, unsigned bit_width, uint8_t *out) {
-    const uint8_t *end;
-    SKEP_WITH_WIDTH(phys, width, end = write_runs(values, width, n_values, bit_width, out));
+    uint8_t *end = out;
+    write_any_runs(values, phys, n_values, bit_width, &end);
     return (size_t)(end - out);
 }

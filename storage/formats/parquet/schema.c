@@ -2,6 +2,8 @@
  * in each loop over fields are the ids of the specification's parquet.thrift. */
 #include "storage/formats/parquet/schema.h"
 
+#include "storage/formats/parquet/options.h"
+
 typedef struct {
     SkepCompactBinary name;
     int32_t physical, length, repetition, n_children, converted, precision, scale;
@@ -13,7 +15,6 @@ typedef struct {
 } Element;
 
 static void read_logical_type(SkepCompactReader *reader, Element *element) {
-    static const int64_t nanos_per_unit[] = {0, 1000000, 1000, 1};
     for (int kind = skep_compact_struct(reader); skep_compact_next(reader, &kind);) {
         element->logical = kind;
         for (int id = skep_compact_struct(reader); skep_compact_next(reader, &id);) {
@@ -23,7 +24,8 @@ static void read_logical_type(SkepCompactReader *reader, Element *element) {
                 element->is_instant = skep_compact_bool(reader);
             } else if (kind == SKEP_PARQUET_LOGICAL_TIMESTAMP && id == 2) {
                 unsigned unit = (unsigned)skep_compact_choice(reader);
-                element->nanos_per_unit = unit < G_N_ELEMENTS(nanos_per_unit) ? nanos_per_unit[unit] : 0;
+                element->nanos_per_unit =
+                    skep_parquet_nanos_per_unit[unit < SKEP_PARQUET_TIME_UNITS ? unit : 0];
             } else if (kind == SKEP_PARQUET_LOGICAL_INTEGER && id == 2) {
                 element->is_unsigned = !skep_compact_bool(reader);
             } else {
@@ -84,7 +86,10 @@ static const SkepType *stored_type(const Element *element, const SkepType *field
                        element->scale >= 0 && MAX(element->scale, element->precision) <= SKEP_MAX_PRECISION;
         return is_held ? skep_type_decimal(SKEP_MAX_PRECISION, element->scale) : NULL;
     }
-    if (element->logical == SKEP_PARQUET_LOGICAL_TIMESTAMP)
+    /* Hive reads a timestamp as the number that is stored: of an INT96, the nanoseconds of its day. */
+    if (kind == SKEP_TYPE_TIMESTAMP && field_type->kind == SKEP_TYPE_BIGINT)
+        return field_type;
+    if (element->logical == SKEP_PARQUET_LOGICAL_TIMESTAMP && !skep_type_is_numeric(field_type))
         return kind == SKEP_TYPE_BIGINT && element->nanos_per_unit ? skep_type(SKEP_TYPE_TIMESTAMP) : NULL;
     if (element->logical == SKEP_PARQUET_LOGICAL_DATE)
         return kind == SKEP_TYPE_INT ? skep_type(SKEP_TYPE_DATE) : NULL;
@@ -219,10 +224,13 @@ static bool match_repeated(const Matcher *matcher, SkepParquetColumn *column, co
         match(matcher, &column->children[0], repeated + !depth.is_counted, depth);
         return true;
     }
-    if (column->field_type->kind != SKEP_TYPE_MAP || repeated->n_children < 1 || repeated->n_children > 2)
+    /* A list of structs is a map from their first fields to their second. */
+    if (is_wrapper(repeated) && repeated[1].n_children >= 2)
+        depth.definition += (++repeated)->repetition == SKEP_PARQUET_OPTIONAL;
+    if (repeated->n_children == 0)
         return false;
     match(matcher, &column->children[0], repeated + 1, depth);
-    if (repeated->n_children == 2)
+    if (repeated->n_children >= 2)
         match(matcher, &column->children[1], repeated + 1 + repeated[1].size, depth);
     return true;
 }
@@ -295,8 +303,7 @@ void skep_parquet_schema_read(SkepParquetSchema *schema, const SkepLayout *layou
     if (reader->failed)
         return;
 
-    const char *by_position = skep_layout_property(layout, SKEP_PARQUET_BY_POSITION);
-    Matcher matcher = {schema, by_position && g_ascii_strcasecmp(by_position, "true") == 0};
+    Matcher matcher = {schema, skep_parquet_read_options(layout).is_by_position};
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (uint32_t field = 0; field < layout->n_fields; field++)
         g_ptr_array_add(names, (void *)layout->fields[field].name);

@@ -40,21 +40,28 @@ static bool add_leaves(GArray *leaves, SkepParquetStaging at, GError **error) {
     return true;
 }
 
-bool skep_parquet_add_leaves(GArray *leaves, const SkepField *field, SkepBudget *budget, GError **error) {
+bool skep_parquet_add_leaves(GArray *leaves, const SkepField *field, const SkepParquetWriteOptions *options,
+                             SkepBudget *budget, GError **error) {
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     g_ptr_array_add(path, (void *)field->name);
     return add_leaves(
-        leaves, (SkepParquetStaging){.field = *field, .path = path, .max_definition = 1, .budget = budget},
+        leaves,
+        (SkepParquetStaging){
+            .field = *field, .path = path, .max_definition = 1, .options = options, .budget = budget},
         error);
 }
 
 typedef struct {
+    SkepParquetTimes *times;
+    uint32_t n_rows; /* of the table */
     SkepParquetLevels levels;
     uint8_t definition, repetition; /* that the entries still going have reached */
 } Entries;
 
-/* Returns the vector without its NULLs. */
-static const SkepVector *pass_optional(Entries *entries, const SkepVector *vector, SkepArena *arena) {
+/* Returns the vector as it is stored, without its NULLs. */
+static const SkepVector *pass_optional(Entries *entries, const SkepType *type, const SkepVector *vector,
+                                       SkepArena *arena) {
+    vector = skep_parquet_store(entries->times, type, vector, arena);
     uint32_t n_levels = entries->levels.n_levels;
     const uint8_t *before = entries->levels.definitions;
     uint8_t *after = skep_arena_buffer(arena, n_levels), going = entries->definition++;
@@ -95,14 +102,14 @@ static void pass_repeated(Entries *entries, const SkepVector *list, SkepArena *a
 static bool shred(SkepParquetStaging **leaf, Entries entries, const SkepType *type, const SkepVector *vector,
                   SkepArena *arena, GError **error) {
     if (!skep_type_is_nested(type))
-        return skep_parquet_staging_append((*leaf)++, &entries.levels, vector, arena, error);
+        return skep_parquet_staging_append((*leaf)++, entries.n_rows, &entries.levels, vector, arena, error);
     if (type->phys == SKEP_PHYS_LIST) {
         vector = skep_vector_pack_list(arena, vector);
         pass_repeated(&entries, vector, arena);
     }
     for (uint32_t i = 0; i < type->n_children; i++) {
         Entries below = entries;
-        const SkepVector *present = pass_optional(&below, vector->children[i], arena);
+        const SkepVector *present = pass_optional(&below, type->children[i], vector->children[i], arena);
         bool is_required = skep_parquet_is_required(type, i);
         if (is_required && present->n_rows < vector->children[i]->n_rows)
             return skep_fail(error, SKEP_ERROR_DATA,
@@ -114,10 +121,10 @@ static bool shred(SkepParquetStaging **leaf, Entries entries, const SkepType *ty
     return true;
 }
 
-bool skep_parquet_shred(SkepParquetStaging **leaf, const SkepType *type, const SkepVector *vector,
-                        SkepArena *arena, GError **error) {
+bool skep_parquet_shred(SkepParquetStaging **leaf, SkepParquetTimes *times, const SkepType *type,
+                        const SkepVector *vector, SkepArena *arena, GError **error) {
     const uint8_t *zeros = skep_arena_alloc(arena, vector->n_rows);
-    Entries entries = {.levels = {vector->n_rows, zeros, zeros}};
-    const SkepVector *present = pass_optional(&entries, vector, arena);
+    Entries entries = {.times = times, .n_rows = vector->n_rows, .levels = {vector->n_rows, zeros, zeros}};
+    const SkepVector *present = pass_optional(&entries, type, vector, arena);
     return shred(leaf, entries, type, present, arena, error);
 }

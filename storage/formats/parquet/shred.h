@@ -11,8 +11,9 @@ static inline bool skep_parquet_is_required(const SkepType *parent, uint32_t chi
     return parent->kind == SKEP_TYPE_MAP && child == 0;
 }
 
-/* Adds a SkepParquetStaging for each leaf of a field, even if it then fails. */
-bool skep_parquet_add_leaves(GArray *leaves, const SkepField *field, SkepBudget *budget, GError **error);
+/* Adds a SkepParquetStaging for each leaf of a field, even if it then fails. The options are borrowed. */
+bool skep_parquet_add_leaves(GArray *leaves, const SkepField *field, const SkepParquetWriteOptions *options,
+                             SkepBudget *budget, GError **error);
 /* Stages a vector in the leaves from `*leaf` on, and moves that past them. */
-bool skep_parquet_shred(SkepParquetStaging **leaf, const SkepType *type, const SkepVector *vector,
-                        SkepArena *arena, GError **error);
+bool skep_parquet_shred(SkepParquetStaging **leaf, SkepParquetTimes *times, const SkepType *type,
+                        const SkepVector *vector, SkepArena *arena, GError **error);

@@ -9,13 +9,23 @@
 /* INT96 counts days from the start of the Julian period. */
 #define SKEP_PARQUET_JULIAN_1970 2440588
 
-/* Hive's keys in a footer. */
+/* How `created_by` starts for the Java library. Hive takes only such a file's INT96 timestamps to be in UTC.
+ */
+#define SKEP_PARQUET_JAVA "parquet-mr"
+
+/* Hive's keys in a footer, and Spark's. */
 #define SKEP_PARQUET_TIME_ZONE_KEY "writer.time.zone"
 #define SKEP_PARQUET_PROLEPTIC_KEY "writer.date.proleptic"
+#define SKEP_PARQUET_LEGACY_ZONE_KEY "writer.zone.conversion.legacy"
+#define SKEP_PARQUET_SPARK_KEY "org.apache.spark.version"
+#define SKEP_PARQUET_SPARK_HYBRID_DATES_KEY "org.apache.spark.legacyDateTime"
+#define SKEP_PARQUET_SPARK_HYBRID_INT96_KEY "org.apache.spark.legacyINT96"
+/* The first version of Spark that has both of those. */
+#define SKEP_PARQUET_SPARK_WITH_KEYS "3.1.0"
 
-/* Table properties. */
-#define SKEP_PARQUET_BY_POSITION "parquet.column.index.access"
-#define SKEP_PARQUET_COMPRESSION "parquet.compression"
+/* By the field ids of the TimeUnit union; 0 for none. */
+#define SKEP_PARQUET_TIME_UNITS 4
+static const int64_t skep_parquet_nanos_per_unit[SKEP_PARQUET_TIME_UNITS] = {0, 1000000, 1000, 1};
 
 typedef enum {
     SKEP_PARQUET_BOOLEAN,
@@ -62,6 +72,7 @@ enum {
     SKEP_PARQUET_PLAIN = 0,
     SKEP_PARQUET_PLAIN_DICTIONARY = 2,
     SKEP_PARQUET_RLE = 3,
+    SKEP_PARQUET_BIT_PACKED = 4,
     SKEP_PARQUET_DELTA_BINARY_PACKED = 5,
     SKEP_PARQUET_DELTA_LENGTH_BYTE_ARRAY = 6,
     SKEP_PARQUET_DELTA_BYTE_ARRAY = 7,
@@ -79,7 +90,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool is_read, is_written;
+    bool is_written;
     SkepCompression compression;
 } SkepParquetCodec;
 

@@ -1,185 +1,169 @@
-/* Types are stored as Hive stores them, except that short decimals are integers, which read faster. */
+/* A chunk has a dictionary for all of its pages or for none, so that a reader's codes hold throughout. */
 #include "storage/formats/parquet/staging.h"
 
-#include "common/datetime.h"
-
-#define PAGE_BYTES ((size_t)1 << 20)
-#define MAX_BATCH_BYTES ((size_t)1 << 30)
-#define MAX_BOUND_BYTES 256
-
-static bool choose_physical(const SkepType *type, SkepParquetPhysical *physical) {
-    switch (type->kind) {
-    case SKEP_TYPE_BOOLEAN:
-        *physical = SKEP_PARQUET_BOOLEAN;
-        return true;
-    case SKEP_TYPE_DECIMAL:
-        *physical = type->precision <= 9    ? SKEP_PARQUET_INT32
-                    : type->precision <= 18 ? SKEP_PARQUET_INT64
-                                            : SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY;
-        return true;
-    case SKEP_TYPE_FLOAT:
-    case SKEP_TYPE_DOUBLE:
-        *physical = type->kind == SKEP_TYPE_FLOAT ? SKEP_PARQUET_FLOAT : SKEP_PARQUET_DOUBLE;
-        return true;
-    case SKEP_TYPE_TIMESTAMP: /* INT64 holds either its range or its nanoseconds, but not both */
-        *physical = SKEP_PARQUET_INT96;
-        return true;
-    default:
-        *physical = type->phys == SKEP_PHYS_STRING   ? SKEP_PARQUET_BYTE_ARRAY
-                    : type->kind == SKEP_TYPE_BIGINT ? SKEP_PARQUET_INT64
-                                                     : SKEP_PARQUET_INT32;
-        return type->phys == SKEP_PHYS_STRING || skep_type_is_integral(type) || type->kind == SKEP_TYPE_DATE;
-    }
-}
+#define VALUES_PER_ENTRY 4 /* the fewest for which a dictionary pays */
+#define GROUPS_BETWEEN_TRIES 8
+#define MAX_PAGE_BYTES ((size_t)1 << 30)
 
 bool skep_parquet_staging_init(SkepParquetStaging *staging, GError **error) {
-    static const uint8_t value_bytes[] = {1, 4, 8, 12, 4, 8, 0, 16};
-    staging->cuts = g_array_new(false, false, sizeof(SkepParquetCut));
-    staging->min_text = g_string_new(NULL);
-    staging->max_text = g_string_new(NULL);
-    if (!choose_physical(staging->field.type, &staging->physical))
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                         "Column %s holds the type %s, which cannot be written as Parquet",
-                         staging->field.name, staging->field.type->name);
-    staging->value_bytes = value_bytes[staging->physical];
+    staging->pages = g_array_new(false, false, sizeof(SkepParquetStagedPage));
+    staging->dictionary.budget = staging->budget;
+    return skep_parquet_choose_form(staging->field.type, staging->options, &staging->form) ||
+           skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                     "Column %s holds the type %s, which cannot be written as Parquet", staging->field.name,
+                     staging->field.type->name);
+}
+
+static bool is_coded(const SkepParquetStaging *staging) {
+    return staging->n_plain_groups == 0 && staging->options->dictionary_bytes > 0 &&
+           staging->form.physical != SKEP_PARQUET_BOOLEAN;
+}
+
+static size_t measure(const SkepParquetStaging *staging, const SkepVector *values, SkepArena *arena) {
+    size_t size = staging->form.value_bytes;
+    return size ? size * values->n_rows : skep_parquet_measure(values, arena);
+}
+
+static bool append_plain(const SkepParquetStaging *staging, const SkepVector *values, size_t n_bytes,
+                         SkepBytes *out, SkepArena *arena, GError **error) {
+    uint8_t *room = skep_bytes_room(out, staging->budget, n_bytes, error);
+    if (!room)
+        return false;
+    skep_parquet_put_plain(staging->form, values, room, arena);
+    out->size += n_bytes;
     return true;
 }
 
-void skep_parquet_staging_encode(const SkepParquetStaging *staging, const SkepValue *value, uint8_t *out) {
-    if (staging->physical == SKEP_PARQUET_FLOAT) {
-        memcpy(out, &(float){(float)value->real}, sizeof(float));
-    } else if (staging->physical == SKEP_PARQUET_INT96) {
-        SkepMoment moment = skep_moment(value->integer);
-        uint64_t words[] = {moment.second * SKEP_NANOS_PER_SECOND + moment.nanos,
-                            (uint32_t)moment.days + SKEP_PARQUET_JULIAN_1970};
-        memcpy(out, words, sizeof words);
-    } else if (staging->physical == SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY) {
-        uint64_t words[] = {GUINT64_TO_BE((uint64_t)(value->integer >> 64)),
-                            GUINT64_TO_BE((uint64_t)value->integer)};
-        memcpy(out, words, sizeof words);
-    } else {
-        memcpy(out, &value->integer, sizeof value->integer); /* a double shares the union */
+/* Dictionaries */
+
+/* A page's bounds are those of the entries that it uses. */
+static void bound_coded_pages(SkepParquetStaging *staging, SkepArena *arena) {
+    uint32_t n_entries = skep_parquet_dictionary_count(&staging->dictionary);
+    const uint32_t *codes = staging->values.buffer.data;
+    for (guint i = 0; i < staging->pages->len; i++) {
+        SkepParquetStagedPage *page = skep_parquet_staged_page(staging, i);
+        size_t start = page->start.n_values, n_codes = page->end.n_values - start;
+        if (n_codes == 0)
+            continue;
+        SkepArenaMark mark = skep_arena_mark(arena);
+        SkepSelection used = {codes + start, (uint32_t)n_codes, NULL};
+        if (n_entries < n_codes) {
+            int8_t *is_used = memset(skep_arena_buffer(arena, n_entries), 0, n_entries);
+            for (size_t k = 0; k < n_codes; k++)
+                is_used[codes[start + k]] = 1;
+            uint64_t *mask = skep_bits_new(arena, n_entries, false);
+            skep_bits_from_bytes(mask, is_used, n_entries);
+            used = skep_selection_from_mask(arena, mask, n_entries);
+        }
+        skep_parquet_bounds_add(&page->bounds, staging->form,
+                                skep_parquet_dictionary_values(&staging->dictionary, &used, arena));
+        skep_arena_release(arena, mark);
     }
 }
 
-static void set_bound(SkepParquetStaging *staging, SkepValue *bound, GString *text, const SkepValue *value) {
-    *bound = *value;
-    if (staging->physical != SKEP_PARQUET_BYTE_ARRAY)
-        return;
-    staging->is_unbounded |= value->length > MAX_BOUND_BYTES;
-    bound->length = MIN(value->length, MAX_BOUND_BYTES);
-    bound->bytes = g_string_append_len(g_string_truncate(text, 0), value->bytes, bound->length)->str;
+static void clear_dictionary(SkepParquetStaging *staging) {
+    skep_parquet_dictionary_clear(&staging->dictionary);
+    skep_bytes_clear(&staging->entries);
 }
 
-static void widen_bounds(SkepParquetStaging *staging, SkepValue min, SkepValue max) {
-    const SkepType *type = staging->field.type;
-    if (!staging->has_bounds || skep_value_compare(type, &min, &staging->min) < 0)
-        set_bound(staging, &staging->min, staging->min_text, &min);
-    if (!staging->has_bounds || skep_value_compare(type, &max, &staging->max) > 0)
-        set_bound(staging, &staging->max, staging->max_text, &max);
-    staging->has_bounds = true;
-}
-
-/* These three take FLAT vectors that have rows and no NULLs. */
-
-static bool stage_strings(SkepParquetStaging *staging, const SkepVector *vector, GError **error) {
-    const SkepString *strings = vector->data;
-    size_t n_bytes = 0;
-    uint32_t min = 0, max = 0;
-    for (uint32_t i = 0; i < vector->n_rows; i++) {
-        n_bytes += sizeof(uint32_t) + strings[i].length;
-        min = skep_string_compare(&strings[i], &strings[min]) < 0 ? i : min;
-        max = skep_string_compare(&strings[i], &strings[max]) > 0 ? i : max;
+/* Turns the codes into PLAIN values. */
+static bool drop_dictionary(SkepParquetStaging *staging, SkepArena *arena, GError **error) {
+    bound_coded_pages(staging, arena);
+    SkepBytes codes = staging->values;
+    staging->values = (SkepBytes){0};
+    bool ok = true;
+    for (size_t start = 0; ok && start < staging->total.n_values; start += SKEP_BATCH_ROWS) {
+        SkepArenaMark mark = skep_arena_mark(arena);
+        SkepSelection some = {(const uint32_t *)codes.buffer.data + start,
+                              (uint32_t)MIN(staging->total.n_values - start, SKEP_BATCH_ROWS), NULL};
+        const SkepVector *values = skep_parquet_dictionary_values(&staging->dictionary, &some, arena);
+        ok = append_plain(staging, values, measure(staging, values, arena), &staging->values, arena, error);
+        skep_arena_release(arena, mark);
     }
-    if (n_bytes > MAX_BATCH_BYTES)
-        return skep_fail(error, SKEP_ERROR_LIMIT, "%u values of column %s take over 1 GB", vector->n_rows,
+    skep_bytes_clear(&codes);
+    clear_dictionary(staging);
+    staging->n_plain_groups = GROUPS_BETWEEN_TRIES;
+    return ok;
+}
+
+static bool append_coded(SkepParquetStaging *staging, const SkepVector *values, SkepArena *arena,
+                         GError **error) {
+    SkepParquetDictionary *dictionary = &staging->dictionary;
+    size_t n_bytes = values->n_rows * sizeof(uint32_t);
+    uint32_t n_before = skep_parquet_dictionary_count(dictionary);
+    uint32_t *codes = (uint32_t *)skep_bytes_room(&staging->values, staging->budget, n_bytes, error);
+    if (!codes || !skep_parquet_dictionary_add(dictionary, values, codes, arena, error))
+        return false;
+    staging->values.size += n_bytes;
+    uint32_t n_entries = skep_parquet_dictionary_count(dictionary);
+    if (n_entries == n_before)
+        return true;
+    SkepSelection added = skep_selection_range(arena, n_before, n_entries - n_before);
+    const SkepVector *entries = skep_parquet_dictionary_values(dictionary, &added, arena);
+    n_bytes = measure(staging, entries, arena);
+    if (n_entries > MAX(staging->options->group_rows, staging->total.n_values) / VALUES_PER_ENTRY ||
+        staging->entries.size + n_bytes > staging->options->dictionary_bytes)
+        return drop_dictionary(staging, arena, error);
+    return append_plain(staging, entries, n_bytes, &staging->entries, arena, error);
+}
+
+/* Pages */
+
+static SkepParquetStagedPage *page_for(SkepParquetStaging *staging, uint32_t n_rows) {
+    guint n_pages = staging->pages->len;
+    SkepParquetStagedPage *last = n_pages ? skep_parquet_staged_page(staging, n_pages - 1) : NULL;
+    if (last && last->end.n_rows - last->start.n_rows + n_rows <= staging->options->page_rows &&
+        last->end.n_bytes - last->start.n_bytes < staging->options->page_bytes)
+        return last;
+    g_array_append_vals(staging->pages, &(SkepParquetStagedPage){.start = staging->total}, 1);
+    return skep_parquet_staged_page(staging, n_pages);
+}
+
+bool skep_parquet_staging_append(SkepParquetStaging *staging, uint32_t n_rows,
+                                 const SkepParquetLevels *levels, const SkepVector *values, SkepArena *arena,
+                                 GError **error) {
+    size_t n_bytes = values->n_rows ? measure(staging, values, arena) : 0;
+    if (n_bytes > MAX_PAGE_BYTES)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A value of column %s takes over 1 GB",
                          staging->field.name);
-    widen_bounds(staging, skep_vector_value(vector, min), skep_vector_value(vector, max));
-    uint8_t *out = skep_bytes_room(&staging->values, staging->budget, n_bytes, error);
-    if (!out)
-        return false;
-    for (uint32_t i = 0; i < vector->n_rows; i++) {
-        out = mempcpy(out, &strings[i].length, sizeof(uint32_t));
-        out = mempcpy(out, skep_string_bytes(&strings[i]), strings[i].length);
-    }
-    staging->values.size += n_bytes;
-    return true;
-}
-
-static void stage_integers(SkepParquetStaging *staging, const SkepVector *vector, uint8_t *out) {
-    SkepPhys phys = staging->value_bytes == 1   ? SKEP_PHYS_I8
-                    : staging->value_bytes == 4 ? SKEP_PHYS_I32
-                                                : SKEP_PHYS_I64;
-    skep_convert_width(out, phys, vector->data, vector->phys, vector->n_rows);
-    int64_t min, max;
-    if (skep_vector_range(vector, &min, &max))
-        widen_bounds(staging, (SkepValue){.integer = min}, (SkepValue){.integer = max});
-}
-
-static void stage_others(SkepParquetStaging *staging, const SkepVector *vector, uint8_t *out) {
-    for (uint32_t i = 0; i < vector->n_rows; i++, out += staging->value_bytes) {
-        SkepValue value = skep_vector_value(vector, i);
-        skep_parquet_staging_encode(staging, &value, out);
-        widen_bounds(staging, value, value);
-    }
-    /* INT96 has no order, and readers disagree about NaN's place in it. */
-    staging->is_unbounded |= staging->physical == SKEP_PARQUET_INT96 ||
-                             (vector->phys == SKEP_PHYS_F64 && __builtin_isnan(staging->max.real));
-}
-
-static bool stage_values(SkepParquetStaging *staging, const SkepVector *vector, GError **error) {
-    staging->n_values += vector->n_rows;
-    if (staging->physical == SKEP_PARQUET_BYTE_ARRAY)
-        return stage_strings(staging, vector, error);
-    size_t n_bytes = (size_t)vector->n_rows * staging->value_bytes;
-    uint8_t *out = skep_bytes_room(&staging->values, staging->budget, n_bytes, error);
-    if (!out)
-        return false;
-    staging->values.size += n_bytes;
-    if (staging->physical <= SKEP_PARQUET_INT64)
-        stage_integers(staging, vector, out);
-    else
-        stage_others(staging, vector, out);
-    return true;
-}
-
-static SkepParquetCut last_cut(const SkepParquetStaging *staging) {
-    return staging->cuts->len ? g_array_index(staging->cuts, SkepParquetCut, staging->cuts->len - 1)
-                              : (SkepParquetCut){0};
-}
-
-bool skep_parquet_staging_append(SkepParquetStaging *staging, const SkepParquetLevels *levels,
-                                 const SkepVector *values, SkepArena *arena, GError **error) {
+    SkepParquetStagedPage *page = page_for(staging, n_rows);
+    SkepParquetCut total = staging->total;
+    page->end = staging->total = (SkepParquetCut){total.n_rows + n_rows, total.n_levels + levels->n_levels,
+                                                  total.n_values + values->n_rows, total.n_bytes + n_bytes};
     if (!skep_bytes_append(&staging->definitions, staging->budget, levels->definitions, levels->n_levels,
                            error) ||
         !skep_bytes_append(&staging->repetitions, staging->budget, levels->repetitions,
-                           staging->max_repetition ? levels->n_levels : 0, error) ||
-        (values->n_rows > 0 && !stage_values(staging, skep_vector_flatten(arena, values), error)))
+                           staging->max_repetition ? levels->n_levels : 0, error))
         return false;
-    if (staging->values.size - last_cut(staging).n_bytes >= PAGE_BYTES)
-        skep_parquet_staging_cut(staging);
-    return true;
+    if (values->n_rows == 0)
+        return true;
+    if (is_coded(staging))
+        return append_coded(staging, values, arena, error);
+    values = skep_vector_flatten(arena, values);
+    skep_parquet_bounds_add(&page->bounds, staging->form, values);
+    return append_plain(staging, values, n_bytes, &staging->values, arena, error);
 }
 
-void skep_parquet_staging_cut(SkepParquetStaging *staging) {
-    SkepParquetCut cut = {staging->definitions.size, staging->n_values, staging->values.size};
-    if (cut.n_levels > last_cut(staging).n_levels)
-        g_array_append_val(staging->cuts, cut);
+bool skep_parquet_staging_finish(SkepParquetStaging *staging, SkepArena *arena, GError **error) {
+    if (skep_parquet_dictionary_count(&staging->dictionary) > staging->total.n_values / VALUES_PER_ENTRY)
+        return drop_dictionary(staging, arena, error);
+    if (is_coded(staging))
+        bound_coded_pages(staging, arena);
+    return true;
 }
 
 void skep_parquet_staging_reset(SkepParquetStaging *staging) {
     skep_bytes_clear(&staging->values);
     skep_bytes_clear(&staging->definitions);
     skep_bytes_clear(&staging->repetitions);
-    g_array_set_size(staging->cuts, 0);
-    staging->n_values = 0;
-    staging->has_bounds = staging->is_unbounded = false;
+    clear_dictionary(staging);
+    g_array_set_size(staging->pages, 0);
+    staging->total = (SkepParquetCut){0};
+    staging->n_plain_groups -= staging->n_plain_groups > 0;
 }
 
 void skep_parquet_staging_clear(SkepParquetStaging *staging) {
     skep_parquet_staging_reset(staging);
     g_ptr_array_unref(staging->path);
-    g_array_unref(staging->cuts);
-    g_string_free(staging->min_text, true);
-    g_string_free(staging->max_text, true);
+    g_array_unref(staging->pages);
 }

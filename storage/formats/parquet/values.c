@@ -4,8 +4,7 @@
 
 #include "common/cast.h"
 #include "common/value_text.h"
-
-#define FIRST_GREGORIAN_DAY (-141427) /* 1582-10-15 */
+#include "storage/formats/simd.h"
 
 /* Once this share of the rows is selected, narrowing them all is cheaper than picking them out first. */
 #define DENSE_SHARE 8
@@ -36,10 +35,10 @@ bool skep_parquet_decoder_init(SkepParquetDecoder *decoder, const SkepParquetInd
                          column->type->kind == SKEP_TYPE_DECIMAL ? "decimal" : column->type->name,
                          column->field_type->name);
     if (column->is_instant && column->field_type->kind != SKEP_TYPE_TIMESTAMP_LOCAL) {
-        bool has_own_zone = column->physical == SKEP_PARQUET_INT96 && index->writer_zone;
-        decoder->zone = has_own_zone ? index->writer_zone : environment->time_zone;
-        if (decoder->zone && strcmp(g_time_zone_get_identifier(decoder->zone), "UTC") == 0)
-            decoder->zone = NULL;
+        bool is_int96 = column->physical == SKEP_PARQUET_INT96;
+        skep_clock_init(&decoder->clock,
+                        is_int96 && index->writer_zone ? index->writer_zone : environment->time_zone,
+                        is_int96 && index->has_legacy_zone);
     }
     return true;
 }
@@ -101,8 +100,7 @@ SKEP_INLINE int64_t read_short_decimal(const uint8_t *bytes, size_t length) {
     return (int64_t)GUINT64_FROM_BE(skep_read_u64(bytes)) >> (64 - 8 * length);
 }
 
-/* The bytes are padded. Fails past 38 digits. */
-SKEP_INLINE bool read_decimal(const uint8_t *bytes, size_t length, SkepInt128 *value) {
+bool skep_parquet_read_decimal(const uint8_t *bytes, size_t length, SkepInt128 *value) {
     for (; length > sizeof *value; bytes++, length--) {
         if (bytes[0] != (uint8_t)((int8_t)bytes[1] >> 7))
             return false;
@@ -113,12 +111,36 @@ SKEP_INLINE bool read_decimal(const uint8_t *bytes, size_t length, SkepInt128 *v
     return skep_decimal_fits(*value, SKEP_MAX_PRECISION);
 }
 
+#if SKEP_X86
+/* Each value's bytes go, reversed, to the top of a lane, and a shift brings them down with their sign. */
+SKEP_AVX512 static void widen_decimals_avx512(const uint8_t *values, size_t length, size_t n_values,
+                                              int64_t *out) {
+    uint8_t places[64];
+    for (size_t i = 0; i < sizeof places; i++)
+        places[i] = (uint8_t)(i / 8 * length + 7 - i % 8);
+    __m512i gather = _mm512_loadu_si512(places), shift = _mm512_set1_epi64((int64_t)(64 - 8 * length));
+    for (size_t i = 0; i < n_values; i += 8) {
+        __m512i lanes = _mm512_permutexvar_epi8(gather, _mm512_loadu_si512(values + i * length));
+        _mm512_storeu_si512(out + i, _mm512_srav_epi64(lanes, shift));
+    }
+}
+#endif
+
+static void widen_decimals(const uint8_t *values, size_t length, size_t n_values, int64_t *out) {
+#if SKEP_X86
+    if (skep_isa() == SKEP_ISA_AVX512) {
+        widen_decimals_avx512(values, length, n_values, out);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < n_values; i++)
+        out[i] = read_short_decimal(values + i * length, length);
+}
+
 static const SkepVector *decode_short_decimals(SkepParquetDecoder *decoder, const uint8_t *values,
                                                uint32_t n_values, SkepArena *arena) {
-    size_t length = decoder->column->value_bytes;
     int64_t *wide = skep_arena_array(arena, int64_t, n_values);
-    for (size_t i = 0; i < n_values; i++)
-        wide[i] = read_short_decimal(values + i * length, length);
+    widen_decimals(values, decoder->column->value_bytes, n_values, wide);
     return decode_integers(decoder, wide, sizeof *wide, n_values, arena);
 }
 
@@ -126,8 +148,8 @@ static const SkepVector *decode_long_decimals(const SkepVector *strings, SkepAre
     SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I128, strings->n_rows);
     const SkepString *in = strings->data;
     for (size_t i = 0; i < strings->n_rows; i++) {
-        if (!read_decimal((const uint8_t *)skep_string_bytes(&in[i]), in[i].length,
-                          (SkepInt128 *)vector->data + i)) {
+        if (!skep_parquet_read_decimal((const uint8_t *)skep_string_bytes(&in[i]), in[i].length,
+                                       (SkepInt128 *)vector->data + i)) {
             skep_set_error(error, SKEP_ERROR_CORRUPT, SKEP_NO_POS, "a decimal has more than 38 digits");
             return NULL;
         }
@@ -137,40 +159,29 @@ static const SkepVector *decode_long_decimals(const SkepVector *strings, SkepAre
 
 /* Dates and times */
 
-/* The proleptic day with the year, month and day that the Julian calendar gives to this one. */
-static int32_t from_hybrid_day(int32_t days) {
-    static const int64_t julian_march_0 = -719470; /* 1 March of the Julian year 0 */
-    if (days >= FIRST_GREGORIAN_DAY)
-        return days;
-    int64_t quarter_days = 4 * (days - julian_march_0) + 3;
-    int64_t year = skep_floor_divide(quarter_days, 1461), day_of_year = (quarter_days - year * 1461) / 4;
-    return (int32_t)(skep_days_from_civil((int32_t)year, 3, 1) + day_of_year);
-}
-
-static const SkepVector *from_hybrid_dates(const SkepVector *dates, SkepArena *arena) {
-    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I32, dates->n_rows);
-    for (size_t i = 0; i < dates->n_rows; i++)
-        ((int32_t *)vector->data)[i] = from_hybrid_day((int32_t)skep_load(dates->data, dates->phys, i));
-    return vector;
-}
-
-static const SkepVector *decode_timestamps(const SkepParquetDecoder *decoder, const uint8_t *values,
+/* An INT96 with more than a day of nanoseconds is a time that clocks skipped (see plain.c), so it takes the
+ * offset of the day before. */
+static const SkepVector *decode_timestamps(SkepParquetDecoder *decoder, const uint8_t *values,
                                            uint32_t n_values, SkepArena *arena) {
     const SkepParquetColumn *column = decoder->column;
     SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_I128, n_values);
     SkepInt128 *out = vector->data;
     for (size_t i = 0; i < n_values; i++, values += column->value_bytes) {
-        SkepInt128 count = (int64_t)skep_read_u64(values);
-        if (column->physical == SKEP_PARQUET_INT96) {
+        int64_t count = (int64_t)skep_read_u64(values), carried = 0;
+        if (column->physical != SKEP_PARQUET_INT96) {
+            out[i] = (SkepInt128)count * column->nanos_per_unit;
+        } else if (column->type->kind == SKEP_TYPE_TIMESTAMP) {
             int32_t days = (int32_t)(skep_read_u32(values + 8) - SKEP_PARQUET_JULIAN_1970);
-            out[i] =
-                (SkepInt128)(column->is_hybrid ? from_hybrid_day(days) : days) * SKEP_NANOS_PER_DAY + count;
+            days = column->is_hybrid && days < SKEP_FIRST_GREGORIAN_DAY ? skep_from_hybrid_day(days) : days;
+            out[i] = (SkepInt128)days * SKEP_NANOS_PER_DAY + count;
+            carried = count >= SKEP_NANOS_PER_DAY ? SKEP_NANOS_PER_DAY : 0;
         } else {
-            out[i] = count * column->nanos_per_unit;
+            out[i] = count;
+            continue;
         }
+        if (decoder->clock.zone)
+            out[i] = skep_clock_to_local(&decoder->clock, out[i] - carried) + carried;
     }
-    for (size_t i = 0; decoder->zone && i < n_values; i++)
-        out[i] = skep_utc_to_local(decoder->zone, out[i]);
     return skep_vector_narrow(arena, vector);
 }
 
@@ -184,9 +195,15 @@ static int scale_of(const SkepType *type) {
     return type->kind == SKEP_TYPE_DECIMAL ? type->scale : 0;
 }
 
-/* Whether a stored value is the field's value as it stands, provided that it is in the field's range. */
-static bool is_verbatim(const SkepParquetColumn *column) {
+bool skep_parquet_may_add_nulls(const SkepParquetColumn *column) {
     const SkepType *from = column->type, *to = column->field_type;
+    return !from || !can_convert(from, to) || (from != to && !skep_type_is_text(to));
+}
+
+bool skep_parquet_is_verbatim(const SkepParquetColumn *column) {
+    const SkepType *from = column->type, *to = column->field_type;
+    if (!from || !can_convert(from, to))
+        return false;
     if (is_exact_number(from) && is_exact_number(to))
         return scale_of(from) == scale_of(to);
     return from == to || (from->kind == SKEP_TYPE_STRING && to->kind == SKEP_TYPE_BINARY) ||
@@ -194,7 +211,7 @@ static bool is_verbatim(const SkepParquetColumn *column) {
            (column->is_instant && to->kind == SKEP_TYPE_TIMESTAMP_LOCAL);
 }
 
-static bool holds_range(const SkepType *type, SkepInt128 min, SkepInt128 max) {
+bool skep_parquet_holds_range(const SkepType *type, SkepInt128 min, SkepInt128 max) {
     if (type->kind == SKEP_TYPE_DECIMAL)
         return skep_decimal_fits(min, type->precision) && skep_decimal_fits(max, type->precision);
     return !skep_type_is_integral(type) || (skep_fits_int64(min) && skep_fits_int64(max) &&
@@ -202,8 +219,8 @@ static bool holds_range(const SkepType *type, SkepInt128 min, SkepInt128 max) {
 }
 
 static bool holds_vector(const SkepType *type, const SkepVector *vector) {
-    return !is_exact_number(type) ||
-           (vector->phys <= MIN(type->phys, SKEP_PHYS_I64) && holds_range(type, vector->min, vector->max));
+    return !is_exact_number(type) || (vector->phys <= MIN(type->phys, SKEP_PHYS_I64) &&
+                                      skep_parquet_holds_range(type, vector->min, vector->max));
 }
 
 /* Where CAST would wrap, truncate or overflow to infinity, Hive's Parquet reader gives NULL. */
@@ -232,7 +249,7 @@ static const SkepVector *drop_altered(const SkepParquetDecoder *decoder, const S
 static const SkepVector *convert(const SkepParquetDecoder *decoder, const SkepVector *stored,
                                  SkepArena *arena, GError **error) {
     const SkepType *from = decoder->column->type, *to = decoder->column->field_type;
-    if (from == to || (is_verbatim(decoder->column) && holds_vector(to, stored)))
+    if (from == to || (skep_parquet_is_verbatim(decoder->column) && holds_vector(to, stored)))
         return stored;
     if (skep_type_is_text(to) && (from->kind == SKEP_TYPE_BOOLEAN || from->kind == SKEP_TYPE_DECIMAL)) {
         stored = skep_format_plainly(arena, stored, from, NULL);
@@ -299,7 +316,7 @@ static const SkepVector *decode_reals(const uint8_t *values, size_t size, uint32
 static const SkepVector *decode_stored(SkepParquetDecoder *decoder, const uint8_t *values, uint32_t n_values,
                                        SkepArena *arena) {
     const SkepParquetColumn *column = decoder->column;
-    if (column->type->kind == SKEP_TYPE_TIMESTAMP)
+    if (column->type->kind == SKEP_TYPE_TIMESTAMP || column->physical == SKEP_PARQUET_INT96)
         return decode_timestamps(decoder, values, n_values, arena);
     if (column->type->phys == SKEP_PHYS_F64)
         return decode_reals(values, column->value_bytes, n_values, arena);
@@ -308,7 +325,7 @@ static const SkepVector *decode_stored(SkepParquetDecoder *decoder, const uint8_
     const SkepVector *vector = decode_integers(decoder, values, column->value_bytes, n_values, arena);
     if (column->is_unsigned && vector->min < 0)
         return decode_unsigned(values, column->value_bytes, n_values, arena);
-    return column->is_hybrid && vector->min < FIRST_GREGORIAN_DAY ? from_hybrid_dates(vector, arena) : vector;
+    return column->is_hybrid ? skep_from_hybrid_dates(arena, vector) : vector;
 }
 
 const SkepVector *skep_parquet_decode_fixed(SkepParquetDecoder *decoder, const uint8_t *values,
@@ -321,7 +338,8 @@ const SkepVector *skep_parquet_decode_fixed(SkepParquetDecoder *decoder, const u
         return skep_parquet_decode_vector(decoder, view_byte_arrays(values, size, n_values, selection, arena),
                                           arena, error);
 
-    bool is_cheap = column->physical <= SKEP_PARQUET_INT64 && column->type->kind != SKEP_TYPE_TIMESTAMP;
+    bool is_cheap = column->physical != SKEP_PARQUET_INT96 && column->type->phys != SKEP_PHYS_F64 &&
+                    column->type->kind != SKEP_TYPE_TIMESTAMP;
     if (selection && !(is_cheap && selection->mask && selection->n_rows >= n_values / DENSE_SHARE)) {
         values = pick(values, size, selection, arena);
         n_values = selection->n_rows;
@@ -329,64 +347,4 @@ const SkepVector *skep_parquet_decode_fixed(SkepParquetDecoder *decoder, const u
     }
     const SkepVector *stored = decode_stored(decoder, values, n_values, arena);
     return convert(decoder, selection ? skep_vector_take(arena, stored, selection) : stored, arena, error);
-}
-
-/* Statistics */
-
-static bool read_bound(const SkepParquetColumn *column, SkepCompactBinary bound, SkepValue *value) {
-    if (!bound.bytes)
-        return false;
-    if (column->type->kind == SKEP_TYPE_STRING) {
-        *value = (SkepValue){.bytes = (const char *)bound.bytes, .length = bound.length};
-        return true;
-    }
-    if (column->value_bytes > 0 && bound.length != column->value_bytes)
-        return false;
-    if (column->physical >= SKEP_PARQUET_BYTE_ARRAY)
-        return read_decimal(bound.bytes, bound.length, &value->integer);
-    if (column->physical == SKEP_PARQUET_BOOLEAN) {
-        value->integer = bound.bytes[0];
-        return bound.length == 1 && value->integer <= 1;
-    }
-    value->integer =
-        bound.length == 4 ? (int32_t)skep_read_u32(bound.bytes) : (int64_t)skep_read_u64(bound.bytes);
-    if (column->type->kind == SKEP_TYPE_TIMESTAMP)
-        value->integer *= column->nanos_per_unit;
-    return !(column->is_unsigned && value->integer < 0) &&
-           !(column->is_hybrid && value->integer < FIRST_GREGORIAN_DAY);
-}
-
-/* Bounds leave NaN out, though it is the greatest number; INT96 has no order; and bounds that were found by
- * signed comparison, as all once were, hold only for signed integers. */
-static bool has_true_bounds(const SkepParquetColumn *column, const SkepParquetChunk *chunk) {
-    if (column->type->phys == SKEP_PHYS_F64 || column->physical == SKEP_PARQUET_INT96 ||
-        (column->is_instant && column->field_type->kind == SKEP_TYPE_TIMESTAMP))
-        return false;
-    return (column->is_ordered && !chunk->has_legacy_bounds) ||
-           (column->physical <= SKEP_PARQUET_INT64 && !column->is_unsigned);
-}
-
-SkepBlockStatistics skep_parquet_statistics(const SkepFileIndex *base, uint32_t block, uint32_t field) {
-    const SkepParquetIndex *index = (const SkepParquetIndex *)base;
-    const SkepParquetColumn *column = &index->schema.columns[field];
-    const SkepType *type = column->field_type;
-    int64_t n_rows = base->block_rows[block];
-    SkepBlockStatistics statistics = {.n_nulls = column->is_present ? -1 : n_rows, .n_distinct = -1};
-    if (!column->type || !can_convert(column->type, type))
-        return statistics;
-
-    const SkepParquetChunk *chunk = skep_parquet_chunk(index, block, column);
-    if (chunk->n_distinct > 0 && chunk->n_distinct <= n_rows)
-        statistics.n_distinct = chunk->n_distinct;
-    statistics.has_range = is_verbatim(column) && has_true_bounds(column, chunk) &&
-                           read_bound(column, chunk->min, &statistics.min) &&
-                           read_bound(column, chunk->max, &statistics.max) &&
-                           skep_value_compare(type, &statistics.min, &statistics.max) <= 0 &&
-                           holds_range(type, statistics.min.integer, statistics.max.integer);
-    bool adds_no_nulls = statistics.has_range || column->type == type || skep_type_is_text(type);
-    if (adds_no_nulls && column->max_definition == 0)
-        statistics.n_nulls = 0;
-    else if (adds_no_nulls && chunk->n_nulls >= 0 && chunk->n_nulls <= n_rows)
-        statistics.n_nulls = chunk->n_nulls;
-    return statistics;
 }

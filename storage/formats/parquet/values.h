@@ -1,12 +1,13 @@
 /* Turns a column's stored values into vectors of its field's type. */
 #pragma once
 
+#include "storage/formats/calendar.h"
 #include "storage/formats/parquet/footer.h"
 
 typedef struct {
     const SkepParquetColumn *column;
     const SkepEnvironment *environment;
-    GTimeZone *zone;     /* on whose clocks the stored instants are shown; NULL to leave them */
+    SkepClock clock;     /* on which the stored instants are shown */
     SkepPhys last_width; /* that integers last needed: the guess for the next ones */
 } SkepParquetDecoder;
 
@@ -24,5 +25,10 @@ const SkepVector *skep_parquet_decode_fixed(SkepParquetDecoder *decoder, const u
 const SkepVector *skep_parquet_decode_vector(SkepParquetDecoder *decoder, const SkepVector *stored,
                                              SkepArena *arena, GError **error);
 
-/* What the footer says of a chunk, as far as it holds for the values that the decoder would return. */
-SkepBlockStatistics skep_parquet_statistics(const SkepFileIndex *index, uint32_t block, uint32_t field);
+/* Whether a leaf's values are its field's as they are stored, provided that they are in the field's range. */
+bool skep_parquet_is_verbatim(const SkepParquetColumn *column);
+/* Whether reading a leaf that holds no NULL could give one. */
+bool skep_parquet_may_add_nulls(const SkepParquetColumn *column);
+bool skep_parquet_holds_range(const SkepType *type, SkepInt128 min, SkepInt128 max);
+/* Big-endian two's complement, in padded bytes. Fails past 38 digits. */
+bool skep_parquet_read_decimal(const uint8_t *bytes, size_t length, SkepInt128 *value);
