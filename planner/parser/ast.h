@@ -131,6 +131,8 @@ typedef struct SkepAstSource {
     SkepTableName table;
     bool is_sampled; /* by TABLESAMPLE (n ROWS) */
     uint64_t n_sampled_rows;
+    double sampled_percent;     /* by TABLESAMPLE (n PERCENT), or else 0 */
+    uint64_t sampled_bytes;     /* by TABLESAMPLE (100M), or else 0 */
     uint32_t bucket, n_buckets; /* TABLESAMPLE (BUCKET 1 OUT OF 2 ON bucket_keys) */
     SkepAstExprs bucket_keys;
     bool has_virtual_columns; /* the statement names one */

@@ -212,9 +212,7 @@ static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
     case SKEP_ALTER_PARTITION_KEY:
         return edit_partition_key(command, table, error);
     case SKEP_ALTER_FORMAT:
-        return skep_table_set_format(&command->context, statement, table, error) &&
-               skep_table_derive_fields(table, command->arena, error) &&
-               skep_table_layout(table, &table->storage, command->arena, error);
+        return skep_table_set_format(&command->context, statement, table, error);
     case SKEP_ALTER_UNSET_SERDE_PROPERTIES:
         for (uint32_t i = 0; i < unset.n; i++)
             skep_properties_set(&table->storage.serde_parameters, unset.items[i].key, NULL, command->arena);

@@ -21,6 +21,7 @@ struct SkepCommand {
     const SkepCommandKind *kind;
     SkepResult *result;
     SkepQueryCommand *query;
+    bool is_explained; /* it will not be executed */
 
     /* Left by compiling for executing. */
     bool does_nothing; /* because of IF EXISTS or IF NOT EXISTS */

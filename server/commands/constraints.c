@@ -145,7 +145,8 @@ bool skep_constraints_define(SkepBindContext *context, const SkepStatement *stat
             .parent_table = given->parent.name.text,
             .parent_columns = name_list(given->parent_columns, context->arena)};
     }
-    return table->kind != SKEP_TABLE_EXTERNAL ||
+    /* Hive does not look at what ADD CONSTRAINT adds. */
+    return table->kind != SKEP_TABLE_EXTERNAL || statement->create.constraints.n ||
            skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL") ||
            skep_constraints_check_external(*n_constraints, all, error);
 }
@@ -169,8 +170,8 @@ bool skep_constraints_check_kept(SkepBindContext *context, const SkepTable *tabl
 bool skep_constraints_check_external(uint32_t n_constraints, const SkepConstraint *constraints,
                                      GError **error) {
     for (uint32_t i = 0; i < n_constraints; i++)
-        if (constraints[i].enabled)
+        if (constraints[i].enabled || constraints[i].expression)
             return refuse(error, SKEP_NO_POS,
-                          "an external table cannot have one that is enforced. Only RELY is allowed");
+                          "an external table can have no DEFAULT, CHECK or enabled NOT NULL");
     return true;
 }

@@ -13,6 +13,6 @@ bool skep_constraints_define(SkepBindContext *context, const SkepStatement *stat
  * name of a column, or NULL. */
 bool skep_constraints_check_kept(SkepBindContext *context, const SkepTable *table, const char *renamed,
                                  GError **error);
-/* Fails if one is enforced, for the files of an external table may come from anywhere. */
+/* Fails if one is about the values of rows, for the files of an external table may come from anywhere. */
 bool skep_constraints_check_external(uint32_t n_constraints, const SkepConstraint *constraints,
                                      GError **error);

@@ -1,6 +1,7 @@
 /* ADD PARTITION, DROP PARTITION and MSCK. */
 #include "common/value_text.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/quoting.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
@@ -17,6 +18,23 @@ static const char *partition_location(SkepCommand *command, const char *given, G
     if (*given && *given != '/' && !g_uri_peek_scheme(given))
         given = skep_arena_printf(command->arena, "%s/%s", command->table->storage.location, given);
     return skep_normal_location(given, command->arena, error);
+}
+
+/* As in Hive, the query for a view's partition must be one that could run. */
+static bool check_view_partition(SkepCommand *command, const SkepAstPartition *spec, GError **error) {
+    const SkepTable *view = command->table;
+    SkepArena *arena = command->arena;
+    const char **values = skep_partition_spec_values(command, spec, error);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql, "SELECT * FROM %s.%s", skep_quote_name(view->database, arena),
+                    skep_quote_name(view->name, arena));
+    for (uint32_t i = 0; values && i < view->n_partition_keys; i++)
+        g_string_append_printf(sql, " %s %s = %s", i ? "AND" : "WHERE",
+                               skep_quote_name(view->fields[view->n_fields + i].name, arena),
+                               skep_quote_text(values[i], arena));
+    bool ok = values && skep_command_compile_query(command, sql->str, error);
+    g_clear_pointer(&command->query, skep_query_command_free);
+    return ok;
 }
 
 static bool compile_add(SkepCommand *command, GError **error) {
@@ -36,7 +54,8 @@ static bool compile_add(SkepCommand *command, GError **error) {
                                     "Partition value contains a reserved substring: " SKEP_DEFAULT_PARTITION);
         names[i] = skep_partition_spec_name(command, spec, error);
         locations[i] = names[i] && spec->location ? partition_location(command, spec->location, error) : NULL;
-        if (!names[i] || (spec->location && !locations[i]))
+        if (!names[i] || (spec->location && !locations[i]) ||
+            (statement->is_view && !check_view_partition(command, spec, error)))
             return false;
     }
     command->partitions = (SkepNameList){statement->n_partitions, names};

@@ -74,6 +74,7 @@ static const SkepCommandKind *const kinds[] = {
 static bool compile_explain(SkepCommand *command, GError **error) {
     SkepExplainFlags flags = command->statement->explain;
     command->statement = command->statement->explained;
+    command->is_explained = true;
     const SkepCommandKind *kind = kinds[command->statement->kind];
     if (kind->compile && !kind->compile(command, error))
         return false;

@@ -31,6 +31,16 @@ static const struct SkepAstColumn *declared_column(const Definition *definition,
     return create->columns.n ? &create->columns.items[i] : NULL;
 }
 
+/* Hive wants this of a view's query even when the view names its own columns. */
+static bool check_names_differ(const SkepBoundQuery *query, SkepPos pos, GError **error) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < query->n_columns; i++)
+        if (!g_hash_table_add(names, (char *)query->names[i]))
+            return skep_fail_at(error, SKEP_ERROR_DUPLICATE_COLUMN, pos, "Duplicate column name: %s",
+                                query->names[i]);
+    return true;
+}
+
 static bool define_columns(const Definition *definition, const SkepBoundQuery *query, GError **error) {
     const SkepStatement *statement = definition->statement;
     SkepTable *table = definition->table;
@@ -46,6 +56,9 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
             error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
             "The number of columns produced by the SELECT clause does not match the number of "
             "column names specified by CREATE VIEW");
+
+    if (query && n_declared && !check_names_differ(query, statement->table.name.pos, error))
+        return false;
 
     uint32_t n_all = table->n_fields + table->n_partition_keys;
     SkepField *fields = skep_arena_new0(definition->arena, SkepField, n_all);
@@ -237,6 +250,22 @@ static bool define_format(const Definition *definition, GError **error) {
                                    error);
 }
 
+/* A serde and an input format that do not go together are let through if we have each, for Hive's scripts
+ * change one and then the other. */
+static bool check_format(const SkepTable *table, SkepArena *arena, GError **error) {
+    static const char *const names[] = {"textfile", "sequencefile", "rcfile", "orc", "parquet", "avro"};
+    bool has_input = false, has_serde = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const SkepFormat *format = skep_format_by_name(names[i], NULL);
+        has_input |= format && skep_format_by_classes(table->storage.input_format, format->serde, NULL);
+        has_serde |= format && skep_format_by_classes(format->input_format, table->storage.serde, NULL);
+    }
+    if (has_input && has_serde &&
+        !skep_format_by_classes(table->storage.input_format, table->storage.serde, NULL))
+        return skep_table_check_is_folder(table, error);
+    return skep_table_layout(table, &table->storage, arena, error);
+}
+
 static bool define_storage(const Definition *definition, const char *default_location, GError **error) {
     const SkepStatement *statement = definition->statement;
     SkepTable *table = definition->table;
@@ -263,7 +292,7 @@ static bool define_storage(const Definition *definition, const char *default_loc
         return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
                             "Either list of columns or a custom serializer should be specified");
     return define_buckets(definition, error) && define_skew(definition, error) &&
-           skep_table_layout(table, &table->storage, definition->arena, error) &&
+           check_format(table, definition->arena, error) &&
            skep_constraints_define(definition->context, statement, table, &table->n_constraints,
                                    &table->constraints, error);
 }
@@ -301,7 +330,9 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
 
 bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                            GError **error) {
-    return define_format(&(Definition){context, context->arena, alter, table}, error);
+    return define_format(&(Definition){context, context->arena, alter, table}, error) &&
+           skep_table_derive_fields(table, context->arena, error) &&
+           check_format(table, context->arena, error);
 }
 
 bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,

@@ -32,7 +32,7 @@ static bool check_name_is_free(SkepCommand *command, GError **error) {
         command->table = NULL; /* a temporary table may hide another */
     const SkepTable *table = command->table;
     command->does_nothing = table && statement->if_not_exists;
-    if (!table || command->does_nothing || (statement->or_replace && is_view(table)))
+    if (!table || command->does_nothing || command->is_explained || (statement->or_replace && is_view(table)))
         return true;
     return skep_fail_at(error, statement->or_replace ? REPLACED_IS_NOT_VIEW : SKEP_ERROR_TABLE_EXISTS,
                         statement->table.name.pos, "%s: %s.%s",
@@ -255,9 +255,11 @@ static bool compile_properties(SkepCommand *command, GError **error) {
     command->details = changes;
     SkepTable changed = *command->table;
     skep_properties_merge(&changed.parameters, statement->properties.n, changes, command->arena);
-    if (changed.kind == SKEP_TABLE_MANAGED && skep_properties_is_true(changed.parameters, "EXTERNAL") &&
-        !skep_constraints_check_external(changed.n_constraints, changed.constraints, error))
-        return false;
+    for (uint32_t i = 0; i < statement->properties.n; i++)
+        if (changed.kind == SKEP_TABLE_MANAGED && g_ascii_strcasecmp(changes[i].key, "EXTERNAL") == 0 &&
+            skep_properties_is_true(changed.parameters, changes[i].key) &&
+            !skep_constraints_check_external(changed.n_constraints, changed.constraints, error))
+            return false;
     return unsets || skep_table_derive_fields(&changed, command->arena, error);
 }
 
