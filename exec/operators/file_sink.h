@@ -3,5 +3,6 @@
 
 #include "exec/plan/plan.h"
 
-/* Fails because a statement writes more partitions than the sink allows. */
-bool skep_file_sink_refuse_partitions(const SkepFileSink *sink, GError **error);
+/* Fails if a statement writes more partitions or files than the sink allows. */
+bool skep_file_sink_check_limits(const SkepFileSink *sink, size_t n_partitions, size_t n_files,
+                                 GError **error);

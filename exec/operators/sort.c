@@ -5,10 +5,10 @@
  *
  * With a small limit, each thread first keeps only its best rows, and drops any row that is no better than
  * the worst of those before its other columns are even read. */
+#include "exec/operators/sort.h"
+
 #include "common/hash.h"
 #include "exec/operators/projector.h"
-#include "exec/operators/sorter.h"
-#include "exec/operators/spool.h"
 
 enum {
     TOP_N_ROWS = 1 << 16,
@@ -32,6 +32,8 @@ typedef struct {
     SkepExecution *execution;
     const SkepPlan *node;
     SkepConsumer *out;
+    uint32_t n_outputs; /* the first so many columns */
+    uint64_t limit;
     SkepSortSchema schema, key_schema; /* the second is of the keys alone */
     const uint32_t *identity;
     SkepProjector *projector;
@@ -56,8 +58,8 @@ static bool keep_best(const Sort *sort, Best *best, SkepThread *thread, GError *
     SkepSelection order;
     if (!skep_sorter_sort(best->rows, &order, error))
         return false;
-    best->is_full = order.n_rows >= sort->node->sort.limit;
-    order.n_rows = MIN(order.n_rows, sort->node->sort.limit);
+    best->is_full = order.n_rows >= sort->limit;
+    order.n_rows = MIN(order.n_rows, sort->limit);
     g_autoptr(SkepSorter) old = best->rows;
     best->rows = skep_sorter_new(&sort->schema, &sort->execution->budget);
     return skep_sorter_append(best->rows, skep_batch_select(skep_sorter_rows(old, thread->scratch), &order),
@@ -76,7 +78,7 @@ static SkepBatch *drop_worse(const Sort *sort, const Best *best, SkepBatch *batc
             if (!(keys[k] = skep_batch_column(batch, schema->key_columns[k], error)))
                 return NULL;
             const SkepVector *column = skep_builder_vector(best->rows->columns[schema->key_columns[k]]);
-            worst[k] = skep_vector_repeat(arena, column, sort->node->sort.limit - 1, batch->n_rows);
+            worst[k] = skep_vector_repeat(arena, column, sort->limit - 1, batch->n_rows);
         }
         better = skep_sorts_before(arena, n_keys, schema->directions, keys, worst, &tied);
         if (n_keys == schema->n_keys || skep_bits_count(tied, batch->n_rows) == 0)
@@ -117,8 +119,7 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
         skep_sorter_size(best->rows) * 2 * sort->execution->n_threads > skep_memory_share(sort->execution);
     if (best->is_too_large)
         return spool_best(sort, best, thread, error);
-    return skep_sorter_count(best->rows) < 2 * sort->node->sort.limit + 64 ||
-           keep_best(sort, best, thread, error);
+    return skep_sorter_count(best->rows) < 2 * sort->limit + 64 || keep_best(sort, best, thread, error);
 }
 
 static bool spool_all_best(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
@@ -207,7 +208,7 @@ static bool emit_ordered(Quota *quota, SkepThread *thread, SkepBatch *rows, Skep
     order.n_rows = MIN(order.n_rows, quota->n_allowed);
     quota->n_allowed -= order.n_rows;
     return skep_emit_rows(sort->execution, sort->node, sort->out, thread,
-                          skep_batch_rearrange(rows, sort->identity, sort->node->n_outputs), &order, error);
+                          skep_batch_rearrange(rows, sort->identity, sort->n_outputs), &order, error);
 }
 
 static bool emit_ties(void *quota, SkepThread *thread, SkepBatch *batch, GError **error) {
@@ -216,7 +217,7 @@ static bool emit_ties(void *quota, SkepThread *thread, SkepBatch *batch, GError 
 
 static bool emit_partition(void *data, SkepThread *thread, size_t partition, GError **error) {
     const Sort *sort = data;
-    Quota quota = {sort, sort->node->sort.limit};
+    Quota quota = {sort, sort->limit};
     for (uint32_t p = 0; p < partition && quota.n_allowed != SKEP_NO_LIMIT; p++)
         quota.n_allowed -= MIN(quota.n_allowed, skep_spool_size(sort->ranges, p).n_rows);
     if (quota.n_allowed == 0 || skep_spool_size(sort->ranges, partition).n_rows == 0)
@@ -246,13 +247,9 @@ static uint32_t count_ranges(const Sort *sort) {
     return wanted == 0 ? 1 : 1U << g_bit_storage(MIN(wanted, MOST_RANGES - 1));
 }
 
-static bool run(Sort *sort, GError **error) {
+static bool sort_rows(Sort *sort, GError **error) {
     SkepExecution *execution = sort->execution;
     const SkepPlan *node = sort->node;
-    if (!skep_run(execution, node->children[0], &sort->consumer, error) ||
-        !skep_run_morsels(execution, node, NULL, sort->best != NULL, spool_all_best, sort, error))
-        return false;
-    skep_spool_finish(sort->rows);
     sort->n_ranges = count_ranges(sort);
     if (sort->n_ranges == 1) {
         sort->ranges = g_steal_pointer(&sort->rows);
@@ -268,6 +265,41 @@ static bool run(Sort *sort, GError **error) {
     return skep_run_morsels(execution, node, sort->out, 2 * sort->n_ranges - 1, emit_partition, sort, error);
 }
 
+static Sort sort_begin(SkepExecution *execution, const SkepPlan *node, const SkepSortSchema *schema,
+                       SkepSpool *rows, SkepConsumer *out) {
+    SkepArena *arena = execution->arena;
+    const SkepType **key_types = skep_arena_new0(arena, const SkepType *, schema->n_keys);
+    for (uint32_t k = 0; k < schema->n_keys; k++)
+        key_types[k] = schema->types[schema->key_columns[k]];
+    const uint32_t *identity = skep_selection_range(arena, 0, MAX(schema->n_columns, schema->n_keys)).rows;
+    return (Sort){.consumer = {.push = push, .node = node},
+                  .execution = execution,
+                  .node = node,
+                  .out = out,
+                  .n_outputs = schema->n_columns,
+                  .limit = SKEP_NO_LIMIT,
+                  .schema = *schema,
+                  .key_schema = {schema->n_keys, schema->n_keys, key_types, identity, schema->directions},
+                  .identity = identity,
+                  .rows = rows};
+}
+
+static void sort_end(Sort *sort) {
+    for (uint32_t t = 0; sort->best && t < sort->execution->n_threads; t++)
+        skep_sorter_free(sort->best[t].rows);
+    skep_sorter_free(sort->samples);
+    skep_spool_free(sort->rows);
+    skep_spool_free(sort->ranges);
+}
+
+bool skep_sort_spool(SkepExecution *execution, const SkepPlan *node, const SkepSortSchema *schema,
+                     SkepSpool *rows, SkepConsumer *out, GError **error) {
+    Sort sort = sort_begin(execution, node, schema, rows, out);
+    bool ok = sort_rows(&sort, error);
+    sort_end(&sort);
+    return ok;
+}
+
 bool skep_run_sort(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     SkepArena *arena = execution->arena;
     uint32_t n_keys = node->sort.n_keys;
@@ -278,32 +310,24 @@ bool skep_run_sort(SkepExecution *execution, const SkepPlan *node, SkepConsumer 
     SkepExprSet stored = skep_expr_set_of_outputs(execution, node);
     uint32_t *columns = skep_arena_new0(arena, uint32_t, n_keys);
     SkepDirection *directions = skep_arena_new0(arena, SkepDirection, n_keys);
-    const SkepType **key_types = skep_arena_new0(arena, const SkepType *, n_keys);
     for (uint32_t k = 0; k < n_keys; k++) {
         const SkepSortKey *key = &node->sort.keys[k];
         columns[k] = skep_expr_set_add(&stored, arena, key->expr);
         directions[k] = (SkepDirection){key->descending, key->nulls_first};
-        key_types[k] = key->expr->type;
     }
-    const uint32_t *identity = skep_selection_range(arena, 0, MAX(stored.n_exprs, n_keys)).rows;
     g_autoptr(SkepProjector) projector =
         skep_projector_new(execution, node->children[0], stored.n_exprs, stored.exprs);
-    Sort sort = {.consumer = {.push = push, .node = node},
-                 .execution = execution,
-                 .node = node,
-                 .out = out,
-                 .schema = {stored.n_exprs, n_keys, stored.types, columns, directions},
-                 .key_schema = {n_keys, n_keys, key_types, identity, directions},
-                 .identity = identity,
-                 .projector = projector,
-                 .best = node->sort.limit <= TOP_N_ROWS ? skep_arena_new0(arena, Best, execution->n_threads)
-                                                        : NULL,
-                 .rows = skep_spool_new(execution, node, 1)};
-    bool ok = run(&sort, error);
-    for (uint32_t t = 0; sort.best && t < execution->n_threads; t++)
-        skep_sorter_free(sort.best[t].rows);
-    skep_sorter_free(sort.samples);
-    skep_spool_free(sort.rows);
-    skep_spool_free(sort.ranges);
+    SkepSortSchema schema = {stored.n_exprs, n_keys, stored.types, columns, directions};
+    Sort sort = sort_begin(execution, node, &schema, skep_spool_new(execution, node, 1), out);
+    sort.n_outputs = node->n_outputs;
+    sort.limit = node->sort.limit;
+    sort.projector = projector;
+    sort.best = sort.limit <= TOP_N_ROWS ? skep_arena_new0(arena, Best, execution->n_threads) : NULL;
+    bool ok = skep_run(execution, node->children[0], &sort.consumer, error) &&
+              skep_run_morsels(execution, node, NULL, sort.best != NULL, spool_all_best, &sort, error);
+    if (ok)
+        skep_spool_finish(sort.rows);
+    ok = ok && sort_rows(&sort, error);
+    sort_end(&sort);
     return ok;
 }

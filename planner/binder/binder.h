@@ -34,6 +34,13 @@ typedef struct {
     const char *class_name;
 } SkepMacro;
 
+/* The top of a query that has DISTRIBUTE BY or SORT BY. A write directly above it makes a file for each
+ * reducer. */
+typedef struct {
+    const SkepPlan *plan; /* a SORT, if there is anything to sort by */
+    bool is_distributed;
+} SkepReducedQuery;
+
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
 typedef struct {
     SkepArena *arena;
@@ -46,6 +53,8 @@ typedef struct {
     uint32_t n_shorthands;
     SkepShorthand *shorthands;
     GHashTable *macros; /* may be set: from a name in lower case to its SkepMacro */
+    uint32_t n_reduced;
+    SkepReducedQuery *reduced;
 } SkepBindContext;
 
 /* The root's outputs are the result's columns, in order, and no id repeats. */
@@ -79,6 +88,10 @@ const SkepBoundQuery *skep_bind_create_as(SkepBindContext *context, const SkepSt
 const SkepBoundInsert *skep_bind_insert(SkepBindContext *context, const SkepStatement *insert,
                                         GError **error);
 
+/* A FILE_SINK over `insert->rows`, which says what file each row goes to, in what order, and what it must
+ * satisfy. The table need not be stored yet. The caller gives it its outputs, name, limits and folder. */
+SkepPlan *skep_bind_sink(SkepBindContext *context, const SkepBoundInsert *insert, GError **error);
+
 /* Evaluates an expression that reads no column, and converts it to `type`. The result is a CONSTANT. */
 const SkepExpr *skep_bind_constant(SkepBindContext *context, const SkepAstExpr *expr, const SkepType *type,
                                    GError **error);
@@ -87,6 +100,9 @@ const SkepExpr *skep_bind_constant(SkepBindContext *context, const SkepAstExpr *
  * becomes the default partition's name, and a value that the type cannot hold is an error. */
 const char *skep_bind_partition_value(SkepBindContext *context, const struct SkepAstPartitionKey *key,
                                       const SkepType *type, GError **error);
+
+/* mapreduce.job.reduces, or its old name; 1 if it is left to the engine. */
+uint32_t skep_n_reducers(const struct SkepConf *conf);
 
 /* Offers the hint each table of the database. */
 void skep_hint_tables(const SkepBindContext *context, const char *database, SkepHint *hint);

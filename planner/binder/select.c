@@ -85,9 +85,9 @@ static void use_aliases(SkepBlock *block, const Items *items) {
     block->aliased = items->exprs.items;
 }
 
-static uint32_t n_reducers(const SkepBinder *binder) {
-    const char *text = skep_conf_text(binder->context->conf, "mapreduce.job.reduces");
-    text = text ? text : skep_conf_text(binder->context->conf, "mapred.reduce.tasks");
+uint32_t skep_n_reducers(const SkepConf *conf) {
+    const char *text = skep_conf_text(conf, "mapreduce.job.reduces");
+    text = text ? text : skep_conf_text(conf, "mapred.reduce.tasks");
     guint64 number;
     return text && g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL) ? (uint32_t)number : 1;
 }
@@ -105,9 +105,10 @@ static SkepExprList order_keys(SkepBlock *block, const SkepAstQuery *query, cons
     block->prefers_aliases = true;
     SkepExprList partition = skep_binder_exprs(block, query->order.partition);
     binder->has_distributed |= partition.n > 0;
-    if (partition.n && n_reducers(binder) > 1)
+    if (partition.n && skep_n_reducers(binder->context->conf) > 1)
         add_expr(binder, &keys,
-                 skep_binder_bucket(binder, "murmur_hash", partition, n_reducers(binder), query->pos));
+                 skep_binder_bucket(binder, "murmur_hash", partition, skep_n_reducers(binder->context->conf),
+                                    query->pos));
     for (uint32_t i = 0; i < query->order.n_keys; i++)
         add_expr(binder, &keys, order_key(block, query->order.keys[i].expr, items));
     return keys;
@@ -125,7 +126,7 @@ static SkepPlan *sort(SkepBinder *binder, SkepPlan *child, const SkepAstOrder *o
     SkepPlan *node = skep_plan_new(binder->query, SKEP_PLAN_SORT, 1, &child);
     node->sort.limit = SKEP_NO_LIMIT;
     for (uint32_t i = 0, n_added = keys.n - order->n_keys; i < keys.n; i++)
-        if (keys.items[i]->kind != SKEP_EXPR_CONSTANT)
+        if (i < n_added || keys.items[i]->kind != SKEP_EXPR_CONSTANT)
             skep_arena_append(binder->arena, node->sort.keys, node->sort.n_keys,
                               skep_binder_sort_key(binder,
                                                    i < n_added ? &ascending : &order->keys[i - n_added],
@@ -177,6 +178,9 @@ static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const S
                 skep_binder_carry(binder, top, EXPR_LIST(skep_binder_lower(lowering, keys.items[i])))
                     .items[0];
     result.plan = keys.n ? sort(binder, top, &query->order, restated) : top;
+    if (query->order.partition.n || (query->order.n_keys && !query->is_order_total))
+        skep_arena_append(binder->arena, binder->context->reduced, binder->context->n_reduced,
+                          ((SkepReducedQuery){result.plan, query->order.partition.n > 0}));
     return stray
                ? skep_binder_relation(binder, skep_binder_project(binder, result.plan, columns), items->names)
                : result;

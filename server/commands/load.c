@@ -1,16 +1,24 @@
 /* LOAD DATA: files are checked, staged under their own names, and committed like those of an INSERT. Without
- * LOCAL, the same commit removes the sources. */
+ * LOCAL, the same commit removes the sources.
+ *
+ * As in Hive 4, files whose rows must be dealt to buckets or partitions are read by an INSERT instead, and
+ * stay where they are. */
+#include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/query_write.h"
 #include "storage/table/layout.h"
 #include "storage/table/write.h"
 
 #include <glob.h>
 
 #define HEAD_BYTES 64
+#define LOAD_INTO_SKEW_FOLDERS 10195
 
 typedef struct {
     SkepFileList sources;
     const char **partition_values;
+    SkepRunner runner;
+    SkepWritePlan *insert; /* NULL if the files are taken as they are */
 } Load;
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
@@ -68,27 +76,148 @@ static bool check_format(const SkepFileStatus *file, const SkepFormat *format, G
                       format->name, file->path));
 }
 
+/* As an INSERT */
+
+/* Whether each file is named for a bucket of its own, which Hive trusts if it is told to. */
+static bool are_buckets(const SkepCommand *command, SkepFileList files) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
+    for (uint32_t i = 0; i < files.n_files; i++) {
+        uint32_t bucket = skep_bucket_in_name(files.files[i].path);
+        if (bucket >= (uint32_t)command->table->storage.n_buckets ||
+            !g_hash_table_add(seen, g_memdup2(&bucket, sizeof bucket)))
+            return false;
+    }
+    return !skep_conf_is_strict(command->request->conf, "hive.strict.checks.bucketing");
+}
+
+static bool has_value(const SkepAstPartition *clause, const char *key) {
+    for (uint32_t i = 0; clause && i < clause->n_keys; i++)
+        if (clause->keys[i].value && g_str_equal(clause->keys[i].name.text, key))
+            return true;
+    return false;
+}
+
+static bool needs_insert(const SkepCommand *command, SkepFileList files) {
+    const SkepTable *table = command->table;
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        if (!has_value(command->statement->partition, table->fields[table->n_fields + k].name))
+            return true;
+    return command->statement->create.storage.input_format ||
+           (table->storage.n_buckets > 0 && !are_buckets(command, files));
+}
+
+/* The files as a table: the target's columns, and then the partition keys that the statement gives no value,
+ * which `clause` gets as dynamic keys. */
+static SkepTable *describe_sources(SkepCommand *command, SkepAstPartition *clause) {
+    const SkepTable *table = command->table;
+    const SkepAstPartition *given = command->statement->partition;
+    const SkepAstStorage *storage = &command->statement->create.storage;
+    SkepTable *source = skep_arena_copy(command->arena, table, sizeof *table);
+    SkepField *fields = skep_arena_copy(command->arena, table->fields,
+                                        (table->n_fields + table->n_partition_keys) * sizeof *fields);
+    for (uint32_t i = 0; given && i < given->n_keys; i++)
+        if (given->keys[i].value)
+            skep_arena_append(command->arena, clause->keys, clause->n_keys, given->keys[i]);
+    for (uint32_t i = table->n_fields; i < table->n_fields + table->n_partition_keys; i++) {
+        const char *name = table->fields[i].name;
+        if (has_value(given, name))
+            continue;
+        fields[source->n_fields++] = table->fields[i];
+        skep_arena_append(command->arena, clause->keys, clause->n_keys,
+                          ((struct SkepAstPartitionKey){.name = {name, name, clause->pos}}));
+    }
+    source->name = skep_arena_printf(command->arena, "%s (loaded files)", table->name);
+    source->fields = fields;
+    source->n_partition_keys = 0;
+    if (storage->input_format) {
+        source->storage.input_format = storage->input_format;
+        source->storage.serde = storage->serde;
+    }
+    return source;
+}
+
+/* INSERT ... SELECT * FROM a table that the binder knows already, and that is in no catalog. */
+static const SkepStatement *spell_insert(SkepCommand *command, const SkepTable *source,
+                                         const SkepAstPartition *clause) {
+    SkepArena *arena = command->arena;
+    SkepBindContext *context = &command->context;
+    skep_arena_append(
+        arena, context->accesses, context->n_accesses,
+        ((SkepAccess){.table = source, .columns = skep_arena_new0(arena, bool, source->n_fields)}));
+    SkepPos pos = command->statement->pos;
+    SkepName name = {source->name, source->name, pos};
+    SkepAstSource from = {.table = {{source->database, source->database, pos}, name}, .alias = name};
+    SkepAstExpr star = {.kind = SKEP_AST_STAR, .pos = pos};
+    SkepAstSelectItem item = {.expr = skep_arena_copy(arena, &star, sizeof star)};
+    SkepAstQuery query = {.pos = pos,
+                          .select = {.n_items = 1,
+                                     .items = skep_arena_copy(arena, &item, sizeof item),
+                                     .from = skep_arena_copy(arena, &from, sizeof from)}};
+    SkepStatement insert = {.kind = SKEP_STATEMENT_INSERT,
+                            .pos = pos,
+                            .table = command->statement->table,
+                            .partition = clause->n_keys ? clause : NULL,
+                            .overwrite = command->statement->overwrite,
+                            .query = skep_arena_copy(arena, &query, sizeof query)};
+    return skep_arena_copy(arena, &insert, sizeof insert);
+}
+
+static bool check_formats(SkepFileList files, const SkepLayout *layout, GError **error) {
+    for (uint32_t i = 0; layout && i < files.n_files; i++)
+        if (!check_format(&files.files[i], layout->format, error))
+            return false;
+    return layout != NULL;
+}
+
+static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
+    SkepAstPartition *clause = skep_arena_new0(command->arena, SkepAstPartition, 1);
+    clause->pos = command->statement->table.name.pos;
+    const SkepTable *source = describe_sources(command, clause);
+    const SkepLayout *layout = skep_table_layout(source, &source->storage, command->arena, error);
+    g_autoptr(SkepConf) conf = skep_conf_copy(command->context.conf);
+    if (!check_formats(load->sources, layout, error) ||
+        !skep_conf_set(conf, "hive.exec.dynamic.partition.mode", "nonstrict", error))
+        return false;
+    load->runner =
+        (SkepRunner){.request = command->request, .context = &command->context, .is_ready_made = true};
+    command->context.conf = conf;
+    load->insert = skep_write_plan_bind(&load->runner, spell_insert(command, source, clause), error);
+    command->context.conf = command->request->conf;
+    if (!load->insert)
+        return false;
+    SkepScanPartition files = {.name = "", .layout = skep_layout_with_session(layout, conf, command->arena)};
+    SkepFileStatus *filled = NULL;
+    for (uint32_t i = 0; i < load->sources.n_files; i++)
+        if (load->sources.files[i].size)
+            skep_arena_append(command->arena, filled, files.n_files, load->sources.files[i]);
+    files.files = filled;
+    SkepPlan *scan = skep_write_plan_query(load->insert)->root;
+    while (scan->n_children)
+        scan = scan->children[0];
+    skep_arena_append(command->arena, scan->scan.partitions, scan->scan.n_partitions, files);
+    return true;
+}
+
+/* The command */
+
 static bool compile(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_command_find_table(command, error) || !skep_table_check_writable(command->table, error))
         return false;
     const SkepTable *table = command->table;
     Load *load = command->details = skep_arena_new0(command->arena, Load, 1);
-    if (statement->partition) {
-        load->partition_values = skep_partition_spec_values(command, statement->partition, error);
-        if (!load->partition_values)
-            return false;
-    } else if (table->n_partition_keys) {
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->table.name.pos,
-                            "LOAD DATA into a partitioned table without a PARTITION clause is not supported");
-    }
-    const SkepLayout *layout = skep_table_layout(table, &table->storage, command->arena, error);
-    if (!layout || !find_sources(command, &load->sources, error))
+    if (table->storage.skew && table->storage.skew->as_directories)
+        return skep_fail_at(error, LOAD_INTO_SKEW_FOLDERS, statement->table.name.pos,
+                            "A stored-as-directories table cannot be used as target for LOAD");
+    if (!find_sources(command, &load->sources, error))
         return false;
-    for (uint32_t i = 0; i < load->sources.n_files; i++)
-        if (!check_format(&load->sources.files[i], layout->format, error))
-            return false;
-    return true;
+    if (needs_insert(command, load->sources))
+        return compile_insert(command, load, error);
+    if (statement->partition &&
+        !(load->partition_values = skep_partition_spec_values(command, statement->partition, error)))
+        return false;
+    return check_formats(load->sources, skep_table_layout(table, &table->storage, command->arena, error),
+                         error);
 }
 
 static bool stage(SkepCommand *command, SkepWrite *write, const SkepFileStatus *source, GError **error) {
@@ -106,6 +235,8 @@ static bool stage(SkepCommand *command, SkepWrite *write, const SkepFileStatus *
 
 static bool execute(SkepCommand *command, GError **error) {
     const Load *load = command->details;
+    if (load->insert)
+        return skep_write_plan_execute(&load->runner, load->insert, error);
     SkepRequest *request = command->request;
     SkepWriteTarget target = {.table = command->table,
                               .n_static_values = command->table->n_partition_keys,

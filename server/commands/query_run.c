@@ -28,19 +28,20 @@ static SkepIsa isa_cap(const SkepConf *conf) {
 static SkepRunOptions run_options(const SkepRunner *runner) {
     SkepRequest *request = runner->request;
     const SkepConf *conf = request->conf;
-    return (SkepRunOptions){.environment = &request->environment,
-                            .n_workers = (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
-                            .max_threads = (uint32_t)skep_conf_int(conf, "skep.exec.threads"),
-                            .memory_limit_bytes = skep_conf_bytes(conf, "skep.exec.memory.limit"),
-                            .batch_rows = (uint32_t)skep_conf_int(conf, "skep.exec.batch.rows"),
-                            .isa_cap = isa_cap(conf),
-                            .use_cache = skep_conf_bool(conf, "hive.llap.io.enabled"),
-                            .force_spill = skep_conf_bool(conf, "skep.exec.spill.force"),
-                            .profile = runner->profiles,
-                            .cancellable = request->cancellable,
-                            .log = log_line,
-                            .progress = set_progress,
-                            .data = request};
+    return (SkepRunOptions){
+        .environment = &request->environment,
+        .n_workers = runner->is_ready_made ? 1 : (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
+        .max_threads = (uint32_t)skep_conf_int(conf, "skep.exec.threads"),
+        .memory_limit_bytes = skep_conf_bytes(conf, "skep.exec.memory.limit"),
+        .batch_rows = (uint32_t)skep_conf_int(conf, "skep.exec.batch.rows"),
+        .isa_cap = isa_cap(conf),
+        .use_cache = !runner->is_ready_made && skep_conf_bool(conf, "hive.llap.io.enabled"),
+        .force_spill = skep_conf_bool(conf, "skep.exec.spill.force"),
+        .profile = runner->profiles,
+        .cancellable = request->cancellable,
+        .log = log_line,
+        .progress = set_progress,
+        .data = request};
 }
 
 static const SkepSample *sample(const SkepQuery *query, const SkepPlan *scan, void *data, GError **error) {
@@ -57,7 +58,7 @@ bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **e
                                     .sample_data = (void *)runner,
                                     .explains = runner->explains,
                                     .timings = runner->timings};
-    return skep_optimize(query, &context, error);
+    return runner->is_ready_made || skep_optimize(query, &context, error);
 }
 
 static void add_variable(SkepArena *arena, SkepTransform *transform, const char *key, size_t key_length,

@@ -9,7 +9,8 @@ typedef struct {
     SkepRequest *request;
     SkepBindContext *context;
     bool explains, profiles;
-    GString *timings; /* of the optimizer's passes; may be NULL */
+    bool is_ready_made; /* the plan names its files: it is not optimized, and runs as one task, uncached */
+    GString *timings;   /* of the optimizer's passes; may be NULL */
 } SkepRunner;
 
 bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error);

@@ -1,17 +1,22 @@
 /* The workers write and sync the files; storage/table/write.h makes them part of the table, all or none. */
 #include "server/commands/query_write.h"
 
+#include "exec/cache/table_file.h"
 #include "exec/operators/file_sink.h"
+#include "exec/plan/json.h"
+#include "server/commands/merge.h"
 #include "server/commands/table_definition.h"
 #include "storage/metastore/partition_name.h"
-#include "storage/table/layout.h"
 #include "storage/table/write.h"
+
+/* What Hive gives one task to read. */
+#define HIVE_TASK_BYTES ((uint64_t)256000000)
 
 typedef struct {
     SkepPlan *node;     /* its sink */
     bool if_not_exists; /* write nothing if the target partition exists */
     bool is_skipped;
-    GHashTable *partitions; /* that it has written */
+    SkepMergeFiles files; /* that it has staged */
 } Clause;
 
 /* The arrays have one of each for each target. */
@@ -24,50 +29,30 @@ struct SkepWritePlan {
     int64_t n_rows;
 };
 
-/* A property of the format that is also a setting, such as the codec, defaults to the session's value. */
-static const SkepLayout *with_session_defaults(const SkepLayout *layout, const SkepConf *conf,
-                                               SkepArena *arena) {
-    SkepProperties properties = {layout->n_properties, layout->properties};
-    for (const char *const *key = layout->format->property_keys; key && *key; key++)
-        if (skep_setting_find(*key) && !skep_layout_property(layout, *key))
-            skep_properties_set(&properties, *key, skep_conf_text(conf, *key), arena);
-    SkepLayout *copy = skep_arena_copy(arena, layout, sizeof *layout);
-    copy->n_properties = properties.n_items;
-    copy->properties = properties.items;
-    return copy;
-}
-
 /* Binding */
-
-static void add_sink_outputs(SkepQuery *query, SkepPlan *node) {
-    SkepColumnId outputs[3];
-    outputs[0] = skep_query_add_column(query, "path", skep_type(SKEP_TYPE_STRING));
-    outputs[1] = skep_query_add_column(query, "rows", skep_type(SKEP_TYPE_BIGINT));
-    outputs[2] = skep_query_add_column(query, "bytes", skep_type(SKEP_TYPE_BIGINT));
-    skep_plan_set_outputs(query, node, G_N_ELEMENTS(outputs), outputs);
-}
 
 static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteTarget target, SkepPlan *rows,
                        GError **error) {
     SkepArena *arena = runner->context->arena;
     const SkepTable *table = target.table;
     const SkepConf *conf = runner->request->conf;
-    const SkepLayout *layout = table ? skep_table_layout(table, &table->storage, arena, error) : NULL;
-    if (!layout)
+    SkepBoundInsert insert = {.query = plan->query,
+                              .rows = rows,
+                              .table = table,
+                              .n_static_keys = target.n_static_values,
+                              .static_values = (const char **)target.static_values};
+    SkepPlan *node = table ? skep_bind_sink(runner->context, &insert, error) : NULL;
+    if (!node)
         return false;
-    uint32_t n_dynamic = table->n_partition_keys - target.n_static_values;
-    SkepPlan *node = skep_plan_new(plan->query, SKEP_PLAN_FILE_SINK, 1, &rows);
-    node->sink = (SkepFileSink){
-        .table = table->id ? table : NULL,
-        .name = target.is_directory ? table->storage.location
-                                    : skep_arena_printf(arena, "%s.%s", table->database, table->name),
-        .layout = with_session_defaults(layout, conf, arena),
-        .n_dynamic_keys = n_dynamic,
-        .dynamic_keys = skep_arena_new0(arena, const char *, n_dynamic),
-        .max_partitions = (uint32_t)skep_conf_int(conf, "hive.exec.max.dynamic.partitions")};
-    for (uint32_t k = 0; k < n_dynamic; k++)
-        node->sink.dynamic_keys[k] = table->fields[table->n_fields + target.n_static_values + k].name;
-    add_sink_outputs(plan->query, node);
+    SkepFileSink *sink = &node->sink;
+    sink->table = table->id ? table : NULL;
+    sink->name = target.is_directory ? table->storage.location
+                                     : skep_arena_printf(arena, "%s.%s", table->database, table->name);
+    sink->layout = skep_layout_with_session(sink->layout, conf, arena);
+    sink->max_partitions_key = "hive.exec.max.dynamic.partitions";
+    sink->max_partitions = (uint32_t)skep_conf_int(conf, sink->max_partitions_key);
+    sink->max_files = (uint32_t)skep_conf_int(conf, "hive.exec.max.created.files");
+    skep_add_sink_outputs(plan->query, node);
     target.cancellable = runner->request->cancellable;
     plan->clauses[plan->n_targets].node = node;
     plan->targets[plan->n_targets++] = target;
@@ -134,7 +119,7 @@ static uint32_t set_root(SkepWritePlan *plan) {
     plan->query->root = sinks[0];
     if (n_sinks > 1) {
         plan->query->root = skep_plan_new(plan->query, SKEP_PLAN_UNION, n_sinks, sinks);
-        add_sink_outputs(plan->query, plan->query->root);
+        skep_add_sink_outputs(plan->query, plan->query->root);
     }
     return n_sinks;
 }
@@ -168,16 +153,13 @@ bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError
     for (uint32_t i = 0; i < plan->n_targets; i++) {
         plan->clauses[i].node->sink.folder = skep_write_folder(plan->writes[i]);
         plan->clauses[i].node->sink.write_id = skep_write_file_prefix(plan->writes[i]);
-        plan->clauses[i].partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     }
     return true;
 }
 
 void skep_write_plan_end(SkepWritePlan *plan) {
-    for (uint32_t i = 0; i < plan->n_targets; i++) {
+    for (uint32_t i = 0; i < plan->n_targets; i++)
         g_clear_pointer(&plan->writes[i], skep_write_free);
-        g_clear_pointer(&plan->clauses[i].partitions, g_hash_table_unref);
-    }
 }
 
 static bool skip_if_exists(const SkepRunner *runner, const SkepWriteTarget *target, Clause *clause,
@@ -195,32 +177,128 @@ static bool skip_if_exists(const SkepRunner *runner, const SkepWriteTarget *targ
     return true;
 }
 
-/* A file's name starts with the prefix of its write. */
-static void add_file(const SkepValue *row, void *data) {
-    SkepWritePlan *plan = data;
-    g_autofree char *path = g_strndup(row[0].bytes, row[0].length);
-    const char *slash = strrchr(path, '/');
-    uint32_t i = 0;
-    while (!g_str_has_prefix(slash ? slash + 1 : path, skep_write_file_prefix(plan->writes[i])))
-        i++;
-    skep_write_add_file(plan->writes[i], path, (int64_t)row[1].integer, (int64_t)row[2].integer);
-    plan->n_rows += (int64_t)row[1].integer;
-    if (slash)
-        g_hash_table_add(plan->clauses[i].partitions, g_path_get_dirname(path));
+/* Hive's limit for each of its tasks. Its default, which Hive meets by adding tasks, is not applied. */
+static void limit_per_node(const SkepRunner *runner, SkepWritePlan *plan) {
+    static const char key[] = "hive.exec.max.dynamic.partitions.pernode";
+    const SkepConf *conf = runner->request->conf;
+    if (g_str_equal(skep_conf_text(conf, key), skep_setting_find(key)->fallback))
+        return;
+    uint64_t n_bytes = 0;
+    const SkepPlan **nodes = skep_query_nodes(plan->query->arena, plan->query);
+    for (uint32_t id = 0; id < plan->query->n_nodes; id++)
+        if (nodes[id] && nodes[id]->kind == SKEP_PLAN_SCAN)
+            n_bytes += skep_scan_stored_bytes(&nodes[id]->scan);
+    uint64_t limit =
+        (uint64_t)skep_conf_int(conf, key) * MAX(n_bytes / HIVE_TASK_BYTES + 1, skep_n_reducers(conf));
+    for (uint32_t i = 0; i < plan->n_targets; i++) {
+        SkepFileSink *sink = &plan->clauses[i].node->sink;
+        if (limit < sink->max_partitions) {
+            sink->max_partitions = (uint32_t)limit;
+            sink->max_partitions_key = key;
+        }
+    }
 }
 
-static bool commit(const SkepRunner *runner, const SkepWritePlan *plan, GError **error) {
+/* A file's name has the id of its write. */
+static void add_file(const SkepValue *row, void *data) {
+    SkepWritePlan *plan = data;
+    Clause *clause = plan->clauses;
+    while (!memmem(row[0].bytes, row[0].length, clause->node->sink.write_id,
+                   strlen(clause->node->sink.write_id)))
+        clause++;
+    skep_merge_files_add(&clause->files, row, plan->query->arena);
+    plan->n_rows += (int64_t)row[1].integer;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const SkepMergeFile *)a)->name, ((const SkepMergeFile *)b)->name);
+}
+
+/* Each task saw only its own files. */
+static bool check_limits(const SkepRunner *runner, const Clause *clause, GError **error) {
+    const SkepFileSink *sink = &clause->node->sink;
+    g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = 0; i < clause->files.n_files; i++) {
+        const char *name = clause->files.files[i].name, *end = name;
+        for (uint32_t k = 0; k < sink->n_dynamic_keys; k++)
+            end = strchr(end, '/') + 1;
+        g_hash_table_add(partitions, g_strndup(name, (size_t)(end - name)));
+    }
+    if (sink->n_dynamic_keys && clause->files.n_files == 0 &&
+        skep_conf_bool(runner->request->conf, "hive.error.on.empty.partition"))
+        return skep_fail(error, SKEP_ERROR_DATA,
+                         "This query creates no partitions. To turn off this error, set "
+                         "hive.error.on.empty.partition=false");
+    return skep_file_sink_check_limits(sink, g_hash_table_size(partitions), clause->files.n_files, error);
+}
+
+static bool has_reducers(const SkepPlan *node) {
+    bool found = node->kind == SKEP_PLAN_SORT || node->kind == SKEP_PLAN_AGGREGATE ||
+                 node->kind == SKEP_PLAN_WINDOW ||
+                 (node->kind == SKEP_PLAN_JOIN && node->join.strategy == SKEP_JOIN_SHUFFLE) ||
+                 (node->kind == SKEP_PLAN_FILE_SINK && node->sink.numbering != SKEP_FILES_UNNUMBERED);
+    for (uint32_t i = 0; !found && node->kind != SKEP_PLAN_REFERENCE && i < node->n_children; i++)
+        found = has_reducers(node->children[i]);
+    return found;
+}
+
+/* The threads of one task share a file until it is large, which is all the merging that its mappers need. */
+static bool should_merge(const SkepConf *conf, const SkepPlan *sink, const SkepRunResult *result) {
+    return skep_conf_bool(conf, "hive.merge.tezfiles") ||
+           (has_reducers(sink) ? skep_conf_bool(conf, "hive.merge.mapredfiles")
+                               : skep_conf_bool(conf, "hive.merge.mapfiles") && result->n_tasks > 1);
+}
+
+/* Merges in each folder whose files are small on average. What is merged stays behind in the staging folder.
+ */
+static bool merge_small_files(const SkepRunner *runner, Clause *clause, GError **error) {
+    SkepArena *arena = runner->context->arena;
+    const SkepFileSink *sink = &clause->node->sink;
+    uint64_t small_bytes = skep_conf_bytes(runner->request->conf, "hive.merge.smallfiles.avgsize");
+    SkepMergeFiles all = clause->files, small = {0}, kept = {0};
+    for (uint32_t start = 0, end = 0; start < all.n_files; start = end) {
+        const char *first = all.files[start].name, *slash = strrchr(first, '/');
+        uint64_t n_bytes = 0;
+        for (; end < all.n_files && (!slash || strncmp(first, all.files[end].name, slash + 1 - first) == 0);
+             end++)
+            n_bytes += all.files[end].status.size;
+        SkepMergeFiles *list = end - start > 1 && n_bytes / (end - start) < small_bytes ? &small : &kept;
+        for (uint32_t i = start; i < end; i++)
+            skep_arena_append(arena, list->files, list->n_files, all.files[i]);
+    }
+    for (SkepMergeFile *file = small.files; file < small.files + small.n_files; file++)
+        if (!skep_fs_stat(skep_arena_printf(arena, "%s/%s", sink->folder, file->name), &(SkepFileKind){0},
+                          &file->status, error))
+            return false;
+    if (!skep_merge_files(runner, sink, small, &kept, error))
+        return false;
+    for (uint32_t i = 0; i < small.n_files; i++)
+        if (!small.files[i].is_merged)
+            skep_arena_append(arena, kept.files, kept.n_files, small.files[i]);
+    clause->files = kept;
+    return true;
+}
+
+static bool commit(const SkepRunner *runner, SkepWritePlan *plan, const SkepRunResult *result,
+                   GError **error) {
     g_autoptr(GPtrArray) writes = g_ptr_array_new();
     for (uint32_t i = 0; i < plan->n_targets; i++) {
-        const SkepFileSink *sink = &plan->clauses[i].node->sink;
-        if (plan->clauses[i].is_skipped)
+        Clause *clause = &plan->clauses[i];
+        if (clause->is_skipped)
             continue;
-        if (g_hash_table_size(plan->clauses[i].partitions) >
-            sink->max_partitions) /* each task saw only its own */
-            return skep_file_sink_refuse_partitions(sink, error);
+        if (clause->files.n_files)
+            qsort(clause->files.files, clause->files.n_files, sizeof(SkepMergeFile), compare_names);
+        if (!check_limits(runner, clause, error) ||
+            (should_merge(runner->request->conf, clause->node, result) &&
+             !merge_small_files(runner, clause, error)))
+            return false;
+        for (uint32_t f = 0; f < clause->files.n_files; f++) {
+            const SkepMergeFile *file = &clause->files.files[f];
+            skep_write_add_file(plan->writes[i], file->name, file->n_rows, (int64_t)file->status.size);
+        }
         skep_request_log(runner->request, SKEP_LOG_INFO, "%s %s",
                          plan->targets[i].is_directory ? "Moving data to directory" : "Loading data to table",
-                         sink->name);
+                         clause->node->sink.name);
         g_ptr_array_add(writes, plan->writes[i]);
     }
     return !g_cancellable_set_error_if_cancelled(runner->request->cancellable, error) &&
@@ -236,8 +314,10 @@ static bool write_and_commit(const SkepRunner *runner, SkepWritePlan *plan, GErr
         return true;
     if (!skep_runner_optimize(runner, plan->query, error))
         return false;
+    limit_per_node(runner, plan);
     g_autoptr(SkepRunResult) result = skep_runner_run(runner, plan->query, error);
-    return result && skep_run_result_visit(result, add_file, plan, error) && commit(runner, plan, error);
+    return result && skep_run_result_visit(result, add_file, plan, error) &&
+           commit(runner, plan, result, error);
 }
 
 bool skep_write_plan_execute(const SkepRunner *runner, SkepWritePlan *plan, GError **error) {

@@ -55,6 +55,7 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_IMPORT] = &skep_import_command,
     [SKEP_STATEMENT_MSCK] = &skep_msck_command,
     [SKEP_STATEMENT_LOAD] = &skep_load_command,
+    [SKEP_STATEMENT_CONCATENATE] = &skep_concatenate_command,
     [SKEP_STATEMENT_SHOW_DATABASES] = &skep_show_databases_command,
     [SKEP_STATEMENT_SHOW_TABLES] = &skep_show_tables_command,
     [SKEP_STATEMENT_SHOW_VIEWS] = &skep_show_tables_command,

@@ -61,3 +61,16 @@ const char **skep_partition_name_parse(const SkepTable *table, const char *name,
     }
     return *name ? NULL : values;
 }
+
+const char *skep_skew_folder(const SkepSkew *skew, uint32_t value, SkepArena *arena) {
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (uint32_t i = 0; i < skew->columns.n_names; i++) {
+        if (value < skew->n_values) {
+            const char *text = skew->values[value].texts[i];
+            skep_partition_name_append(name, skew->columns.names[i], text, strlen(text));
+        } else {
+            g_string_append_printf(name, "%sHIVE_DEFAULT_LIST_BUCKETING_DIR_NAME", i ? "/" : "");
+        }
+    }
+    return skep_arena_strdup(arena, name->str);
+}

@@ -19,3 +19,6 @@ char *skep_partition_name(const SkepTable *table, uint32_t n_values, const char 
 
 /* The values, as in SkepPartition, or NULL unless the name has exactly the table's keys. */
 const char **skep_partition_name_parse(const SkepTable *table, const char *name, SkepArena *arena);
+
+/* The folder, below a partition's, of one of the skewed values; or with `n_values`, of all other rows. */
+const char *skep_skew_folder(const SkepSkew *skew, uint32_t value, SkepArena *arena);

@@ -1,6 +1,7 @@
 /* Turning staged files into an intent: partitions to create, files to trash and to add, and new counts. */
 #include "storage/table/write.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/buckets.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
@@ -9,6 +10,7 @@
 
 typedef struct {
     const char *path; /* below the staging folder */
+    const char *name; /* the end of that: below the partition's folder */
     int64_t n_rows, n_bytes;
 } StagedFile;
 
@@ -26,9 +28,11 @@ struct SkepWrite {
     const char *table_folder;
     const char *static_name; /* of the static keys */
     const char *file_prefix;
-    bool overwrite, is_directory, made_folder;
+    uint32_t n_dynamic_keys;
+    bool overwrite, is_directory, is_rewrite, made_folder;
     GTree *deliveries; /* by partition name */
     SkepNameList consumed;
+    SkepFileList replaced;
 };
 
 static Delivery *delivery_for(SkepWrite *write, const char *name) {
@@ -44,10 +48,6 @@ static Delivery *delivery_for(SkepWrite *write, const char *name) {
 static const char *find_staging_parent(SkepCatalog *catalog, SkepWrite *write, GError **error) {
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, write->arena);
     const SkepTable *table = write->table;
-    if (skep_read_has_row_constraints(&txn, table))
-        skep_txn_fail(&txn, SKEP_ERROR_UNSUPPORTED,
-                      "Writing to %s.%s, which has NOT NULL, DEFAULT or CHECK constraints, is not supported",
-                      table->database, table->name);
     const SkepPartition *partition =
         *write->static_name ? skep_read_partition(&txn, table, write->static_name) : NULL;
     const char *folder = partition
@@ -77,6 +77,8 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
     write->table = table;
     write->overwrite = target->overwrite;
     write->is_directory = target->is_directory;
+    write->is_rewrite = target->is_rewrite;
+    write->n_dynamic_keys = table->n_partition_keys - target->n_static_values;
     write->deliveries = g_tree_new((GCompareFunc)strcmp);
     write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
     if (target->n_static_values == table->n_partition_keys)
@@ -91,7 +93,7 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
 
     g_autofree char *locked = g_build_filename(write->table_folder, write->static_name, NULL);
     *lock = (SkepLockRequest){.folder = skep_arena_strdup(arena, locked),
-                              .exclusive = target->overwrite || !table->id,
+                              .exclusive = target->overwrite || target->is_rewrite || !table->id,
                               .staging_parent = staging_parent,
                               .cancellable = target->cancellable};
     return g_steal_pointer(&write);
@@ -165,12 +167,24 @@ const char *skep_write_file_prefix(const SkepWrite *write) {
 }
 
 void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes) {
-    const char *slash = strrchr(path, '/');
-    g_autofree char *dynamic_name = g_strndup(path, slash ? (size_t)(slash - path) : 0);
+    StagedFile file = {.path = skep_arena_strdup(write->arena, path), .n_rows = n_rows, .n_bytes = n_bytes};
+    file.name = file.path;
+    for (uint32_t k = 0; k < write->n_dynamic_keys && strchr(file.name, '/'); k++)
+        file.name = strchr(file.name, '/') + 1;
+    g_autofree char *dynamic_name = g_strndup(path, MAX(file.name - file.path, 1) - 1);
     g_autofree char *name = g_build_path("/", write->static_name, dynamic_name, NULL);
     Delivery *delivery = delivery_for(write, name);
-    StagedFile file = {.path = skep_arena_strdup(write->arena, path), .n_rows = n_rows, .n_bytes = n_bytes};
     skep_arena_append(write->arena, delivery->files, delivery->n_files, file);
+}
+
+void skep_write_add_partition(SkepWrite *write, const char *name) {
+    delivery_for(write, name);
+}
+
+void skep_write_replace(SkepWrite *write, const SkepFileStatus *file) {
+    SkepFileStatus copy = *file;
+    copy.path = skep_arena_strdup(write->arena, file->path);
+    skep_arena_append(write->arena, write->replaced.files, write->replaced.n_files, copy);
 }
 
 void skep_write_consume(SkepWrite *write, const char *path) {
@@ -202,9 +216,10 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, 
         if (kind != SKEP_FS_FILE || status.size != (uint64_t)file->n_bytes)
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
                           source);
+        const char *suffix = strchrnul(file->name, '.');
         const char *target = write->is_directory
-                                 ? skep_arena_printf(txn->arena, "%s/%06u_0", folder, i)
-                                 : skep_arena_printf(txn->arena, "%s%s", folder, strrchr(source, '/'));
+                                 ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
+                                 : skep_arena_printf(txn->arena, "%s/%s", folder, file->name);
         skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_ADD, source, target});
         counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + file->n_rows;
         counts->n_bytes += file->n_bytes;
@@ -230,26 +245,100 @@ static void deliver_to_directory(SkepWrite *write, SkepTxn *txn) {
     add_files(write, txn, delivery_for(write, ""), write->table_folder, &(SkepBasicStatistics){0});
 }
 
+/* Whether the two lay the same rows out alike, as far as `layout` does not say. */
+static bool have_same_buckets(const SkepTable *a, const SkepTable *b, const SkepLayout *layout,
+                              SkepArena *arena) {
+    return (a->storage.n_buckets < 1 && b->storage.n_buckets < 1) ||
+           g_str_equal(skep_bucket_seal(a, layout, arena), skep_bucket_seal(b, layout, arena));
+}
+
+static bool have_same_skew(const SkepTable *a, const SkepTable *b, const SkepLayout *layout,
+                           SkepArena *arena) {
+    if (!a->storage.skew || !b->storage.skew)
+        return a->storage.skew == b->storage.skew;
+    return a->storage.skew->as_directories == b->storage.skew->as_directories &&
+           g_str_equal(skep_skew_seal(a, layout, SKEP_SKEW_OTHERS, arena),
+                       skep_skew_seal(b, layout, SKEP_SKEW_OTHERS, arena));
+}
+
 /* Makes the partition's storage the table's, in which the new files are. Files that it keeps must read the
- * same. */
-static void restamp(const SkepWrite *write, SkepTxn *txn, const SkepTable *table,
-                    const SkepPartition *partition, bool keeps_files) {
+ * same, and if they have other buckets or skewed values, it is left with none. Gives its skew. */
+static const SkepSkew *restamp(const SkepWrite *write, SkepTxn *txn, const SkepTable *table,
+                               const SkepPartition *partition, bool keeps_files) {
     const SkepTable *old = skep_read_partition_as_table(txn, table, partition);
     const SkepLayout *layout = skep_table_layout(table, &partition->storage, txn->arena, NULL);
-    bool same_format = layout && skep_layout_equal(layout, write->layout) && partition->storage.n_buckets < 1;
+    bool same_format = layout && skep_layout_equal(layout, write->layout);
     /* As in Hive, a text partition goes on being read by its own columns. */
     bool is_text = write->layout->format == skep_format_by_name("textfile", NULL);
-    if (!old || (same_format && (old->fields == table->fields || is_text)))
-        return;
-    if (keeps_files && !(same_format && old->n_fields <= table->n_fields &&
-                         skep_fields_equal(old->n_fields, old->fields, table->fields)))
+    if (!old)
+        return NULL;
+    bool keeps_format = same_format && (old->fields == table->fields || is_text);
+    bool same_buckets = have_same_buckets(old, table, write->layout, txn->arena);
+    bool same_skew = have_same_skew(old, table, write->layout, txn->arena);
+    if (keeps_format && same_buckets && same_skew)
+        return old->storage.skew;
+    if (keeps_files && !keeps_format &&
+        !(same_format && old->n_fields <= table->n_fields &&
+          skep_fields_equal(old->n_fields, old->fields, table->fields)))
         skep_txn_fail(
             txn, SKEP_ERROR_UNSUPPORTED,
             "Adding to %s.%s/%s is not supported while its %s not the table's: overwrite it, or alter it too",
             table->database, table->name, partition->name, same_format ? "columns are" : "format is");
     SkepTable changed = *table;
     changed.storage.location = partition->storage.location;
+    changed.storage.skew = same_skew     ? old->storage.skew
+                           : keeps_files ? NULL
+                                         : skep_skew_without_locations(table->storage.skew, txn->arena);
+    if (keeps_format) {
+        changed.n_fields = old->n_fields;
+        changed.fields = old->fields;
+        changed.comments = old->comments;
+    }
+    if (keeps_files && !same_buckets) {
+        changed.storage.n_buckets = -1;
+        changed.bucket_columns.n_names = changed.n_sort_columns = 0;
+    }
     skep_store_storage(txn, old, &changed, table);
+    return changed.storage.skew;
+}
+
+/* Hive finds the rows of a skewed value through this record of their folder. */
+static void locate_skewed_values(const SkepWrite *write, SkepTxn *txn, const SkepStorage *storage,
+                                 const SkepSkew *skew, const Delivery *delivery) {
+    if (!skew || !skew->as_directories)
+        return;
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = 0; i < delivery->n_files; i++)
+        g_hash_table_add(folders, g_path_get_dirname(delivery->files[i].name));
+    SkepSkewedValue *values = skep_arena_copy(txn->arena, skew->values, skew->n_values * sizeof *values);
+    for (uint32_t i = 0; i < skew->n_values; i++) {
+        const char *folder = skep_skew_folder(skew, i, txn->arena);
+        if (g_hash_table_contains(folders, folder))
+            values[i].location = skep_arena_printf(txn->arena, "%s/%s", storage->location, folder);
+        else if (write->overwrite)
+            values[i].location = NULL;
+    }
+    skep_store_skewed_locations(txn, storage->id, &(SkepSkew){skew->columns, skew->n_values, values, true});
+}
+
+/* Trashes the files that a rewrite has read, and takes them out of the counts. */
+static void trash_replaced(const SkepWrite *write, SkepTxn *txn, const char *folder,
+                           SkepBasicStatistics *counts) {
+    for (uint32_t i = 0; i < write->replaced.n_files; i++) {
+        const SkepFileStatus *read = &write->replaced.files[i];
+        SkepFileKind kind;
+        SkepFileStatus now;
+        skep_fs_stat(read->path, &kind, &now, skep_txn_error(txn));
+        if (kind != SKEP_FS_FILE || !skep_fs_is_within(read->path, folder) || now.size != read->size ||
+            now.inode != read->inode || now.change_nanos != read->change_nanos)
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or moved while it was being merged",
+                          read->path);
+        counts->n_files--;
+        counts->n_bytes -= (int64_t)read->size;
+    }
+    trash_old(write, txn, folder, write->replaced);
+    if (counts->n_files == 0)
+        counts->n_rows = 0;
 }
 
 /* The files were written for the table as it was when the statement was compiled. */
@@ -257,7 +346,8 @@ static void check_is_unaltered(const SkepWrite *write, SkepTxn *txn, const SkepT
     const SkepLayout *layout = skep_table_layout(now, &now->storage, txn->arena, skep_txn_error(txn));
     if (layout &&
         (!skep_layout_equal(layout, write->layout) || now->n_fields != write->table->n_fields ||
-         now->storage.n_buckets > 0 ||
+         !have_same_buckets(now, write->table, layout, txn->arena) ||
+         !have_same_skew(now, write->table, layout, txn->arena) ||
          !skep_fields_equal(now->n_fields + now->n_partition_keys, now->fields, write->table->fields)))
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Table %s.%s was altered while the statement ran",
                       now->database, now->name);
@@ -275,8 +365,12 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
         return;
 
-    if (partition)
-        restamp(write, txn, table, partition, old.n_files && !write->overwrite);
+    if (!write->is_rewrite)
+        locate_skewed_values(write, txn, storage,
+                             partition
+                                 ? restamp(write, txn, table, partition, old.n_files && !write->overwrite)
+                                 : storage->skew,
+                             delivery);
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))
         refuse_repeated(folder, skep_txn_error(txn));
@@ -289,12 +383,17 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
         trash_old(write, txn, folder, old);
         skep_delete_column_statistics(txn, table, partition);
     } else {
-        if (old.n_files && skep_properties_is_true(table->parameters, "immutable"))
+        if (old.n_files && !write->is_rewrite && skep_properties_is_true(table->parameters, "immutable"))
             skep_txn_fail(txn, IMMUTABLE_TABLE,
                           "Inserting into a non-empty immutable table is not allowed: %s", table->name);
         counts = count_files(old, skep_read_parameters(txn, where, id));
     }
+    if (write->is_rewrite)
+        trash_replaced(write, txn, folder, &counts);
+    bool keeps_row_count = write->is_rewrite && counts.n_files > 0;
+    int64_t n_rows = counts.n_rows;
     add_files(write, txn, delivery, folder, &counts);
+    counts.n_rows = keeps_row_count ? n_rows : counts.n_rows;
     if (!delivery->n_files && skep_txn_ok(txn))
         skep_fs_make_folder(folder, &txn->error);
     skep_store_basic_statistics(txn, where, id, counts);

@@ -1,4 +1,4 @@
-/* The one way that rows enter a table: INSERT, CREATE TABLE AS SELECT and LOAD DATA.
+/* The one way that rows enter a table: INSERT, CREATE TABLE AS SELECT, LOAD DATA and CONCATENATE.
  *
  * Begin, put durable files in the staging folder, add each, and commit. Whatever happens, and whenever the
  * process dies, the table ends up with all of the write or none of it. One thread at a time. */
@@ -21,6 +21,9 @@ typedef struct {
     /* The table only describes a folder, which is overwritten: all in it but names that start with a dot goes
      * to its trash, and the files are named 000000_0, 000001_0... as in Hive. */
     bool is_directory;
+    /* The new files hold the rows of those that they replace, stored as their partition stores them. It waits
+     * as an overwrite does. */
+    bool is_rewrite;
     GCancellable *cancellable; /* may be NULL */
 } SkepWriteTarget;
 
@@ -33,14 +36,18 @@ bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteT
                        SkepWrite **writes, GError **error);
 
 const SkepLayout *skep_write_layout(const SkepWrite *write);
-/* The staging folder, and what the name of each file must start with so that it is never used again. */
+/* The staging folder, and what the name of each file must hold so that it is never used again. */
 const char *skep_write_folder(const SkepWrite *write);
 const char *skep_write_file_prefix(const SkepWrite *write);
 
 /* `path` is relative to the staging folder: "k2=v2/k3=v3/FILE", with a part for each dynamic key only (see
- * storage/metastore/partition_name.h). `n_rows` is -1 if unknown. Staged files that are not added are
- * dropped. */
+ * storage/metastore/partition_name.h), and perhaps the folder of a skewed value. `n_rows` is -1 if unknown.
+ * Staged files that are not added are dropped. */
 void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes);
+/* Has the commit make a partition even if it gets no file. `name` has all the keys. */
+void skep_write_add_partition(SkepWrite *write, const char *name);
+/* In a rewrite of a wholly static partition: has the commit trash this file, and fail if it has changed. */
+void skep_write_replace(SkepWrite *write, const SkepFileStatus *file);
 /* Has the commit also take away a file outside the table: the source of a LOAD DATA. */
 void skep_write_consume(SkepWrite *write, const char *path);
 

@@ -1,0 +1,98 @@
+/* ALTER TABLE ... CONCATENATE. It lists the partition while it holds the lock, and the commit replaces only
+ * the files that were read, so it loses no row that another writer adds. */
+#include "server/commands/merge.h"
+#include "server/commands/partition_spec.h"
+#include "storage/metastore/partition_name.h"
+#include "storage/table/layout.h"
+#include "storage/table/listing.h"
+#include "storage/table/write.h"
+
+static bool compile(SkepCommand *command, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (!skep_command_find_altered(command, error) || !skep_table_check_writable(command->table, error))
+        return false;
+    if (!statement->partition)
+        return command->table->n_partition_keys == 0 ||
+               skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                            "source table %s is partitioned but no partition desc found: CONCATENATE takes "
+                            "one partition at a time",
+                            command->table->name);
+    command->details = (void *)skep_partition_spec_values(command, statement->partition, error);
+    return command->details &&
+           skep_partition_spec_select(command, statement->partition, true, &command->partitions, error);
+}
+
+static bool keep_named(void *name, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
+                       GError **error G_GNUC_UNUSED) {
+    for (uint32_t i = 0; i < n_partitions; i++)
+        keep[i] = g_str_equal(partitions[i].name, name);
+    return true;
+}
+
+/* The sink that would write the table as it is, which knows its seals and its order. */
+static SkepFileSink *describe_files(SkepCommand *command, const SkepTable *table, GError **error) {
+    SkepTable plain = *table;
+    plain.n_partition_keys = plain.n_constraints = 0;
+    SkepQuery *query = skep_query_new(command->arena);
+    SkepPlan *rows = skep_plan_new(query, SKEP_PLAN_VALUES, 0, NULL);
+    for (uint32_t i = 0; i < table->n_fields; i++)
+        skep_arena_append(command->arena, rows->outputs, rows->n_outputs,
+                          skep_query_add_column(query, table->fields[i].name, table->fields[i].type));
+    SkepPlan *node = skep_bind_sink(&command->context,
+                                    &(SkepBoundInsert){.query = query, .rows = rows, .table = &plain}, error);
+    return node ? &node->sink : NULL;
+}
+
+static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepListedPartition *listed,
+                            GError **error) {
+    SkepArena *arena = command->arena;
+    const SkepTable *table = command->table;
+    if (table->n_partition_keys)
+        table = skep_catalog_partition_as_table(command->catalog, table, listed->partition, arena, error);
+    SkepFileSink *like = table ? describe_files(command, table, error) : NULL;
+    const char *folder = like ? skep_fs_path(table->storage.location, arena, error) : NULL;
+    if (!folder)
+        return false;
+    like->name = skep_arena_printf(arena, "%s.%s", table->database, table->name);
+    like->layout = skep_layout_with_session(like->layout, command->request->conf, arena);
+    like->folder = skep_write_folder(write);
+    like->write_id = skep_write_file_prefix(write);
+
+    SkepMergeFiles files = {0}, made = {0};
+    for (const SkepFileStatus *file = listed->files; file < listed->files + listed->n_files; file++)
+        if (skep_fs_is_within(file->path, folder) && file->path[strlen(folder)])
+            skep_arena_append(arena, files.files, files.n_files,
+                              ((SkepMergeFile){.name = file->path + strlen(folder) + 1, .status = *file}));
+    SkepRunner runner = {.request = command->request, .context = &command->context};
+    if (!skep_merge_files(&runner, like, files, &made, error))
+        return false;
+    uint32_t n_merged = 0;
+    for (uint32_t i = 0; i < files.n_files; i++) {
+        n_merged += files.files[i].is_merged;
+        if (files.files[i].is_merged)
+            skep_write_replace(write, &files.files[i].status);
+    }
+    for (const SkepMergeFile *file = made.files; file < made.files + made.n_files; file++)
+        skep_write_add_file(write, file->name, file->n_rows, (int64_t)file->status.size);
+    skep_request_log(command->request, SKEP_LOG_INFO, "Merging %u of the %u files in %s into %u", n_merged,
+                     files.n_files, folder, made.n_files);
+    return n_merged == 0 || (!g_cancellable_set_error_if_cancelled(command->request->cancellable, error) &&
+                             skep_write_commit(write, error));
+}
+
+static bool execute(SkepCommand *command, GError **error) {
+    SkepWriteTarget target = {.table = command->table,
+                              .n_static_values = command->table->n_partition_keys,
+                              .static_values = command->details,
+                              .is_rewrite = true,
+                              .cancellable = command->request->cancellable};
+    g_autoptr(SkepWrite) write = skep_write_begin(command->catalog, &target, error);
+    SkepListing listing = {.table = command->table,
+                           .prune = keep_named,
+                           .prune_data = skep_partition_name(command->table, target.n_static_values,
+                                                             target.static_values, command->arena)};
+    return write && skep_list_tables(command->catalog, 1, &listing, command->arena, error) &&
+           (listing.n_partitions == 0 || merge_partition(command, write, listing.partitions, error));
+}
+
+const SkepCommandKind skep_concatenate_command = {compile, execute, .may_block = true};

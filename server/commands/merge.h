@@ -1,0 +1,35 @@
+/* Running file sinks, and merging small files into larger ones: those that a write has just staged, or for
+ * CONCATENATE those of a partition. */
+#pragma once
+
+#include "server/commands/query_run.h"
+
+/* A file of a partition or of a staging folder. */
+typedef struct {
+    const char *name; /* relative to that folder */
+    SkepFileStatus status;
+    int64_t n_rows; /* -1 if unknown */
+    bool is_merged; /* into another, which replaces it */
+} SkepMergeFile;
+
+typedef struct {
+    uint32_t n_files;
+    SkepMergeFile *files;
+} SkepMergeFiles;
+
+/* Gives a FILE_SINK, or a UNION of them, its outputs. */
+void skep_add_sink_outputs(SkepQuery *query, SkepPlan *node);
+/* Appends the file that one row of those describes. Of its status, only the size is set. */
+void skep_merge_files_add(SkepMergeFiles *files, const SkepValue *row, SkepArena *arena);
+
+/* A property of the format that is also a setting, such as the codec, defaults to the session's value. */
+const SkepLayout *skep_layout_with_session(const SkepLayout *layout, const SkepConf *conf, SkepArena *arena);
+
+/* As Hive reads it, from a name that starts like 000003_0; or UINT32_MAX. */
+uint32_t skep_bucket_in_name(const char *path);
+
+/* Merges files that lie in the same folder, and have the same seal and bucket, up to
+ * hive.merge.size.per.task. `like` says how they are stored and arranged, and where to stage. Marks those
+ * that were merged, and appends the new ones to `made`. */
+bool skep_merge_files(const SkepRunner *runner, const SkepFileSink *like, SkepMergeFiles files,
+                      SkepMergeFiles *made, GError **error);
