@@ -280,7 +280,10 @@ bool skep_fs_make_folder(const char *path, GError **error) {
         return false;
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return skep_fail_errno(error, "Cannot make the folder %s", path);
-    return sync_parent(path, error);
+    if (sync_parent(path, error))
+        return true;
+    rmdir(path); /* or the next attempt would take it for durable */
+    return false;
 }
 
 bool skep_fs_sync_folder(const char *path, GError **error) {

@@ -73,6 +73,8 @@ static void *connect_to(const SkepCatalogOptions *options, bool create, GError *
     /* Strict, so that text which is too long or has no latin1 form is an error and is never cut. */
     mysql_options(mysql, MYSQL_INIT_COMMAND, "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'");
     mysql_options(mysql, MYSQL_INIT_COMMAND, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    /* Else a server that vanished in a transaction would keep the lock of all the others for eight hours. */
+    mysql_options(mysql, MYSQL_INIT_COMMAND, "SET SESSION wait_timeout = 600");
     set_tls_options(mysql, parameters);
     if (mysql_real_connect(mysql, socket ? "localhost" : host, user ? user : options->user,
                            password ? password : options->password, NULL, port, socket, 0) &&

@@ -27,6 +27,7 @@ typedef struct {
     SkepTxnMode mode;
     void *connection;
     GError *error;
+    bool has_revoked; /* an intent; see storage/table/intent.h */
 } SkepTxn;
 
 SkepTxn skep_txn_begin(SkepCatalog *catalog, SkepTxnMode mode, SkepArena *arena);

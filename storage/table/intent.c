@@ -7,6 +7,10 @@
 #include <unistd.h>
 
 #define MAX_POLL_MICROS 100000
+#define MAX_INQUIRY_MICROS 1000000 /* the longest pause between inquiries; all take twice that */
+
+/* As a lease's end: the intent can no longer commit, and is no lock. */
+#define REVOKED (-1)
 
 /* The ids of the intents that this process is working on. */
 static GMutex live_mutex;
@@ -65,6 +69,19 @@ static Row *read_intents(SkepTxn *txn, uint32_t *n_intents) {
     return intents;
 }
 
+static const Row *find_row(SkepTxn *txn, const char *id) {
+    uint32_t n_rows;
+    const Row *rows = read_intents(txn, &n_rows);
+    for (uint32_t i = 0; i < n_rows; i++)
+        if (g_str_equal(rows[i].id, id))
+            return &rows[i];
+    return NULL;
+}
+
+static bool is_open(const Row *row) {
+    return row && !row->committed && row->lease_end != REVOKED;
+}
+
 /* A wrong yes costs the holder its statement and nothing else: it can no longer commit. */
 static bool is_abandoned(const Row *row, int64_t now_seconds) {
     if (!g_str_equal(row->host, this_host()))
@@ -106,7 +123,8 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
                      step->action);
 }
 
-static bool sync_parents(SkepSteps steps, GError **error) {
+/* With `to_root`, also the folders above them, which a process that died may have made and not synced. */
+static bool sync_parents(SkepSteps steps, bool to_root, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < 2 * steps.n_steps; i++) {
         const SkepStep *step = &steps.steps[i / 2];
@@ -115,8 +133,13 @@ static bool sync_parents(SkepSteps steps, GError **error) {
             step->action == (is_target ? SKEP_STEP_CONSUME : SKEP_STEP_ADD))
             continue;
         char *parent = g_path_get_dirname(is_target ? step->target : step->source);
-        if (g_hash_table_add(seen, parent) && !skep_fs_sync_folder(parent, error))
+        if (!g_hash_table_add(seen, parent))
+            continue;
+        if (!skep_fs_sync_folder(parent, error))
             return false;
+        /* One that may not be read is not of skep's making. */
+        while (to_root && is_target && g_hash_table_add(seen, parent = g_path_get_dirname(parent)))
+            skep_fs_sync_folder(parent, NULL);
     }
     return true;
 }
@@ -134,29 +157,60 @@ static SkepSteps read_steps(SkepTxn *txn, const char *id) {
 }
 
 /* Leaves in `steps` those that are not done. */
-static bool publish(SkepSteps *steps, SkepArena *arena, GError **error) {
+static bool publish(SkepSteps *steps, bool is_recovery, SkepArena *arena, GError **error) {
     SkepSteps all = *steps;
     for (; steps->n_steps; steps->steps++, steps->n_steps--)
         if (!run_step(steps->steps, arena, error))
             return false;
-    return sync_parents(all, error);
+    return sync_parents(all, is_recovery, error);
 }
 
-static void forget(SkepTxn *txn, const Row *row) {
-    if (row->staging && skep_txn_ok(txn))
-        skep_fs_remove(row->staging, NULL); /* what is left is hidden, and must not keep the lock */
+static void remove_staging(const char *staging) {
+    if (staging)
+        skep_fs_remove(staging, NULL); /* what is left is hidden, and must not keep the lock */
+}
+
+static void delete_row(SkepTxn *txn, const char *id) {
+    skep_txn_run(txn, "DELETE FROM SKEP_INTENTS WHERE INTENT_ID = %s", id);
+}
+
+static void revoke_lease(SkepTxn *txn, const char *id) {
+    skep_txn_run(txn, "UPDATE SKEP_INTENTS SET LEASE_END = %d WHERE INTENT_ID = %s", REVOKED, id);
+    txn->has_revoked = true;
+}
+
+/* Invariant 5: a commit may be in the database's log without having been seen yet. */
+static void undo_if_abandoned(SkepTxn *txn, const Row *row, int64_t now_seconds) {
+    if (row->lease_end == REVOKED && !txn->has_revoked) {
+        remove_staging(row->staging);
+        delete_row(txn, row->id);
+    } else if (is_open(row) && is_abandoned(row, now_seconds)) {
+        revoke_lease(txn, row->id);
+    }
+}
+
+/* Returns the steps that are left. The row stays for its holder, who may have to learn that it committed. */
+static SkepSteps complete(SkepTxn *txn, const Row *row, int64_t now_seconds, GError **error) {
+    SkepSteps steps = read_steps(txn, row->id);
+    if (!skep_txn_ok(txn) || !publish(&steps, row->pid != getpid(), txn->arena, error))
+        return steps;
+    remove_staging(row->staging);
     skep_txn_run(txn, "DELETE FROM SKEP_INTENT_STEPS WHERE INTENT_ID = %s", row->id);
-    skep_txn_run(txn, "DELETE FROM SKEP_INTENTS WHERE INTENT_ID = %s", row->id);
+    if (is_abandoned(row, now_seconds))
+        delete_row(txn, row->id);
+    return steps;
 }
 
 void skep_intents_settle(SkepTxn *txn, const char *folder, int64_t now_seconds, SkepSteps *unfinished) {
     uint32_t n_rows;
     const Row *rows = read_intents(txn, &n_rows);
     for (const Row *row = rows; row < rows + n_rows && skep_txn_ok(txn); row++) {
-        SkepSteps steps = row->committed ? read_steps(txn, row->id) : (SkepSteps){0};
+        if (!row->committed) {
+            undo_if_abandoned(txn, row, now_seconds);
+            continue;
+        }
         g_autoptr(GError) error = NULL;
-        if (row->committed ? publish(&steps, txn->arena, &error) : is_abandoned(row, now_seconds))
-            forget(txn, row);
+        SkepSteps steps = complete(txn, row, now_seconds, &error);
         if (error && !unfinished && overlaps(row->folder, folder))
             skep_txn_fail(txn, SKEP_ERROR_IO, "A committed change to %s cannot be finished: %s", row->folder,
                           error->message);
@@ -178,7 +232,7 @@ void skep_intents_renew(SkepTxn *txn, int64_t now_seconds) {
     uint32_t n_rows;
     const Row *rows = read_intents(txn, &n_rows);
     for (uint32_t i = 0; i < n_rows; i++)
-        if (is_live(rows[i].id))
+        if (rows[i].lease_end != REVOKED && is_live(rows[i].id))
             skep_txn_run(txn, "UPDATE SKEP_INTENTS SET LEASE_END = %ld WHERE INTENT_ID = %s",
                          now_seconds + SKEP_LEASE_SECONDS, rows[i].id);
 }
@@ -191,7 +245,8 @@ static const SkepIntent *find_waiting(SkepTxn *txn, uint32_t n_intents, SkepInte
     const Row *rows = read_intents(txn, &n_rows);
     for (uint32_t i = 0; i < n_rows && !g_str_equal(rows[i].id, intents[0]->id); i++)
         for (uint32_t k = 0; k < n_intents; k++)
-            if ((intents[k]->exclusive || rows[i].exclusive) && overlaps(rows[i].folder, intents[k]->folder))
+            if (is_open(&rows[i]) && (intents[k]->exclusive || rows[i].exclusive) &&
+                overlaps(rows[i].folder, intents[k]->folder))
                 return intents[k];
     return NULL;
 }
@@ -267,11 +322,13 @@ static void finish(SkepIntent *intent) {
     if (!intent->has_row)
         return;
     intent->has_row = false;
+    /* First, because the metastore may need the room. */
+    if (!intent->may_have_committed)
+        remove_staging(intent->staging);
     SkepTxn txn = skep_txn_begin(intent->catalog, SKEP_TXN_CHANGE, intent->arena);
+    if (!intent->may_have_committed)
+        delete_row(&txn, intent->id);
     skep_intents_settle(&txn, intent->folder, skep_now_seconds(), NULL);
-    /* If another server undid it, this one may have staged more since. */
-    if (intent->staging && skep_txn_ok(&txn))
-        skep_fs_remove(intent->staging, NULL);
     if (!skep_txn_end(&txn, &error))
         g_warning("%s. It will be tried again.", error->message);
 }
@@ -287,8 +344,7 @@ void skep_intent_free(SkepIntent *intent) {
 
 void skep_intent_join(SkepIntent *intent, SkepTxn *txn) {
     skep_intents_settle(txn, intent->folder, skep_now_seconds(), NULL);
-    if (intent->has_row &&
-        !skep_txn_run(txn, "SELECT 1 FROM SKEP_INTENTS WHERE INTENT_ID = %s", intent->id).n_rows)
+    if (intent->has_row && !is_open(find_row(txn, intent->id)))
         skep_txn_fail(txn, SKEP_ERROR_METASTORE, "The lock on %s expired, and the statement was undone",
                       intent->folder);
 }
@@ -319,11 +375,35 @@ void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder)
     skep_txn_run(txn, "UPDATE SKEP_INTENTS SET FOLDER = %s WHERE INTENT_ID = %s", folder, intent->id);
 }
 
+typedef enum { OUTCOME_UNKNOWN, OUTCOME_COMMITTED, OUTCOME_UNDONE } Outcome;
+
+/* After a COMMIT that failed: it may be only its answer that was lost. Revoking makes a no final. */
+static Outcome inquire(uint32_t n_intents, SkepIntent *const *intents) {
+    for (gulong pause_micros = 1000; intents[0]->has_row && pause_micros < MAX_INQUIRY_MICROS;
+         pause_micros *= 2) {
+        SkepTxn txn = skep_txn_begin(intents[0]->catalog, SKEP_TXN_CHANGE, intents[0]->arena);
+        const Row *row = find_row(&txn, intents[0]->id);
+        for (uint32_t i = 0; row && !row->committed && i < n_intents; i++)
+            revoke_lease(&txn, intents[i]->id);
+        if (skep_txn_end(&txn, NULL))
+            return !row ? OUTCOME_UNKNOWN : row->committed ? OUTCOME_COMMITTED : OUTCOME_UNDONE;
+        g_usleep(pause_micros);
+    }
+    return OUTCOME_UNKNOWN;
+}
+
 bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn *txn, GError **error) {
     for (uint32_t i = 0; i < n_intents; i++)
         skep_txn_run(txn, "UPDATE SKEP_INTENTS SET IS_COMMITTED = 1 WHERE INTENT_ID = %s", intents[i]->id);
-    if (!skep_txn_end(txn, error))
-        return false;
+    if (!skep_txn_ok(txn))
+        return skep_txn_end(txn, error);
+    for (uint32_t i = 0; i < n_intents; i++)
+        intents[i]->may_have_committed = true;
+    g_autoptr(GError) failure = NULL;
+    Outcome outcome = skep_txn_end(txn, &failure) ? OUTCOME_COMMITTED : inquire(n_intents, intents);
+    if (outcome != OUTCOME_COMMITTED)
+        return skep_fail(error, SKEP_ERROR_METASTORE, "%s. The statement %s", failure->message,
+                         outcome == OUTCOME_UNDONE ? "changed nothing" : "may or may not have taken effect");
     for (uint32_t i = 0; i < n_intents; i++)
         finish(intents[i]);
     return true;

@@ -4,7 +4,8 @@
  * (1) Before its intent commits, a change touches no file outside its staging folder.
  * (2) Publishing and undoing happen inside a changing transaction, so one process at a time does them.
  * (3) Every step may be repeated, and a committed intent's row is deleted only once all are durable.
- * (4) An intent commits only when no other that overlaps it is committed and unpublished. */
+ * (4) An intent commits only when no other that overlaps it is committed and unpublished.
+ * (5) Once a COMMIT was tried, staged files are removed only after the intent is durably revoked. */
 #pragma once
 
 #include "storage/metastore/records.h"
@@ -35,7 +36,7 @@ typedef struct {
     SkepArena *arena; /* its own, which the change may use */
     const char *id;
     const char *folder, *staging; /* either may be NULL */
-    bool exclusive, has_row;
+    bool exclusive, has_row, may_have_committed;
     uint32_t n_steps;
 } SkepIntent;
 
@@ -72,9 +73,9 @@ bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn
 
 /* Whether a committed intent that overlaps `folder` is unpublished. */
 bool skep_intents_pending(SkepTxn *txn, const char *folder);
-/* In a changing transaction: publishes the committed intents, and undoes those whose holder is gone. With
- * `unfinished`, gives the steps left of those that cannot be published; without, fails if one of them
- * overlaps `folder`, which may be NULL. */
+/* In a changing transaction: publishes the committed intents, and revokes those whose holder is gone, for the
+ * next transaction to undo. With `unfinished`, gives the steps left of those that cannot be published;
+ * without, fails if one of them overlaps `folder`, which may be NULL. */
 void skep_intents_settle(SkepTxn *txn, const char *folder, int64_t now_seconds, SkepSteps *unfinished);
 /* Extends the leases of this process. */
 void skep_intents_renew(SkepTxn *txn, int64_t now_seconds);

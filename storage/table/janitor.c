@@ -19,7 +19,7 @@ static bool tend_intents(SkepCatalog *catalog, int64_t now_seconds, GError **err
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
     skep_intents_renew(&txn, now_seconds);
     skep_intents_settle(&txn, NULL, now_seconds, NULL);
-    return skep_txn_end(&txn, error);
+    return skep_txn_end(&txn, error) && (!txn.has_revoked || tend_intents(catalog, now_seconds, error));
 }
 
 bool skep_janitor_sweep(SkepCatalog *catalog, int64_t now_seconds, GError **error) {
