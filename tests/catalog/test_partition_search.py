@@ -210,5 +210,4 @@ def test_one_partition_costs_the_same_among_many(metastore, server, session, cre
             for _ in range(5)
         ]
         few, many = map(min, zip(*rounds, strict=True))
-        print(statements[0], few / 3e6, many / 3e6)
         assert many < 2 * few, statements

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import os
 import socket
 import subprocess
 import time
@@ -38,6 +39,7 @@ class Server:
         self.folder = folder
         self.home = folder / "home"
         self.port = free_port()
+        self.environment: dict[str, str] = {}
         self.process: subprocess.Popen[bytes]
 
     def command(self) -> Sequence[str | Path]:
@@ -49,7 +51,11 @@ class Server:
     def start(self) -> None:
         with open(self.folder / "output", "ab") as output:
             self.process = subprocess.Popen(
-                self.command(), stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+                self.command(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=os.environ | self.environment,
             )
         deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
