@@ -21,6 +21,18 @@ static void close_connection(void *state) {
     g_free(connection);
 }
 
+/* MySQL's function, which SQLite has only from 3.41. */
+static void unhex(sqlite3_context *context, int n_arguments G_GNUC_UNUSED, sqlite3_value **arguments) {
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    if (!text)
+        return;
+    size_t n_bytes = strlen(text) / 2;
+    uint8_t *bytes = g_malloc(n_bytes + 1);
+    for (size_t i = 0; i < n_bytes; i++)
+        bytes[i] = (uint8_t)(g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]));
+    sqlite3_result_blob64(context, bytes, n_bytes, g_free);
+}
+
 static void *connect_to(const SkepCatalogOptions *options, bool create G_GNUC_UNUSED, GError **error) {
     const char *path = options->url + strlen("jdbc:sqlite:");
     if (!g_path_is_absolute(path)) {
@@ -36,6 +48,8 @@ static void *connect_to(const SkepCatalogOptions *options, bool create G_GNUC_UN
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(path, &connection->database, flags, NULL) == SQLITE_OK &&
         sqlite3_busy_timeout(connection->database, BUSY_TIMEOUT_MILLIS) == SQLITE_OK &&
+        sqlite3_create_function(connection->database, "unhex", 1, SQLITE_UTF8, NULL, unhex, NULL, NULL) ==
+            SQLITE_OK &&
         sqlite3_exec(connection->database, pragmas, NULL, NULL, NULL) == SQLITE_OK)
         return connection;
     skep_set_error(error, SKEP_ERROR_METASTORE, SKEP_NO_POS, "Cannot open the metastore %s: %s", path,
