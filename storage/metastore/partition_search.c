@@ -11,6 +11,7 @@
 
 #define FIRST_ALLOWANCE 256
 #define ALLOWANCE_GROWTH 8
+#define FEW_ROWS 32          /* not worth narrowing further */
 #define ROWS_PER_STATEMENT 8 /* what a statement costs */
 
 #define FROM_NAMES "SELECT TBL_ID, PART_ID, PART_NAME FROM PARTITIONS WHERE TBL_ID = %ld "
@@ -121,7 +122,9 @@ static void take_spelling(Search *search, uint32_t key, const char *text, Tail t
     if (search->by_name && is_searchable(search, key + 1)) {
         take_range(search, key, text, followed_by(search, text, tail == THEN_BLANKS ? THEN_BLANKS : '/'));
         const char *parent = followed_by(search, text, '/');
-        if (is_prefix_of_any(search, key, parent))
+        SkepRows below = read_range(search, key, parent, after(search, parent), FEW_ROWS + 1);
+        keep_rows(search, below);
+        if (below.n_rows > FEW_ROWS)
             seek_key(search, key + 1, parent);
         if (tail == THEN_ANYTHING)
             take_range(search, key, after(search, parent), after(search, text));

@@ -1,4 +1,4 @@
-"""Faults from outside the product: a server whose calls to the disk fail, and a network that cuts connections."""
+"""Faults from outside the product: calls to the disk that fail, and connections that are cut."""
 
 import contextlib
 import enum

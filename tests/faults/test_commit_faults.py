@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from pyhive.exc import OperationalError
 from thrift.transport.TTransport import TTransportException
 
 from faults.changes import CHANGES, OLD, UNKNOWN_OUTCOME, Trial
@@ -87,7 +88,7 @@ def restart(*servers):
 
 
 def crash(trial, server, step):
-    """Returns the states allowed, and the number of steps made. The server is left dead if it came to `step`."""
+    """Returns the states allowed and the steps made. The server is left dead if it came to `step`."""
     allowed = trial.run(server, lambda: server.arm(Action.KILL, step))
     n_steps = server.disarm()
     if n_steps < step:
@@ -221,7 +222,7 @@ def remote(settings, mariadb, proxy, tmp_path):
 @each_change
 @only_mariadb
 def test_a_lost_connection_at_each_request(remote, second, proxy, change, steps, tmp_path):
-    """The server reconnects, and its answer is true. Losing a request differs from losing its answer at COMMIT."""
+    """The server reconnects, and answers truly. Only at COMMIT does it matter which way the loss goes."""
 
     def attempt(step, cut=Cut.ANSWER):
         trial = Trial(change, second, tmp_path)
@@ -321,13 +322,13 @@ def test_random_kills(request, first, second, database):
         """Returns the ids that were acknowledged."""
         done = set()
         while not stop.is_set():
-            with contextlib.suppress(TTransportException, OSError, *[SqlError] * (server is first)):
-                with server.session([f"USE {database}"]) as writer:
-                    while not stop.is_set():
-                        id_ = uuid.uuid4().hex
-                        writer.run(f"INSERT {verb} VALUES ('{id_}', 0), ('{id_}', 1), ('{id_}', 2)")
-                        done.add(id_)
-                        time.sleep(0.02 * (server is second))
+            expected = [TTransportException, OSError, SqlError, OperationalError] if server is first else []
+            with contextlib.suppress(*expected), server.session([f"USE {database}"]) as writer:
+                while not stop.is_set():
+                    id_ = uuid.uuid4().hex
+                    writer.run(f"INSERT {verb} VALUES ('{id_}', 0), ('{id_}', 1), ('{id_}', 2)")
+                    done.add(id_)
+                    time.sleep(0.02 * (server is second))
             time.sleep(0.002)
         return done
 
