@@ -79,10 +79,11 @@ void skep_block_cursor_free(SkepBlockCursor *cursor) {
 }
 
 static void add_bad_values(SkepBadValues *total, const SkepBadValues *more) {
-    if (total->count)
-        total->count += more->count;
-    else if (more->count)
-        *total = *more;
+    if (!total->count && more->count)
+        memcpy(total->example, more->example, sizeof total->example);
+    total->count += more->count;
+    if (!total->remark)
+        total->remark = more->remark;
 }
 
 void skep_block_cursor_count_bad_values(const SkepBlockCursor *cursor, uint32_t place, SkepBadValues *total) {
@@ -197,8 +198,9 @@ void skep_block_cursor_close(SkepBlockCursor *cursor, SkepArena *scratch) {
         SkepBadValues bad_values = {0};
         if (source->field != ROW_COUNT_FIELD) {
             bad_values = cursor->block_bad_values[source->field];
-            cursor->block_bad_values[source->field].count = 0;
+            cursor->block_bad_values[source->field] = (SkepBadValues){0};
             add_bad_values(&source->bad_values, &bad_values);
+            bad_values.remark = NULL; /* a chunk goes to other processes */
         }
         if (!cursor->is_filling)
             continue;

@@ -425,11 +425,17 @@ static void choose_fields(Scan *scan) {
 
 static void log_bad_values(const Scan *scan) {
     const SkepTask *task = scan->execution->task;
+    const char *remark = NULL;
     for (uint32_t i = 0; task->log && i < scan->needs.n_wanted; i++) {
         SkepBadValues total = {0};
         for (uint32_t t = 0; t < scan->execution->n_threads; t++)
             if (scan->lanes[t])
                 skep_block_cursor_count_bad_values(scan->lanes[t]->cursor, i, &total);
+        if (total.remark && total.remark != remark) {
+            remark = total.remark;
+            g_autofree char *line = g_strdup_printf("Table %s: %s", scan->node->scan.name, remark);
+            task->log(line, task->log_data);
+        }
         if (!total.count)
             continue;
         const SkepField *field = &scan->node->scan.partitions[0].layout->fields[scan->needs.wanted[i]];

@@ -74,6 +74,10 @@ typedef struct {
     SkepCondition condition; /* over its outputs */
     uint32_t n_partitions;   /* those that survive pruning; filled in by the optimizer */
     SkepScanPartition *partitions;
+    /* TABLESAMPLE by size, or 0: only the first files are read, until they hold so much. Only in the server.
+     */
+    double sampled_percent;
+    uint64_t sampled_bytes;
     /* If not 0, the scans with this number have the same files, and lie in different branches of one UNION.
      * Those that run in one task read the files together. */
     uint32_t convoy;

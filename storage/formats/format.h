@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     uint64_t count;
     char example[64];
+    const char *remark; /* a constant: what else the log should say of the files, whatever the count */
 } SkepBadValues;
 
 /* All borrowed for the life of the reader. */
