@@ -12,7 +12,7 @@ enum {
     NOT_SKEWED = 10196,
     NO_SKEWED_VALUE = 10198,
     CANNOT_REPLACE_COLUMNS = 10243,
-    ORC_CANNOT_CHANGE = 10310,
+    CANNOT_REORDER_COLUMNS = 10311, CANNOT_DROP_COLUMNS = 10313,
     PARTITION_EXISTS = 10118,
     EXCHANGE_MISMATCH = 10235,
     EXCHANGE_GAP = 10234
@@ -271,16 +271,13 @@ static bool edit(SkepTable *table, void *data, GError **error) {
         return false;
     if (!has_serde(&old, "OrcSerde") || !skep_conf_bool(command->request->conf, "hive.exec.schema.evolution"))
         return true;
-    const char *change =
-        !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format)
-            ? "Changing the file format"
-        : table->n_fields < old.n_fields                    ? "Dropping columns"
-        : statement->first || statement->column_names.n > 1 ? "Reordering columns"
-                                                            : NULL;
-    return !change ||
-           skep_fail(error, ORC_CANNOT_CHANGE,
-                     "%s is not allowed for the ORC table %s.%s while hive.exec.schema.evolution is true",
-                     change, table->database, table->name);
+    bool changes_format = !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format);
+    bool reorders = statement->first || statement->column_names.n > 1;
+    if (!changes_format && !reorders && table->n_fields >= old.n_fields)
+        return true;
+    return skep_fail(error, changes_format ? SKEP_ERROR_SEMANTIC : reorders ? CANNOT_REORDER_COLUMNS : CANNOT_DROP_COLUMNS,
+                     "The ORC table %s.%s cannot %s while hive.exec.schema.evolution is true", table->database, table->name,
+                     changes_format ? "change its format" : reorders ? "reorder its columns" : "lose columns");
 }
 
 static bool compile_statistics(SkepCommand *command, SkepAlteration *alteration, GError **error) {

@@ -3,7 +3,7 @@
 #include "planner/parser/parser.h"
 #include "server/commands/command.h"
 
-enum { INVALID_CONSTRAINT = 10326, MAX_TEXT_LENGTH = 255 };
+enum { INVALID_FOREIGN_KEY = 10325, INVALID_CONSTRAINT = 10326, MAX_TEXT_LENGTH = 255 };
 
 #define refuse(error, pos, ...)                                                                              \
     skep_fail_at(error, INVALID_CONSTRAINT, pos, "Invalid constraint: " __VA_ARGS__)
@@ -73,8 +73,7 @@ static bool check_constraint(SkepBindContext *context, const SkepAstConstraint *
         return refuse(error, given->name.pos, "its name must be at most %d ASCII characters",
                       MAX_TEXT_LENGTH);
     if (given->kind == SKEP_AST_FOREIGN_KEY && given->columns.n != given->parent_columns.n)
-        return refuse(error, given->pos,
-                      "a foreign key must have as many columns as the key that it refers to");
+        return skep_fail_at(error, INVALID_FOREIGN_KEY, given->pos, "A foreign key must have as many columns as the key that it refers to");
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (const SkepName *name = given->columns.items; name && name < given->columns.items + given->columns.n;
          name++) {

@@ -95,10 +95,10 @@ static bool write_export(SkepCommand *command, const SkepListing *listing, const
             (table.n_partition_keys &&
              !add_partition(command, listing->partitions[i].partition, &export, error)))
             return false;
-    g_autoptr(GString) metadata = skep_export_format(&export);
+    g_autofree char *metadata = skep_export_format(&export);
     g_autoptr(SkepOutput) output =
         skep_output_create(skep_arena_printf(command->arena, "%s/_metadata", folder), error);
-    return output && skep_output_write(output, metadata->str, metadata->len, error) &&
+    return output && skep_output_write(output, metadata, strlen(metadata), error) &&
            skep_output_finish(output, error);
 }
 

@@ -1,11 +1,13 @@
 /* The numbers are the field ids of the structs in Hive's metastore interface. */
 #include "server/commands/export_metadata.h"
-#include "common/json.h"
+
 #include "server/commands/command.h"
-#include "server/commands/quoting.h"
+
 #include "storage/metastore/partition_name.h"
 
-enum { MAX_DEPTH = 32, MAX_FILE_BYTES = 1 << 30, PADDING_BYTES = 16, INVALID_METADATA = 10104 };
+#include <jansson.h>
+
+enum { MAX_FILE_BYTES = 1 << 30, INVALID_METADATA = 10104 };
 
 enum { TABLE_NAME = 1, TABLE_STORAGE = 7, TABLE_KEYS = 8, TABLE_PARAMETERS = 9, TABLE_TYPE = 12 };
 enum { PARTITION_VALUES = 1, PARTITION_STORAGE = 6, PARTITION_PARAMETERS = 7 };
@@ -21,299 +23,233 @@ enum {
     SD_AS_DIRECTORIES = 12
 };
 
-/* Writing. Each value is followed by a comma, which closing its container takes back. */
+/* A struct is an object from ids to fields, and a field an object from its type to its value. A list starts
+ * with the type and the number of its items. */
 
-typedef struct {
-    GString *json;
-    SkepArena *arena;
-} Writer;
-
-static void close_with(Writer *writer, const char *closers) {
-    if (writer->json->str[writer->json->len - 1] == ',')
-        g_string_truncate(writer->json, writer->json->len - 1);
-    g_string_append_printf(writer->json, "%s,", closers);
+/* Takes the value, which may be NULL for none. */
+static void put(json_t *record, int id, const char *type, json_t *value) {
+    g_autofree char *key = g_strdup_printf("%d", id);
+    if (value)
+        json_object_set_new(record, key, json_pack("{so}", type, value));
 }
 
-static void put_string(Writer *writer, const char *text) {
-    g_string_append_printf(writer->json, "\"%s\",", skep_escape_text(text, "\"", writer->arena));
+static json_t *new_text(const char *text) {
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    return json_string(valid);
 }
 
-static void open_field(Writer *writer, int id, const char *type, const char *opener) {
-    g_string_append_printf(writer->json, "\"%d\":{\"%s\":%s", id, type, opener);
+static void put_text(json_t *record, int id, const char *text) {
+    put(record, id, "str", new_text(text));
 }
 
-static void put_text(Writer *writer, int id, const char *text) {
-    if (!text)
-        return;
-    open_field(writer, id, "str", "");
-    put_string(writer, text);
-    close_with(writer, "}");
+static json_t *new_list(const char *type, uint32_t n_items) {
+    return json_pack("[sI]", type, (json_int_t)n_items);
 }
 
-static void put_number(Writer *writer, int id, const char *type, int64_t number) {
-    open_field(writer, id, type, skep_arena_printf(writer->arena, "%ld},", number));
-}
-
-static void open_list(Writer *writer, int id, const char *type, uint32_t n_items) {
-    open_field(writer, id, "lst", skep_arena_printf(writer->arena, "[\"%s\",%u,", type, n_items));
-}
-
-static void put_texts(Writer *writer, int id, uint32_t n_texts, const char *const *texts) {
-    open_list(writer, id, "str", n_texts);
+static json_t *new_texts(uint32_t n_texts, const char *const *texts) {
+    json_t *list = new_list("str", n_texts);
     for (uint32_t i = 0; i < n_texts; i++)
-        put_string(writer, texts[i] ? texts[i] : SKEP_DEFAULT_PARTITION);
-    close_with(writer, "]}");
+        json_array_append_new(list, new_text(texts[i] ? texts[i] : SKEP_DEFAULT_PARTITION));
+    return list;
 }
 
-static void put_properties(Writer *writer, int id, SkepProperties properties) {
-    open_field(writer, id, "map",
-               skep_arena_printf(writer->arena, "[\"str\",\"str\",%u,{", properties.n_items));
-    for (uint32_t i = 0; i < properties.n_items; i++) {
-        put_string(writer, properties.items[i].key);
-        writer->json->str[writer->json->len - 1] = ':';
-        put_string(writer, properties.items[i].value);
-    }
-    close_with(writer, "}]}");
+static json_t *new_properties(SkepProperties properties) {
+    json_t *pairs = json_object();
+    for (uint32_t i = 0; i < properties.n_items; i++)
+        json_object_set_new(pairs, properties.items[i].key, new_text(properties.items[i].value));
+    return json_pack("[ssIo]", "str", "str", (json_int_t)json_object_size(pairs), pairs);
 }
 
-static void put_fields(Writer *writer, int id, const SkepTable *table, uint32_t start, uint32_t n_fields) {
-    open_list(writer, id, "rec", n_fields);
+static json_t *new_fields(const SkepTable *table, uint32_t start, uint32_t n_fields) {
+    json_t *list = new_list("rec", n_fields);
     for (uint32_t i = start; i < start + n_fields; i++) {
-        g_string_append_c(writer->json, '{');
-        put_text(writer, 1, table->fields[i].name);
-        put_text(writer, 2, table->fields[i].type->name);
-        put_text(writer, 3, table->comments[i]);
-        close_with(writer, "}");
+        json_t *column = json_object();
+        put_text(column, 1, table->fields[i].name);
+        put_text(column, 2, table->fields[i].type->name);
+        put_text(column, 3, table->comments[i]);
+        json_array_append_new(list, column);
     }
-    close_with(writer, "]}");
+    return list;
 }
 
 /* The values' locations would mean nothing where the export goes. */
-static void put_skew(Writer *writer, const SkepSkew *skew) {
-    open_field(writer, SD_SKEW, "rec", "{");
-    put_texts(writer, 1, skew->columns.n_names, skew->columns.names);
-    open_list(writer, 2, "lst", skew->n_values);
-    for (uint32_t i = 0; i < skew->n_values; i++) {
-        g_string_append_printf(writer->json, "[\"str\",%u,", skew->columns.n_names);
-        for (uint32_t k = 0; k < skew->columns.n_names; k++)
-            put_string(writer, skew->values[i].texts[k]);
-        close_with(writer, "]");
-    }
-    close_with(writer, "]}");
-    open_field(writer, 3, "map", "[\"lst\",\"str\",0,{}]}");
-    close_with(writer, "}}");
-    put_number(writer, SD_AS_DIRECTORIES, "tf", skew->as_directories);
+static json_t *new_skew(const SkepSkew *skew) {
+    json_t *record = json_object(), *values = new_list("lst", skew->n_values);
+    for (uint32_t i = 0; i < skew->n_values; i++)
+        json_array_append_new(values, new_texts(skew->columns.n_names, skew->values[i].texts));
+    put(record, 1, "lst", new_texts(skew->columns.n_names, skew->columns.names));
+    put(record, 2, "lst", values);
+    put(record, 3, "map", json_pack("[ssi{}]", "lst", "str", 0));
+    return record;
 }
 
-static void put_storage(Writer *writer, int id, const SkepTable *table) {
+static json_t *new_storage(const SkepTable *table) {
     const SkepStorage *storage = &table->storage;
-    open_field(writer, id, "rec", "{");
-    put_fields(writer, SD_COLUMNS, table, 0, table->n_fields);
-    put_text(writer, 2, storage->location);
-    put_text(writer, SD_INPUT, storage->input_format);
-    put_text(writer, SD_OUTPUT, storage->output_format);
-    put_number(writer, 5, "tf", false);
-    put_number(writer, SD_BUCKETS, "i32", storage->n_buckets);
-    open_field(writer, SD_SERDE, "rec", "{");
-    put_text(writer, 2, storage->serde);
-    put_properties(writer, 3, storage->serde_parameters);
-    close_with(writer, "}}");
-    put_texts(writer, SD_BUCKETED, table->bucket_columns.n_names, table->bucket_columns.names);
-    open_list(writer, SD_SORTED, "rec", table->n_sort_columns);
+    json_t *record = json_object(), *serde = json_object(), *sorted = new_list("rec", table->n_sort_columns);
+    put_text(serde, 2, storage->serde);
+    put(serde, 3, "map", new_properties(storage->serde_parameters));
     for (uint32_t i = 0; i < table->n_sort_columns; i++) {
-        g_string_append_c(writer->json, '{');
-        put_text(writer, 1, table->sort_columns[i].name);
-        put_number(writer, 2, "i32", !table->sort_columns[i].descending);
-        close_with(writer, "}");
+        json_t *order = json_object();
+        put_text(order, 1, table->sort_columns[i].name);
+        put(order, 2, "i32", json_integer(!table->sort_columns[i].descending));
+        json_array_append_new(sorted, order);
     }
-    close_with(writer, "]}");
-    put_properties(writer, 10, (SkepProperties){0});
-    put_skew(writer, storage->skew ? storage->skew : &(SkepSkew){0});
-    close_with(writer, "}}");
+    put(record, SD_COLUMNS, "lst", new_fields(table, 0, table->n_fields));
+    put_text(record, 2, storage->location);
+    put_text(record, SD_INPUT, storage->input_format);
+    put_text(record, SD_OUTPUT, storage->output_format);
+    put(record, SD_BUCKETS, "i32", json_integer(storage->n_buckets));
+    put(record, SD_SERDE, "rec", serde);
+    put(record, SD_BUCKETED, "lst", new_texts(table->bucket_columns.n_names, table->bucket_columns.names));
+    put(record, SD_SORTED, "lst", sorted);
+    put(record, 10, "map", new_properties((SkepProperties){0}));
+    put(record, SD_SKEW, "rec", new_skew(storage->skew ? storage->skew : &(SkepSkew){0}));
+    put(record, SD_AS_DIRECTORIES, "tf", json_integer(storage->skew && storage->skew->as_directories));
+    return record;
 }
 
-static void put_table(Writer *writer, const SkepTable *table) {
-    put_text(writer, TABLE_NAME, table->name);
-    put_text(writer, 2, table->database);
-    put_text(writer, 3, table->owner);
-    put_number(writer, 4, "i32", table->create_seconds);
-    put_storage(writer, TABLE_STORAGE, table);
-    put_fields(writer, TABLE_KEYS, table, table->n_fields, table->n_partition_keys);
-    put_properties(writer, TABLE_PARAMETERS, table->parameters);
-    put_text(writer, TABLE_TYPE, skep_table_kind_name(table->kind));
-    put_text(writer, 17, "hive");
+static json_t *as_string(const json_t *record) {
+    g_autofree char *text = json_dumps(record, JSON_COMPACT);
+    return json_string(text);
 }
 
-static void put_partition(Writer *writer, const SkepExportedPartition *partition) {
-    const SkepTable *table = partition->as_table;
-    put_texts(writer, PARTITION_VALUES, table->n_partition_keys,
-              skep_partition_name_parse(table, partition->name, writer->arena));
-    put_text(writer, 2, table->database);
-    put_text(writer, 3, table->name);
-    put_storage(writer, PARTITION_STORAGE, table);
-    put_properties(writer, PARTITION_PARAMETERS, table->parameters);
-    put_text(writer, 9, "hive");
+static json_t *new_table(const SkepTable *table) {
+    json_auto_t *record = json_object();
+    put_text(record, TABLE_NAME, table->name);
+    put_text(record, 2, table->database);
+    put_text(record, 3, table->owner);
+    put(record, 4, "i32", json_integer(table->create_seconds));
+    put(record, TABLE_STORAGE, "rec", new_storage(table));
+    put(record, TABLE_KEYS, "lst", new_fields(table, table->n_fields, table->n_partition_keys));
+    put(record, TABLE_PARAMETERS, "map", new_properties(table->parameters));
+    put_text(record, TABLE_TYPE, skep_table_kind_name(table->kind));
+    put_text(record, 17, "hive");
+    return as_string(record);
 }
 
-/* Of the partition, or with NULL of the table: the struct as one string of the outer document. */
-static void append_struct(GString *document, const SkepTable *table, const SkepExportedPartition *partition) {
+static json_t *new_partition(const SkepExportedPartition *partition) {
     g_autoptr(SkepArena) arena = skep_arena_new();
-    g_autoptr(GString) json = g_string_new("{");
-    Writer writer = {json, arena};
-    if (partition)
-        put_partition(&writer, partition);
-    else
-        put_table(&writer, table);
-    json->str[json->len - 1] = '}';
-    put_string(&(Writer){document, arena}, json->str);
+    const SkepTable *table = partition->as_table;
+    json_auto_t *record = json_object();
+    put(record, PARTITION_VALUES, "lst",
+        new_texts(table->n_partition_keys, skep_partition_name_parse(table, partition->name, arena)));
+    put_text(record, 2, table->database);
+    put_text(record, 3, table->name);
+    put(record, PARTITION_STORAGE, "rec", new_storage(table));
+    put(record, PARTITION_PARAMETERS, "map", new_properties(table->parameters));
+    put_text(record, 9, "hive");
+    return as_string(record);
 }
 
-GString *skep_export_format(const SkepExport *export) {
-    GString *document = g_string_new("{\"version\":\"0.2\",\"table\":");
-    append_struct(document, export->table, NULL);
-    g_string_append(document, "\"partitions\":[");
+char *skep_export_format(const SkepExport *export) {
+    json_t *partitions = json_array();
     for (uint32_t i = 0; i < export->n_partitions; i++)
-        append_struct(document, export->table, &export->partitions[i]);
-    close_with(&(Writer){.json = document}, "]}");
-    return g_string_truncate(document, document->len - 1);
+        json_array_append_new(partitions, new_partition(&export->partitions[i]));
+    json_auto_t *document = json_pack("{ss so so}", "version", "0.2", "table", new_table(export->table),
+                                      "partitions", partitions);
+    return json_dumps(document, JSON_COMPACT);
 }
 
-/* Reading. Thrift's JSON is not quite JSON, for a map's keys may be lists. So a container is read as a flat
- * list of items, in which an object's keys and values take turns. What is missing reads as an empty node. */
+/* Reading. What is missing or malformed reads as NULL, and that as empty. */
 
-typedef struct Node {
-    const char *text; /* of a string or a number */
-    uint32_t n_items;
-    struct Node *items;
-} Node;
-
-/* Returns where the value ends, or NULL. */
-static const char *parse_node(const char *at, const char *end, int depth, Node *node, SkepArena *arena) {
-    *node = (Node){0};
-    if (*at == '"') {
-        const char *stop = skep_json_skip_string(at, end, &(bool){false});
-        g_autoptr(GString) text = g_string_new(NULL);
-        if (stop)
-            skep_json_append_string(text, (SkepJson){at, stop}, false);
-        node->text = skep_arena_strdup(arena, text->str);
-        return g_utf8_validate_len(text->str, text->len, NULL) ? stop : NULL;
-    }
-    if (*at != '{' && *at != '[') {
-        const char *stop = skep_json_skip_value(at, end, depth);
-        node->text = stop ? skep_arena_strndup(arena, at, (size_t)(stop - at)) : NULL;
-        return stop;
-    }
-    char closer = *at++ == '{' ? '}' : ']';
-    while (at && depth < MAX_DEPTH) {
-        at += strspn(at, " \t\r\n,:");
-        if (*at == closer)
-            return at + 1;
-        Node item;
-        at = parse_node(at, end, depth + 1, &item, arena);
-        skep_arena_append(arena, node->items, node->n_items, item);
-    }
-    return NULL;
+/* The map from skewed values to locations has lists for keys, which JSON does not allow. It is left out. */
+static json_t *parse_struct(const json_t *string) {
+    static const char pattern[] =
+        "\"map\":\\[\"lst\",\"str\",[1-9]\\d*,\\{(?:[^\"}]++|\"(?:[^\"\\\\]++|\\\\.)*+\")*+\\}\\]";
+    const char *text = json_is_string(string) ? json_string_value(string) : "";
+    json_t *record = json_loads(text, 0, NULL);
+    if (record)
+        return record;
+    g_autoptr(GRegex) map = g_regex_new(pattern, 0, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(map, text, -1, 0, "\"map\":[]", 0, NULL);
+    return rest ? json_loads(rest, 0, NULL) : NULL;
 }
 
-/* An empty node if the text is NULL or malformed. */
-static Node parse(const char *text, SkepArena *arena) {
-    Node node = {0};
-    size_t length = text ? strlen(text) : 0;
-    g_autofree char *padded = g_malloc0(length + PADDING_BYTES);
-    const char *start = strchr(strncpy(padded, text ? text : "", length + 1), '{');
-    return start && parse_node(start, padded + length, 0, &node, arena) ? node : (Node){0};
+static json_t *field(const json_t *record, int id) {
+    g_autofree char *key = g_strdup_printf("%d", id);
+    return json_object_iter_value(json_object_iter(json_object_get(record, key)));
 }
 
-static Node item(Node list, uint32_t i) {
-    return i < list.n_items ? list.items[i] : (Node){0};
+static uint32_t length(const json_t *list) {
+    return (uint32_t)MAX(json_array_size(list), 2) - 2;
 }
 
-static Node member(Node object, const char *key) {
-    for (uint32_t i = 0; i < object.n_items; i += 2)
-        if (g_strcmp0(object.items[i].text, key) == 0)
-            return item(object, i + 1);
-    return (Node){0};
+static json_t *item(const json_t *list, uint32_t i) {
+    return json_array_get(list, i + 2);
 }
 
-/* A field is an object of its type and its value. */
-static Node field(Node record, int id) {
-    char key[16];
-    g_snprintf(key, sizeof key, "%d", id);
-    return item(member(record, key), 1);
+static const char *text_of(const json_t *string, SkepArena *arena) {
+    return skep_arena_strdup(arena, json_is_string(string) ? json_string_value(string) : "");
 }
 
-/* A list starts with a type and a count. */
-static Node elements(Node list) {
-    return list.n_items > 2 ? (Node){.n_items = list.n_items - 2, .items = list.items + 2} : (Node){0};
-}
-
-static const char *text_of(Node node, SkepArena *arena) {
-    return skep_arena_strdup(arena, node.text ? node.text : "");
-}
-
-static const char *name_of(Node node, SkepArena *arena) {
-    g_autofree char *lower = g_ascii_strdown(node.text ? node.text : "", -1);
+static const char *name_of(const json_t *string, SkepArena *arena) {
+    g_autofree char *lower = g_ascii_strdown(text_of(string, arena), -1);
     return skep_arena_strdup(arena, lower);
 }
 
-static SkepNameList read_texts(Node list, const char *(*read)(Node, SkepArena *), SkepArena *arena) {
-    Node all = elements(list);
-    SkepNameList texts = {all.n_items, skep_arena_new0(arena, const char *, all.n_items)};
-    for (uint32_t i = 0; i < all.n_items; i++)
-        texts.names[i] = read(all.items[i], arena);
+static SkepNameList read_texts(const json_t *list, const char *(*read)(const json_t *, SkepArena *),
+                               SkepArena *arena) {
+    SkepNameList texts = {length(list), skep_arena_new0(arena, const char *, length(list))};
+    for (uint32_t i = 0; i < texts.n_names; i++)
+        texts.names[i] = read(item(list, i), arena);
     return texts;
 }
 
-static SkepProperties read_properties(Node map, SkepArena *arena) {
-    Node pairs = item(map, 3);
-    SkepProperty *items = skep_arena_new0(arena, SkepProperty, pairs.n_items / 2);
-    for (uint32_t i = 0; i + 1 < pairs.n_items; i += 2)
-        items[i / 2] = (SkepProperty){text_of(pairs.items[i], arena), text_of(pairs.items[i + 1], arena)};
+static SkepProperties read_properties(const json_t *map, SkepArena *arena) {
+    json_t *pairs = json_array_get(map, 3), *value;
+    SkepProperty *items = skep_arena_new0(arena, SkepProperty, json_object_size(pairs));
+    uint32_t n_items = 0;
+    const char *key;
+    json_object_foreach(pairs, key, value) {
+        items[n_items++] = (SkepProperty){skep_arena_strdup(arena, key), text_of(value, arena)};
+    }
     SkepProperties properties = {0};
-    skep_properties_merge(&properties, pairs.n_items / 2, items, arena);
+    skep_properties_merge(&properties, n_items, items, arena);
     return properties;
 }
 
-static bool read_fields(Node columns, Node keys, SkepTable *table, SkepArena *arena, GError **error) {
-    uint32_t n_all = columns.n_items + keys.n_items;
+static bool read_fields(const json_t *columns, const json_t *keys, SkepTable *table, SkepArena *arena,
+                        GError **error) {
+    uint32_t n_all = length(columns) + length(keys);
     SkepField *fields = skep_arena_new0(arena, SkepField, n_all);
     const char **comments = skep_arena_new0(arena, const char *, n_all);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t i = 0; i < n_all; i++) {
-        Node column = i < columns.n_items ? columns.items[i] : keys.items[i - columns.n_items];
+        const json_t *column = i < length(columns) ? item(columns, i) : item(keys, i - length(columns));
         fields[i] = (SkepField){name_of(field(column, 1), arena),
                                 skep_type_parse(text_of(field(column, 2), arena), error)};
-        comments[i] = field(column, 3).text ? text_of(field(column, 3), arena) : NULL;
+        comments[i] = field(column, 3) ? text_of(field(column, 3), arena) : NULL;
         if (!fields[i].type)
             return false;
         if (!*fields[i].name || !g_hash_table_add(names, (char *)fields[i].name) ||
-            (i >= columns.n_items && skep_type_is_nested(fields[i].type)))
+            (i >= length(columns) && skep_type_is_nested(fields[i].type)))
             return skep_fail(error, INVALID_METADATA, "The column '%s' is not valid", fields[i].name);
     }
-    table->n_fields = columns.n_items;
-    table->n_partition_keys = keys.n_items;
+    table->n_fields = length(columns);
+    table->n_partition_keys = length(keys);
     table->fields = fields;
     table->comments = comments;
     return true;
 }
 
-static const SkepSkew *read_skew(Node storage, SkepArena *arena) {
-    Node info = field(storage, SD_SKEW), lists = elements(field(info, 2));
-    SkepSkewedValue *values = skep_arena_new0(arena, SkepSkewedValue, lists.n_items);
+static const SkepSkew *read_skew(const json_t *storage, SkepArena *arena) {
+    const json_t *info = field(storage, SD_SKEW), *lists = field(info, 2);
+    SkepSkewedValue *values = skep_arena_new0(arena, SkepSkewedValue, length(lists));
     SkepSkew skew = {.columns = read_texts(field(info, 1), name_of, arena),
                      .values = values,
-                     .as_directories = g_strcmp0(field(storage, SD_AS_DIRECTORIES).text, "1") == 0};
-    for (uint32_t i = 0; i < lists.n_items; i++)
-        if (elements(lists.items[i]).n_items == skew.columns.n_names)
-            values[skew.n_values++].texts = read_texts(lists.items[i], text_of, arena).names;
+                     .as_directories = json_integer_value(field(storage, SD_AS_DIRECTORIES))};
+    for (uint32_t i = 0; i < length(lists); i++)
+        if (length(item(lists, i)) == skew.columns.n_names)
+            values[skew.n_values++].texts = read_texts(item(lists, i), text_of, arena).names;
     return skew.columns.n_names ? skep_arena_copy(arena, &skew, sizeof skew) : NULL;
 }
 
-static bool read_storage(Node storage, Node keys, SkepTable *table, SkepArena *arena, GError **error) {
-    Node serde = field(storage, SD_SERDE), sorted = elements(field(storage, SD_SORTED));
-    if (!serde.n_items)
+static bool read_storage(const json_t *storage, const json_t *keys, SkepTable *table, SkepArena *arena,
+                         GError **error) {
+    const json_t *serde = field(storage, SD_SERDE), *sorted = field(storage, SD_SORTED);
+    if (!serde)
         return skep_fail(error, INVALID_METADATA, "It is not the description of a table and its partitions");
-    int64_t n_buckets = g_ascii_strtoll(text_of(field(storage, SD_BUCKETS), arena), NULL, 10);
+    int64_t n_buckets = json_integer_value(field(storage, SD_BUCKETS));
     table->storage =
         (SkepStorage){.input_format = text_of(field(storage, SD_INPUT), arena),
                       .output_format = text_of(field(storage, SD_OUTPUT), arena),
@@ -322,21 +258,21 @@ static bool read_storage(Node storage, Node keys, SkepTable *table, SkepArena *a
                       .n_buckets = n_buckets > 0 && n_buckets <= INT32_MAX ? (int32_t)n_buckets : -1,
                       .skew = read_skew(storage, arena)};
     table->bucket_columns = read_texts(field(storage, SD_BUCKETED), name_of, arena);
-    SkepSortColumn *columns = skep_arena_new0(arena, SkepSortColumn, sorted.n_items);
-    for (uint32_t i = 0; i < sorted.n_items; i++)
-        columns[i] = (SkepSortColumn){name_of(field(sorted.items[i], 1), arena),
-                                      g_strcmp0(field(sorted.items[i], 2).text, "0") == 0};
-    table->n_sort_columns = sorted.n_items;
+    SkepSortColumn *columns = skep_arena_new0(arena, SkepSortColumn, length(sorted));
+    for (uint32_t i = 0; i < length(sorted); i++)
+        columns[i] = (SkepSortColumn){name_of(field(item(sorted, i), 1), arena),
+                                      !json_integer_value(field(item(sorted, i), 2))};
+    table->n_sort_columns = length(sorted);
     table->sort_columns = columns;
-    return read_fields(elements(field(storage, SD_COLUMNS)), keys, table, arena, error) &&
+    return read_fields(field(storage, SD_COLUMNS), keys, table, arena, error) &&
            skep_table_derive_fields(table, arena, error) &&
            (table->n_fields || skep_fail(error, INVALID_METADATA, "The table has no columns"));
 }
 
-static bool read_partition(const char *text, Node keys, SkepExport *export, SkepArena *arena,
+static bool read_partition(const json_t *string, const json_t *keys, SkepExport *export, SkepArena *arena,
                            GError **error) {
     g_autoptr(SkepArena) scratch = skep_arena_new();
-    Node record = parse(text, scratch);
+    json_auto_t *record = parse_struct(string);
     SkepTable *own = skep_arena_copy(arena, export->table, sizeof *own);
     if (!read_storage(field(record, PARTITION_STORAGE), keys, own, arena, error))
         return false;
@@ -349,17 +285,17 @@ static bool read_partition(const char *text, Node keys, SkepExport *export, Skep
 }
 
 static bool read_document(const char *text, SkepArena *arena, SkepExport *export, GError **error) {
-    g_autoptr(SkepArena) scratch = skep_arena_new();
-    Node document = parse(text, scratch), record = parse(member(document, "table").text, scratch);
-    Node partitions = member(document, "partitions"), keys = elements(field(record, TABLE_KEYS));
+    json_auto_t *document = json_loads(text, 0, NULL);
+    json_auto_t *record = parse_struct(json_object_get(document, "table"));
+    const json_t *partitions = json_object_get(document, "partitions"), *keys = field(record, TABLE_KEYS);
     SkepTable *table = skep_arena_new0(arena, SkepTable, 1);
     *export = (SkepExport){.table = table};
     table->name = name_of(field(record, TABLE_NAME), arena);
     table->parameters = read_properties(field(record, TABLE_PARAMETERS), arena);
     if (!read_storage(field(record, TABLE_STORAGE), keys, table, arena, error))
         return false;
-    for (uint32_t i = 0; i < partitions.n_items; i++)
-        if (!read_partition(partitions.items[i].text, keys, export, arena, error))
+    for (uint32_t i = 0; i < json_array_size(partitions); i++)
+        if (!read_partition(json_array_get(partitions, i), keys, export, arena, error))
             return false;
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
     SkepExportedPartition *partitions;
 } SkepExport;
 
-GString *skep_export_format(const SkepExport *export);
+/* The caller frees it. */
+char *skep_export_format(const SkepExport *export);
 /* Locations and ids are not read. Errors name the file. */
 bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GError **error);

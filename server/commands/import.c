@@ -234,6 +234,8 @@ static bool execute(SkepCommand *command, GError **error) {
         if (!check_is_free(command, names.names[i], error) ||
             !stage(command, write, names.names[i], import->folders[i], error))
             return false;
+        if (*names.names[i])
+            skep_write_add_partition(write, names.names[i]);
     }
     return skep_write_commit(write, error);
 }

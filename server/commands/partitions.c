@@ -20,19 +20,22 @@ static const char *partition_location(SkepCommand *command, const char *given, G
     return skep_normal_location(given, command->arena, error);
 }
 
-/* As in Hive, the query for a view's partition must be one that could run. */
+/* As in Hive, the query for a view's partition must be one that strict mode would let run. */
 static bool check_view_partition(SkepCommand *command, const SkepAstPartition *spec, GError **error) {
+    if (!skep_conf_is_strict(command->request->conf, "hive.strict.checks.no.partition.filter"))
+        return true;
     const SkepTable *view = command->table;
     SkepArena *arena = command->arena;
     const char **values = skep_partition_spec_values(command, spec, error);
     g_autoptr(GString) sql = g_string_new(NULL);
-    g_string_printf(sql, "SELECT * FROM %s.%s", skep_quote_name(view->database, arena),
+    g_string_printf(sql, "EXPLAIN SELECT * FROM %s.%s", skep_quote_name(view->database, arena),
                     skep_quote_name(view->name, arena));
     for (uint32_t i = 0; values && i < view->n_partition_keys; i++)
         g_string_append_printf(sql, " %s %s = %s", i ? "AND" : "WHERE",
                                skep_quote_name(view->fields[view->n_fields + i].name, arena),
                                skep_quote_text(values[i], arena));
-    bool ok = values && skep_command_compile_query(command, sql->str, error);
+    bool ok = values && skep_command_compile_query(command, sql->str, error) &&
+              skep_query_command_execute(command->query, error);
     g_clear_pointer(&command->query, skep_query_command_free);
     return ok;
 }

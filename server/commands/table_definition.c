@@ -31,13 +31,18 @@ static const struct SkepAstColumn *declared_column(const Definition *definition,
     return create->columns.n ? &create->columns.items[i] : NULL;
 }
 
-/* Hive wants this of a view's query even when the view names its own columns. */
-static bool check_names_differ(const SkepBoundQuery *query, SkepPos pos, GError **error) {
+/* A query's result gets other names in their place, but Hive refuses them in a view, even one that names its
+ * own columns. */
+static bool check_names_differ(const SkepAstSelect *select, GError **error) {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; i < query->n_columns; i++)
-        if (!g_hash_table_add(names, (char *)query->names[i]))
-            return skep_fail_at(error, SKEP_ERROR_DUPLICATE_COLUMN, pos, "Duplicate column name: %s",
-                                query->names[i]);
+    for (uint32_t i = 0; i < select->n_items; i++) {
+        const SkepAstSelectItem *item = &select->items[i];
+        bool is_column = item->expr->kind == SKEP_AST_NAME || item->expr->kind == SKEP_AST_FIELD;
+        const SkepName *name = item->alias.text ? &item->alias : is_column ? &item->expr->name : NULL;
+        if (name && !select->transform && !g_hash_table_add(names, (char *)name->text))
+            return skep_fail_at(error, SKEP_ERROR_DUPLICATE_COLUMN, name->pos, "Duplicate column name: %s",
+                                name->text);
+    }
     return true;
 }
 
@@ -57,7 +62,7 @@ static bool define_columns(const Definition *definition, const SkepBoundQuery *q
             "The number of columns produced by the SELECT clause does not match the number of "
             "column names specified by CREATE VIEW");
 
-    if (query && n_declared && !check_names_differ(query, statement->table.name.pos, error))
+    if (is_view && !check_names_differ(&statement->query->select, error))
         return false;
 
     uint32_t n_all = table->n_fields + table->n_partition_keys;

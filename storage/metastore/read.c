@@ -241,15 +241,6 @@ SkepTableList skep_read_tables(SkepTxn *txn, const char *database) {
     return list;
 }
 
-bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table) {
-    return skep_txn_run(
-               txn,
-               "SELECT 1 FROM KEY_CONSTRAINTS WHERE PARENT_TBL_ID = %ld AND CONSTRAINT_TYPE IN (3, 4, 5) "
-               "AND (ENABLE_VALIDATE_RELY & 4) <> 0",
-               table->id)
-        .n_rows;
-}
-
 bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error) {
     catalog = skep_catalog_holding(catalog, false);
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);

@@ -46,9 +46,6 @@ SkepPartitionList skep_read_partitions(SkepTxn *txn, const SkepTable *table, con
 SkepNameList skep_read_database_locations(SkepTxn *txn, int64_t except_id);
 SkepProperties skep_read_parameters(SkepTxn *txn, const SkepParameterTable *where, int64_t id);
 
-/* Whether a NOT NULL, DEFAULT or CHECK constraint is enabled. */
-bool skep_read_has_row_constraints(SkepTxn *txn, const SkepTable *table);
-
 /* skew.c. The ids are those of a SkepStorage. */
 const SkepSkew *skep_read_skew(SkepTxn *txn, int64_t storage_id);
 /* Does nothing for NULL. */

@@ -1,0 +1,238 @@
+"""Constraints, skew, exports and repairs, on each database that can hold the catalog."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from TCLIService import ttypes
+
+from harness.client import SqlError, connect
+from harness.paths import ROOT
+from harness.servers import Hive
+from harness.sqllogic import Player
+
+SERDES = "org.apache.hadoop.hive.serde2"
+# What Hive 4.1 wrote for a bucketed RCFile table with a SET SKEWED LOCATION, but for its paths.
+HIVE_EXPORT = Path(__file__).with_name("hive_export.json")
+
+
+def definition(session, table):
+    lines = session.column(f"SHOW CREATE TABLE {table}")
+    return "\n".join(line for line in lines if "transient_lastDdlTime" not in line)
+
+
+def facts(session, subject):
+    rows = session.execute(f"DESCRIBE FORMATTED {subject}").rows
+    return {(a or b or "").strip(): ((b if a else c) or "").strip() for a, b, c in rows}
+
+
+def rows_of(session, table):
+    return session.execute(f"SELECT * FROM {table} ORDER BY 1").rows
+
+
+@pytest.mark.parametrize("topic", ["constraint_definitions", "alter_storage"])
+def test_sql_files(server, tmp_path, topic):
+    with server.session() as session:
+        Player(session, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check()
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        *(f"STORED AS {name}" for name in ("SEQUENCEFILE", "RCFILE", "ORC", "PARQUET", "AVRO", "JSONFILE")),
+        r"COMMENT 'it\'s' ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' ESCAPED BY '\\' NULL DEFINED AS ''",
+        f"ROW FORMAT SERDE '{SERDES}.OpenCSVSerde' WITH SERDEPROPERTIES ('quoteChar' = '\"')",
+        "PARTITIONED BY (k DATE) CLUSTERED BY (a, `b c`) SORTED BY (a DESC) INTO 4 BUCKETS",
+        r"SKEWED BY (a, `b c`) ON ((1, 'x\''), ('-2', 'ż')) STORED AS DIRECTORIES",
+    ],
+)
+def test_show_create_table_makes_the_same_table(session, clauses):
+    second = "bc" if "AVRO" in clauses else "`b c`"
+    session.run(f"CREATE TABLE t (a INT COMMENT 'two\\nlines', {second} STRING) {clauses}")
+    before, sql = definition(session, "t"), "\n".join(session.column("SHOW CREATE TABLE t"))
+    session.run("DROP TABLE t", sql)
+    assert definition(session, "t") == before
+
+
+@pytest.mark.sample
+def test_show_create_table_makes_the_same_constraints(session):
+    session.run(
+        "CREATE TABLE t (a INT PRIMARY KEY DISABLE RELY, b STRING NOT NULL, c INT DEFAULT 5, "
+        "d INT REFERENCES t (a) DISABLE, UNIQUE (b, c) DISABLE, CHECK (c + d < 9))"
+    )
+    before, script = definition(session, "t"), "\n".join(session.column("SHOW CREATE TABLE t"))
+    assert before.count("ALTER TABLE") == 6 and "CHECK (`c` + `d` < 9) ENABLE NOVALIDATE RELY" in before
+    session.run("DROP TABLE t", *script.split(";\n"))
+    assert definition(session, "t") == before
+
+
+@pytest.mark.sample
+def test_constraints_follow_their_columns(session, database):
+    session.run(
+        "CREATE TABLE parent (z INT, a INT CONSTRAINT pk PRIMARY KEY DISABLE)",
+        "CREATE TABLE child (x INT CONSTRAINT fk REFERENCES parent (a) DISABLE, n INT CHECK (n > x))",
+        "ALTER TABLE parent CHANGE a id INT FIRST",
+        "ALTER TABLE parent RENAME TO older",
+    )
+    assert f"FOREIGN KEY (`x`) REFERENCES `{database}`.`older`(`id`)" in definition(session, "child")
+    with pytest.raises(SqlError, match="First DROP CONSTRAINT"):
+        session.run("ALTER TABLE child CHANGE x y INT")
+    session.run("ALTER TABLE child DROP COLUMN n", "ALTER TABLE older DROP COLUMN id")
+    assert "CONSTRAINT" not in definition(session, "child") + definition(session, "older")
+
+
+def test_bucket_columns_follow_a_rename(session):
+    session.run(
+        "CREATE TABLE t (a INT, b INT) PARTITIONED BY (k INT) CLUSTERED BY (a) SORTED BY (a) INTO 2 BUCKETS",
+        "ALTER TABLE t ADD PARTITION (k = 1)",
+        "ALTER TABLE t CHANGE a z INT CASCADE",
+        "ALTER TABLE t INTO 8 BUCKETS",
+    )
+    for subject, n_buckets in (("t", "8"), ("t PARTITION (k = 1)", "2")):
+        found = facts(session, subject)
+        assert (found["Num Buckets:"], found["Bucket Columns:"]) == (n_buckets, "[z]")
+        assert found["Sort Columns:"] == "[Order(col:z, order:1)]"
+    with pytest.raises(SqlError, match="must stay"):
+        session.run("ALTER TABLE t DROP COLUMN z")
+
+
+def test_jdbc_lists_keys(server, session, database):
+    session.run(
+        "CREATE TABLE p (a INT, b INT, CONSTRAINT pk PRIMARY KEY (b, a) DISABLE)",
+        "CREATE TABLE c (x INT, y INT, CONSTRAINT fk FOREIGN KEY (x, y) REFERENCES p (b, a) DISABLE)",
+    )
+    with connect(server.port) as connection:
+
+        def fetch(reply):
+            cursor = connection.cursor()
+            cursor._operationHandle, cursor._state = reply.operationHandle, cursor._STATE_RUNNING
+            return cursor.fetchall()
+
+        client, handle = connection.client, connection.sessionHandle
+        keys = fetch(client.GetPrimaryKeys(ttypes.TGetPrimaryKeysReq(handle, None, database, "P")))
+        assert [key[2:] for key in keys] == [("p", "b", 1, "pk"), ("p", "a", 2, "pk")]
+        for side, table, n_rows in (("parent", "p", 2), ("foreign", "c", 2), ("parent", "c", 0)):
+            names = {f"{side}SchemaName": database, f"{side}TableName": table}
+            found = fetch(client.GetCrossReference(ttypes.TGetCrossReferenceReq(handle, **names)))
+            expected = [("p", "b", "c", "x", 1, "fk", "pk"), ("p", "a", "c", "y", 2, "fk", "pk")]
+            assert [(*row[2:4], *row[6:9], *row[11:13]) for row in found] == expected[:n_rows]
+
+
+@pytest.mark.sample
+def test_a_partition_keeps_its_skew(session, metastore):
+    session.run(
+        "CREATE TABLE t (a INT, b STRING) PARTITIONED BY (k INT) "
+        "SKEWED BY (a, b) ON ((1, 'x'), (2, 'y')) STORED AS DIRECTORIES",
+        "ALTER TABLE t ADD PARTITION (k = 1)",
+        "ALTER TABLE t PARTITION (k = 1) SET SKEWED LOCATION ((2, 'y') = 'file:/elsewhere/two')",
+        "ALTER TABLE t NOT SKEWED",
+    )
+    found = facts(session, "t PARTITION (k = 1)")
+    assert (found["Stored As SubDirectories:"], found["Skewed Values:"]) == ("Yes", "[[1, x], [2, y]]")
+    assert found["Skewed Value to Path:"] == "{[2, y]=file:/elsewhere/two}"
+    assert "Skewed Values:" not in facts(session, "t")
+    session.run("DROP TABLE t")
+    assert not metastore or metastore.sql("SELECT count(*) FROM SKEWED_STRING_LIST") == [["0"]]
+
+
+def test_the_settings_choose_the_format(session):
+    session.run(
+        "SET hive.default.fileformat=parquet",
+        "SET hive.default.fileformat.managed=rcfile",
+        f"SET hive.default.rcfile.serde={SERDES}.columnar.ColumnarSerDe",
+        f"SET hive.default.serde={SERDES}.JsonSerDe",
+        "CREATE TABLE plain (a INT)",
+        "CREATE EXTERNAL TABLE outside (a INT)",
+        "CREATE TABLE lines (a INT) STORED AS TEXTFILE",
+    )
+    serdes = [facts(session, name)["SerDe Library:"].split(".")[-1] for name in ("plain", "outside", "lines")]
+    assert serdes == ["ColumnarSerDe", "ParquetHiveSerDe", "JsonSerDe"]
+
+
+def test_a_repair_of_some_partitions(session, tmp_path):
+    for n in (1, 9, 10):
+        (tmp_path / f"n={n}").mkdir()
+    session.run(
+        f"CREATE EXTERNAL TABLE t (a INT) PARTITIONED BY (n INT) LOCATION '{tmp_path}'",
+        "MSCK REPAIR TABLE t ADD PARTITIONS (n > 2)",
+    )
+    assert session.column("SHOW PARTITIONS t") == ["n=10", "n=9"]
+    for n in (9, 10):
+        (tmp_path / f"n={n}").rmdir()
+    session.run("MSCK REPAIR TABLE t SYNC PARTITIONS (n < 10)")
+    assert session.column("SHOW PARTITIONS t") == ["n=1", "n=10"]
+    assert facts(session, "t")["numPartitions"] == "2"
+
+
+def make_exportable(session):
+    session.run(
+        "CREATE TABLE t (n INT COMMENT 'a \"żółw\"', s STRING) PARTITIONED BY (k STRING) "
+        "CLUSTERED BY (n) INTO 2 BUCKETS ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t'",
+        "INSERT INTO t PARTITION (k) VALUES (1, 'x', 'a/b'), (2, 'y', 'a/b'), (3, NULL, NULL)",
+        "ALTER TABLE t ADD PARTITION (k = 'empty')",
+    )
+
+
+@pytest.mark.sample
+def test_an_export_imports_whole_or_by_partition(session, tmp_path):
+    make_exportable(session)
+    session.run(f"EXPORT TABLE t TO '{tmp_path}'", f"IMPORT TABLE whole FROM '{tmp_path}'")
+    assert rows_of(session, "whole") == rows_of(session, "t")
+    assert session.column("SHOW PARTITIONS whole") == session.column("SHOW PARTITIONS t")
+    assert definition(session, "whole").replace("whole", "t") == definition(session, "t")
+
+    session.run(f"IMPORT TABLE part PARTITION (k = 'a/b') FROM '{tmp_path}'")
+    with pytest.raises(SqlError, match="Partition already exists"):
+        session.run(f"IMPORT TABLE part FROM '{tmp_path}'")
+    assert session.column("SHOW PARTITIONS part") == ["k=a%2Fb"]
+    with pytest.raises(SqlError, match="not an empty directory"):
+        session.run(f"EXPORT TABLE t TO '{tmp_path}'")
+
+    session.run(f"IMPORT EXTERNAL TABLE in_place FROM '{tmp_path}'")
+    assert rows_of(session, "in_place") == rows_of(session, "t")
+    session.run("DROP TABLE in_place")
+    assert list((tmp_path / "k=a%2Fb").iterdir())
+
+
+def test_an_import_replaces_nothing(session, tmp_path):
+    session.run(
+        "CREATE TABLE t AS SELECT 1 AS n",
+        f"EXPORT TABLE t TO '{tmp_path}'",
+        "CREATE TABLE wider (n BIGINT)",
+        "CREATE TABLE commas (n INT) ROW FORMAT DELIMITED FIELDS TERMINATED BY ','",
+    )
+    for table, fault in (("t", "contains data files"), ("wider", "Column Schema"), ("commas", "Serde")):
+        with pytest.raises(SqlError, match=fault):
+            session.run(f"IMPORT TABLE {table} FROM '{tmp_path}'")
+    shutil.rmtree(tmp_path / "data")
+    with pytest.raises(SqlError, match="incomplete"):
+        session.run(f"IMPORT TABLE other FROM '{tmp_path}'")
+    assert session.column("SHOW TABLES") == ["commas", "t", "wider"]
+    assert rows_of(session, "t") == [("1",)]
+
+
+@pytest.mark.sample
+def test_hives_metadata_is_read_and_a_damaged_one_is_named(session, tmp_path):
+    (tmp_path / "data").mkdir()
+    table = json.loads(HIVE_EXPORT.read_text())["table"]
+    damaged = [table[:n] for n in range(0, len(table), 97)] + ["[" * 100_000, table.replace('"int"', '"in"')]
+    for text in damaged:
+        (tmp_path / "_metadata").write_text(json.dumps({"table": text}))
+        with pytest.raises(SqlError, match="_metadata"):
+            session.run(f"IMPORT FROM '{tmp_path}'")
+    shutil.copy(HIVE_EXPORT, tmp_path / "_metadata")
+    session.run(f"IMPORT FROM '{tmp_path}'")
+    found = facts(session, "sk")
+    assert (found["Bucket Columns:"], found["Sort Columns:"]) == ("[a, c]", "[Order(col:b, order:0)]")
+    assert found["Skewed Values:"] == "[[1, x], [2, y]]" and "Skewed Value to Path:" not in found
+
+
+@pytest.mark.full
+def test_hive_and_skep_import_each_others_exports(own_server, tmp_path):
+    with Hive(tmp_path / "hive") as hive, hive.session() as theirs, own_server.session() as ours:
+        make_exportable(ours)
+        ours.run(f"EXPORT TABLE t TO '{tmp_path}/there'")
+        theirs.run(f"IMPORT FROM '{tmp_path}/there'", f"EXPORT TABLE t TO '{tmp_path}/back'")
+        ours.run(f"IMPORT TABLE back FROM '{tmp_path}/back'")
+        assert rows_of(theirs, "t") == rows_of(ours, "t") == rows_of(ours, "back")
