@@ -93,7 +93,7 @@ typedef struct {
     const char *input_format, *output_format, *serde;
     SkepProperties serde_parameters;
     int32_t n_buckets;    /* below 1 if not bucketed */
-    const SkepSkew *skew; /* NULL if not skewed; a partition has its own only if its table has one */
+    const SkepSkew *skew; /* NULL if not skewed; a listed partition's is read only if its table has one */
 } SkepStorage;
 
 typedef struct {

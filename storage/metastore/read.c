@@ -188,7 +188,7 @@ SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table,
         if (skep_txn_ok(txn))
             skep_table_derive_fields(copy, txn->arena, NULL);
     }
-    if (table->storage.skew && !copy->storage.skew)
+    if (!copy->storage.skew)
         copy->storage.skew = skep_read_skew(txn, copy->storage.id);
     if (partition->storage.n_buckets > 0 || table->storage.n_buckets > 0)
         read_buckets(txn, copy);
