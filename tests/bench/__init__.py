@@ -1,1 +1,1 @@
-"""`./run bench`: skep against DuckDB on query suites, and against Hive on latency and TRANSFORM."""
+"""`./run bench`: skep against DuckDB, ClickHouse and Hive."""

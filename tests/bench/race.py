@@ -1,19 +1,15 @@
 """Times queries on one resident engine after another, checking skep's answers on every run."""
 
 import json
-import multiprocessing
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-import duckdb
-
 from bench.memory import peak_bytes
+from bench.rivals import Resident, Rival, RivalError
 from harness.client import Session, SqlError
 from harness.datasets import DataSet
 from harness.servers import Skep
@@ -38,36 +34,25 @@ def measure(pid: int, timed_run: Callable[[], float], repetitions: int) -> Measu
     try:
         peak = peak_bytes(pid, timed_run)
         return Measure(min(timed_run() for _ in range(repetitions)), peak)
-    except (SqlError, WrongAnswer) as error:
+    except (SqlError, RivalError, WrongAnswer) as error:
         return Measure(failure=str(error))
 
 
-@cache
-def resident_duckdb(data: DataSet) -> duckdb.DuckDBPyConnection:
-    return data.open_duckdb()
-
-
-def time_duckdb(data: DataSet, sql: str) -> float:
-    connection = resident_duckdb(data)
-    start = time.perf_counter()
-    connection.execute(sql).fetchall()
-    return time.perf_counter() - start
-
-
-def run_duckdb(data: DataSet, queries: Sequence[str], repetitions: int, reuse: bool) -> Measures:
-    """DuckDB gets a process of its own, so that its memory can be told apart."""
-    store = Path(f"{data.folder}.duckdb-{duckdb.__version__}.json")
+def run_rival(rival: Rival, data: DataSet, queries: Sequence[str], repetitions: int, reuse: bool) -> Measures:
+    store = Path(f"{data.folder}.{rival.name.lower()}-{rival.version()}.json")
     stored = json.loads(store.read_text()) if store.exists() else {}
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
 
-        def timed_run(sql: str) -> float:
-            return process.submit(time_duckdb, data, sql).result()
+    def timed_run(resident: Resident, query: str) -> float:
+        seconds, rows = resident.run(rival.query(data, query))
+        if len(rows) != len(data.answer(data.duckdb_query(query))):
+            raise WrongAnswer(f"{rival.name} gives {len(rows)} rows")
+        return seconds
 
+    with Resident(rival, data) as resident:
         for query in queries:
             if not reuse or query not in stored:
-                pid = process.submit(os.getpid).result()
                 stored[query] = astuple(
-                    measure(pid, partial(timed_run, data.duckdb_query(query)), repetitions)
+                    measure(resident.pid(), partial(timed_run, resident, query), repetitions)
                 )
     store.write_text(json.dumps(stored))
     return {query: Measure(*stored[query]) for query in queries}

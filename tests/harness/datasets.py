@@ -6,16 +6,35 @@ import pickle
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, cast
 
 import duckdb
+import pyarrow.orc
+import pyarrow.parquet
 import sqlglot
 from sqlglot import exp
 
 from harness.compare import Rows, TextRows, mismatch, stray_row
 from harness.paths import CACHE, SHARED
+
+COPY_OPTIONS = {"parquet": "FORMAT parquet", "text": r"DELIMITER '|', HEADER false, QUOTE '', NULLSTR '\N'"}
+STORAGE_CLAUSES = {
+    "parquet": "STORED AS PARQUET",
+    "text": "ROW FORMAT DELIMITED FIELDS TERMINATED BY '|'",
+    "orc": "STORED AS ORC",
+}
+
+
+def write_orc(source: Path, target: Path, codec: str = "zlib") -> None:
+    """Rewrites a Parquet file through the ORC project's C++ writer, with the Java writer's defaults."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    rows = pyarrow.parquet.ParquetFile(source)
+    options = {"compression_block_size": 256 << 10, "dictionary_key_size_threshold": 0.8}
+    with pyarrow.orc.ORCWriter(target, compression=codec, **options) as writer:
+        for group in range(rows.num_row_groups):
+            writer.write(rows.read_row_group(group))
 
 
 def sort_columns(query: exp.Query, names: list[str]) -> list[int]:
@@ -39,7 +58,7 @@ def sort_columns(query: exp.Query, names: list[str]) -> list[int]:
 @dataclass(frozen=True)
 class DataSet:
     scale: str
-    format: str = "parquet"  # or "text"
+    format: str = "parquet"  # or "text" or "orc"
 
     name: ClassVar[str]
     # The DuckDB form of a query sorts NULLs as Hive did before version 4.
@@ -61,7 +80,12 @@ class DataSet:
         return CACHE / self.name / f"sf{self.scale}-{self.format}"
 
     def file(self, table: str) -> Path:
-        return self.folder / table / ("data.parquet" if self.format == "parquet" else "data.txt")
+        return self.folder / table / f"data.{'txt' if self.format == 'text' else self.format}"
+
+    @property
+    def readable(self) -> "DataSet":
+        """The same rows in a format that DuckDB reads."""
+        return replace(self, format="parquet") if self.format == "orc" else self
 
     def generate(self) -> None:
         """Makes the files unless they exist. The folder appears whole or not at all."""
@@ -73,15 +97,22 @@ class DataSet:
             print(f"Generating {self.folder}", file=sys.stderr)
             staging = Path(f"{self.folder}.partial")
             shutil.rmtree(staging, ignore_errors=True)
-            options = r"DELIMITER '|', HEADER false, QUOTE '', NULLSTR '\N'"
-            with _connect() as connection, tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
-                for table, source in self.sources(connection, Path(scratch)).items():
-                    (staging / table).mkdir(parents=True)
-                    connection.execute(
-                        f"COPY ({source}) TO ? ({options if self.format == 'text' else 'FORMAT parquet'})",
-                        [str(staging / table / self.file(table).name)],
-                    )
+            if self.format == "orc":
+                self.readable.generate()
+                for table in self.schema():
+                    write_orc(self.readable.file(table), staging / table / self.file(table).name)
+            else:
+                self._copy_tables(staging)
             staging.rename(self.folder)
+
+    def _copy_tables(self, staging: Path) -> None:
+        with _connect() as connection, tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
+            for table, source in self.sources(connection, Path(scratch)).items():
+                (staging / table).mkdir(parents=True)
+                connection.execute(
+                    f"COPY ({source}) TO ? ({COPY_OPTIONS[self.format]})",
+                    [str(staging / table / self.file(table).name)],
+                )
 
     def schema(self) -> dict[str, dict[str, str]]:
         """Each table's column types, as both Hive and DuckDB spell them. Text needs this overridden."""
@@ -101,12 +132,9 @@ class DataSet:
     def hive_statements(self) -> list[str]:
         """Declares the tables in a database of their own, and enters it."""
         database = f"{self.name}_{self.scale.replace('.', '_')}_{self.format}"
-        stored = (
-            "ROW FORMAT DELIMITED FIELDS TERMINATED BY '|'" if self.format == "text" else "STORED AS PARQUET"
-        )
         return [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings] + [
             f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} ({', '.join(map(' '.join, columns.items()))}) "
-            f"{stored} LOCATION '{self.folder / table}'"
+            f"{STORAGE_CLAUSES[self.format]} LOCATION '{self.folder / table}'"
             for table, columns in self.schema().items()
         ]
 
@@ -115,7 +143,7 @@ class DataSet:
         connection = _connect()
         connection.execute("SET parquet_metadata_cache = true")
         for table, columns in self.schema().items():
-            source = f"read_parquet('{self.file(table)}')"
+            source = f"read_parquet('{self.readable.file(table)}')"
             if self.format == "text":
                 source = (
                     f"read_csv('{self.file(table)}', delim = '|', header = false, quote = '', escape = '', "
@@ -138,7 +166,7 @@ class DataSet:
 
     def answer(self, sql: str) -> Rows:
         """DuckDB's rows, computed once for each query text."""
-        path = Path(f"{self.folder}.answers") / hashlib.sha256(sql.encode()).hexdigest()
+        path = Path(f"{self.readable.folder}.answers") / hashlib.sha256(sql.encode()).hexdigest()
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             with self.open_duckdb() as connection:

@@ -73,12 +73,19 @@ class Weblog(DataSet):
 
     def sources(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> dict[str, str]:
         connection.execute(f"SET VARIABLE n_rows = {round(float(self.scale) * 1e6)}")
-        return {"hits": (SHARED / "queries" / self.name / "generate.duckdb").read_text()}
+        return {"hits": (SHARED / "queries" / Weblog.name / "generate.duckdb").read_text()}
 
 
 class Families(Weblog):
-    def __str__(self) -> str:
-        return f"families-{super().__str__()}"
+    """The log's JSON has 54 distinct documents, so here each also tells of its own hit."""
+
+    name = "families"
+
+    def sources(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> dict[str, str]:
+        props = """'{"hit":"' || hex(hash(ts, ip, bytes_sent)) || '","ms":' || round(latency_ms, 2)
+            || ',"page":{"url":"' || url || '"},' || props[2:]"""
+        log = super().sources(connection, scratch)["hits"]
+        return {"hits": f"SELECT * REPLACE ({props} AS props) FROM ({log})"}
 
     @property
     def query_folder(self) -> Path:
