@@ -13,6 +13,7 @@
 #include <zstd_errors.h>
 
 #define DEFLATE_LEVEL 4 /* about the size of zlib's default */
+#define QUICK_LEVEL 1
 #define BZIP2_BLOCK_SIZE 9
 #define HADOOP_FRAME_BYTES ((size_t)128 << 10) /* half of Hadoop's buffer */
 #define MAX_PLAIN_BYTES ((size_t)INT32_MAX)
@@ -23,7 +24,7 @@ typedef struct {
     ZSTD_DCtx *zstd_reader;
     ZSTD_CCtx *zstd_writer;
     struct libdeflate_decompressor *inflater;
-    struct libdeflate_compressor *deflater;
+    struct libdeflate_compressor *deflaters[2]; /* the usual, and the quick */
 } Contexts;
 
 static void contexts_free(void *data) {
@@ -31,7 +32,8 @@ static void contexts_free(void *data) {
     ZSTD_freeDCtx(contexts->zstd_reader);
     ZSTD_freeCCtx(contexts->zstd_writer);
     libdeflate_free_decompressor(contexts->inflater);
-    libdeflate_free_compressor(contexts->deflater);
+    libdeflate_free_compressor(contexts->deflaters[0]);
+    libdeflate_free_compressor(contexts->deflaters[1]);
     g_free(contexts);
 }
 
@@ -40,9 +42,13 @@ static Contexts *thread_contexts(void) {
     Contexts *contexts = g_private_get(&key);
     if (!contexts) {
         contexts = g_new(Contexts, 1);
-        *contexts = (Contexts){ZSTD_createDCtx(), ZSTD_createCCtx(), libdeflate_alloc_decompressor(),
-                               libdeflate_alloc_compressor(DEFLATE_LEVEL)};
-        if (!contexts->zstd_reader || !contexts->zstd_writer || !contexts->inflater || !contexts->deflater)
+        *contexts = (Contexts){
+            ZSTD_createDCtx(),
+            ZSTD_createCCtx(),
+            libdeflate_alloc_decompressor(),
+            {libdeflate_alloc_compressor(DEFLATE_LEVEL), libdeflate_alloc_compressor(QUICK_LEVEL)}};
+        if (!contexts->zstd_reader || !contexts->zstd_writer || !contexts->inflater ||
+            !contexts->deflaters[0] || !contexts->deflaters[1])
             g_error("No memory for the codecs");
         g_private_set(&key, contexts);
     }
@@ -238,7 +244,7 @@ static size_t write_lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out) {
     return n_out;
 }
 
-bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
+static bool encode(SkepCompression compression, bool is_quick, const uint8_t *in, size_t n_in, SkepBytes *out,
                    SkepBudget *budget, GError **error) {
     out->size = 0;
     size_t size = snappy_max_compressed_length(n_in) + 1024; /* Snappy grows the most; bzip2 starts highest */
@@ -252,16 +258,17 @@ bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, 
         out->size = snappy_compress((const char *)in, n_in, (char *)room, &size) == SNAPPY_OK ? size : 0;
         break;
     case SKEP_COMPRESSION_GZIP:
-        out->size = libdeflate_gzip_compress(thread_contexts()->deflater, in, n_in, room, size);
+        out->size = libdeflate_gzip_compress(thread_contexts()->deflaters[is_quick], in, n_in, room, size);
         break;
     case SKEP_COMPRESSION_DEFLATE:
-        out->size = libdeflate_deflate_compress(thread_contexts()->deflater, in, n_in, room, size);
+        out->size = libdeflate_deflate_compress(thread_contexts()->deflaters[is_quick], in, n_in, room, size);
         break;
     case SKEP_COMPRESSION_ZLIB:
-        out->size = libdeflate_zlib_compress(thread_contexts()->deflater, in, n_in, room, size);
+        out->size = libdeflate_zlib_compress(thread_contexts()->deflaters[is_quick], in, n_in, room, size);
         break;
     case SKEP_COMPRESSION_ZSTD:
-        size = ZSTD_compressCCtx(thread_contexts()->zstd_writer, room, size, in, n_in, ZSTD_CLEVEL_DEFAULT);
+        size = ZSTD_compressCCtx(thread_contexts()->zstd_writer, room, size, in, n_in,
+                                 is_quick ? QUICK_LEVEL : ZSTD_CLEVEL_DEFAULT);
         out->size = ZSTD_isError(size) ? 0 : size;
         break;
     case SKEP_COMPRESSION_LZ4:
@@ -284,4 +291,14 @@ bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, 
         break;
     }
     return out->size > 0 || skep_fail(error, SKEP_ERROR_INTERNAL, "Cannot compress %zu bytes", n_in);
+}
+
+bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
+                   SkepBudget *budget, GError **error) {
+    return encode(compression, false, in, n_in, out, budget, error);
+}
+
+bool skep_compress_quickly(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
+                           SkepBudget *budget, GError **error) {
+    return encode(compression, true, in, n_in, out, budget, error);
 }

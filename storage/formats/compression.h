@@ -35,3 +35,6 @@ bool skep_decompress_append(SkepCompression compression, const uint8_t *in, size
 /* Replaces what `out` holds. */
 bool skep_compress(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
                    SkepBudget *budget, GError **error);
+/* The same at the codec's fastest level. */
+bool skep_compress_quickly(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
+                           SkepBudget *budget, GError **error);

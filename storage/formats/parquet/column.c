@@ -9,6 +9,7 @@
 #include "storage/formats/parquet/page.h"
 #include "storage/formats/parquet/runs.h"
 #include "storage/formats/parquet/values.h"
+#include "storage/formats/ranks.h"
 
 /* How far to decompress past a string that is not ready. */
 #define STRING_STEP_BYTES 32768
@@ -317,21 +318,6 @@ static uint32_t count_values_before(Page *page, uint32_t row) {
     return page->counted_values + (uint32_t)skep_bits_count(valid + n_whole / 64, row % 64);
 }
 
-/* For each row, the number of values before it; a NULL at the end gets the last value's. */
-SKEP_INLINE void rank_rows_body(const uint64_t *valid, size_t n_rows, uint32_t last, uint32_t *ranks) {
-    uint32_t n_before = 0;
-    for (size_t word = 0; word < skep_bits_words(n_rows); word++) {
-        uint64_t bits = valid[word];
-        for (size_t i = 0; i < 64; i++) {
-            uint32_t rank = n_before + (uint32_t)__builtin_popcountll(bits & ~(UINT64_MAX << i));
-            ranks[word * 64 + i] = MIN(rank, last);
-        }
-        n_before += (uint32_t)__builtin_popcountll(bits);
-    }
-}
-SKEP_DEFINE_KERNEL(rank_rows, (const uint64_t *valid, size_t n_rows, uint32_t last, uint32_t *ranks),
-                   (valid, n_rows, last, ranks))
-
 /* A NULL reads a neighbouring value, and is then masked. */
 static const SkepVector *read_with_nulls(SkepParquetColumnReader *reader, const Piece *rows, SkepArena *arena,
                                          GError **error) {
@@ -345,10 +331,7 @@ static const SkepVector *read_with_nulls(SkepParquetColumnReader *reader, const 
     if (values.n_values == 0)
         return skep_vector_nulls(arena, reader->pages.column->field_type, n_selected);
 
-    uint32_t *ranks = skep_arena_array(arena, uint32_t, skep_bits_words(rows->n_values) * 64);
-    rank_rows(valid, rows->n_values, values.n_values - 1, ranks);
-    SkepVector *ranked = skep_vector_wrap(arena, SKEP_PHYS_I32, rows->n_values, ranks);
-    ranked->valid = valid;
+    const SkepVector *ranked = skep_rank_rows(arena, valid, rows->n_values, values.n_values);
     const SkepVector *picked = skep_vector_take(arena, ranked, selection);
     values.selection = &(SkepSelection){picked->data, n_selected, NULL};
     const SkepVector *vector = read_values(reader, &values, arena, error);
