@@ -26,5 +26,5 @@
  .summary = "A write's files in a folder are merged if on average they are smaller than this."},
 {.key = "hive.merge.size.per.task", .kind = SKEP_SETTING_BYTES, .fallback = "256000000",
  .summary = "The size that merging and CONCATENATE aim for."},
-{.key = "hive.exec.default.partition.name", .flags = FIXED, .fallback = "__HIVE_DEFAULT_PARTITION__",
- .summary = "The name of the partition for NULL."},
+{.key = "hive.exec.default.partition.name", .fallback = "__HIVE_DEFAULT_PARTITION__",
+ .summary = "The value that names a new partition for NULL or an empty string."},

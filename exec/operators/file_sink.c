@@ -68,9 +68,11 @@ static SkepSinkGroup *group_of_entry(SkepSink *sink, const SkepKeyTable *keys, u
     for (; k < plan->n_dynamic_keys; k++) {
         SkepValue value = skep_vector_value(skep_key_table_column(keys, k), entry);
         char text[SKEP_VALUE_TEXT_BYTES];
-        if (value.is_null)
-            skep_partition_name_append(name, plan->dynamic_keys[k], NULL, 0);
-        else if (key_type(sink, k)->phys == SKEP_PHYS_STRING)
+        bool is_text = key_type(sink, k)->phys == SKEP_PHYS_STRING;
+        if (value.is_null || (is_text && value.length == 0))
+            skep_partition_name_append(name, plan->dynamic_keys[k], plan->default_partition,
+                                       strlen(plan->default_partition));
+        else if (is_text)
             skep_partition_name_append(name, plan->dynamic_keys[k], value.bytes, value.length);
         else
             skep_partition_name_append(

@@ -38,7 +38,8 @@ typedef struct {
     const char *write_id; /* in each file's name, so that no name is used twice */
     uint32_t n_dynamic_keys;
     const char **dynamic_keys;
-    uint32_t n_slots; /* at least one */
+    const char *default_partition; /* the value for NULL and for empty text */
+    uint32_t n_slots;              /* at least one */
     SkepFileSlot *slots;
     SkepFileNumbering numbering; /* if they are numbered, each task needs all the rows of its keys */
     uint32_t n_sort_columns, n_sort_keys;

@@ -6,6 +6,7 @@ static void move_sink(Codec *codec, SkepFileSink *sink) {
     TEXT(codec, sink->write_id);
     INTEGER(codec, sink->n_dynamic_keys);
     move_texts(codec, sink->n_dynamic_keys, &sink->dynamic_keys);
+    TEXT(codec, sink->default_partition);
     INTEGER(codec, sink->n_slots);
     SkepFileSlot *slots = ARRAY(codec, SkepFileSlot, sink->slots, sink->n_slots);
     for (uint32_t i = 0; i < sink->n_slots; i++) {

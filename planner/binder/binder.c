@@ -140,6 +140,11 @@ const SkepExpr *skep_bind_constant(SkepBindContext *context, const SkepAstExpr *
         error);
 }
 
+const char *skep_binder_default_partition(const SkepBinder *binder) {
+    return skep_arena_strdup(binder->arena,
+                             skep_conf_text(binder->context->conf, "hive.exec.default.partition.name"));
+}
+
 const char *skep_binder_partition_value(SkepBinder *binder, const struct SkepAstPartitionKey *key,
                                         const SkepType *type) {
     const SkepAstExpr *ast = key->value;
@@ -154,8 +159,9 @@ const char *skep_binder_partition_value(SkepBinder *binder, const struct SkepAst
                                 ? skep_binder_string(binder, ast->text)
                                 : constant(binder, ast);
     const char *text = skep_format_value(binder->arena, &given->value, given->type, environment);
-    if (!text || strcmp(text, SKEP_DEFAULT_PARTITION) == 0)
-        return SKEP_DEFAULT_PARTITION;
+    const char *for_null = skep_binder_default_partition(binder);
+    if (!text || g_str_equal(text, for_null) || g_str_equal(text, SKEP_DEFAULT_PARTITION))
+        return text ? text : for_null;
     const SkepExpr *value = skep_binder_convert(binder, skep_binder_string(binder, text), type);
     if (value->kind == SKEP_EXPR_CONSTANT && !value->value.is_null &&
         (given->type->phys != SKEP_PHYS_STRING || strlen(text) >= given->value.length))

@@ -10,6 +10,7 @@
 SkepBinder skep_binder_begin(SkepBindContext *context, SkepQuery *query);
 /* Returns `result` unless binding failed. */
 const void *skep_binder_end(SkepBinder *binder, const void *result, GError **error);
+const char *skep_binder_default_partition(const SkepBinder *binder);
 const char *skep_binder_partition_value(SkepBinder *binder, const struct SkepAstPartitionKey *key,
                                         const SkepType *type);
 

@@ -2,7 +2,7 @@
 #include "common/cast.h"
 #include "conf/conf.h"
 #include "planner/binder/entry.h"
-#include "storage/table/layout.h"
+#include "storage/table/write.h"
 
 /* The keys of a PARTITION clause, in the table's order; NULL after an error. */
 static const struct SkepAstPartitionKey **ordered_keys(SkepBinder *binder, const SkepTable *table,
@@ -186,7 +186,7 @@ static void bind_clause(SkepBinder *binder, const SkepStatement *insert, SkepBou
     access->written = true;
     bound->table = access->table;
     GError *refusal = NULL;
-    if (!skep_table_check_writable(bound->table, &refusal))
+    if (!skep_write_check_table(bound->table, &refusal))
         skep_binder_adopt(binder, refusal, insert->table.name.pos);
     if (bound->table->kind == SKEP_TABLE_EXTERNAL &&
         !skep_conf_bool(binder->context->conf, "hive.insert.into.external.tables"))

@@ -1,5 +1,6 @@
 /* The sink of a write. Buckets, reducers, skewed values and constraints all become expressions, which are
  * computed beside the table's fields; see exec/plan/file_sink.h. */
+#include "common/value_text.h"
 #include "planner/binder/entry.h"
 #include "planner/parser/parser.h"
 #include "storage/metastore/partition_name.h"
@@ -175,7 +176,7 @@ static SkepRelation whole_row(const Arrangement *arrangement, const SkepBoundIns
             column = arrangement->columns.items[i < table->n_fields ? i : i - insert->n_static_keys];
         } else {
             const char *text = insert->static_values[i - table->n_fields];
-            const SkepExpr *value = !text || g_str_equal(text, SKEP_DEFAULT_PARTITION)
+            const SkepExpr *value = !text || g_str_equal(text, skep_binder_default_partition(binder))
                                         ? no_expr(binder)
                                         : skep_binder_string(binder, text);
             value = skep_binder_convert(binder, value, table->fields[i].type);
@@ -254,6 +255,16 @@ static SkepPlan *sink_input(const Arrangement *arrangement, SkepPlan *rows) {
                : skep_binder_project(binder, rows, exprs);
 }
 
+static void add_dynamic_key(SkepBinder *binder, SkepFileSink *sink, const SkepField *key) {
+    const char *for_null = sink->default_partition;
+    if (key->type->phys != SKEP_PHYS_STRING &&
+        !skep_parse_value(for_null, strlen(for_null), key->type, binder->context->environment).is_null)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, SKEP_NO_POS,
+                         "hive.exec.default.partition.name is '%s', which would be read as a value of %s",
+                         for_null, key->name);
+    skep_arena_append(binder->arena, sink->dynamic_keys, sink->n_dynamic_keys, key->name);
+}
+
 static SkepPlan *arrange(Arrangement *arrangement, const SkepBoundInsert *insert) {
     SkepBinder *binder = arrangement->binder;
     const SkepTable *table = arrangement->table;
@@ -271,10 +282,10 @@ static SkepPlan *arrange(Arrangement *arrangement, const SkepBoundInsert *insert
         arrange_reducers(arrangement, &rows);
     arrange_slots(arrangement);
     SkepFileSink *sink = &arrangement->sink;
+    sink->default_partition = skep_binder_default_partition(binder);
     sink->n_sort_columns = arrangement->sort_columns.n;
     for (uint32_t k = insert->n_static_keys; k < table->n_partition_keys; k++)
-        skep_arena_append(binder->arena, sink->dynamic_keys, sink->n_dynamic_keys,
-                          table->fields[table->n_fields + k].name);
+        add_dynamic_key(binder, sink, &table->fields[table->n_fields + k]);
     rows = sink_input(arrangement, rows);
     SkepPlan *node = skep_plan_new(binder->query, SKEP_PLAN_FILE_SINK, 1, &rows);
     node->sink = *sink;

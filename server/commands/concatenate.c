@@ -2,15 +2,23 @@
  * the files that were read, so it loses no row that another writer adds. */
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
+#include "storage/formats/serde.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/table/layout.h"
 #include "storage/table/listing.h"
 #include "storage/table/write.h"
 
+#define NOT_MANAGED 30034
+
 static bool compile(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (!skep_command_find_altered(command, error) || !skep_table_check_writable(command->table, error))
+    if (!skep_command_find_altered(command, error) || !skep_write_check_table(command->table, error))
         return false;
+    /* The files of another's table may hold more than the table shows. */
+    if (!skep_table_owns_files(command->table))
+        return skep_fail_at(error, NOT_MANAGED, statement->table.name.pos,
+                            "Concatenate/Merge can only be performed on managed tables, and on external ones "
+                            "with external.table.purge");
     if (!statement->partition)
         return command->table->n_partition_keys == 0 ||
                skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
@@ -43,6 +51,29 @@ static SkepFileSink *describe_files(SkepCommand *command, const SkepTable *table
     return node ? &node->sink : NULL;
 }
 
+/* Delimited text as its first field and the rest, so that fields which the table lacks, or cannot parse, are
+ * copied too. NULL for any other layout. */
+static const SkepLayout *as_unparsed(const SkepLayout *layout, SkepArena *arena) {
+    if (!layout->serde || !g_str_has_suffix(layout->serde->class_name, ".LazySimpleSerDe"))
+        return NULL;
+    SkepProperties properties = {layout->n_properties, layout->properties};
+    skep_properties_set(&properties, "escape.delim", NULL, arena);
+    skep_properties_set(&properties, "serialization.last.column.takes.rest", "true", arena);
+    const SkepField fields[] = {{"first", skep_type(SKEP_TYPE_STRING)},
+                                {"rest", skep_type(SKEP_TYPE_STRING)}};
+    SkepLayout *copy = skep_arena_copy(arena, layout, sizeof *layout);
+    copy->n_fields = MIN(layout->n_fields, G_N_ELEMENTS(fields));
+    copy->fields = skep_arena_copy(arena, fields, sizeof fields);
+    copy->n_properties = properties.n_items;
+    copy->properties = properties.items;
+    return copy;
+}
+
+/* Whether the name has the id of a write. Text from elsewhere may hold what parsing it would drop. */
+static bool was_written_here(const SkepFileStatus *file) {
+    return g_regex_match_simple("[./][0-9a-f]{13}-[0-9a-f]{8}-[^/]*$", file->path, G_REGEX_RAW, 0);
+}
+
 static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepListedPartition *listed,
                             GError **error) {
     SkepArena *arena = command->arena;
@@ -55,12 +86,16 @@ static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepLi
         return false;
     like->name = skep_arena_printf(arena, "%s.%s", table->database, table->name);
     like->layout = skep_layout_with_session(like->layout, command->request->conf, arena);
+    const SkepLayout *unparsed = like->n_sort_keys ? NULL : as_unparsed(like->layout, arena);
+    bool parses_text = !unparsed && like->layout->serde && !like->layout->serde->is_binary;
+    like->layout = unparsed ? unparsed : like->layout;
     like->folder = skep_write_folder(write);
     like->write_id = skep_write_file_prefix(write);
 
     SkepMergeFiles files = {0}, made = {0};
     for (const SkepFileStatus *file = listed->files; file < listed->files + listed->n_files; file++)
-        if (skep_fs_is_within(file->path, folder) && file->path[strlen(folder)])
+        if (skep_fs_is_within(file->path, folder) && file->path[strlen(folder)] &&
+            (!parses_text || was_written_here(file)))
             skep_arena_append(arena, files.files, files.n_files,
                               ((SkepMergeFile){.name = file->path + strlen(folder) + 1, .status = *file}));
     SkepRunner runner = {.request = command->request, .context = &command->context};
@@ -75,7 +110,7 @@ static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepLi
     for (const SkepMergeFile *file = made.files; file < made.files + made.n_files; file++)
         skep_write_add_file(write, file->name, file->n_rows, (int64_t)file->status.size);
     skep_request_log(command->request, SKEP_LOG_INFO, "Merging %u of the %u files in %s into %u", n_merged,
-                     files.n_files, folder, made.n_files);
+                     listed->n_files, folder, made.n_files);
     return n_merged == 0 || (!g_cancellable_set_error_if_cancelled(command->request->cancellable, error) &&
                              skep_write_commit(write, error));
 }

@@ -106,26 +106,17 @@ static bool needs_insert(const SkepCommand *command, SkepFileList files) {
            (table->storage.n_buckets > 0 && !are_buckets(command, files));
 }
 
-/* The files as a table: the target's columns, and then the partition keys that the statement gives no value,
- * which `clause` gets as dynamic keys. */
-static SkepTable *describe_sources(SkepCommand *command, SkepAstPartition *clause) {
+/* The files as a table: the target's columns, and then the partition keys that the statement gives no value.
+ */
+static SkepTable *describe_sources(SkepCommand *command) {
     const SkepTable *table = command->table;
-    const SkepAstPartition *given = command->statement->partition;
     const SkepAstStorage *storage = &command->statement->create.storage;
     SkepTable *source = skep_arena_copy(command->arena, table, sizeof *table);
     SkepField *fields = skep_arena_copy(command->arena, table->fields,
                                         (table->n_fields + table->n_partition_keys) * sizeof *fields);
-    for (uint32_t i = 0; given && i < given->n_keys; i++)
-        if (given->keys[i].value)
-            skep_arena_append(command->arena, clause->keys, clause->n_keys, given->keys[i]);
-    for (uint32_t i = table->n_fields; i < table->n_fields + table->n_partition_keys; i++) {
-        const char *name = table->fields[i].name;
-        if (has_value(given, name))
-            continue;
-        fields[source->n_fields++] = table->fields[i];
-        skep_arena_append(command->arena, clause->keys, clause->n_keys,
-                          ((struct SkepAstPartitionKey){.name = {name, name, clause->pos}}));
-    }
+    for (uint32_t i = table->n_fields; i < table->n_fields + table->n_partition_keys; i++)
+        if (!has_value(command->statement->partition, table->fields[i].name))
+            fields[source->n_fields++] = table->fields[i];
     source->name = skep_arena_printf(command->arena, "%s (loaded files)", table->name);
     source->fields = fields;
     source->n_partition_keys = 0;
@@ -137,8 +128,7 @@ static SkepTable *describe_sources(SkepCommand *command, SkepAstPartition *claus
 }
 
 /* INSERT ... SELECT * FROM a table that the binder knows already, and that is in no catalog. */
-static const SkepStatement *spell_insert(SkepCommand *command, const SkepTable *source,
-                                         const SkepAstPartition *clause) {
+static const SkepStatement *spell_insert(SkepCommand *command, const SkepTable *source) {
     SkepArena *arena = command->arena;
     SkepBindContext *context = &command->context;
     skep_arena_append(
@@ -156,7 +146,7 @@ static const SkepStatement *spell_insert(SkepCommand *command, const SkepTable *
     SkepStatement insert = {.kind = SKEP_STATEMENT_INSERT,
                             .pos = pos,
                             .table = command->statement->table,
-                            .partition = clause->n_keys ? clause : NULL,
+                            .partition = command->statement->partition,
                             .overwrite = command->statement->overwrite,
                             .query = skep_arena_copy(arena, &query, sizeof query)};
     return skep_arena_copy(arena, &insert, sizeof insert);
@@ -170,9 +160,7 @@ static bool check_formats(SkepFileList files, const SkepLayout *layout, GError *
 }
 
 static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
-    SkepAstPartition *clause = skep_arena_new0(command->arena, SkepAstPartition, 1);
-    clause->pos = command->statement->table.name.pos;
-    const SkepTable *source = describe_sources(command, clause);
+    const SkepTable *source = describe_sources(command);
     const SkepLayout *layout = skep_table_layout(source, &source->storage, command->arena, error);
     g_autoptr(SkepConf) conf = skep_conf_copy(command->context.conf);
     if (!check_formats(load->sources, layout, error) ||
@@ -181,7 +169,7 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
     load->runner =
         (SkepRunner){.request = command->request, .context = &command->context, .is_ready_made = true};
     command->context.conf = conf;
-    load->insert = skep_write_plan_bind(&load->runner, spell_insert(command, source, clause), error);
+    load->insert = skep_write_plan_bind(&load->runner, spell_insert(command, source), error);
     command->context.conf = command->request->conf;
     if (!load->insert)
         return false;
@@ -202,7 +190,7 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
 
 static bool compile(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (!skep_command_find_table(command, error) || !skep_table_check_writable(command->table, error))
+    if (!skep_command_find_table(command, error) || !skep_write_check_table(command->table, error))
         return false;
     const SkepTable *table = command->table;
     Load *load = command->details = skep_arena_new0(command->arena, Load, 1);

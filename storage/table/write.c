@@ -6,6 +6,7 @@
 #include "storage/table/trash.h"
 
 #define REPEATED_OUTPUT 10087
+#define VIEW_AS_TARGET 10090
 #define IMMUTABLE_TABLE 10256
 
 typedef struct {
@@ -34,6 +35,12 @@ struct SkepWrite {
     SkepNameList consumed;
     SkepFileList replaced;
 };
+
+bool skep_write_check_table(const SkepTable *table, GError **error) {
+    if (table->kind == SKEP_TABLE_VIEW || table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
+        return skep_fail(error, VIEW_AS_TARGET, "A view cannot be used as target table for LOAD or INSERT");
+    return skep_table_check_is_folder(table, error);
+}
 
 static Delivery *delivery_for(SkepWrite *write, const char *name) {
     Delivery *delivery = g_tree_lookup(write->deliveries, name);
@@ -83,7 +90,7 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
     write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
     if (target->n_static_values == table->n_partition_keys)
         delivery_for(write, write->static_name);
-    if (!skep_table_check_writable(table, error))
+    if (!skep_write_check_table(table, error))
         return NULL;
     write->layout = skep_table_layout(table, &table->storage, arena, error);
     write->table_folder = write->layout ? skep_fs_path(table->storage.location, arena, error) : NULL;

@@ -27,6 +27,9 @@ typedef struct {
     GCancellable *cancellable; /* may be NULL */
 } SkepWriteTarget;
 
+/* Fails for a view, and for a table that is not just the files in its folders. */
+bool skep_write_check_table(const SkepTable *table, GError **error);
+
 /* Waits for the lock: an overwrite excludes other writes to its partitions. Begin before listing the
  * statement's inputs, so that an overwrite that reads its own table loses no other statement's rows. */
 SkepWrite *skep_write_begin(SkepCatalog *catalog, const SkepWriteTarget *target, GError **error);
