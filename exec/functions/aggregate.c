@@ -10,7 +10,8 @@ static int compare_names(gconstpointer a, gconstpointer b) {
 static void *list_all(void *unused G_GNUC_UNUSED) {
     const SkepAggregateFunction *families[] = {skep_sum_aggregates,        skep_extreme_aggregates,
                                                skep_variance_aggregates,   skep_collect_aggregates,
-                                               skep_percentile_aggregates, skep_ngram_aggregates};
+                                               skep_percentile_aggregates, skep_ngram_aggregates,
+                                               skep_summary_aggregates};
     GPtrArray *all = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
         for (const SkepAggregateFunction *function = families[i]; function->name; function++)

@@ -6,7 +6,7 @@
 /* Each ends with an entry that has no name. */
 extern const SkepAggregateFunction skep_sum_aggregates[], skep_extreme_aggregates[],
     skep_variance_aggregates[], skep_collect_aggregates[], skep_percentile_aggregates[],
-    skep_ngram_aggregates[];
+    skep_ngram_aggregates[], skep_summary_aggregates[];
 
 /* Makes the arguments and the result DOUBLE, or fails if Hive does not take one as a number. */
 bool skep_aggregate_wants_double(SkepSignature *signature, GError **error);

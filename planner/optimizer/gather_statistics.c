@@ -1,10 +1,12 @@
-/* Gives every scan its rows and the profiles of its columns, and then estimates the nodes above. What ANALYZE
- * stored comes first, then footers and a sample of rows, then the sizes of the files. */
+/* Gives every scan its rows and the profiles of its columns, and then estimates the nodes above. What the
+ * metastore holds comes first, then footers and a sample of rows, then the sizes of the files. */
+#include "common/datetime.h"
 #include "exec/cache/table_file.h"
 #include "exec/expr/evaluator.h"
 #include "planner/optimizer/census.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/passes.h"
+#include "planner/optimizer/stored_statistics.h"
 #include "storage/metastore/catalog.h"
 
 #include <math.h>
@@ -16,6 +18,7 @@
 #define MAX_HIDDEN_RUN 16
 /* A sample covers this many places in a table, and can miss what lies between two of them. */
 #define SAMPLED_PLACES 16
+#define SKETCH_ERROR 0.1        /* three standard deviations */
 #define SAMPLED_BLOCKS_ROWS 1e6 /* about how many rows those places hold */
 
 typedef struct {
@@ -86,25 +89,31 @@ static void profile_from_sample(Survey *survey, uint32_t output, const SkepField
     }
 }
 
-static void profile_from_analysis(Survey *survey, uint32_t output, const SkepColumnStatistics *known,
+static void profile_from_analysis(Survey *survey, uint32_t output, const SkepSummary *known,
                                   double analyzed_rows) {
     const SkepType *type = skep_plan_output_type(survey->optimizer->query, survey->scan, output);
     SkepProfile *profile = &survey->profiles[output];
     profile->null_fraction = CLAMP((double)known->n_nulls / analyzed_rows, 0, 1);
     if (type->phys == SKEP_PHYS_STRING)
-        profile->bytes = string_bytes(known->average_length);
-    if (known->has_range && !profile->has_range && isfinite(known->max - known->min)) {
+        profile->bytes = string_bytes(skep_summary_average_length(known));
+    if (known->has_range && !profile->has_range && skep_value_to_double(type, &known->min, &profile->min) &&
+        skep_value_to_double(type, &known->max, &profile->max)) {
+        double unit = type->kind == SKEP_TYPE_TIMESTAMP ? SKEP_NANOS_PER_SECOND : 1;
         profile->has_range = true;
-        profile->min = known->min * pow(10, type->scale);
-        profile->max = known->max * pow(10, type->scale);
+        profile->min *= unit;
+        profile->max *= unit;
     }
-    if (known->n_distinct < 0)
+    if (!skep_type_has_sketch(type))
         return;
     /* A column of mostly different values grows and shrinks with its table. */
-    double distinct = (double)known->n_distinct;
+    double distinct = (double)skep_summary_distinct(known);
     if (distinct > analyzed_rows / 10)
         distinct *= survey->n_rows / analyzed_rows;
     profile->domain = profile->least_domain = fmax(1, fmin(distinct, survey->n_rows));
+    /* The sketch cannot tell a key from a column that is nearly one, and keys are far more common. */
+    double most = room_for_values(profile, type, survey->n_rows);
+    if (distinct > most * (1 - SKETCH_ERROR) && distinct < most * (1 + SKETCH_ERROR))
+        profile->domain = profile->least_domain = most;
 }
 
 static uint32_t count_set(const Survey *survey, const uint64_t *bits) {
@@ -255,8 +264,14 @@ static bool survey_sample(Survey *survey, const bool *wanted, bool rows_are_know
 static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *steering, GError **error) {
     const SkepTable *table = scan->scan.table;
     double n_bytes = (double)skep_scan_stored_bytes(&scan->scan);
-    double analyzed_rows = (double)skep_properties_count(table->parameters, "numRows");
-    double analyzed_bytes = (double)skep_properties_count(table->parameters, "totalSize");
+    bool *wanted_fields = steering ? skep_arena_new0(optimizer->arena, bool, table->n_fields) : NULL;
+    for (uint32_t i = 0; steering && i < scan->n_outputs; i++)
+        if (scan->scan.fields[i] < table->n_fields)
+            wanted_fields[scan->scan.fields[i]] = true;
+    SkepStoredStatistics stored;
+    if (!skep_stored_statistics(optimizer, &scan->scan, wanted_fields, &stored, error))
+        return false;
+    double analyzed_rows = stored.n_rows, analyzed_bytes = stored.n_bytes;
     bool is_analyzed = analyzed_rows > 0;
     Survey survey = {optimizer,
                      scan,
@@ -268,13 +283,7 @@ static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *st
         survey.n_rows = analyzed_rows * (analyzed_bytes > 0 ? n_bytes / analyzed_bytes : 1);
     survey.n_rows = MAX(1, survey.n_rows);
 
-    const SkepColumnStatistics *analysis = NULL;
-    if (is_analyzed && steering) {
-        analysis =
-            skep_catalog_column_statistics(optimizer->context->catalog, table, optimizer->arena, error);
-        if (!analysis)
-            return false;
-    }
+    const SkepSummary *analysis = is_analyzed ? stored.summaries : NULL;
     bool *wanted = skep_arena_new0(optimizer->arena, bool, scan->n_outputs);
     bool *is_known = skep_arena_new0(optimizer->arena, bool, scan->n_outputs);
     bool wants_sample = !is_analyzed || scan->scan.condition.n_conjuncts > 0;
@@ -282,7 +291,7 @@ static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *st
         const SkepType *type = skep_plan_output_type(optimizer->query, scan, i);
         survey.profiles[i] = skep_profile_guess(type, survey.n_rows);
         is_known[i] =
-            analysis && scan->scan.fields[i] < table->n_fields && analysis[scan->scan.fields[i]].known;
+            analysis && scan->scan.fields[i] < table->n_fields && analysis[scan->scan.fields[i]].is_known;
         wanted[i] = steering && steering[scan->outputs[i]] && !skep_type_is_nested(type) &&
                     scan->scan.fields[i] < SKEP_FIELD_BLOCK_OFFSET;
         wants_sample |= wanted[i] && !is_known[i];

@@ -1,13 +1,20 @@
-/* One query counts the rows of each partition, and then one for each column groups the table by it. So
- * distinct counts are exact, and only one column's values are held at a time. */
+/* One scan, grouped by the partition keys, counts the rows and summarizes the columns. */
 #include "server/commands/query_analyze.h"
 
 #include "common/value_text.h"
 #include "planner/parser/parser.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/metastore/records.h"
+#include "storage/metastore/statistics.h"
 #include "storage/table/listing.h"
 
-#include <math.h>
+enum { INVALID_PARTITION = 30007, PARTITION_COLUMN = 30012 };
+
+/* What the query found in a partition. */
+typedef struct {
+    int64_t n_rows;
+    const char **summaries; /* the bytes of each wanted column's */
+} Findings;
 
 struct SkepAnalysis {
     const SkepStatement *statement;
@@ -17,9 +24,10 @@ struct SkepAnalysis {
     const char *quoted_table;
     const char **key_values; /* by partition key: the one that is asked for, or NULL for any */
     bool is_whole;           /* no key has one */
+    bool is_one_partition;   /* every key has one */
     bool *wants_column;
-    SkepQuery *count_query;
-    GHashTable *row_counts; /* by canonical partition name, while executing */
+    SkepQuery *query;
+    GHashTable *findings; /* by canonical partition name, while executing */
 };
 
 static const char *quote(SkepArena *arena, const char *name) {
@@ -87,6 +95,9 @@ static bool bind_partition(SkepAnalysis *analysis, SkepBindContext *context, con
         analysis->is_whole = false;
         *where = and_key(context->arena, *where, key, analysis->key_values[k]);
     }
+    analysis->is_one_partition = !analysis->is_whole;
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        analysis->is_one_partition &= analysis->key_values[k] != NULL;
     return true;
 }
 
@@ -94,14 +105,19 @@ static bool bind_columns(SkepAnalysis *analysis, GError **error) {
     const SkepTable *table = analysis->table;
     SkepNames names = analysis->statement->column_names;
     for (uint32_t i = 0; i < table->n_fields; i++)
-        analysis->wants_column[i] = analysis->statement->for_columns && names.n == 0;
+        analysis->wants_column[i] =
+            analysis->statement->for_columns && names.n == 0 && skep_type_has_summary(table->fields[i].type);
     for (uint32_t i = 0; i < names.n; i++) {
         int64_t field = find_field(table->fields, table->n_fields, &names.items[i]);
+        if (find_field(key_field(table, 0), table->n_partition_keys, &names.items[i]) >= 0)
+            return skep_set_error(error, PARTITION_COLUMN, names.items[i].pos,
+                                  "Column statistics are not kept for the partition column '%s'",
+                                  names.items[i].text);
         if (field < 0)
             return skep_set_error(error, SKEP_ERROR_NO_COLUMN, names.items[i].pos,
                                   "Table %s.%s has no column '%s' to analyze", table->database, table->name,
                                   names.items[i].text);
-        analysis->wants_column[field] = true;
+        analysis->wants_column[field] = skep_type_has_summary(table->fields[field].type);
     }
     return true;
 }
@@ -117,14 +133,23 @@ static SkepQuery *bind_text(SkepBindContext *context, const char *text, const Sk
     return bound ? bound->query : NULL;
 }
 
-static const char *count_text(const SkepAnalysis *analysis) {
+static const char *query_text(const SkepAnalysis *analysis) {
+    const SkepTable *table = analysis->table;
     g_autoptr(GString) keys = g_string_new("");
-    for (uint32_t k = 0; k < analysis->table->n_partition_keys; k++)
-        g_string_append_printf(keys, ", %s", quote(analysis->arena, key_field(analysis->table, k)->name));
-    return skep_arena_printf(analysis->arena, "SELECT count(*)%s FROM %s%s%s", keys->str,
+    g_autoptr(GString) summaries = g_string_new("");
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        g_string_append_printf(keys, ", %s", quote(analysis->arena, key_field(table, k)->name));
+    for (uint32_t i = 0; i < table->n_fields; i++)
+        if (analysis->wants_column[i])
+            g_string_append_printf(summaries, ", compute_stats(%s)",
+                                   quote(analysis->arena, table->fields[i].name));
+    return skep_arena_printf(analysis->arena, "SELECT count(*)%s%s FROM %s%s%s", keys->str, summaries->str,
                              analysis->quoted_table, keys->len ? " GROUP BY" : "",
                              keys->len ? keys->str + 1 : "");
 }
+
+static bool list_partitions(SkepCatalog *catalog, SkepAnalysis *analysis, SkepListing *listing,
+                            GError **error);
 
 SkepAnalysis *skep_analysis_bind(const SkepRunner *runner, const SkepStatement *statement, GError **error) {
     SkepBindContext *context = runner->context;
@@ -150,79 +175,16 @@ SkepAnalysis *skep_analysis_bind(const SkepRunner *runner, const SkepStatement *
                                .is_whole = true,
                                .wants_column = skep_arena_new0(arena, bool, table->n_fields)};
     const SkepAstExpr *where = NULL;
-    if (!bind_partition(analysis, context, &where, error) || !bind_columns(analysis, error))
+    if (!bind_partition(analysis, context, &where, error) || !bind_columns(analysis, error) ||
+        (analysis->is_one_partition &&
+         !list_partitions(context->catalog, analysis, &(SkepListing){0}, error)))
         return NULL;
-    analysis->count_query = bind_text(context, count_text(analysis), where, error);
-    return analysis->count_query ? analysis : NULL;
+    analysis->query = bind_text(context, query_text(analysis), where, error);
+    return analysis->query ? analysis : NULL;
 }
 
 SkepQuery *skep_analysis_query(const SkepAnalysis *analysis) {
-    return analysis->count_query;
-}
-
-/* Columns */
-
-static bool visit_rows(const SkepRunner *runner, SkepQuery *query, SkepRowVisitor visit, void *data,
-                       GError **error) {
-    if (!query || !skep_runner_optimize(runner, query, error))
-        return false;
-    g_autoptr(SkepRunResult) result = skep_runner_run(runner, query, error);
-    return result && skep_run_result_visit(result, visit, data, error);
-}
-
-/* What the query of a column gives. Its measure is its value, or for text its length. */
-enum { N_NULLS, N_DISTINCT, LEAST_MEASURE, GREATEST_MEASURE, TOTAL_MEASURE, N_VALUES };
-
-static const char *measure_of(const SkepType *type) {
-    if (type->phys == SKEP_PHYS_STRING)
-        return "length(v)";
-    if (type->kind == SKEP_TYPE_DATE)
-        return "datediff(v, DATE '1970-01-01')";
-    return skep_type_is_numeric(type) || type->kind == SKEP_TYPE_BOOLEAN ? "v" : "NULL";
-}
-
-typedef struct {
-    const SkepType *type;
-    SkepColumnStatistics *statistics;
-} Column;
-
-static void read_column(const SkepValue *row, void *data) {
-    const Column *column = data;
-    SkepColumnStatistics *out = column->statistics;
-    *out = (SkepColumnStatistics){.known = true,
-                                  .n_nulls = (int64_t)row[N_NULLS].integer,
-                                  .n_distinct = (int64_t)row[N_DISTINCT].integer};
-    if (row[TOTAL_MEASURE].is_null)
-        return;
-    if (column->type->phys == SKEP_PHYS_STRING) {
-        out->max_length = (int64_t)row[GREATEST_MEASURE].real;
-        out->average_length = row[TOTAL_MEASURE].real / (double)row[N_VALUES].integer;
-    } else if (column->type->kind == SKEP_TYPE_BOOLEAN) {
-        out->n_trues = (int64_t)row[TOTAL_MEASURE].real;
-        out->n_falses = (int64_t)row[N_VALUES].integer - out->n_trues;
-    } else {
-        out->min = row[LEAST_MEASURE].real;
-        out->max = row[GREATEST_MEASURE].real;
-        out->has_range = isfinite(out->min) && isfinite(out->max);
-    }
-}
-
-static bool analyze_column(const SkepRunner *runner, const SkepAnalysis *analysis, const SkepField *field,
-                           SkepColumnStatistics *out, GError **error) {
-    g_autoptr(SkepArena) arena = skep_arena_new();
-    SkepBindContext context = {.arena = arena,
-                               .catalog = runner->context->catalog,
-                               .conf = runner->context->conf,
-                               .environment = runner->context->environment};
-    const char *name = quote(arena, field->name);
-    const char *text = skep_arena_printf(
-        arena,
-        "SELECT coalesce(sum(if(v IS NULL, n, 0)), 0), count(v), min(m), max(m), sum(m * n), sum(if(v IS "
-        "NULL, 0, n)) "
-        "FROM (SELECT v, n, CAST(%s AS DOUBLE) m FROM (SELECT %s v, count(*) n FROM %s GROUP BY %s) g) t",
-        measure_of(field->type), name, analysis->quoted_table, name);
-    return visit_rows(runner, bind_text(&context, text, NULL, error), read_column,
-                      &(Column){field->type, out}, error);
+    return analysis->query;
 }
 
 /* Partitions */
@@ -237,16 +199,23 @@ static const char *canonical(const SkepAnalysis *analysis, uint32_t key, SkepVal
     return skep_format_value(analysis->arena, &value, type, analysis->environment);
 }
 
-static void read_count(const SkepValue *row, void *data) {
+static void read_findings(const SkepValue *row, void *data) {
     SkepAnalysis *analysis = data;
     uint32_t n_keys = analysis->table->n_partition_keys;
     const char **values = skep_arena_new0(analysis->arena, const char *, n_keys);
     for (uint32_t k = 0; k < n_keys; k++)
         values[k] = canonical(analysis, k, row[1 + k]);
-    int64_t n_rows = (int64_t)row[0].integer;
-    g_hash_table_insert(analysis->row_counts,
-                        skep_partition_name(analysis->table, n_keys, values, analysis->arena),
-                        skep_arena_copy(analysis->arena, &n_rows, sizeof n_rows));
+    Findings *findings = skep_arena_new0(analysis->arena, Findings, 1);
+    *findings = (Findings){(int64_t)row[0].integer,
+                           skep_arena_new0(analysis->arena, const char *, analysis->table->n_fields)};
+    const SkepValue *summary = row + 1 + n_keys;
+    for (uint32_t i = 0; i < analysis->table->n_fields; i++) {
+        if (analysis->wants_column[i])
+            findings->summaries[i] = skep_arena_copy(analysis->arena, summary->bytes, summary->length);
+        summary += analysis->wants_column[i];
+    }
+    g_hash_table_insert(analysis->findings,
+                        skep_partition_name(analysis->table, n_keys, values, analysis->arena), findings);
 }
 
 static const char **canonical_values(const SkepAnalysis *analysis, const SkepPartition *partition) {
@@ -272,72 +241,89 @@ static bool prune(void *data, uint32_t n_partitions, const SkepPartition *partit
     return true;
 }
 
-static SkepBasicStatistics measure_partition(const SkepAnalysis *analysis,
-                                             const SkepListedPartition *listed) {
+static bool list_partitions(SkepCatalog *catalog, SkepAnalysis *analysis, SkepListing *listing,
+                            GError **error) {
     const SkepTable *table = analysis->table;
-    const int64_t *n_rows = g_hash_table_lookup(
-        analysis->row_counts,
+    *listing = (SkepListing){.table = table, .prune = prune, .prune_data = analysis};
+    if (!skep_list_tables(catalog, 1, listing, analysis->arena, error))
+        return false;
+    return !analysis->is_one_partition || listing->n_partitions > 0 ||
+           skep_set_error(error,
+                          analysis->statement->for_columns ? INVALID_PARTITION : SKEP_ERROR_NO_PARTITION,
+                          analysis->statement->partition->pos, "Partition not found in %s.%s",
+                          table->database, table->name);
+}
+
+/* Storing */
+
+static void store_columns(SkepTxn *txn, const SkepAnalysis *analysis, const SkepPartition *partition,
+                          const Findings *findings) {
+    const SkepTable *table = analysis->table;
+    g_autofree SkepSummary *summaries = g_new0(SkepSummary, table->n_fields);
+    for (uint32_t i = 0; i < table->n_fields; i++) {
+        summaries[i].is_known = analysis->wants_column[i];
+        if (findings && analysis->wants_column[i])
+            skep_summary_read(&summaries[i], table->fields[i].type, findings->summaries[i]);
+    }
+    skep_store_summaries(txn, table, partition, summaries);
+}
+
+/* One that has been dropped meanwhile counts as empty. */
+static SkepBasicStatistics store_partition(SkepTxn *txn, const SkepAnalysis *analysis,
+                                           const SkepListedPartition *listed) {
+    const SkepTable *table = analysis->table;
+    const SkepPartition *partition =
+        table->n_partition_keys ? skep_read_partition(txn, table, listed->partition->name) : NULL;
+    if (table->n_partition_keys && !partition)
+        return (SkepBasicStatistics){0};
+    const Findings *findings = g_hash_table_lookup(
+        analysis->findings,
         skep_partition_name(table, table->n_partition_keys, canonical_values(analysis, listed->partition),
                             analysis->arena));
-    SkepBasicStatistics basic = {.n_rows = n_rows ? *n_rows : 0, .n_files = listed->n_files};
+    const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
+    int64_t id = partition ? partition->id : table->id;
+    SkepBasicStatistics basic = {.n_rows = findings ? findings->n_rows : 0, .n_files = listed->n_files};
+    if (analysis->statement->noscan) /* the last count stands */
+        basic.n_rows = skep_properties_count(skep_read_parameters(txn, where, id), "numRows");
     for (uint32_t f = 0; f < listed->n_files; f++)
         basic.n_bytes += (int64_t)listed->files[f].size;
+    skep_store_basic_statistics(txn, where, id, basic);
+    if (analysis->statement->for_columns)
+        store_columns(txn, analysis, partition, findings);
     return basic;
 }
 
-/* NOSCAN counts no rows, so the last count stands. */
-static bool keep_row_count(SkepCatalog *catalog, const SkepAnalysis *analysis, const SkepPartition *partition,
-                           SkepBasicStatistics *basic, GError **error) {
-    SkepProperties parameters = analysis->table->parameters;
-    if (*partition->name &&
-        !skep_catalog_partition_parameters(catalog, partition, analysis->arena, &parameters, error))
-        return false;
-    basic->n_rows = skep_properties_count(parameters, "numRows");
-    return true;
-}
-
-static bool store(const SkepRunner *runner, const SkepAnalysis *analysis, const SkepListing *listing,
-                  const SkepColumnStatistics *columns, GError **error) {
-    SkepCatalog *catalog = runner->context->catalog;
+static bool store(SkepCatalog *catalog, const SkepAnalysis *analysis, const SkepListing *listing,
+                  GError **error) {
+    const SkepTable *table = analysis->table;
+    SkepTxn txn =
+        skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_CHANGE, analysis->arena);
+    skep_reread_table(&txn, table);
     SkepBasicStatistics total = {0};
-    for (uint32_t p = 0; p < listing->n_partitions; p++) {
-        SkepBasicStatistics basic = measure_partition(analysis, &listing->partitions[p]);
-        const SkepPartition *partition = listing->partitions[p].partition;
-        if (analysis->statement->noscan && !keep_row_count(catalog, analysis, partition, &basic, error))
-            return false;
-        if (*partition->name &&
-            !skep_catalog_store_statistics(catalog, analysis->table, partition->name, basic, NULL, error))
-            return false;
+    for (uint32_t p = 0; p < listing->n_partitions && skep_txn_ok(&txn); p++) {
+        SkepBasicStatistics basic = store_partition(&txn, analysis, &listing->partitions[p]);
         total.n_rows = basic.n_rows < 0 || total.n_rows < 0 ? -1 : total.n_rows + basic.n_rows;
         total.n_files += basic.n_files;
         total.n_bytes += basic.n_bytes;
     }
-    SkepProperties old = analysis->table->parameters;
-    if (!analysis->is_whole)
-        total = (SkepBasicStatistics){skep_properties_count(old, "numRows"),
-                                      skep_properties_count(old, "numFiles"),
-                                      skep_properties_count(old, "totalSize")};
-    return (!analysis->is_whole && !columns) ||
-           skep_catalog_store_statistics(catalog, analysis->table, "", total, columns, error);
+    if (table->n_partition_keys && analysis->is_whole)
+        skep_store_basic_statistics(&txn, &skep_table_parameters, table->id, total);
+    return skep_txn_end(&txn, error);
+}
+
+static bool scan(const SkepRunner *runner, SkepAnalysis *analysis, GError **error) {
+    if (!skep_runner_optimize(runner, analysis->query, error))
+        return false;
+    g_autoptr(SkepRunResult) result = skep_runner_run(runner, analysis->query, error);
+    return result && skep_run_result_visit(result, read_findings, analysis, error);
 }
 
 bool skep_analysis_execute(const SkepRunner *runner, SkepAnalysis *analysis, GError **error) {
-    const SkepTable *table = analysis->table;
-    SkepListing listing = {.table = table, .prune = prune, .prune_data = analysis};
-    if (!skep_list_tables(runner->context->catalog, 1, &listing, analysis->arena, error))
-        return false;
-    if (!analysis->is_whole && listing.n_partitions == 0)
-        return skep_set_error(error, SKEP_ERROR_NO_PARTITION, analysis->statement->partition->pos,
-                              "Partition not found in %s.%s", table->database, table->name);
-    g_autoptr(GHashTable) row_counts = g_hash_table_new(g_str_hash, g_str_equal);
-    analysis->row_counts = row_counts;
-    if (!analysis->statement->noscan &&
-        !visit_rows(runner, analysis->count_query, read_count, analysis, error))
-        return false;
-    SkepColumnStatistics *columns = skep_arena_new0(analysis->arena, SkepColumnStatistics, table->n_fields);
-    for (uint32_t i = 0; i < table->n_fields; i++)
-        if (analysis->wants_column[i] && !skep_type_is_nested(table->fields[i].type) &&
-            !analyze_column(runner, analysis, &table->fields[i], &columns[i], error))
-            return false;
-    return store(runner, analysis, &listing, analysis->statement->for_columns ? columns : NULL, error);
+    SkepCatalog *catalog = runner->context->catalog;
+    SkepListing listing;
+    g_autoptr(GHashTable) findings = g_hash_table_new(g_str_hash, g_str_equal);
+    analysis->findings = findings;
+    return list_partitions(catalog, analysis, &listing, error) &&
+           (analysis->statement->noscan || scan(runner, analysis, error)) &&
+           store(catalog, analysis, &listing, error);
 }

@@ -1,6 +1,8 @@
 /* Definitions in the metastore: what is stored reads back, as Hive would store it, and goes without a trace.
  */
 #include "storage/metastore/partition_name.h"
+#include "storage/metastore/records.h"
+#include "storage/metastore/statistics.h"
 #include "storage/table/layout.h"
 #include "tests/unit/metastore.h"
 
@@ -81,6 +83,17 @@ static void partition_names_stay_in_their_folder(void) {
         CU_ASSERT_PTR_NULL(skep_partition_name_parse(&table, wrong[i], arena));
 }
 
+/* For the first partition, if the table has any. */
+static void store_and_read(const SkepTable *table, const SkepSummary *stored, SkepSummary *read) {
+    SkepTxn txn = skep_txn_begin(world.catalog, SKEP_TXN_CHANGE, world.arena);
+    const SkepPartition *partition =
+        table->n_partition_keys ? skep_read_partitions(&txn, table, "").partitions : NULL;
+    for (int i = 0; i < 2; i++)
+        skep_store_summaries(&txn, table, partition, stored);
+    skep_read_summaries(&txn, table, partition, NULL, read);
+    MUST(skep_txn_end(&txn, &world.error));
+}
+
 ON_EACH_METASTORE(dropping_leaves_no_rows) {
     MUST(skep_create_database(world.catalog, &(SkepDatabase){.name = "a/b"}, &world.error));
     const SkepDatabase *database = skep_catalog_database(world.catalog, "a/b", world.arena, &world.error);
@@ -90,8 +103,7 @@ ON_EACH_METASTORE(dropping_leaves_no_rows) {
     table->storage.location = skep_table_default_location(database, "t", world.arena, NULL);
     table = create_table(table);
     MUST(skep_add_partitions(world.catalog, table, NAMES("day=1"), NULL, false, &world.error));
-    MUST(skep_catalog_store_statistics(world.catalog, table, "day=1", (SkepBasicStatistics){1, 1, 1},
-                                       (SkepColumnStatistics[2]){{.known = true}}, &world.error));
+    store_and_read(table, (SkepSummary[2]){{.is_known = true}}, (SkepSummary[2]){{0}});
     run_sql(
         text("INSERT INTO TBL_PRIVS (TBL_GRANT_ID, TBL_ID, CREATE_TIME, GRANT_OPTION) VALUES (1, %ld, 0, 0)",
              table->id));
@@ -149,33 +161,39 @@ ON_EACH_METASTORE(another_process_is_seen_at_once) {
           SKEP_ERROR_NO_TABLE);
 }
 
-static void check_statistics_read_back(const char *name) {
-    const SkepTable *table = create_table(define_table(name, false));
-    run_sql(text("INSERT INTO TABLE_PARAMS VALUES (%ld, 'COLUMN_STATS_ACCURATE', '{}')", table->id));
-    SkepColumnStatistics columns[] = {
-        {.known = true, .n_nulls = 1, .n_distinct = -1, .average_length = 2.5, .max_length = 9},
-        {.known = true, .n_distinct = 7, .has_range = true, .min = -3, .max = 0x1p63}};
-    for (int i = 0; i < 2; i++)
-        MUST(skep_catalog_store_statistics(world.catalog, table, "", (SkepBasicStatistics){10, 1, -1},
-                                           columns, &world.error));
-    const SkepColumnStatistics *read =
-        skep_catalog_column_statistics(world.catalog, table, world.arena, &world.error);
-    MUST(read);
-    CU_ASSERT(read[0].n_nulls == 1 && read[0].n_distinct == -1 && !read[0].has_range);
-    CU_ASSERT(read[0].average_length == 2.5 && read[0].max_length == 9);
-    CU_ASSERT(read[1].n_distinct == 7 && read[1].has_range && read[1].min == -3 && read[1].max > 9.2e18);
-    SkepProperties parameters = find_table(name)->parameters;
-    CU_ASSERT_EQUAL(skep_properties_count(parameters, "numRows"), 10);
-    CU_ASSERT_PTR_NULL(skep_properties_get(parameters, "COLUMN_STATS_ACCURATE"));
+static void check_statistics_read_back(const char *name, bool is_partitioned) {
+    const SkepTable *table = create_table(define_table(name, is_partitioned));
+    if (is_partitioned)
+        MUST(skep_add_partitions(world.catalog, table, NAMES("day=1"), NULL, false, &world.error));
+    SkepSummary read[2] = {{0}},
+                stored[] = {
+                    {.is_known = true, .n_nulls = 1, .n_rows = 4, .total_length = 10, .max_length = 9},
+                    {.is_known = true, .has_range = true, .min.integer = -3, .max.integer = INT64_MAX}};
+    for (uint64_t i = 0; i < 5000; i++)
+        skep_sketch_add(&stored[1].sketch, &(uint64_t){skep_sketch_end(0, i, 7)}, 1);
+    store_and_read(table, stored, read);
+    CU_ASSERT(read[0].n_nulls == 1 && !read[0].has_range);
+    CU_ASSERT(skep_summary_average_length(&read[0]) == 2.5 && read[0].max_length == 9);
+    CU_ASSERT(read[1].has_range && read[1].min.integer == -3 && read[1].max.integer == INT64_MAX);
+    CU_ASSERT(llabs(skep_summary_distinct(&read[1]) - 5000) < 500);
+    CU_ASSERT(memcmp(read[1].sketch.ranks, stored[1].sketch.ranks, SKEP_SKETCH_REGISTERS) == 0);
 }
 
 ON_EACH_METASTORE(statistics_read_back_in_each_hive_schema) {
-    check_statistics_read_back("in_4_1");
+    check_statistics_read_back("in_4_1", false);
+    check_statistics_read_back("parts_4_1", true);
     const char *const to_3_1[] = {"DELETE FROM TAB_COL_STATS",
                                   "ALTER TABLE TAB_COL_STATS DROP COLUMN ENGINE",
                                   "ALTER TABLE TAB_COL_STATS ADD COLUMN CAT_NAME VARCHAR(256)",
                                   "ALTER TABLE TAB_COL_STATS ADD COLUMN DB_NAME VARCHAR(128)",
                                   "ALTER TABLE TAB_COL_STATS ADD COLUMN TABLE_NAME VARCHAR(256)",
+                                  "DELETE FROM PART_COL_STATS",
+                                  "ALTER TABLE PART_COL_STATS DROP COLUMN ENGINE",
+                                  "ALTER TABLE PART_COL_STATS ADD COLUMN CAT_NAME VARCHAR(256)",
+                                  "ALTER TABLE PART_COL_STATS ADD COLUMN DB_NAME VARCHAR(128)",
+                                  "ALTER TABLE PART_COL_STATS ADD COLUMN TABLE_NAME VARCHAR(256)",
+                                  "ALTER TABLE PART_COL_STATS ADD COLUMN PARTITION_NAME VARCHAR(767)",
+                                  "ALTER TABLE PARTITIONS DROP COLUMN WRITE_ID",
                                   "ALTER TABLE DBS DROP COLUMN CREATE_TIME",
                                   "ALTER TABLE TBLS DROP COLUMN WRITE_ID",
                                   "UPDATE VERSION SET SCHEMA_VERSION = '3.1.0'"};
@@ -184,7 +202,8 @@ ON_EACH_METASTORE(statistics_read_back_in_each_hive_schema) {
     skep_catalog_close(world.catalog);
     open_catalog();
     MUST(skep_create_database(world.catalog, &(SkepDatabase){.name = "d"}, &world.error));
-    check_statistics_read_back("in_3_1");
+    check_statistics_read_back("in_3_1", false);
+    check_statistics_read_back("parts_3_1", true);
     CU_ASSERT_EQUAL(run_sql("SELECT count(*) FROM TAB_COL_STATS WHERE TABLE_NAME = 'in_3_1'"), 2);
 
     run_sql("UPDATE VERSION SET SCHEMA_VERSION = '2.3.0'");
