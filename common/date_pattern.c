@@ -2,6 +2,7 @@
 #include "common/date_pattern.h"
 
 #include "common/value_text.h"
+#include "common/zone_names.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ enum {
     MAX_FIELD_DIGITS = 9,
     MAX_FIELD_BYTES = 64,
     MAX_SECTION_DEPTH = 100,
+    MODIFIED_JULIAN_EPOCH = 40587, /* the number of 1970-01-01 */
     ABSENT = -1
 };
 
@@ -21,6 +23,10 @@ const char *const skep_weekday_names[] = {"Monday", "Tuesday",  "Wednesday", "Th
                                           "Friday", "Saturday", "Sunday"};
 static const char *const half_day_names[] = {"AM", "PM"};
 static const char *const era_names[] = {"BC", "AD", "Before Christ", "Anno Domini"};
+
+static const char *const day_period_names[] = {
+    "at night", "in the morning", "in the afternoon", "in the evening", "midnight", "noon", "mi", "n"};
+enum { NIGHT, MORNING, AFTERNOON, EVENING, MIDNIGHT, NOON, NARROW_MIDNIGHT, NARROW_NOON };
 
 /* A run of one letter, a bracket of an optional section, or with a count of 0 a literal byte. */
 typedef struct {
@@ -40,15 +46,15 @@ static bool is_valid_run(char letter, size_t count) {
     static const struct {
         const char *letters;
         size_t max_count;
-    } limits[] = {{"aFW", 1},         {"dhHkKmswV", 2}, {"Dz", 3},     {"O", 4},
-                  {"GMLQqEecXxZ", 5}, {"S", 9},         {"yuYnNA", 19}};
+    } limits[] = {{"aFW", 1},          {"dhHkKmswV", 2}, {"D", 3},       {"Ozv", 4},
+                  {"BGMLQqEecXxZ", 5}, {"S", 9},         {"gyuYnNA", 19}};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
         if (strchr(limits[i].letters, letter))
-            return count <= limits[i].max_count;
+            return count <= limits[i].max_count && (count == 1 || count >= 4 || !strchr("Bv", letter));
     return false;
 }
 
-SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error) {
+SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error G_GNUC_UNUSED) {
     SkepDatePattern *pattern = g_malloc0(sizeof *pattern + length * sizeof(Token));
     bool is_quoted = false, is_valid = true;
     size_t padded_width = 0;
@@ -65,12 +71,6 @@ SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError *
         } else if (!is_quoted && g_ascii_isalpha(letter)) {
             for (count = 1; at < end && *at == letter; at++)
                 count++;
-            if (strchr("Bvg", letter) || (letter == 'z' && count == 4)) {
-                skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                               "'%.*s' in a date pattern is not supported", (int)MIN(count, 4), at - count);
-                g_free(pattern);
-                return NULL;
-            }
             if (letter == 'p' && count <= MAX_FIELD_BYTES) {
                 padded_width = count;
                 continue;
@@ -153,8 +153,16 @@ static char *put_offset(char *at, int32_t offset, Token token) {
 
 static char *put_zone(char *at, Token token, SkepInt128 nanos, GTimeZone *zone) {
     SkepInt128 instant = skep_local_to_utc(zone, nanos);
+    int32_t offset = (int32_t)((nanos - instant) / SKEP_NANOS_PER_SECOND);
+    if (token.letter == 'v' || (token.letter == 'z' && token.count == 4)) {
+        SkepZoneStyle style = token.letter == 'z' ? SKEP_ZONE_SEASONAL
+                              : token.count == 4  ? SKEP_ZONE_GENERIC
+                                                  : SKEP_ZONE_GENERIC_SHORT;
+        const char *name = skep_zone_name(zone, skep_timestamp_seconds(instant), style);
+        return name ? put_text(at, name) : put_offset(at, offset, (Token){.letter = 'O', .count = 4});
+    }
     if (token.letter != 'z' && token.letter != 'V')
-        return put_offset(at, (int32_t)((nanos - instant) / SKEP_NANOS_PER_SECOND), token);
+        return put_offset(at, offset, token);
     if (!zone || token.letter == 'V')
         return put_text(at, zone ? g_time_zone_get_identifier(zone) : "UTC");
     return put_text(
@@ -182,6 +190,13 @@ static char *put_week_field(char *at, Token token, int32_t days, SkepCivil date)
     }
 }
 
+static int day_period(int32_t second, bool is_narrow) {
+    int32_t hour = second / 3600;
+    if (second % (12 * 3600) < 60)
+        return (is_narrow ? NARROW_MIDNIGHT : MIDNIGHT) + hour / 12;
+    return hour < 21 ? hour / 6 : NIGHT;
+}
+
 static char *put_rare_field(char *at, Token token, SkepMoment moment, SkepCivil date, GTimeZone *zone) {
     int32_t hour = moment.second / 3600;
     int64_t nano_of_day = moment.second * SKEP_NANOS_PER_SECOND + moment.nanos;
@@ -206,6 +221,10 @@ static char *put_rare_field(char *at, Token token, SkepMoment moment, SkepCivil 
         return put_number(at, (hour + 11) % 12 + 1, token.count);
     case 'a':
         return put_text(at, half_day_names[hour / 12]);
+    case 'B':
+        return put_text(at, day_period_names[day_period(moment.second, token.count == 5)]);
+    case 'g':
+        return put_number(at, moment.days + MODIFIED_JULIAN_EPOCH, token.count);
     case 'S':
         return put_number(at, moment.nanos / (int32_t)skep_pow10(SKEP_NANO_DIGITS - token.count),
                           token.count);
@@ -216,8 +235,8 @@ static char *put_rare_field(char *at, Token token, SkepMoment moment, SkepCivil 
     case 'A':
         return put_number(at, nano_of_day / 1000000, token.count);
     default:
-        return strchr("zVZXxO", token.letter) ? put_zone(at, token, skep_timestamp(moment), zone)
-                                              : put_week_field(at, token, moment.days, date);
+        return strchr("zvVZXxO", token.letter) ? put_zone(at, token, skep_timestamp(moment), zone)
+                                               : put_week_field(at, token, moment.days, date);
     }
 }
 
@@ -270,6 +289,7 @@ typedef struct {
     const char *at, *end;
     GTimeZone *zone;
     int32_t era, year, month, day, day_of_year, weekday, hour, half_day_hour, half_day, minute, second, nanos;
+    int32_t day_period, julian_day;
 } Reading;
 
 bool skep_read_name(const char **at, const char *end, const char *const *names, int n_names,
@@ -300,24 +320,17 @@ static bool read_name(Reading *reading, const char *const *names, int n_names, i
 }
 
 /* As in Java, an abbreviation stands for its region, whichever season it names. */
-static bool read_zone(Reading *reading) {
-    static const char *const regions[][2] = {
-        {" PST PDT ", "America/Los_Angeles"}, {" MST MDT ", "America/Denver"},
-        {" CST CDT ", "America/Chicago"},     {" EST EDT ", "America/New_York"},
-        {" CET CEST ", "Europe/Paris"},       {" BST ", "Europe/London"}};
-    const char *start = reading->at;
-    while (reading->at < reading->end &&
+static bool read_zone(Reading *reading, Token token) {
+    bool is_named = token.letter == 'z' || token.letter == 'v';
+    const char *start = reading->at, *region = is_named && token.count == 4
+                                                   ? skep_read_zone_name(&reading->at, reading->end)
+                                                   : NULL;
+    while (!region && reading->at < reading->end &&
            (g_ascii_isalnum(*reading->at) || (*reading->at && strchr("/_+-:", *reading->at))))
         reading->at++;
     size_t length = reading->at - start;
-    for (size_t i = 0; i < G_N_ELEMENTS(regions) && length >= SHORT_NAME_LETTERS; i++) {
-        const char *found = memmem(regions[i][0], strlen(regions[i][0]), start, length);
-        if (found && found[-1] == ' ' && found[length] == ' ') {
-            start = regions[i][1];
-            length = strlen(start);
-        }
-    }
-    reading->zone = skep_time_zone_find(start, length);
+    region = region ? region : skep_zone_abbreviated(start, length);
+    reading->zone = skep_time_zone_find(region ? region : start, region ? strlen(region) : length);
     return reading->zone != NULL;
 }
 
@@ -358,6 +371,11 @@ static bool read_token(Reading *reading, Token token) {
         return read_number(reading, token.count, 2, 0, 12, &reading->half_day_hour);
     case 'a':
         return read_name(reading, half_day_names, 2, token.count, &reading->half_day);
+    case 'B':
+        return skep_read_name(&reading->at, reading->end, day_period_names,
+                              token.count == 5 ? NARROW_NOON + 1 : NOON + 1, G_MAXINT, &reading->day_period);
+    case 'g':
+        return read_number(reading, token.count, MAX_FIELD_DIGITS, 0, 3000000, &reading->julian_day);
     case 'm':
         return read_number(reading, token.count, 2, 0, 59, &reading->minute);
     case 's':
@@ -370,7 +388,7 @@ static bool read_token(Reading *reading, Token token) {
         reading->nanos *= (int32_t)skep_pow10(SKEP_NANO_DIGITS - token.count);
         return true;
     default:
-        return strchr("zVZXxO", token.letter) && read_zone(reading);
+        return strchr("zvVZXxO", token.letter) && read_zone(reading, token);
     }
 }
 
@@ -394,6 +412,10 @@ static bool read_section(Reading *reading, const Token **token, const Token *end
 /* A day past the end of its month becomes the last, as in Java's "smart" resolver. */
 static bool resolve_days(const Reading *reading, int32_t *days) {
     int32_t year = reading->era == 0 ? 1 - reading->year : reading->year;
+    if (reading->julian_day != ABSENT) {
+        *days = reading->julian_day - MODIFIED_JULIAN_EPOCH;
+        return true;
+    }
     if (reading->month != ABSENT && reading->day != ABSENT)
         *days = skep_days_from_civil(year, reading->month,
                                      MIN(reading->day, skep_days_in_month(year, reading->month)));
@@ -408,12 +430,17 @@ bool skep_date_pattern_parse(const SkepDatePattern *pattern, const char *text, s
                              SkepInt128 *nanos) {
     Reading reading = {.at = text, .end = text + length, .zone = zone};
     reading.era = reading.year = reading.month = reading.day = reading.day_of_year = reading.weekday = ABSENT;
-    reading.hour = reading.half_day_hour = reading.half_day = ABSENT;
+    reading.hour = reading.half_day_hour = reading.half_day = reading.day_period = reading.julian_day =
+        ABSENT;
     const Token *token = pattern->tokens;
     SkepMoment moment = {0};
     if (!pattern->is_valid || !read_section(&reading, &token, token + pattern->n_tokens) ||
         reading.at != reading.end || !resolve_days(&reading, &moment.days))
         return false;
+    if (reading.day_period != ABSENT)
+        reading.half_day = reading.day_period == NIGHT      ? reading.half_day_hour % 12 >= 9
+                           : reading.day_period >= MIDNIGHT ? reading.day_period % 2
+                                                            : reading.day_period != MORNING;
     /* With no AM or PM, Java drops the time of day. This takes it as AM, as Hive did before version 4. */
     if (reading.hour == ABSENT && reading.half_day_hour != ABSENT)
         reading.hour = (reading.half_day == 1 ? 12 : 0) + reading.half_day_hour % 12;

@@ -6,7 +6,7 @@
 
 typedef struct SkepDatePattern SkepDatePattern;
 
-/* Fails only on what Java has and skep lacks. A pattern that Java refuses compiles, and fits nothing. */
+/* Never fails. A pattern that Java refuses compiles, and fits nothing. */
 SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error);
 void skep_date_pattern_free(SkepDatePattern *pattern);
 

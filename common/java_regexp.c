@@ -2,11 +2,15 @@
  * [a-z&&[^aeiou]] becomes (?:(?=[a-z])[^aeiou]), and [a[bc]] becomes (?:[bc]|[a]). */
 #include "common/java_regexp.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
-enum { MAX_CLASS_DEPTH = 100, MAX_LOOKBEHIND_BYTES = 1 << 15 };
+enum { MAX_CLASS_DEPTH = 100, MAX_GROUP_DEPTH = 256 };
+
+#define UNBOUNDED UINT32_MAX
+
+/* In the order of SkepJavaFlags. PCRE2 knows the first four. */
+static const char flag_letters[] = "ismxuU";
+#define N_SHARED_FLAGS 4
 
 /* The text ends with a NUL, and may hold others. */
 typedef struct {
@@ -65,7 +69,7 @@ static bool read_code_unit(Source *source, gunichar *unit) {
     return true;
 }
 
-/* One byte, or one escape. */
+/* One character, or one escape. */
 static void translate_item(GString *out, Source *source) {
     const char *start = source->at;
     gunichar unit, low;
@@ -84,8 +88,14 @@ static void translate_item(GString *out, Source *source) {
     if (start[0] == '\\' && start[1] == 'Q') {
         const char *close = strstr(start, "\\E");
         source->at = close ? close + 2 : source->end;
+    } else if (start[0] == '\\' && start[1] == 'x') {
+        source->at += 2 + (start[2] == '{' ? strcspn(start + 2, "}")
+                                           : MIN(strspn(start + 2, "0123456789ABCDEFabcdef"), 2));
+        source->at += start[2] == '{' && *source->at == '}';
     } else {
         source->at += *start == '\\' && start + 1 < source->end ? 2 : 1;
+        while ((*source->at & 0xC0) == 0x80)
+            source->at++;
     }
     g_string_append_len(out, start, source->at - start);
 }
@@ -159,87 +169,144 @@ static void translate_atom(GString *out, Source *source) {
         translate_item(out, source);
 }
 
-/* Steps over `?` or `{least,most}`, greedy or not. */
-static bool read_bounds(Source *source, uint64_t *least, uint64_t *most) {
-    char *at = (char *)source->at;
-    *least = 0;
-    *most = 1;
-    if (at[0] == '{' && g_ascii_isdigit(at[1])) {
-        *least = *most = g_ascii_strtoull(at + 1, &at, 10);
-        if (at[0] == ',' && g_ascii_isdigit(at[1]))
-            *most = g_ascii_strtoull(at + 1, &at, 10);
-        if (*at != '}' || *least > *most)
-            return false;
-    } else if (*at != '?') {
-        return false;
+static bool may_leave_ascii(const char *pcre) {
+    return !g_str_is_ascii(pcre) || strstr(pcre, "\\x") || strstr(pcre, "\\o");
+}
+
+/* PCRE2 folds the case of every letter, and Java without (?u) only of those in ASCII. */
+static void translate_folding_ascii(GString *out, Source *source) {
+    g_autoptr(GString) atom = g_string_new(NULL);
+    translate_atom(atom, source);
+    if (!may_leave_ascii(atom->str)) {
+        g_string_append_len(out, atom->str, (gssize)atom->len);
+    } else if (!g_str_has_prefix(atom->str, "\\Q")) {
+        g_string_append_printf(out, "(?:(?-i:(?=[[:ascii:]]))%s|(?-i:(?![[:ascii:]])%s))", atom->str,
+                               atom->str);
+    } else {
+        for (const char *at = atom->str; at < atom->str + atom->len; at++) {
+            g_string_append(out, (*at & 0xC0) == 0xC0 ? "\\E(?-i:" : "");
+            g_string_append(g_string_append_c(out, *at),
+                            (*at & 0x80) && (at[1] & 0xC0) != 0x80 ? ")\\Q" : "");
+        }
     }
-    source->at = at + 1 + (at[1] == '?');
+}
+
+static void write_flags(GString *out, SkepJavaFlags flags) {
+    g_string_append(out, "(?^");
+    for (int i = 0; i < N_SHARED_FLAGS; i++)
+        g_string_append_len(out, &flag_letters[i], flags >> i & 1);
+}
+
+/* Steps over "(?i-s", up to a ':' or ')', if that is next. */
+static bool read_flags(Source *source, SkepJavaFlags *flags) {
+    const char *at = source->at + 2,
+               *end = g_str_has_prefix(source->at, "(?") ? at + strspn(at, "idmsuxU-") : NULL;
+    if (!end || (*end != ':' && *end != ')'))
+        return false;
+    for (bool is_set = true; at < end; at++) {
+        const char *letter = strchr(flag_letters, *at);
+        is_set &= *at != '-';
+        if (letter)
+            *flags =
+                is_set ? *flags | 1 << (letter - flag_letters) : *flags & ~(1 << (letter - flag_letters));
+    }
+    source->at = end;
     return true;
 }
 
-/* Writes one branch of a look-behind, with the counts that the digits of `choice` pick for its repetitions.
- * Returns the number of choices, or 0 if it cannot be expanded: a copied group would be numbered anew. */
-static uint64_t write_choice(GString *out, Source *source, uint64_t choice) {
-    uint64_t n_choices = 1, least, most;
-    for (int depth = 0; source->at < source->end;) {
-        if (depth == 0 && (*source->at == '|' || *source->at == ')'))
-            return n_choices;
-        if (depth == 0 && read_bounds(source, &least, &most)) {
-            if (*source->at == '+' || most > MAX_LOOKBEHIND_BYTES || n_choices > MAX_LOOKBEHIND_BYTES)
-                return 0;
-            g_string_append_printf(out, "{%" G_GUINT64_FORMAT "}",
-                                   least + choice / n_choices % (most - least + 1));
-            n_choices *= most - least + 1;
-        } else if (*source->at == '(' && strncmp(source->at, "(?:", 3) != 0) {
-            return 0;
+static bool at_lookbehind(const Source *source) {
+    return strncmp(source->at, "(?<=", 4) == 0 || strncmp(source->at, "(?<!", 4) == 0;
+}
+
+static bool at_capture(const Source *source) {
+    return source->at[0] == '(' && (source->at[1] != '?' || (source->at[2] == '<' && !at_lookbehind(source)));
+}
+
+/* The most times that the quantifier at `at` repeats something; 1 if there is none. */
+static uint64_t max_repeats(const char *at) {
+    if (*at != '{')
+        return *at == '*' || *at == '+' ? UNBOUNDED : 1;
+    at += 1 + strspn(at + 1, G_CSET_DIGITS);
+    if (*at == ',')
+        return at[1] == '}' ? UNBOUNDED : CLAMP(g_ascii_strtoull(at + 1, NULL, 10), 1, UNBOUNDED);
+    while (at[-1] != '{')
+        at--;
+    return CLAMP(g_ascii_strtoull(at, NULL, 10), 1, UNBOUNDED);
+}
+
+/* Steps up to the parenthesis that closes a group, counting the groups inside, and bounds its length. */
+static uint64_t measure_group(Source *source, uint32_t *n_groups, int depth) {
+    g_autoptr(GString) ignored = g_string_new(NULL);
+    uint64_t total = 0;
+    while (source->at < source->end && *source->at != ')') {
+        const char *start = source->at;
+        uint64_t length = 1;
+        if (*start == '(' && depth < MAX_GROUP_DEPTH) {
+            *n_groups += at_capture(source);
+            source->at++;
+            length = measure_group(source, n_groups, depth + 1);
+            source->at += source->at < source->end;
         } else {
-            depth += (*source->at == '(') - (*source->at == ')');
-            translate_atom(out, source);
+            translate_atom(ignored, source);
+            length = *start == '\\' ? (uint64_t)(source->at - start) : 1;
         }
+        total = MIN(total + MIN(length, UNBOUNDED) * max_repeats(source->at), UNBOUNDED);
     }
-    return 0;
+    return total;
 }
 
-/* PCRE2 wants each branch of a look-behind to have one length, so (?<=ab?) becomes (?<=ab{0}|ab{1}). If it
- * cannot be done nothing is read or written. */
-static bool expand_lookbehind(GString *out, Source *source) {
-    if (strncmp(source->at, "(?<=", 4) != 0 && strncmp(source->at, "(?<!", 4) != 0)
-        return false;
-    g_autoptr(GString) expanded = g_string_new_len(source->at, 4);
-    Source rest = {source->at + 3, source->end};
-    do {
-        const char *branch = rest.at + 1;
-        for (uint64_t choice = 0, n_choices = 1; choice < n_choices; choice++) {
-            rest.at = branch;
-            n_choices = write_choice(expanded, &rest, choice);
-            if (n_choices == 0 || expanded->len > MAX_LOOKBEHIND_BYTES)
-                return false;
-            g_string_append_c(expanded, '|');
-        }
-    } while (*rest.at == '|');
-    g_string_append_c(g_string_append_len(out, expanded->str, (gssize)expanded->len - 1), ')');
-    source->at = rest.at + 1;
-    return true;
+/* Its groups keep their numbers, as groups that never take part. */
+static void set_lookbehind_aside(GString *out, Source *source, SkepLookbehind *lookbehind, uint32_t *n_groups,
+                                 guint number) {
+    const char *start = source->at += 4;
+    lookbehind->is_negated = start[-1] == '!';
+    lookbehind->start += 4;
+    lookbehind->first_group = *n_groups + 1;
+    lookbehind->max_characters = measure_group(source, n_groups, 0);
+    lookbehind->length = source->at - start;
+    g_string_append_printf(out, "(?:(?C%u)", number);
+    for (uint32_t group = lookbehind->first_group; group <= *n_groups; group++)
+        g_string_append(out, "(){0}");
+    g_string_append_len(out, ")", source->at < source->end);
+    source->at += source->at < source->end;
 }
 
-GString *skep_regexp_from_java(const char *text, size_t length) {
+GString *skep_regexp_from_java(const char *text, size_t length, SkepJavaFlags flags, GArray *lookbehinds,
+                               const char *suffix) {
     g_autoptr(GString) terminated = g_string_new_len(text, (gssize)length);
+    g_autoptr(GArray) outer_flags = g_array_new(false, false, sizeof flags);
     Source source = {terminated->str, terminated->str + length};
-    GString *out = g_string_new("(*ANYCRLF)");
-    if (g_str_has_prefix(source.at, "(?U)")) { /* which to PCRE2 means "ungreedy" */
-        g_string_append(out, "(*UCP)");
-        source.at += strlen("(?U)");
-    }
-    while (source.at < source.end) {
-        if (expand_lookbehind(out, &source))
+    GString *out = g_string_new(NULL);
+    write_flags(out, flags);
+    g_string_append_c(out, suffix ? ':' : ')');
+    bool has_unicode_classes = false;
+    for (uint32_t n_groups = 0; source.at < source.end;) {
+        has_unicode_classes |= (flags & SKEP_JAVA_UNICODE_CLASSES) != 0;
+        if (lookbehinds && at_lookbehind(&source)) {
+            SkepLookbehind lookbehind = {.start = source.at - terminated->str, .flags = flags};
+            set_lookbehind_aside(out, &source, &lookbehind, &n_groups, lookbehinds->len + 1);
+            g_array_append_val(lookbehinds, lookbehind);
             continue;
-        if (source.at[0] == '(' && source.at[1] == '?') { /* PCRE2 always folds Unicode's cases */
-            const char *flags_end = source.at + 2 + strspn(source.at + 2, "idmsux-");
-            for (bool are_flags = *flags_end == ')' || *flags_end == ':'; source.at < flags_end; source.at++)
-                g_string_append_len(out, source.at, !are_flags || (*source.at != 'u' && *source.at != 'd'));
+        }
+        if (*source.at == '(') {
+            n_groups += at_capture(&source);
+            g_array_append_val(outer_flags, flags);
+        } else if (*source.at == ')' && outer_flags->len > 0) {
+            flags = g_array_index(outer_flags, SkepJavaFlags, outer_flags->len - 1);
+            g_array_set_size(outer_flags, outer_flags->len - 1);
+        }
+        if (read_flags(&source, &flags)) {
+            write_flags(out, flags);
+            g_array_set_size(outer_flags, outer_flags->len - (*source.at == ')'));
+            g_string_append_c(out, *source.at++);
+        } else if ((flags & SKEP_JAVA_CASELESS) &&
+                   !(flags & (SKEP_JAVA_UNICODE_CASE | SKEP_JAVA_UNICODE_CLASSES))) {
+            translate_folding_ascii(out, &source);
         } else {
             translate_atom(out, &source);
         }
     }
-    return out;
+    if (suffix)
+        g_string_append(g_string_append_c(out, ')'), suffix);
+    return g_string_prepend(out, has_unicode_classes ? "(*ANYCRLF)(*UCP)" : "(*ANYCRLF)");
 }

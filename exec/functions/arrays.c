@@ -177,7 +177,8 @@ static const SkepVector *sort_elements(SkepArena *arena, const SkepVector *list,
     for (uint32_t row = 0; row < list->n_rows; row++)
         qsort_r(rows + spans[row].start, spans[row].length, sizeof *rows, compare_elements, order);
     return skep_list_new(arena, list->n_rows, spans, list->valid,
-                         skep_vector_take(arena, list->children[0], &sorted), NULL);
+                         skep_vector_take(arena, list->children[0], &sorted),
+                         list->n_children > 1 ? skep_vector_take(arena, list->children[1], &sorted) : NULL);
 }
 
 static bool resolve_sort(SkepSignature *signature, GError **error) {
@@ -189,6 +190,27 @@ static bool resolve_sort(SkepSignature *signature, GError **error) {
 static const SkepVector *run_sort(const SkepCall *call, GError **error G_GNUC_UNUSED) {
     const SkepVector *list = packed_input(call);
     return sort_elements(call->arena, list, &(Order){1, list->children, false});
+}
+
+static const SkepVector *sort_maps(SkepArena *arena, const SkepVector *vector, const SkepType *type) {
+    if (!skep_type_is_nested(type))
+        return vector;
+    SkepVector *sorted =
+        skep_vector_alias(arena, skep_vector_pack_list(arena, skep_vector_flatten(arena, vector)));
+    sorted->children = skep_arena_copy(arena, sorted->children, sorted->n_children * sizeof(void *));
+    for (uint32_t i = 0; i < type->n_children; i++)
+        sorted->children[i] = sort_maps(arena, sorted->children[i], type->children[i]);
+    return type->kind == SKEP_TYPE_MAP ? sort_elements(arena, sorted, &(Order){1, sorted->children, false})
+                                       : sorted;
+}
+
+static bool resolve_sort_maps(SkepSignature *signature, GError **error G_GNUC_UNUSED) {
+    signature->result = signature->args[0];
+    return true;
+}
+
+static const SkepVector *run_sort_maps(const SkepCall *call, GError **error G_GNUC_UNUSED) {
+    return sort_maps(call->arena, call->args[0], call->result_type);
 }
 
 static bool is_word(const SkepValue *value, const char *word) {
@@ -350,6 +372,9 @@ const SkepFunction skep_array_functions[] = {
      .usage = "sort_array_by(array structs, string field, ...) -> array",
      .summary = "Structs in the order of some fields. The last argument may be 'ASC' or 'DESC'.",
      .example = "sort_array_by(array(struct(1), struct(2)), 'col1', 'DESC').col1", .result = "[2,1]"},
+    {.name = "sort_maps", .resolve = resolve_sort_maps, .run = run_sort_maps, .usage = "sort_maps(any x) -> any",
+     .summary = "x with the entries of each map in it in the order of their keys, which is how maps are compared.",
+     .example = "map_keys(sort_maps(map(2, 'b', 1, 'a')))", .result = "[1,2]"},
     {.name = "array_slice", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_rest, .run = run_slice,
      .usage = "array_slice(array elements, int start, int length) -> array",
      .summary = "So many elements from a place counted from 0; none if the array is too short.",

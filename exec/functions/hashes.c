@@ -147,6 +147,10 @@ static uint32_t hash_primitive(const SkepValue *value, const SkepType *type, boo
     return murmur(bytes, (uint32_t)(put_key(bytes, value, type) - bytes));
 }
 
+uint32_t skep_hash_code(const SkepValue *value, const SkepType *type) {
+    return hash_primitive(value, type, false);
+}
+
 static uint32_t hash_value(const SkepVector *vector, uint32_t row, const SkepType *type, bool is_murmur) {
     if (skep_vector_is_null(vector, row))
         return 0;

@@ -1,4 +1,5 @@
 /* format_number() and printf(), after Java's DecimalFormat and Formatter. */
+#include "common/date_pattern.h"
 #include "exec/functions/rounding.h"
 
 #include <inttypes.h>
@@ -201,7 +202,7 @@ SKEP_ROW_FUNCTION(format_number) {
 typedef struct {
     char flags[8];
     int index, width, precision;
-    char conversion;
+    char conversion, time_part; /* the second letter of a %t */
 } Specifier;
 
 static bool has_flag(const Specifier *specifier, char flag) {
@@ -233,6 +234,8 @@ static Specifier read_specifier(const char **at, const char *end) {
     }
     if (*at < end)
         specifier.conversion = *(*at)++;
+    if (*at < end && g_ascii_tolower(specifier.conversion) == 't')
+        specifier.time_part = *(*at)++;
     return specifier;
 }
 
@@ -323,6 +326,62 @@ static void append_as_string(GString *out, const SkepRow *row, SkepValue x, cons
     }
 }
 
+/* Hive passes text as a String, a decimal as a Double, and a timestamp as a LocalDateTime. */
+static uint32_t java_hash_code(const SkepValue *x, const SkepType *type) {
+    uint32_t hash = 0;
+    if (type->kind == SKEP_TYPE_BOOLEAN)
+        return x->integer ? 1231 : 1237;
+    if (type->kind == SKEP_TYPE_DECIMAL)
+        return skep_hash_code(
+            &(SkepValue){.real = skep_decimal_to_double((SkepDecimal){x->integer, type->scale})},
+            skep_type(SKEP_TYPE_DOUBLE));
+    if (type->kind == SKEP_TYPE_TIMESTAMP) {
+        SkepMoment moment = skep_moment(x->integer);
+        SkepCivil date = skep_civil_from_days(moment.days);
+        uint64_t nanos = moment.second * SKEP_NANOS_PER_SECOND + moment.nanos;
+        uint32_t year = date.year;
+        return (year & 0xFFFFF800) ^ ((year << 11) + (date.month << 6) + date.day) ^
+               (uint32_t)(nanos ^ nanos >> 32);
+    }
+    if (!skep_type_is_text(type))
+        return skep_hash_code(x, type);
+    for (const char *at = x->bytes, *end = at + x->length; at < end;) {
+        gunichar character = skep_next_character(&at, end);
+        hash = character <= 0xFFFF
+                   ? hash * 31 + character
+                   : (hash * 31 + 0xD7C0 + (character >> 10)) * 31 + 0xDC00 + (character & 0x3FF);
+    }
+    return hash;
+}
+
+/* False if there is no such part. */
+static bool append_time(GString *out, char part, int64_t millis, GTimeZone *zone) {
+    // clang-format off
+    static const char *const patterns[] = {
+        "H HH", "I hh", "k H", "l h", "M mm", "S ss", "L SSS", "N SSSSSSSSS", "p a", "z Z", "Z z", "B MMMM", "b MMM",
+        "h MMM", "A EEEE", "a EEE", "C yyyy", "Y yyyy", "y yy", "j DDD", "m MM", "d dd", "e d", "R HH:mm", "T HH:mm:ss",
+        "r hh:mm:ss a", "D MM/dd/yy", "F yyyy-MM-dd", "c EEE MMM dd HH:mm:ss z yyyy"};
+    // clang-format on
+    if (part == 's' || part == 'Q') {
+        g_string_append_printf(out, "%" PRId64, part == 's' ? millis / 1000 : millis);
+        return true;
+    }
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(patterns) && patterns[i][0] != part)
+        i++;
+    if (i == G_N_ELEMENTS(patterns) || millis / 1000 / SKEP_SECONDS_PER_DAY / 365 / 1000000 != 0)
+        return false;
+    SkepDatePattern *pattern = skep_date_pattern_new(patterns[i] + 2, strlen(patterns[i] + 2), NULL);
+    g_string_set_size(out, skep_date_pattern_bytes(pattern));
+    char *end = skep_date_pattern_format(pattern, skep_utc_to_local(zone, (SkepInt128)millis * 1000000), zone,
+                                         out->str);
+    g_string_truncate(out, end - out->str - (part == 'C' ? 2 : 0));
+    skep_date_pattern_free(pattern);
+    if (part == 'p')
+        g_string_ascii_down(out);
+    return true;
+}
+
 static bool append_argument(GString *out, SkepRow *row, const Specifier *specifier, uint32_t i) {
     const SkepValue *x = &row->args[i];
     const SkepType *type = row->call->arg_types[i];
@@ -337,6 +396,12 @@ static bool append_argument(GString *out, SkepRow *row, const Specifier *specifi
         g_string_append(out, "null");
     else if (conversion == 's')
         append_as_string(out, row, *x, type);
+    else if (conversion == 'h')
+        g_string_append_printf(out, "%x", java_hash_code(x, type));
+    else if (conversion == 't')
+        is_taken =
+            type->kind == SKEP_TYPE_BIGINT &&
+            append_time(out, specifier->time_part, (int64_t)x->integer, row->call->environment->time_zone);
     else if ((is_taken = skep_type_is_integral(type) && g_unichar_validate((gunichar)x->integer)) != 0)
         g_string_append_unichar(out, (gunichar)x->integer);
     if (!is_number && specifier->precision >= 0)
@@ -372,10 +437,7 @@ SKEP_ROW_FUNCTION(printf) {
         }
         Specifier specifier = read_specifier(&at, end);
         char conversion = specifier.conversion;
-        if (conversion && strchr("hHtT", conversion))
-            return skep_fail(&row->error, SKEP_ERROR_UNSUPPORTED, "printf's %%%c is not supported",
-                             conversion);
-        if (!conversion || !strchr("%nsSbBcCdoxXeEfgGaA", conversion))
+        if (!conversion || !strchr("%nsSbBcCdoxXeEfgGaAhHtT", conversion))
             return skep_fail(&row->error, SKEP_ERROR_DATA, "printf's format has an unknown conversion");
         g_string_assign(field, conversion == '%' ? "%" : conversion == 'n' ? "\n" : "");
         if (field->len == 0) {

@@ -39,6 +39,9 @@ bool skep_resolve_mask(SkepSignature *signature, GError **error);
 
 /* Running */
 
+/* What hash() gives for a value of a primitive type that is not NULL. */
+uint32_t skep_hash_code(const SkepValue *value, const SkepType *type);
+
 /* What to multiply a row number by to index the vector's data. */
 SKEP_INLINE size_t skep_stride(const SkepVector *vector) {
     return vector->shape != SKEP_SHAPE_CONSTANT;

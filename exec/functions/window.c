@@ -23,7 +23,9 @@ static bool wants_count(SkepSignature *signature, uint32_t arg, int least, GErro
 }
 
 static bool resolve_ntile(SkepSignature *signature, GError **error) {
-    return wants_count(signature, 0, 1, error) && gives_int(signature, error);
+    bool varies = !signature->constants[0] && skep_type_is_integral(signature->args[0]) &&
+                  signature->args[0]->kind != SKEP_TYPE_BIGINT;
+    return (varies || wants_count(signature, 0, 1, error)) && gives_int(signature, error);
 }
 
 static bool resolve_neighbour(SkepSignature *signature, GError **error) {

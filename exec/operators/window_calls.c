@@ -50,8 +50,10 @@ static void range_bounds(const SkepWindowRows *rows, int64_t offset, bool is_end
 static const uint32_t *bounds(const SkepWindowRows *rows, bool is_range, SkepFrameBound bound, bool is_end) {
     if (bound.is_unbounded)
         return is_end ? rows->partitions.ends : rows->partitions.starts;
-    if (is_range && (bound.offset == 0 || !rows->order_type))
+    if (is_range && bound.offset == 0)
         return is_end ? rows->peers.ends : rows->peers.starts;
+    if (is_range && !rows->order_type) /* texts and truths that differ are out of each other's reach */
+        return bound.offset > 0 ? rows->peers.ends : rows->peers.starts;
     uint32_t *out = skep_arena_array(rows->arena, uint32_t, rows->n_rows);
     if (is_range) {
         range_bounds(rows, bound.offset, is_end, out);
@@ -75,7 +77,7 @@ static uint32_t tile_of(uint32_t place, uint32_t n_rows, uint32_t n_tiles) {
     return 1 + (place < in_larger || size == 0 ? place / (size + 1) : n_larger + (place - in_larger) / size);
 }
 
-static const SkepVector *ranks(const SkepWindowRows *rows, SkepWindowKind kind, uint32_t n_tiles) {
+static const SkepVector *ranks(const SkepWindowRows *rows, SkepWindowKind kind, const SkepVector *n_tiles) {
     SkepVector *out = skep_vector_new(rows->arena, SKEP_PHYS_I32, rows->n_rows);
     uint32_t *values = out->data;
     for (uint32_t row = 0, n_groups = 0; row < rows->n_rows; row++) {
@@ -85,7 +87,8 @@ static const SkepVector *ranks(const SkepWindowRows *rows, SkepWindowKind kind, 
                       : kind == SKEP_WINDOW_RANK     ? first_peer - start + 1
                       : kind == SKEP_WINDOW_DENSE_RANK
                           ? n_groups
-                          : tile_of(row - start, rows->partitions.ends[row] - start, n_tiles);
+                          : tile_of(row - start, rows->partitions.ends[row] - start,
+                                    (uint32_t)skep_load_wide(n_tiles->data, n_tiles->phys, start));
     }
     return out;
 }
@@ -181,8 +184,16 @@ static const SkepVector *compute(const SkepWindowRows *rows, const SkepWindowCal
                      skep_vector_nulls(rows->arena, type, rows->n_rows));
     }
     default:
-        return ranks(rows, kind, kind == SKEP_WINDOW_NTILE ? MAX(constant_argument(call, args, 0, 1), 1) : 1);
+        return ranks(rows, kind, kind == SKEP_WINDOW_NTILE ? args[0] : NULL);
     }
+}
+
+/* As in Hive, a partition's first row gives the number. */
+static bool check_tiles(const SkepWindowRows *rows, const SkepVector *n_tiles, GError **error) {
+    for (uint32_t row = 0; row < rows->n_rows; row = rows->partitions.ends[row])
+        if (skep_vector_is_null(n_tiles, row) || skep_load_wide(n_tiles->data, n_tiles->phys, row) < 1)
+            return skep_fail(error, SKEP_ERROR_DATA, "The argument of ntile must be at least 1");
+    return true;
 }
 
 bool skep_window_compute(const SkepWindowRows *rows, const SkepWindowCall *call,
@@ -191,5 +202,7 @@ bool skep_window_compute(const SkepWindowRows *rows, const SkepWindowCall *call,
     if (call->aggregate)
         return skep_window_aggregate(rows, call, call->n_args ? args[0] : NULL, frames_of(rows, call->frame),
                                      result_type, out, error);
+    if (call->function->kind == SKEP_WINDOW_NTILE && !check_tiles(rows, args[0], error))
+        return false;
     return skep_builder_append(out, compute(rows, call, args, result_type), rows->arena, error);
 }

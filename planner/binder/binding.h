@@ -249,7 +249,7 @@ const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison o
 SkepExprList skep_binder_row(SkepBlock *block, const SkepAstExpr *ast);
 const SkepExpr *skep_binder_in_list(SkepBlock *block, const SkepAstExpr *ast);
 
-/* call.c, hive_functions.c */
+/* call.c, in_file.c, hive_functions.c */
 
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast);
 /* Calls a scalar function of the registry. */
@@ -266,6 +266,7 @@ const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
 /* A call's arguments, with stars expanded. */
 SkepExprList skep_binder_arguments(SkepBlock *block, const SkepAstExpr *call);
 void skep_binder_no_such_function(SkepBinder *binder, const char *name, SkepPos pos);
+const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepPos pos);
 bool skep_is_hive_function(const char *name);
 
 /* grouping.c */

@@ -170,25 +170,42 @@ static const SkepExpr *like_all_form(SkepBinder *binder, SkepExprList args, Skep
     return like_each(binder, SKEP_EXPR_AND, args, pos);
 }
 
+static const SkepExpr *surrogate_key_form(SkepBinder *binder, SkepExprList args G_GNUC_UNUSED, SkepPos pos) {
+    skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
+                     "surrogate_key has no write id here: it is only for writes to a transactional table");
+    return no_expr(binder);
+}
+
 static const struct Form {
     const char *name;
     uint32_t min_args, max_args;
     const SkepExpr *(*bind)(SkepBinder *binder, SkepExprList args, SkepPos pos);
     bool is_negated;
+    SkepTypeKind cast; /* what it casts to, if it has no `bind` */
 } forms[] = {
-    {"if", 3, 3, if_form, false},
-    {"coalesce", 1, UINT32_MAX, coalesce_form, false},
-    {"nvl", 1, UINT32_MAX, nvl_form, false},
-    {"nullif", 2, 2, nullif_form, false},
-    {"likeany", 2, UINT32_MAX, like_any_form, false},
-    {"likeall", 2, UINT32_MAX, like_all_form, false},
-    {"is_not_distinct_from", 2, 2, not_distinct_form, false},
-    {"isnull", 1, 1, is_null_form, false},
-    {"isnotnull", 1, 1, is_null_form, true},
-    {"istrue", 1, 1, is_true_form, false},
-    {"isnottrue", 1, 1, is_true_form, true},
-    {"isfalse", 1, 1, is_false_form, false},
-    {"isnotfalse", 1, 1, is_false_form, true},
+    {"if", 3, 3, if_form, false, 0},
+    {"coalesce", 1, UINT32_MAX, coalesce_form, false, 0},
+    {"nvl", 1, UINT32_MAX, nvl_form, false, 0},
+    {"nullif", 2, 2, nullif_form, false, 0},
+    {"likeany", 2, UINT32_MAX, like_any_form, false, 0},
+    {"likeall", 2, UINT32_MAX, like_all_form, false, 0},
+    {"is_not_distinct_from", 2, 2, not_distinct_form, false, 0},
+    {"isnull", 1, 1, is_null_form, false, 0},
+    {"isnotnull", 1, 1, is_null_form, true, 0},
+    {"istrue", 1, 1, is_true_form, false, 0},
+    {"isnottrue", 1, 1, is_true_form, true, 0},
+    {"isfalse", 1, 1, is_false_form, false, 0},
+    {"isnotfalse", 1, 1, is_false_form, true, 0},
+    {"in_file", 2, 2, skep_binder_in_file, false, 0},
+    {"surrogate_key", 0, 2, surrogate_key_form, false, 0},
+    {"udftoboolean", 1, 1, NULL, false, SKEP_TYPE_BOOLEAN},
+    {"udftobyte", 1, 1, NULL, false, SKEP_TYPE_TINYINT},
+    {"udftoshort", 1, 1, NULL, false, SKEP_TYPE_SMALLINT},
+    {"udftointeger", 1, 1, NULL, false, SKEP_TYPE_INT},
+    {"udftolong", 1, 1, NULL, false, SKEP_TYPE_BIGINT},
+    {"udftofloat", 1, 1, NULL, false, SKEP_TYPE_FLOAT},
+    {"udftodouble", 1, 1, NULL, false, SKEP_TYPE_DOUBLE},
+
 };
 
 static void consider_forms(SkepHint *hint) {
@@ -200,7 +217,8 @@ static const SkepExpr *special_form(SkepBinder *binder, const struct Form *form,
                                     SkepPos pos) {
     if (!skep_binder_check_count(binder, form->name, args.n, form->min_args, form->max_args, pos))
         return no_expr(binder);
-    const SkepExpr *expr = form->bind(binder, args, pos);
+    const SkepExpr *expr = form->bind ? form->bind(binder, args, pos)
+                                      : skep_binder_cast(binder, args.items[0], skep_type(form->cast), pos);
     return form->is_negated ? skep_binder_test(binder, SKEP_EXPR_NOT, expr) : expr;
 }
 

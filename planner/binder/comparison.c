@@ -102,14 +102,15 @@ static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr
         skep_binder_fail(binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
                          "Wrong arguments: values of type %s are equal or not, but have no order",
                          common->name);
-    else if (has_map(common))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "Comparing values of type %s is not supported",
-                         common->name);
     if (!common || binder->error ||
         !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
         return;
     *left = comparable_form(binder, *left, common);
     *right = comparable_form(binder, *right, common);
+    if (has_map(common)) {
+        *left = skep_binder_apply(binder, "sort_maps", EXPR_LIST(*left), pos);
+        *right = skep_binder_apply(binder, "sort_maps", EXPR_LIST(*right), pos);
+    }
 }
 
 const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, const SkepExpr *left,

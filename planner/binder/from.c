@@ -93,7 +93,9 @@ static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const Ske
         (SkepScan){.table = table,
                    .name = skep_arena_printf(binder->arena, "%s.%s", table->database, table->name),
                    .alias = source->alias.text,
-                   .n_fields = table->n_fields};
+                   .n_fields = table->n_fields,
+                   .sampled_percent = source->sampled_percent,
+                   .sampled_bytes = source->sampled_bytes};
     for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
         add_scanned(binder, &relation, i, table->fields[i].type,
                     (SkepNamedColumn){.name = table->fields[i].name, .is_read = &access->columns[i]});
@@ -257,6 +259,9 @@ static SkepRelation single_source(From *from, const SkepAstSource *source) {
         source->kind == SKEP_SOURCE_QUERY
             ? renamed(binder, skep_binder_query(binder, from->outer, source->query, NULL), source->columns)
             : named_source(binder, source);
+    if ((source->sampled_percent > 0 || source->sampled_bytes) && relation.plan->kind != SKEP_PLAN_SCAN)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, source->pos,
+                         "Only a table can be sampled by percent or size");
     if (source->is_sampled)
         relation.plan = skep_binder_limit(binder, relation.plan, 0, source->n_sampled_rows);
     for (uint32_t i = 0; i < relation.n_columns; i++)

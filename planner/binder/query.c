@@ -4,7 +4,7 @@
 #include "planner/parser/parser.h"
 
 static bool is_default(const SkepAstExpr *ast) {
-    return ast->kind == SKEP_AST_NAME && strcmp(ast->name.text, "default") == 0;
+    return ast->kind == SKEP_AST_NAME && !ast->is_quoted && strcmp(ast->name.text, "default") == 0;
 }
 
 static SkepExprList values_cells(SkepBinder *binder, const SkepAstQuery *query, bool allows_default) {

@@ -25,13 +25,6 @@ static SkepAstWindow complete(SkepBinder *binder, const SkepAstSelect *select, c
     return window;
 }
 
-/* Hive has no distance between strings. Of its answers, only those for a start that precedes in ascending
- * order, NULLs last, are the peers. */
-static bool reaches_only_peers(const SkepSortKey *key, SkepWindowFrame frame) {
-    return skep_type_is_text(key->expr->type) && !key->descending && !key->nulls_first &&
-           frame.start.offset < 0 && frame.end.offset == 0;
-}
-
 static SkepWindowFrame frame_of(SkepBinder *binder, const SkepAstWindow *ast, const SkepWindow *window,
                                 SkepPos pos) {
     if (!ast->has_frame)
@@ -47,10 +40,9 @@ static SkepWindowFrame frame_of(SkepBinder *binder, const SkepAstWindow *ast, co
     if (!type)
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
                          "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
-    else if (!skep_type_is_numeric(type) && !reaches_only_peers(&window->order_keys[0], frame) &&
-             (type->kind < SKEP_TYPE_DATE || type->kind > SKEP_TYPE_TIMESTAMP_LOCAL))
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos,
-                         "RANGE with this offset is not supported over a key of type %s", type->name);
+    else if (type->kind == SKEP_TYPE_BINARY || type->kind > SKEP_TYPE_TIMESTAMP_LOCAL)
+        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
+                         "RANGE cannot have an offset over a key of type %s", type->name);
     return frame;
 }
 

@@ -502,6 +502,8 @@ static const SkepAstExpr *relation(SkepParser *parser) {
             skep_grammar_match(peek(parser, 1), "in|between|like|rlike|regexp") && take(parser, "not|!");
         if (take(parser, "in")) {
             left = in_expr(parser, left);
+            if (left->kind == SKEP_AST_ANY && looking_at(parser, "in"))
+                skep_grammar_expected(parser, "parentheses around the first IN");
         } else if (take(parser, "between")) {
             SkepAstExpr *range =
                 add(parser, wrap(parser, SKEP_AST_BETWEEN, left), skep_grammar_operand(parser));

@@ -1,6 +1,9 @@
 /* FROM: tables, subqueries, lateral views and joins. */
 #include "planner/parser/grammar.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { SKEP_ERROR_BAD_BUCKET = 10061 };
 
 SkepName skep_grammar_alias(SkepParser *parser) {
@@ -10,6 +13,29 @@ SkepName skep_grammar_alias(SkepParser *parser) {
         looking_at(parser, "sort by|cluster by|distribute by|anti join|semi join|qualify|map|reduce") ||
         (looking_at(parser, "limit") && peek(parser, 1)->kind == SKEP_TOKEN_NUMBER);
     return is_name(parser->token) && !is_clause ? skep_grammar_name(parser) : (SkepName){0};
+}
+
+/* 10 PERCENT, or a size such as 100M, which is a word to the lexer. */
+static void sample_files(SkepParser *parser, SkepAstSource *source) {
+    static const char units[] = "bkmg";
+    const SkepToken *amount = parser->token;
+    char *unit = NULL;
+    double number = amount->kind == SKEP_TOKEN_NUMBER || amount->kind == SKEP_TOKEN_WORD
+                        ? g_ascii_strtod(amount->text, &unit)
+                        : 0;
+    if (amount->kind == SKEP_TOKEN_NUMBER && skep_grammar_match(amount + 1, "percent")) {
+        if (number > 100)
+            skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, amount->pos,
+                              "Sampling percentage should be between 0 and 100");
+        source->sampled_percent = MAX(number, FLT_MIN);
+        parser->token += 2;
+    } else if (unit && g_ascii_isdigit(*amount->text) && strlen(unit) == 1 && strchr(units, *unit)) {
+        source->sampled_bytes =
+            (uint64_t)CLAMP(ldexp(number, 10 * (int)(strchr(units, *unit) - units)), 1, 0x1p62);
+        parser->token++;
+    } else {
+        skep_grammar_expected(parser, "a BUCKET, a number of ROWS, a PERCENT, or a size such as 100M");
+    }
 }
 
 static void sample(SkepParser *parser, SkepAstSource *source) {
@@ -27,12 +53,9 @@ static void sample(SkepParser *parser, SkepAstSource *source) {
         source->is_sampled = true;
         source->n_sampled_rows = skep_grammar_count(parser, INT64_MAX);
         expect(parser, "rows )");
-    } else if (skep_grammar_match(peek(parser, 3), "percent") &&
-               g_ascii_strtod(peek(parser, 2)->text, NULL) > 100) {
-        skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, peek(parser, 2)->pos,
-                          "Sampling percentage should be between 0 and 100");
-    } else if (looking_at(parser, "tablesample")) {
-        skep_grammar_unsupported(parser, "TABLESAMPLE by percent or size");
+    } else if (take(parser, "tablesample (")) {
+        sample_files(parser, source);
+        expect(parser, ")");
     }
 }
 
