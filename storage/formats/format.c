@@ -14,7 +14,8 @@ static const SkepFormat *const formats[] = {
     &skep_text_format,     &skep_parquet_format, &skep_orc_format,        &skep_avro_format,
     &skep_sequence_format, &skep_rcfile_format,  &skep_rcfile_text_format};
 
-static const SkepSerde *const serdes[] = {&skep_lazy_simple_serde};
+static const SkepSerde *const serdes[] = {&skep_lazy_simple_serde, &skep_multi_delimit_serde, &skep_csv_serde,
+                                          &skep_regex_serde, &skep_json_serde};
 
 /* Only what STORED AS puts in the metastore; such a table is then a text table like any other. */
 static const SkepFormat json_file = {.name = "JSONFILE",
@@ -33,7 +34,9 @@ static const struct {
     {"org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe",
      "org.apache.hadoop.hive.serde2.MultiDelimitSerDe"},
     {"org.apache.hadoop.hive.serde.thrift.columnsetSerDe",
-     "org.apache.hadoop.hive.serde2.MetadataTypedColumnsetSerDe"},
+     "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
+    {"org.apache.hadoop.hive.serde2.MetadataTypedColumnsetSerDe",
+     "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
     {"parquet.hive.serde.ParquetHiveSerDe", "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"},
     {"parquet.hive.DeprecatedParquetInputFormat",
      "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"},
@@ -106,4 +109,9 @@ const char *skep_layout_property(const SkepLayout *layout, const char *key) {
             return layout->properties[i].value;
     }
     return NULL;
+}
+
+bool skep_layout_flag(const SkepLayout *layout, const char *key, bool otherwise) {
+    const char *value = skep_layout_property(layout, key);
+    return value ? g_ascii_strcasecmp(value, "true") == 0 : otherwise;
 }

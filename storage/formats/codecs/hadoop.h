@@ -2,20 +2,14 @@
  * is a whole stream, and streams laid end to end are a stream too. */
 #pragma once
 
-#include "storage/formats/bytes.h"
-#include "storage/formats/format.h"
+#include "storage/formats/compression.h"
+#include "storage/formats/serde.h"
 
 typedef struct {
     const char *class_name;
     const char *suffix; /* of a text file: ".gz" */
-    enum {
-        SKEP_CODEC_ZLIB,
-        SKEP_CODEC_GZIP,
-        SKEP_CODEC_BZIP2,
-        SKEP_CODEC_SNAPPY,
-        SKEP_CODEC_LZ4,
-        SKEP_CODEC_ZSTD,
-    } kind;
+    SkepCompression compression;
+    bool is_framed; /* in blocks that follow their sizes */
 } SkepHadoopCodec;
 
 /* Settings, which a format that calls skep_output_codec() lists among its property keys. */

@@ -2,16 +2,17 @@
  * record, or RCFile's ColumnarSerDe. The layout's properties are those of skep_lazy_simple_keys. */
 #pragma once
 
-#include "storage/formats/bytes.h"
-#include "storage/formats/format.h"
-
-/* Ends with NULL. */
-extern const char *const skep_lazy_simple_keys[];
+#include "storage/formats/text/fields.h"
 
 /* The start of a cell that a row lacks, which is NULL. */
 #define SKEP_NO_CELL UINT32_MAX
 
-typedef struct SkepCellReader SkepCellReader;
+typedef struct SkepCellReader {
+    const SkepReadSpec *spec;
+    SkepTextDialect dialect; /* another serde may change it */
+    GPtrArray *timestamp_formats;
+    uint64_t **counted; /* by field: NULL, or the rows of the window whose bad value has been counted */
+} SkepCellReader;
 
 /* The spec is borrowed. */
 SkepCellReader *skep_cell_reader_new(const SkepReadSpec *spec, GError **error);
@@ -23,6 +24,16 @@ const SkepVector *skep_cell_reader_read(SkepCellReader *reader, uint32_t field, 
                                         const SkepSpan *cells, uint32_t n_rows,
                                         const SkepSelection *selection, SkepArena *arena);
 void skep_cell_reader_free(SkepCellReader *reader);
+
+/* The steps of reading, for callers that find cells in their own way. Between the first two, they set each
+ * span, and clear the bits of NULLs. A caller that parses for itself takes the last in place of the second.
+ */
+SkepTextFields skep_cell_reader_begin(SkepCellReader *reader, uint32_t field, const char *text,
+                                      uint32_t n_cells, SkepArena *arena);
+const SkepVector *skep_cell_reader_parse(SkepCellReader *reader, uint32_t field, const SkepTextFields *fields,
+                                         const uint32_t *rows, SkepArena *arena);
+void skep_cell_reader_count_bad(SkepCellReader *reader, uint32_t field, const SkepTextFields *fields,
+                                const uint32_t *rows);
 
 typedef struct SkepCellWriter SkepCellWriter;
 

@@ -94,6 +94,9 @@ static SkepValue parse_field(const SkepTextFields *fields, const SkepType *type,
 static void parse_any(const SkepTextFields *fields, const SkepType *type, size_t i, void *out, size_t width) {
     SkepValue value = skep_bit_get(fields->valid, i) ? parse_field(fields, type, fields->spans[i])
                                                      : (SkepValue){.is_null = true};
+    if (fields->dialect->revise && skep_bit_get(fields->valid, i))
+        value = fields->dialect->revise(value, fields->text + fields->spans[i].start, fields->spans[i].length,
+                                        type);
     if (value.is_null) {
         skep_bit_clear(fields->valid, i);
         value.integer = 0;
@@ -201,4 +204,26 @@ const SkepVector *skep_text_parse_fields(const SkepTextFields *fields, const Ske
     if (skep_bits_count(fields->valid, fields->n_fields) < fields->n_fields)
         vector->valid = fields->valid;
     return skep_vector_narrow(arena, vector);
+}
+
+void skep_text_count_bad(const SkepTextFields *fields, const uint32_t *rows, uint64_t *counted,
+                         SkepBadValues *bad) {
+    for (size_t word = 0; word < skep_bits_words(fields->n_fields); word++) {
+        for (uint64_t nulls = ~fields->valid[word] & skep_bits_live(word, fields->n_fields); nulls;
+             nulls &= nulls - 1) {
+            size_t i = word * 64 + (size_t)__builtin_ctzll(nulls), row = rows ? rows[i] : i;
+            SkepSpan span = fields->spans[i];
+            if (span.length == 0 || (counted && skep_bit_get(counted, row)))
+                continue;
+            if (counted)
+                skep_bit_set(counted, row);
+            if (bad->count++ == 0) {
+                g_autofree char *example =
+                    g_utf8_make_valid(fields->text + span.start, MIN(span.length, sizeof bad->example));
+                const char *end;
+                g_utf8_validate_len(example, MIN(strlen(example), sizeof bad->example - 1), &end);
+                g_strlcpy(bad->example, example, (size_t)(end - example) + 1);
+            }
+        }
+    }
 }

@@ -2,13 +2,12 @@
  * are marked while they are still in the processor's cache. */
 #include "storage/formats/text/lines.h"
 
-#include "storage/formats/simd.h"
+#include "storage/formats/text/search.h"
 
 #define CHUNK 64
 #define SMALLEST_PIECE_BYTES ((size_t)8 << 10)
 #define LARGEST_PIECE_BYTES ((size_t)128 << 10)
 #define MAX_WINDOW_BYTES ((size_t)1 << 30)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
     const char *text;
@@ -49,15 +48,8 @@ SKEP_INLINE uint64_t note_lines(Scan *scan, uint64_t lfs, uint64_t crs, uint64_t
 
 SKEP_INLINE uint64_t find_byte(const char *chunk, char byte) {
     uint64_t found = 0;
-#if SKEP_X86
-    for (int i = 0; i < CHUNK; i += 16) {
-        __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(chunk + i)), _mm_set1_epi8(byte));
-        found |= (uint64_t)_mm_movemask_epi8(equal) << i;
-    }
-#else
-    for (int i = 0; i < CHUNK; i++)
-        found |= (uint64_t)(chunk[i] == byte) << i;
-#endif
+    for (int i = 0; i < CHUNK; i += SKEP_SEARCH_BYTES)
+        found |= (uint64_t)skep_match_byte(chunk + i, byte) << i;
     return found;
 }
 
@@ -215,18 +207,6 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
     lines->n_lines = (uint32_t)MIN(scan.n_lines, n_lines);
     while (lines->n_lines > 0 && skep_text_line_offset(lines, lines->n_lines - 1) >= lines->limit)
         lines->n_lines--;
-    return true;
-}
-
-bool skep_text_lines_skip_mark(SkepTextLines *lines, GError **error) {
-    if (!start(lines, error))
-        return false;
-    char *text = lines->text.buffer.data;
-    size_t length = strlen(BYTE_ORDER_MARK);
-    if (lines->text.size > length && memcmp(text + 1, BYTE_ORDER_MARK, length) == 0) {
-        drop_text(lines, length);
-        *text = '\n';
-    }
     return true;
 }
 

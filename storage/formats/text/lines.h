@@ -25,8 +25,6 @@ typedef struct {
 
 /* Moves on to the next `n_lines`, at most SKEP_BATCH_ROWS; fewer only at the end. */
 bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **error);
-/* Passes a byte order mark, if the source starts with one. Call it first. */
-bool skep_text_lines_skip_mark(SkepTextLines *lines, GError **error);
 /* Passes what there is of a line before the source's first line end. Call it first. */
 bool skep_text_lines_skip_fragment(SkepTextLines *lines, GError **error);
 bool skep_text_lines_skip(SkepTextLines *lines, uint32_t n_lines, GError **error);

@@ -13,7 +13,7 @@ SKEP_INLINE uint32_t find_separator(const SkepTextFields *fields, uint32_t at, u
     return at;
 }
 
-static SkepTextFields new_fields(const SkepTextFields *parent, uint32_t n_fields, SkepArena *arena) {
+SkepTextFields skep_text_new_parts(const SkepTextFields *parent, uint32_t n_fields, SkepArena *arena) {
     SkepTextFields fields = *parent;
     fields.n_fields = n_fields;
     fields.spans = skep_arena_new0(arena, SkepSpan, n_fields);
@@ -22,9 +22,7 @@ static SkepTextFields new_fields(const SkepTextFields *parent, uint32_t n_fields
 }
 
 SKEP_INLINE void set_field(const SkepTextFields *fields, uint32_t i, uint32_t start, uint32_t end) {
-    const SkepTextDialect *dialect = fields->dialect;
-    if (end - start == dialect->null_length &&
-        memcmp(fields->text + start, dialect->null_text, end - start) == 0)
+    if (skep_text_is_null(&fields->dialect->null, fields->text + start, end - start))
         return;
     fields->spans[i] = (SkepSpan){start, end - start};
     skep_bit_set(fields->valid, i);
@@ -48,7 +46,7 @@ static const SkepSpan *cut_elements(const SkepTextFields *fields, char separator
             lists[i] = (SkepSpan){first, n - first};
         }
         if (is_counting)
-            *elements = new_fields(fields, n, arena);
+            *elements = skep_text_new_parts(fields, n, arena);
     }
     return lists;
 }
@@ -58,7 +56,7 @@ static SkepTextFields *cut_parts(const SkepTextFields *fields, char separator, u
                                  bool last_takes_rest, SkepArena *arena) {
     SkepTextFields *parts = skep_arena_new0(arena, SkepTextFields, n_parts);
     for (uint32_t part = 0; part < n_parts; part++)
-        parts[part] = new_fields(fields, fields->n_fields, arena);
+        parts[part] = skep_text_new_parts(fields, fields->n_fields, arena);
     for (uint32_t i = 0; i < fields->n_fields; i++) {
         uint32_t at = fields->spans[i].start, end = at + fields->spans[i].length;
         for (uint32_t part = 0; skep_bit_get(fields->valid, i) && part < n_parts && at <= end; part++) {
@@ -114,7 +112,7 @@ static SkepVector *parse_union(const SkepTextFields *fields, const SkepType *typ
     memcpy(fields->valid, known, skep_bits_words(fields->n_fields) * sizeof *known);
     SkepVector *result = skep_struct_new(arena, fields->n_fields, type->n_children + 1);
     for (uint32_t tag = 0; tag < type->n_children; tag++) {
-        SkepTextFields chosen = new_fields(fields, fields->n_fields, arena);
+        SkepTextFields chosen = skep_text_new_parts(fields, fields->n_fields, arena);
         for (uint32_t i = 0; i < fields->n_fields; i++) {
             SkepSpan span = parts[1].spans[i];
             if (skep_bit_get(known, i) && skep_bit_get(parts[1].valid, i) &&
@@ -129,8 +127,12 @@ static SkepVector *parse_union(const SkepTextFields *fields, const SkepType *typ
 
 const SkepVector *skep_text_parse_any(const SkepTextFields *fields, const SkepType *type, uint32_t level,
                                       SkepArena *arena) {
-    if (!skep_type_is_nested(type))
-        return skep_text_parse_fields(fields, type, arena);
+    if (!skep_type_is_nested(type)) {
+        const SkepVector *values = skep_text_parse_fields(fields, type, arena);
+        if (values->valid && fields->bad_parts)
+            skep_text_count_bad(fields, NULL, NULL, fields->bad_parts);
+        return values;
+    }
     SkepVector *vector = type->kind == SKEP_TYPE_ARRAY    ? parse_array(fields, type, level, arena)
                          : type->kind == SKEP_TYPE_MAP    ? parse_map(fields, type, level, arena)
                          : type->kind == SKEP_TYPE_STRUCT ? parse_struct(fields, type, level, arena)

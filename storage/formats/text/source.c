@@ -1,10 +1,28 @@
-/* libdeflate takes only whole buffers, so compressed text is streamed through zlib. */
+/* A stream passes through queues: compressed, encoded, ready. The last of what is ready is held back until it
+ * is known not to be the file's tail. */
 #include "storage/formats/text/source.h"
 
-#define COMPRESSED_PIECE_BYTES ((size_t)128 << 10)
-#define ENCODED_PIECE_BYTES ((size_t)16 << 10)
+#define COMPRESSED_BYTES ((size_t)2 << 20) /* at hand, so that most members are whole */
+#define ENCODED_PIECE_BYTES ((size_t)64 << 10)
 #define MOST_GROWTH 4 /* from any encoding to UTF-8 */
-#define GZIP_OR_ZLIB_HEADER 32
+
+static char *front(const SkepByteQueue *queue) {
+    return queue->bytes.size ? (char *)queue->bytes.buffer.data + queue->n_taken : NULL;
+}
+
+static size_t n_waiting(const SkepByteQueue *queue) {
+    return queue->bytes.size - queue->n_taken;
+}
+
+/* The bytes to append to. What was taken is dropped once that costs less than taking it did. */
+static SkepBytes *back(SkepByteQueue *queue) {
+    if (queue->n_taken > 0 && queue->n_taken >= n_waiting(queue)) {
+        memmove(queue->bytes.buffer.data, front(queue), n_waiting(queue));
+        queue->bytes.size -= queue->n_taken;
+        queue->n_taken = 0;
+    }
+    return &queue->bytes;
+}
 
 static bool read_stored(SkepTextSource *source, void *out, size_t *n_bytes, GError **error) {
     *n_bytes = MIN(*n_bytes, source->end - source->offset);
@@ -12,95 +30,98 @@ static bool read_stored(SkepTextSource *source, void *out, size_t *n_bytes, GErr
     return *n_bytes == 0 || skep_input_read(source->input, source->offset - *n_bytes, out, *n_bytes, error);
 }
 
-static bool read_compressed(SkepTextSource *source, char *out, size_t *n_bytes, GError **error) {
-    z_stream *stream = &source->stream;
-    stream->next_out = (Bytef *)out;
-    stream->avail_out = (uInt)*n_bytes;
-    while (stream->avail_out > 0) {
-        if (stream->avail_in == 0) {
-            size_t n_read = COMPRESSED_PIECE_BYTES;
-            if (!read_stored(source, source->compressed.data, &n_read, error))
-                return false;
-            if (n_read == 0 && source->is_between_members)
-                break;
-            stream->next_in = source->compressed.data;
-            stream->avail_in = (uInt)n_read;
-        }
-        int status = inflate(stream, Z_NO_FLUSH);
-        source->is_between_members = status == Z_STREAM_END;
-        if (source->is_between_members)
-            status = inflateReset(stream);
-        if (status != Z_OK)
-            return skep_fail(error, SKEP_ERROR_CORRUPT, "Compressed file %s is damaged: %s", source->path,
-                             stream->msg ? stream->msg : "it ends too soon");
-    }
-    *n_bytes -= stream->avail_out;
+static bool append_stored(SkepTextSource *source, SkepBytes *out, size_t n_bytes, SkepBudget *budget,
+                          GError **error) {
+    uint8_t *room = skep_bytes_room(out, budget, MIN(n_bytes, source->end - source->offset), error);
+    if (!room || !read_stored(source, room, &n_bytes, error))
+        return false;
+    out->size += n_bytes;
     return true;
 }
 
-static bool read_inflated(SkepTextSource *source, char *out, size_t *n_bytes, SkepBudget *budget,
-                          GError **error) {
-    if (!source->is_compressed)
-        return read_stored(source, out, n_bytes, error);
-    if (!source->is_started) {
-        if (!skep_buffer_reserve(&source->compressed, budget, COMPRESSED_PIECE_BYTES, error))
+/* Appends nothing only at the end. */
+static bool append_inflated(SkepTextSource *source, SkepBytes *out, SkepBudget *budget, GError **error) {
+    if (!source->codec)
+        return append_stored(source, out, ENCODED_PIECE_BYTES, budget, error);
+    if (!source->inflater)
+        source->inflater = skep_inflater_new(source->codec, source->path, budget);
+    SkepByteQueue *in = &source->compressed;
+    for (size_t old_size = out->size, n_used = 1; out->size == old_size; in->n_taken += n_used) {
+        if (n_used == 0 && source->offset == source->end)
+            break;
+        if ((n_used == 0 || n_waiting(in) < COMPRESSED_BYTES / 2) &&
+            !append_stored(source, back(in), COMPRESSED_BYTES, budget, error))
             return false;
-        if (inflateInit2(&source->stream, MAX_WBITS + GZIP_OR_ZLIB_HEADER) != Z_OK)
-            return skep_fail(error, SKEP_ERROR_MEMORY, "No memory to decompress %s", source->path);
-        source->is_started = true;
+        if (!skep_inflate_piece(source->inflater, front(in), n_waiting(in), source->offset == source->end,
+                                &n_used, out, error))
+            return false;
     }
-    return read_compressed(source, out, n_bytes, error);
+    return true;
 }
 
-static void drop_front(SkepBytes *bytes, size_t n_bytes) {
-    bytes->size -= n_bytes;
-    memmove(bytes->buffer.data, (char *)bytes->buffer.data + n_bytes, bytes->size);
-}
-
-static bool decode_piece(SkepTextSource *source, SkepBudget *budget, GError **error) {
-    size_t n_read = ENCODED_PIECE_BYTES, n_used, n_made;
-    char *in = (char *)skep_bytes_room(&source->encoded, budget, n_read, error);
-    if (!in || !read_inflated(source, in, &n_read, budget, error))
+static bool append_decoded(SkepTextSource *source, SkepBytes *out, SkepBudget *budget, GError **error) {
+    SkepByteQueue *in = &source->encoded;
+    if (!source->converter &&
+        !(source->converter = g_charset_converter_new("UTF-8", source->encoding, error)))
         return false;
-    source->encoded.size += n_read;
-    source->is_drained = source->encoded.size == 0;
-    size_t n_room = source->encoded.size * MOST_GROWTH;
-    uint8_t *out = skep_bytes_room(&source->decoded, budget, n_room, error);
-    if (!out || source->is_drained)
-        return out != NULL;
-    g_autoptr(GError) fault = NULL;
-    if (g_converter_convert(G_CONVERTER(source->converter), source->encoded.buffer.data, source->encoded.size,
-                            out, n_room, G_CONVERTER_NO_FLAGS, &n_used, &n_made, &fault) == G_CONVERTER_ERROR)
-        return skep_fail(error, SKEP_ERROR_CORRUPT, "Text file %s is not in %s: %s", source->path,
-                         source->encoding, fault->message);
-    drop_front(&source->encoded, n_used);
-    source->decoded.size += n_made;
+    for (size_t old_size = out->size, n_used, n_made; out->size == old_size; in->n_taken += n_used) {
+        if (!append_inflated(source, back(in), budget, error))
+            return false;
+        if (n_waiting(in) == 0)
+            break;
+        size_t n_room = n_waiting(in) * MOST_GROWTH;
+        uint8_t *room = skep_bytes_room(out, budget, n_room, error);
+        if (!room)
+            return false;
+        g_autoptr(GError) fault = NULL;
+        if (g_converter_convert(G_CONVERTER(source->converter), front(in), n_waiting(in), room, n_room,
+                                G_CONVERTER_NO_FLAGS, &n_used, &n_made, &fault) == G_CONVERTER_ERROR)
+            return skep_fail(error, SKEP_ERROR_CORRUPT,
+                             "Text file %s is not in %s (%s): correct the table's " SKEP_ENCODING_KEY,
+                             source->path, source->encoding, fault->message);
+        out->size += n_made;
+    }
+    return true;
+}
+
+static bool make_ready(SkepTextSource *source, size_t n_bytes, SkepBudget *budget, GError **error) {
+    SkepByteQueue *ready = &source->ready;
+    while (!source->is_drained && n_waiting(ready) < n_bytes + SKEP_TEXT_TAIL_BYTES) {
+        size_t n_before = n_waiting(ready);
+        if (!(source->encoding ? append_decoded : append_inflated)(source, back(ready), budget, error))
+            return false;
+        source->is_drained = n_waiting(ready) == n_before;
+        size_t n_tail = MIN(n_before, SKEP_TEXT_TAIL_BYTES);
+        if (source->is_drained && n_tail > 0)
+            ready->bytes.size -=
+                n_tail - skep_text_trim_end(source->framing, front(ready) + n_before - n_tail, n_tail);
+    }
     return true;
 }
 
 bool skep_text_source_read(SkepTextSource *source, char *out, size_t *n_bytes, SkepBudget *budget,
                            GError **error) {
-    if (!source->encoding)
-        return read_inflated(source, out, n_bytes, budget, error);
-    if (!source->converter &&
-        !(source->converter = g_charset_converter_new("UTF-8", source->encoding, error)))
+    if (!source->codec && !source->encoding)
+        return read_stored(source, out, n_bytes, error);
+    if (!make_ready(source, *n_bytes, budget, error))
         return false;
-    while (source->decoded.size < *n_bytes && !source->is_drained) {
-        if (!decode_piece(source, budget, error))
-            return false;
-    }
-    *n_bytes = MIN(*n_bytes, source->decoded.size);
-    memcpy(out, source->decoded.buffer.data, *n_bytes);
-    drop_front(&source->decoded, *n_bytes);
+    SkepByteQueue *ready = &source->ready;
+    size_t n_mark = strlen(SKEP_BYTE_ORDER_MARK);
+    if (!source->is_started && n_waiting(ready) >= n_mark &&
+        memcmp(front(ready), SKEP_BYTE_ORDER_MARK, n_mark) == 0)
+        ready->n_taken += n_mark;
+    source->is_started = true;
+    *n_bytes = MIN(*n_bytes, n_waiting(ready));
+    if (*n_bytes > 0)
+        memcpy(out, front(ready), *n_bytes);
+    ready->n_taken += *n_bytes;
     return true;
 }
 
 void skep_text_source_clear(SkepTextSource *source) {
     g_clear_object(&source->converter);
-    skep_bytes_clear(&source->encoded);
-    skep_bytes_clear(&source->decoded);
-    if (source->is_started)
-        inflateEnd(&source->stream);
-    source->is_started = false;
-    skep_buffer_clear(&source->compressed);
+    g_clear_pointer(&source->inflater, skep_inflater_free);
+    skep_bytes_clear(&source->compressed.bytes);
+    skep_bytes_clear(&source->encoded.bytes);
+    skep_bytes_clear(&source->ready.bytes);
 }

@@ -1,28 +1,34 @@
-/* The bytes of a text file in order, inflated if it is compressed, and in UTF-8. */
+/* The bytes of a text file in order: decompressed, in UTF-8, and without a byte order mark or blank lines at
+ * the end. */
 #pragma once
 
-#include "storage/formats/bytes.h"
-#include "storage/fs/fs.h"
+#include "storage/formats/codecs/hadoop.h"
+#include "storage/formats/text/framing.h"
 
 #include <gio/gio.h>
-#include <zlib.h>
 
-/* Initialise the first six members, and leave the rest zero. It must not move once it has been read. A file
- * that is compressed or has an encoding is read from its start. */
+#define SKEP_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* Bytes that are taken from the front. */
+typedef struct {
+    SkepBytes bytes;
+    size_t n_taken;
+} SkepByteQueue;
+
+/* Initialise the first seven members, and leave the rest zero. With a codec or an encoding it is a stream,
+ * and read from its start; otherwise the range is passed on as it is. */
 typedef struct {
     const char *path;
     SkepInput *input;
     uint64_t offset, end; /* what is left of the file */
-    bool is_compressed;   /* by gzip or zlib */
+    const SkepHadoopCodec *codec;
     const char *encoding; /* one that iconv knows; NULL for UTF-8 */
+    const SkepTextFraming *framing;
 
-    z_stream stream;
-    SkepBuffer compressed;
-    bool is_started, is_between_members;
-
+    SkepInflater *inflater;
     GCharsetConverter *converter;
-    SkepBytes encoded, decoded; /* that have not been passed on yet */
-    bool is_drained;
+    SkepByteQueue compressed, encoded, ready;
+    bool is_started, is_drained;
 } SkepTextSource;
 
 /* Reads `*n_bytes`, under 2 GB, and lowers that number only at the end. */

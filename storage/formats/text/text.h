@@ -1,4 +1,4 @@
-/* Delimited text, as Hive's LazySimpleSerDe reads and writes it. */
+/* Text files, whose records any serde of text may read and write. */
 #pragma once
 
 #include "storage/formats/format.h"

@@ -3,6 +3,7 @@
 
 #include "storage/formats/format.h"
 
+const char *skep_text_file_suffix(const SkepLayout *layout);
 void *skep_text_writer_open(const SkepWriteSpec *spec, GError **error);
 bool skep_text_writer_append(void *writer, SkepBatch *batch, GError **error);
 bool skep_text_writer_flush(void *writer, GError **error);

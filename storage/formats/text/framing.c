@@ -1,0 +1,102 @@
+/* The properties of text files, and which blank lines are rows. */
+#include "storage/formats/text/framing.h"
+
+#include "storage/formats/codecs/hadoop.h"
+
+#include <fnmatch.h>
+
+#define LINE_END "line.delim"
+#define FOOTER_LINES "skip.footer.line.count"
+#define HEADER_LINES "skip.header.line.count"
+#define RECORD_END "textinputformat.record.delimiter"
+
+#define MAX_SKIPPED_LINES 1000000
+
+const char *const skep_text_format_keys[] = {SKEP_COMPRESS_OUTPUT_KEY,
+                                             LINE_END,
+                                             SKEP_OUTPUT_CODEC_KEY,
+                                             SKEP_ENCODING_KEY,
+                                             FOOTER_LINES,
+                                             HEADER_LINES,
+                                             RECORD_END,
+                                             NULL};
+
+static bool parse_count(const SkepLayout *layout, const char *key, uint32_t *count, GError **error) {
+    const char *value = skep_layout_property(layout, key);
+    guint64 number = 0;
+    if (value && !g_ascii_string_to_unsigned(value, 10, 0, MAX_SKIPPED_LINES, &number, NULL))
+        return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                         "The table property %s is '%s', not a number from 0 to %d", key, value,
+                         MAX_SKIPPED_LINES);
+    *count = (uint32_t)number;
+    return true;
+}
+
+static bool fail_property(const char *key, const char *value, GError **error) {
+    return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "The table property '%s'='%s' is not supported", key,
+                     value);
+}
+
+bool skep_is_utf8_name(const char *name) {
+    return !name || g_ascii_strcasecmp(name, "UTF-8") == 0 || g_ascii_strcasecmp(name, "UTF8") == 0;
+}
+
+static bool choose_encoding(SkepTextFraming *framing, const char *name, GError **error) {
+    if (skep_is_utf8_name(name))
+        return true;
+    g_strlcpy(framing->encoding, name, sizeof framing->encoding);
+    g_strdelimit(framing->encoding, "_", '-'); /* Java's ISO8859_1 */
+    g_autofree char *line_end = g_convert("\n", 1, framing->encoding, "UTF-8", NULL, NULL, NULL);
+    return (*name && !strchr(name, '/') && line_end) || fail_property(SKEP_ENCODING_KEY, name, error);
+}
+
+/* As skep and Hive name their files. Those end each record with a line feed, and have no spare lines. */
+static bool is_warehouse_file(const char *path) {
+#define DIGITS "[0-9][0-9][0-9]"
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return fnmatch("0[0-9][0-9]" DIGITS "_[0-9]*", name, 0) == 0 ||
+           fnmatch("*-" DIGITS "*_" DIGITS "*_[0-9a-f]???????*", name, 0) == 0;
+#undef DIGITS
+}
+
+bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, const char *path,
+                            GError **error) {
+    *framing = (SkepTextFraming){.is_verbatim = skep_layout_flag(layout, SKEP_VERBATIM_KEY, false)};
+    if (!framing->is_verbatim && layout->serde->describe_lines &&
+        !layout->serde->describe_lines(layout, &framing->rules, error))
+        return false;
+    const char *line_end = skep_layout_property(layout, LINE_END),
+               *record_end = skep_layout_property(layout, RECORD_END);
+    if (line_end && !g_str_equal(line_end, "\n") && !g_str_equal(line_end, "10"))
+        return fail_property(LINE_END, line_end, error);
+    if (!path || framing->is_verbatim || is_warehouse_file(path))
+        framing->rules.drops_blank_lines = false;
+    else if (record_end && *record_end && !g_str_equal(record_end, "\n"))
+        framing->record_end = record_end;
+    else
+        framing->trims_end =
+            (layout->n_fields > 1 && !framing->rules.keeps_blank_end) || framing->rules.drops_blank_lines;
+    return choose_encoding(framing, skep_layout_property(layout, SKEP_ENCODING_KEY), error) &&
+           parse_count(layout, HEADER_LINES, &framing->n_header_lines, error) &&
+           parse_count(layout, FOOTER_LINES, &framing->n_footer_lines, error);
+}
+
+static bool is_line_end(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+/* After a line of one field, a blank line may be an empty value from when the table had one column. */
+size_t skep_text_trim_end(const SkepTextFraming *framing, const char *tail, size_t n_bytes) {
+    const char *separator = framing->rules.separator;
+    size_t stop = n_bytes, start;
+    while (stop > 0 && (is_line_end(tail[stop - 1]) || (tail[stop - 1] == ' ' && *separator != ' ')))
+        stop--;
+    for (start = stop; start > 0 && !is_line_end(tail[start - 1]);)
+        start--;
+    if (!framing->trims_end || stop == 0 ||
+        (*separator && framing->n_footer_lines == 0 && !memchr(tail + start, *separator, stop - start)))
+        return n_bytes;
+    while (stop < n_bytes && !is_line_end(tail[stop]))
+        stop++;
+    return stop;
+}

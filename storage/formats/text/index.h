@@ -1,0 +1,29 @@
+/* Divides a text file into blocks. */
+#pragma once
+
+#include "storage/formats/text/source.h"
+
+typedef struct {
+    SkepFileIndex base;
+    const SkepHadoopCodec *codec;
+    char encoding[32]; /* the table's, unless a byte order mark says otherwise; empty for UTF-8 */
+    /* The records are within these, unless the file is a stream: compressed or in another encoding, and so
+     * read from its start as one block. */
+    uint64_t start, end;
+    /* If there are `block_rows`, each block starts with a record. If not, it owns those that start in it. */
+    uint64_t *block_starts, *block_bytes;
+    int64_t *block_rows;
+} SkepTextIndex;
+
+static inline bool skep_text_is_stream(const SkepTextIndex *index) {
+    return index->codec || *index->encoding;
+}
+
+bool skep_text_recognises(const uint8_t *head, size_t n_bytes);
+SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
+                                   GError **error);
+void skep_text_index_free(SkepFileIndex *index);
+
+/* From the start of the records to their end. */
+SkepTextSource skep_text_source_of(const SkepTextIndex *index, const SkepFileStatus *file, SkepInput *input,
+                                   const SkepTextFraming *framing);
