@@ -1,6 +1,6 @@
 /* What makes any number of rows from one: table functions, and TRANSFORM's scripts. */
 #include "planner/binder/binding.h"
-#include "storage/formats/serde.h"
+#include "storage/formats/text/framing.h"
 #include "storage/metastore/catalog.h"
 
 #define TEXT_SERDE "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
@@ -43,7 +43,8 @@ SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const Ske
 /* Without a ROW FORMAT, fields end in tabs. */
 static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage *format, const SkepPlan *plan,
                                        bool last_takes_rest, SkepPos pos) {
-    if (format->serde && strcmp(format->serde, TEXT_SERDE) != 0)
+    const SkepSerde *serde = skep_serde_by_class(format->serde ? format->serde : TEXT_SERDE);
+    if (!serde || serde->is_binary)
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "TRANSFORM with the SerDe %s is not supported",
                          format->serde);
     const SkepProperty given[] = {
@@ -55,6 +56,7 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
         {"mapkey.delim", format->map_key_delimiter},
         {"serialization.null.format", format->null_format},
         {"serialization.last.column.takes.rest", last_takes_rest ? "true" : NULL},
+        {SKEP_VERBATIM_KEY, "true"},
     };
     if (format->line_delimiter && strcmp(format->line_delimiter, "\n") != 0 &&
         strcmp(format->line_delimiter, "10") != 0)
@@ -66,10 +68,13 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
         skep_properties_set(&properties, format->serde_properties.items[i].key,
                             format->serde_properties.items[i].value, binder->arena);
     SkepField *fields = skep_arena_new0(binder->arena, SkepField, plan->n_outputs);
-    for (uint32_t i = 0; i < plan->n_outputs; i++)
+    for (uint32_t i = 0; i < plan->n_outputs; i++) {
         fields[i] = binder->query->columns[plan->outputs[i]];
+        if (plan->kind != SKEP_PLAN_TRANSFORM) /* as a serde that writes names must call the script's input */
+            fields[i].name = skep_arena_printf(binder->arena, "_col%u", i);
+    }
     SkepLayout layout = {.format = skep_format_by_name("textfile", NULL),
-                         .serde = skep_serde_by_class(TEXT_SERDE),
+                         .serde = serde,
                          .n_fields = plan->n_outputs,
                          .fields = fields,
                          .n_properties = properties.n_items,

@@ -46,6 +46,12 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     return skep_arena_copy(arena, &layout, sizeof layout);
 }
 
+const SkepFormat *skep_layout_stored_format(const SkepLayout *layout) {
+    return layout->format == &skep_evolved_format
+               ? skep_format_by_name(skep_layout_property(layout, FORMAT_KEY), NULL)
+               : layout->format;
+}
+
 /* Gives its format. */
 static const SkepFormat *unpack_layout(const SkepLayout *layout, SkepArena *arena, SkepLayout *stored,
                                        GError **error) {

@@ -11,3 +11,5 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
 
 /* The format of such a layout. It wraps the real one, so that the executor need not know; it cannot write. */
 extern const SkepFormat skep_evolved_format;
+/* The format of the files, for any layout. */
+const SkepFormat *skep_layout_stored_format(const SkepLayout *layout);

@@ -105,11 +105,11 @@ def test_null_text_footer_and_a_last_column_that_takes_the_rest(session, tmp_pat
     [
         ("data.gz", gzip.compress(b"1\n" * 999)[:-9], "damaged"),
         ("data", gzip.compress(b"1\n"), "compressed"),
-        ("data.bz2", b"BZh9", "bz2"),
-        ("data", "1\n".encode("utf-16"), "UTF-16"),
+        ("data.lzo", b"\x89LZO", "lzo"),
+        ("data.csv", b"PK\x03\x04\x14\x00", "Excel"),
         ("data", b"PAR1\x15\x00", "Parquet"),
     ],
-    ids=["cut short", "misnamed", "bzip2", "UTF-16", "Parquet"],
+    ids=["cut short", "misnamed", "LZO", "workbook", "Parquet"],
 )
 def test_what_is_not_text_is_never_read_as_text(session, tmp_path, name, contents, complaint):
     (tmp_path / name).write_bytes(contents)
@@ -121,8 +121,8 @@ def test_what_is_not_text_is_never_read_as_text(session, tmp_path, name, content
 
 def test_a_property_that_is_not_built_is_refused_by_name(session, tmp_path):
     (tmp_path / "data").write_text("1\n")
-    with pytest.raises(SqlError, match="record.delimiter") as refusal:
-        attach(session, tmp_path, "a string", properties="'textinputformat.record.delimiter'='#'")
+    with pytest.raises(SqlError, match="line.delim") as refusal:
+        attach(session, tmp_path, "a string", properties="'line.delim'='#'")
         rows(session)
     assert refusal.value.state == UNSUPPORTED
 
@@ -195,7 +195,7 @@ def test_other_encodings(session, tmp_path, encoding, word):
     assert rows(session) == expected
     session.run(f"INSERT OVERWRITE TABLE t VALUES (1, '{word}')")
     [path] = [path for path in tmp_path.iterdir() if path.is_file()]
-    assert path.read_bytes() == f"1|{word}\n\n".encode(encoding)
+    assert path.read_bytes() == f"1|{word}\n-\n".encode(encoding)
     with pytest.raises(SqlError, match=r"U\+0E01"):
         session.run("INSERT INTO t VALUES (1, 'ก')")
 

@@ -3,6 +3,7 @@
 #include "exec/dispatch/pool.h"
 #include "exec/dispatch/sample.h"
 #include "exec/worker/worker.h"
+#include "storage/formats/serdes/serdes.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>
@@ -50,8 +51,10 @@ static Fixture *fixture_new(void) {
     f->options = (SkepRunOptions){
         .environment = &f->environment, .use_cache = true, .cancellable = g_cancellable_new()};
     f->field = (SkepField){"n", skep_type(SKEP_TYPE_BIGINT)};
-    f->layout =
-        (SkepLayout){.format = skep_format_by_name("textfile", NULL), .n_fields = 1, .fields = &f->field};
+    f->layout = (SkepLayout){.format = skep_format_by_name("textfile", NULL),
+                             .serde = &skep_lazy_simple_serde,
+                             .n_fields = 1,
+                             .fields = &f->field};
     skep_fs_make_folder(skep_arena_printf(f->arena, "%s/table", f->folder), NULL);
     for (int file = 0; file < N_FILES; file++) {
         g_autoptr(GString) text = g_string_new("");

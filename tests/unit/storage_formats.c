@@ -2,7 +2,7 @@
  * where lines of text start and end. What other engines write is tested in tests/formats. */
 #include "common/datetime.h"
 #include "common/value_text.h"
-#include "storage/formats/format.h"
+#include "storage/formats/serde.h"
 #include "tests/unit/unit.h"
 
 #include <glib/gstdio.h>
@@ -36,6 +36,7 @@ static Table table_new(const char *format, const char *types, const SkepProperty
                    .arena = skep_arena_new(),
                    .random = g_rand_new_with_seed(1),
                    .budget = {.limit_bytes = 256 << 20}};
+    table.layout.serde = skep_serde_by_class(table.layout.format->serde);
     table.path = skep_arena_printf(table.arena, "%s/data", table.folder);
     g_auto(GStrv) names = g_strsplit(types, " ", -1);
     for (uint32_t i = 0; names[i]; i++)

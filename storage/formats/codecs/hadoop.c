@@ -50,7 +50,8 @@ bool skep_codec_compress(const SkepHadoopCodec *codec, const void *in, size_t n_
     bool ok;
     do {
         size_t n_plain = codec->is_framed ? MIN(n_in - done, FRAME_BYTES) : n_in;
-        ok = skep_compress(codec->compression, (const uint8_t *)in + done, n_plain, &packed, budget, error);
+        ok = skep_compress_quickly(codec->compression, (const uint8_t *)in + done, n_plain, &packed, budget,
+                                   error);
         uint32_t sizes[] = {GUINT32_TO_BE(n_plain), GUINT32_TO_BE(packed.size)};
         if (codec->is_framed && n_plain == 0) /* such a frame has no chunk */
             ok = ok && skep_bytes_append(out, budget, sizes, sizeof *sizes, error);
