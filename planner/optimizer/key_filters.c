@@ -9,7 +9,6 @@
 typedef struct {
     SkepArena *arena;
     SkepColumnId column;
-    const char *default_name; /* which a STRING key's default partition reads as */
 } Key;
 
 static bool is_key(const Key *key, const SkepExpr *expr) {
@@ -30,8 +29,6 @@ static void add_text(const Key *key, SkepKeyFilter *filter, const char *text) {
 static void add_value(const Key *key, SkepKeyFilter *filter, const SkepType *type, SkepValue value) {
     const char *text = skep_format_value(key->arena, &value, type, NULL);
     add_text(key, filter, text ? text : SKEP_DEFAULT_PARTITION);
-    if (text && skep_type_is_text(type) && g_str_has_prefix(key->default_name, text))
-        add_text(key, filter, SKEP_DEFAULT_PARTITION);
 }
 
 /* The constant that the key is compared with, or NULL. */
@@ -117,8 +114,7 @@ const SkepKeyFilter *skep_key_filters(SkepOptimizer *optimizer, const SkepPlan *
                                       SkepExprList conjuncts) {
     SkepKeyFilter *filters =
         skep_arena_new0(optimizer->arena, SkepKeyFilter, scan->scan.table->n_partition_keys);
-    Key key = {.arena = optimizer->arena,
-               .default_name = skep_conf_text(optimizer->context->conf, "hive.exec.default.partition.name")};
+    Key key = {.arena = optimizer->arena};
     for (uint32_t i = 0; i < scan->n_outputs; i++) {
         key.column = scan->outputs[i];
         if (skep_scan_is_key(&scan->scan, i))

@@ -4,6 +4,7 @@
 #include "exec/expr/evaluator.h"
 #include "planner/optimizer/key_filters.h"
 #include "planner/optimizer/passes.h"
+#include "storage/metastore/partition_name.h"
 #include "storage/table/listing.h"
 
 enum { SKEP_ERROR_NO_PARTITION_FILTER = 10056 };
@@ -20,7 +21,7 @@ static SkepValue key_value(const SkepOptimizer *optimizer, const SkepTable *tabl
     const char *text = partition->values[key];
     /* Hive reads the default partition of a STRING key back as its name. */
     if (!text && type->kind == SKEP_TYPE_STRING)
-        text = skep_conf_text(optimizer->context->conf, "hive.exec.default.partition.name");
+        text = SKEP_DEFAULT_PARTITION;
     if (!text)
         return (SkepValue){.is_null = true};
     return skep_parse_value(text, strlen(text), type, optimizer->context->environment);

@@ -224,14 +224,18 @@ def remote(settings, mariadb, proxy, tmp_path):
 def test_a_lost_connection_at_each_request(remote, second, proxy, change, steps, tmp_path):
     """The server reconnects, and answers truly. Only at COMMIT does it matter which way the loss goes."""
 
+    trial = Trial(change, second, tmp_path)
+
     def attempt(step, cut=Cut.ANSWER):
-        trial = Trial(change, second, tmp_path)
+        nonlocal trial
         allowed = trial.run(remote, lambda: proxy.arm(cut, step))
         n_steps = proxy.disarm()
         was_commit = n_steps >= step and proxy.requests[step - 1].endswith(b"COMMIT")
-        assert len(allowed) == 1, trial.error
-        trial.check(allowed, remote)
-        assert not trial.staging_folders()
+        assert allowed == [trial.state(second)], trial.error
+        if allowed != [OLD] or was_commit:
+            trial.check(allowed, remote)
+            assert not trial.staging_folders()
+            trial = Trial(change, second, tmp_path)
         if was_commit and cut is Cut.ANSWER:
             attempt(step, Cut.REQUEST)
         return n_steps

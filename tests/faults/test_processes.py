@@ -123,7 +123,7 @@ def test_killed_idle_workers_are_replaced(own_server):
 
 
 @pytest.mark.parametrize(
-    ("stop", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)], ids=["term", "kill"]
+    ("stop", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -9)], ids=["interrupt", "kill"]
 )
 def test_stopping_mid_write_keeps_the_old_rows(own_server, pool, stop, status):
     future, _ = start_busy_worker(own_server, pool, f"INSERT OVERWRITE TABLE kept {ENDLESS_QUERY}")

@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -33,6 +34,8 @@ def descendants(pid: int) -> list[int]:
 
 class Server:
     """A process that is ready once it accepts connections. What it prints goes to a file in its folder."""
+
+    stop_signal = signal.SIGTERM
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -69,8 +72,8 @@ class Server:
         raise RuntimeError(f"{self.command()[0]} did not start:\n{self.output()}")
 
     def stop(self) -> int:
-        """Sends SIGTERM and returns the exit status."""
-        self.process.terminate()
+        """Returns the exit status."""
+        self.process.send_signal(self.stop_signal)
         try:
             return self.process.wait(STOP_SECONDS)
         finally:
@@ -100,6 +103,8 @@ class SqlServer(Server):
 
 
 class Skep(SqlServer):
+    stop_signal = signal.SIGINT  # It cancels running statements, for which SIGTERM would wait.
+
     def command(self) -> Sequence[str | Path]:
         return [BINARY, "serve", "--home", self.home, "--port", str(self.port), *self.hiveconf]
 
