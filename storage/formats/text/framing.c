@@ -81,6 +81,24 @@ bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, 
            parse_count(layout, FOOTER_LINES, &framing->n_footer_lines, error);
 }
 
+const char *skep_text_encoding(const SkepTextFraming *framing, const void *head, size_t n_bytes) {
+    static const struct {
+        const char *mark;
+        size_t length;
+        const char *encoding;
+    } marks[] = {{SKEP_BYTE_ORDER_MARK, 3, ""},
+                 {"\xFF\xFE\0\0", 4, "UTF-32LE"},
+                 {"\0\0\xFE\xFF", 4, "UTF-32BE"},
+                 {"\xFF\xFE", 2, "UTF-16LE"},
+                 {"\xFE\xFF", 2, "UTF-16BE"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        if (n_bytes >= marks[i].length && memcmp(head, marks[i].mark, marks[i].length) == 0)
+            return marks[i].encoding;
+    }
+    return g_ascii_strcasecmp(framing->encoding, "UTF-16") == 0 ? "UTF-16BE"
+                                                                : framing->encoding; /* as in Java */
+}
+
 static bool is_line_end(char byte) {
     return byte == '\n' || byte == '\r';
 }

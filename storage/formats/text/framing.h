@@ -23,6 +23,12 @@ extern const char *const skep_text_format_keys[];
 bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, const char *path,
                             GError **error);
 
+#define SKEP_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* The encoding of a file that starts so: the table's, unless a byte order mark says otherwise. Empty for
+ * UTF-8. */
+const char *skep_text_encoding(const SkepTextFraming *framing, const void *head, size_t n_bytes);
+
 /* The most bytes of blank lines that are taken off a file. */
 #define SKEP_TEXT_TAIL_BYTES ((size_t)64 << 10)
 

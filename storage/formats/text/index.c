@@ -59,25 +59,18 @@ static bool check_plain(const char *path, const uint8_t *head, size_t n_bytes, G
                                 path, format);
 }
 
-/* As in Hadoop, a file's name says how it is compressed. A byte order mark says its encoding. */
-static bool inspect_head(SkepTextIndex *index, const SkepFileStatus *file, SkepInput *input, GError **error) {
+/* As in Hadoop, a file's name says how it is compressed. */
+static bool inspect_head(SkepTextIndex *index, const SkepTextFraming *framing, const SkepFileStatus *file,
+                         SkepInput *input, GError **error) {
     uint8_t head[HEAD_BYTES];
     size_t n_bytes = MIN(file->size, sizeof head);
     if ((index->codec = skep_codec_by_path(file->path)) != NULL)
         return true;
     if (!skep_input_read(input, 0, head, n_bytes, error) || !check_plain(file->path, head, n_bytes, error))
         return false;
-    if (starts_with(head, n_bytes, SKEP_BYTE_ORDER_MARK)) {
+    index->is_encoded = *skep_text_encoding(framing, head, n_bytes);
+    if (starts_with(head, n_bytes, SKEP_BYTE_ORDER_MARK))
         index->start = strlen(SKEP_BYTE_ORDER_MARK);
-        *index->encoding = '\0';
-    } else if (!*index->encoding &&
-               (starts_with(head, n_bytes, "\xFF\xFE") || starts_with(head, n_bytes, "\xFE\xFF"))) {
-        bool is_wide = n_bytes >= 4 && !head[2] && !head[3];
-        g_strlcpy(index->encoding, is_wide ? "UTF-32" : "UTF-16", sizeof index->encoding);
-    } else if (g_ascii_strcasecmp(index->encoding, "UTF-16") == 0 &&
-               !starts_with(head, n_bytes, "\xFF\xFE")) {
-        g_strlcpy(index->encoding, "UTF-16BE", sizeof index->encoding); /* as Java reads it */
-    }
     return true;
 }
 
@@ -88,7 +81,7 @@ SkepTextSource skep_text_source_of(const SkepTextIndex *index, const SkepFileSta
                             .offset = index->start,
                             .end = index->end,
                             .codec = index->codec,
-                            .encoding = *index->encoding ? index->encoding : NULL,
+                            .is_stream = skep_text_is_stream(index),
                             .framing = framing};
 }
 
@@ -190,8 +183,8 @@ SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatu
         return NULL;
     SkepTextIndex *index = g_new0(SkepTextIndex, 1);
     index->end = file->size;
-    g_strlcpy(index->encoding, framing.encoding, sizeof index->encoding);
-    bool ok = (framing.is_verbatim || inspect_head(index, file, input, error)) &&
+    index->is_encoded = *framing.encoding;
+    bool ok = (framing.is_verbatim || inspect_head(index, &framing, file, input, error)) &&
               (skep_text_is_stream(index) || trim_end(index, input, &framing, error));
     SkepBudget budget = {.limit_bytes = SURVEY_BYTES};
     SkepTextRecords records = {

@@ -6,7 +6,7 @@
 typedef struct {
     SkepFileIndex base;
     const SkepHadoopCodec *codec;
-    char encoding[32]; /* the table's, unless a byte order mark says otherwise; empty for UTF-8 */
+    bool is_encoded; /* otherwise than in UTF-8 */
     /* The records are within these, unless the file is a stream: compressed or in another encoding, and so
      * read from its start as one block. */
     uint64_t start, end;
@@ -16,7 +16,7 @@ typedef struct {
 } SkepTextIndex;
 
 static inline bool skep_text_is_stream(const SkepTextIndex *index) {
-    return index->codec || *index->encoding;
+    return index->codec || index->is_encoded;
 }
 
 bool skep_text_recognises(const uint8_t *head, size_t n_bytes);

@@ -84,11 +84,23 @@ static bool append_decoded(SkepTextSource *source, SkepBytes *out, SkepBudget *b
     return true;
 }
 
+static bool choose_encoding(SkepTextSource *source, SkepBudget *budget, GError **error) {
+    SkepBytes *first = &source->encoded.bytes;
+    if (!append_inflated(source, first, budget, error))
+        return false;
+    source->encoding = skep_text_encoding(source->framing, first->buffer.data, first->size);
+    if (!*source->encoding) {
+        source->ready = source->encoded;
+        source->encoded = (SkepByteQueue){0};
+    }
+    return true;
+}
+
 static bool make_ready(SkepTextSource *source, size_t n_bytes, SkepBudget *budget, GError **error) {
     SkepByteQueue *ready = &source->ready;
     while (!source->is_drained && n_waiting(ready) < n_bytes + SKEP_TEXT_TAIL_BYTES) {
         size_t n_before = n_waiting(ready);
-        if (!(source->encoding ? append_decoded : append_inflated)(source, back(ready), budget, error))
+        if (!(*source->encoding ? append_decoded : append_inflated)(source, back(ready), budget, error))
             return false;
         source->is_drained = n_waiting(ready) == n_before;
         size_t n_tail = MIN(n_before, SKEP_TEXT_TAIL_BYTES);
@@ -101,9 +113,10 @@ static bool make_ready(SkepTextSource *source, size_t n_bytes, SkepBudget *budge
 
 bool skep_text_source_read(SkepTextSource *source, char *out, size_t *n_bytes, SkepBudget *budget,
                            GError **error) {
-    if (!source->codec && !source->encoding)
+    if (!source->is_stream)
         return read_stored(source, out, n_bytes, error);
-    if (!make_ready(source, *n_bytes, budget, error))
+    if ((!source->encoding && !choose_encoding(source, budget, error)) ||
+        !make_ready(source, *n_bytes, budget, error))
         return false;
     SkepByteQueue *ready = &source->ready;
     size_t n_mark = strlen(SKEP_BYTE_ORDER_MARK);

@@ -7,24 +7,22 @@
 
 #include <gio/gio.h>
 
-#define SKEP_BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 /* Bytes that are taken from the front. */
 typedef struct {
     SkepBytes bytes;
     size_t n_taken;
 } SkepByteQueue;
 
-/* Initialise the first seven members, and leave the rest zero. With a codec or an encoding it is a stream,
- * and read from its start; otherwise the range is passed on as it is. */
+/* Initialise the first seven members, and leave the rest zero. */
 typedef struct {
     const char *path;
     SkepInput *input;
     uint64_t offset, end; /* what is left of the file */
     const SkepHadoopCodec *codec;
-    const char *encoding; /* one that iconv knows; NULL for UTF-8 */
+    bool is_stream; /* or else the range is passed on as it is */
     const SkepTextFraming *framing;
 
+    const char *encoding; /* empty for UTF-8; NULL until the first bytes have been seen */
     SkepInflater *inflater;
     GCharsetConverter *converter;
     SkepByteQueue compressed, encoded, ready;
