@@ -1,21 +1,13 @@
-/* Tables of this format can be defined, and not yet read or written. */
+/* Gathers the parts of the format. */
 #include "storage/formats/orc/orc.h"
 
-static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file G_GNUC_UNUSED,
-                                SkepInput *input G_GNUC_UNUSED, GError **error) {
-    skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "Reading %s is not supported",
-                   layout->format->name);
-    return NULL;
-}
+#include "storage/formats/orc/reader.h"
+#include "storage/formats/orc/tail.h"
+#include "storage/formats/orc/writer.h"
 
-static void *writer_open(const SkepWriteSpec *spec, GError **error) {
-    skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS, "Writing %s is not supported",
-                   spec->layout->format->name);
-    return NULL;
-}
-
-static bool recognises(const uint8_t *head G_GNUC_UNUSED, size_t n_bytes G_GNUC_UNUSED) {
-    return false;
+static bool recognises(const uint8_t *head, size_t n_bytes) {
+    return n_bytes == 0 ||
+           (n_bytes >= SKEP_ORC_MAGIC_BYTES && memcmp(head, SKEP_ORC_MAGIC, SKEP_ORC_MAGIC_BYTES) == 0);
 }
 
 const SkepFormat skep_orc_format = {
@@ -23,7 +15,20 @@ const SkepFormat skep_orc_format = {
     .input_format = "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
     .output_format = "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
     .serde = "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+    .property_keys = skep_orc_property_keys,
     .recognises = recognises,
-    .index_new = index_new,
-    .writer_open = writer_open,
+    .statistics = skep_orc_block_statistics,
+    .index_new = skep_orc_index_new,
+    .index_free = skep_orc_index_free,
+    .reader_open = skep_orc_reader_open,
+    .reader_advance = skep_orc_reader_advance,
+    .reader_read = skep_orc_reader_read,
+    .reader_bounds = skep_orc_reader_bounds,
+    .reader_may_hold = skep_orc_reader_may_hold,
+    .reader_close = skep_orc_reader_close,
+    .writer_open = skep_orc_writer_open,
+    .writer_append = skep_orc_writer_append,
+    .writer_flush = skep_orc_writer_flush,
+    .writer_finish = skep_orc_writer_finish,
+    .writer_close = skep_orc_writer_close,
 };

@@ -1,0 +1,86 @@
+/* A stripe's footer lists its streams in the order that they lie in, so their places are sums of their sizes.
+ */
+#include "storage/formats/orc/stripe.h"
+
+static bool place_streams(SkepOrcStripe *stripe, const SkepOrcStripeInfo *info, GError **error) {
+    size_t n_columns = stripe->index->n_columns, n_bytes = n_columns * sizeof(SkepOrcStreams);
+    if (stripe->footer->n_encodings < n_columns)
+        return skep_orc_damaged(error, "a stripe has fewer columns than the file");
+    if (!(stripe->columns = skep_heap_alloc(&stripe->heap, n_bytes, 8, error)))
+        return false;
+    memset(stripe->columns, 0, n_bytes);
+    uint64_t offset = info->offset;
+    for (size_t i = 0; i < stripe->footer->n_streams; i++) {
+        const Orc__Stream *stream = stripe->footer->streams[i];
+        if (stream->n_bytes > info->footer.offset - offset)
+            return skep_orc_damaged(error, "a stream lies outside its stripe");
+        if (stream->role < SKEP_ORC_N_ROLES && stream->column < n_columns)
+            stripe->columns[stream->column].extents[stream->role] = (SkepOrcExtent){offset, stream->n_bytes};
+        offset += stream->n_bytes;
+    }
+    return true;
+}
+
+/* As in Hive, a file that names no zone was written in the machine's. */
+static void find_zone(SkepOrcStripe *stripe) {
+    const char *name = stripe->footer->time_zone;
+    GTimeZone *zone = name && *name ? skep_time_zone_find(name, strlen(name)) : skep_machine_zone();
+    stripe->is_zone_unknown = name && *name && !zone;
+    skep_clock_init(&stripe->clock, zone, stripe->index->writer == SKEP_ORC_WRITER_JAVA);
+}
+
+SkepOrcStripe *skep_orc_stripe_open(const SkepReadSpec *spec, GError **error) {
+    const SkepOrcIndex *index = (const SkepOrcIndex *)spec->index;
+    const SkepOrcStripeInfo *info = &index->stripes[index->blocks[spec->block].stripe];
+    g_autoptr(SkepOrcStripe) stripe = g_new(SkepOrcStripe, 1);
+    *stripe = (SkepOrcStripe){.spec = spec,
+                              .index = index,
+                              .n_rows = info->n_rows,
+                              .source = {spec->input, index->compression, index->chunk_bytes, spec->budget},
+                              .heap = {.budget = spec->budget}};
+    stripe->footer = skep_orc_read_message(&stripe->source, info->footer, &orc__stripe_footer__descriptor,
+                                           &stripe->heap, error);
+    if (!stripe->footer || !place_streams(stripe, info, error))
+        return NULL;
+    find_zone(stripe);
+    return g_steal_pointer(&stripe);
+}
+
+void skep_orc_stripe_close(SkepOrcStripe *stripe) {
+    if (!stripe)
+        return;
+    skep_orc_stripe_refund(stripe, 0);
+    skep_heap_clear(&stripe->heap);
+    g_free(stripe);
+}
+
+static const void *load_index(SkepOrcStripe *stripe, uint32_t column, Orc__Role role,
+                              const ProtobufCMessageDescriptor *descriptor, GError **error) {
+    SkepOrcStreams *streams = &stripe->columns[column];
+    if (!streams->indexes[role])
+        streams->indexes[role] =
+            skep_orc_read_message(&stripe->source, streams->extents[role], descriptor, &stripe->heap, error);
+    return streams->indexes[role];
+}
+
+const Orc__RowIndex *skep_orc_row_index(SkepOrcStripe *stripe, uint32_t column, GError **error) {
+    return load_index(stripe, column, ORC__ROLE__ROW_INDEX, &orc__row_index__descriptor, error);
+}
+
+const Orc__BloomIndex *skep_orc_bloom_index(SkepOrcStripe *stripe, uint32_t column, Orc__Role role,
+                                            GError **error) {
+    return load_index(stripe, column, role, &orc__bloom_index__descriptor, error);
+}
+
+bool skep_orc_stripe_charge(SkepOrcStripe *stripe, size_t n_bytes, GError **error) {
+    if (!skep_budget_charge(stripe->source.budget, n_bytes, error))
+        return false;
+    stripe->charged_bytes += n_bytes;
+    return true;
+}
+
+void skep_orc_stripe_refund(SkepOrcStripe *stripe, size_t n_kept_bytes) {
+    if (stripe->charged_bytes > n_kept_bytes)
+        skep_budget_refund(stripe->source.budget, stripe->charged_bytes - n_kept_bytes);
+    stripe->charged_bytes = n_kept_bytes;
+}
