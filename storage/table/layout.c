@@ -1,7 +1,10 @@
 /* Which tables we can read and write, and under which properties. */
 #include "storage/table/layout.h"
 
+#include "storage/formats/avro/avro.h"
+#include "storage/formats/rcfile/rcfile.h"
 #include "storage/formats/serde.h"
+#include "storage/formats/text/cells.h"
 
 bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
     const char *handler = skep_properties_get(table->parameters, "storage_handler");
@@ -38,6 +41,21 @@ static void gather_properties(SkepProperties *properties, const char *const *key
     }
 }
 
+/* So that workers never open the URL, and what is cached follows the schema's text. */
+static bool inline_avro_schema(SkepProperties *properties, SkepArena *arena, GError **error) {
+    SkepLayout layout = {.n_properties = properties->n_items, .properties = properties->items};
+    const char *schema;
+    if (!skep_avro_given_schema(&layout, arena, &schema, error))
+        return false;
+    if (schema)
+        skep_properties_set(properties, SKEP_AVRO_LITERAL_KEY, schema, arena);
+    return true;
+}
+
+bool skep_table_has_one_schema(const SkepTable *table, const SkepFormat *format) {
+    return format == &skep_avro_format && g_strcmp0(table->storage.serde, format->serde) == 0;
+}
+
 const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
                                     GError **error) {
     if (!skep_table_check_is_folder(table, error))
@@ -50,7 +68,13 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
     }
     SkepProperties properties = {0};
     const SkepSerde *serde = skep_serde_by_class(storage->serde);
+    if (skep_table_has_one_schema(table, format))
+        storage = &table->storage;
     gather_properties(&properties, format->property_keys, table, storage, arena);
+    if (format == &skep_rcfile_text_format)
+        gather_properties(&properties, skep_lazy_simple_keys, table, storage, arena);
+    if (format == &skep_avro_format && !inline_avro_schema(&properties, arena, error))
+        return NULL;
     gather_properties(&properties, serde ? serde->property_keys : NULL, table, storage, arena);
     SkepLayout layout = {.format = format,
                          .serde = serde,

@@ -8,6 +8,10 @@
 const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *storage, SkepArena *arena,
                                     GError **error);
 
+/* Whether a partition of this format is read by the table's columns and properties, and not by its own. As in
+ * Hive, it is so for Avro, whose files are matched to the table by name. */
+bool skep_table_has_one_schema(const SkepTable *table, const SkepFormat *format);
+
 bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b);
 
 /* Fails with SKEP_ERROR_UNSUPPORTED unless the table is just the files in its folders, in whatever format. */
