@@ -2,6 +2,7 @@
 #include "storage/formats/format.h"
 
 #include "storage/formats/avro/avro.h"
+#include "storage/formats/binary/serde.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/formats/parquet/parquet.h"
 #include "storage/formats/rcfile/rcfile.h"
@@ -14,8 +15,9 @@ static const SkepFormat *const formats[] = {
     &skep_text_format,     &skep_parquet_format, &skep_orc_format,        &skep_avro_format,
     &skep_sequence_format, &skep_rcfile_format,  &skep_rcfile_text_format};
 
-static const SkepSerde *const serdes[] = {&skep_lazy_simple_serde, &skep_multi_delimit_serde, &skep_csv_serde,
-                                          &skep_regex_serde, &skep_json_serde};
+static const SkepSerde *const serdes[] = {&skep_lazy_simple_serde, &skep_multi_delimit_serde,
+                                          &skep_csv_serde,         &skep_regex_serde,
+                                          &skep_json_serde,        &skep_binary_serde};
 
 /* Only what STORED AS puts in the metastore; such a table is then a text table like any other. */
 static const SkepFormat json_file = {.name = "JSONFILE",

@@ -1,6 +1,7 @@
 /* The stored layout travels in properties, which are part of a plan and of the cache's keys already. */
 #include "storage/table/evolved.h"
 #include "common/cast.h"
+#include "storage/table/layout.h"
 
 #define FORMAT_KEY "skep.stored.format"
 #define COLUMN_PREFIX                                                                                        \
@@ -25,6 +26,12 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     if (stored->n_fields == table->n_fields &&
         skep_fields_equal(stored->n_fields, stored->fields, table->fields))
         return stored;
+    if (skep_table_has_one_schema(table, stored->format)) {
+        SkepLayout *layout = skep_arena_copy(arena, stored, sizeof *stored);
+        layout->n_fields = table->n_fields;
+        layout->fields = table->fields;
+        return layout;
+    }
     SkepProperty *added = skep_arena_new0(arena, SkepProperty, stored->n_fields + 1);
     for (uint32_t i = 0; i < stored->n_fields; i++) {
         /* What no cast can convert, such as a struct that gained fields, the format reads as the new type. */
