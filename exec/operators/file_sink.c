@@ -13,7 +13,7 @@
 
 #define ORDERED_INPUT_BYTES ((uint64_t)8 << 20)
 
-enum { OUTPUT_PATH, OUTPUT_ROWS, OUTPUT_BYTES, N_OUTPUTS };
+enum { OUTPUT_PATH, OUTPUT_ROWS, OUTPUT_BYTES, OUTPUT_SUMMARY, N_OUTPUTS };
 
 bool skep_file_sink_check_limits(const SkepFileSink *sink, size_t n_partitions, size_t n_files,
                                  GError **error) {
@@ -179,9 +179,12 @@ static bool emit_files(const SkepSink *sink, SkepConsumer *out, GError **error) 
     bool ok = true;
     for (uint32_t i = 0; ok && i < sink->files->len; i++) {
         const SkepSinkFile *file = sink->files->pdata[i];
+        size_t length = g_bytes_get_size(file->summary);
+        const char *summary = length ? g_bytes_get_data(file->summary, NULL) : "";
         SkepValue values[] = {[OUTPUT_PATH] = {.bytes = file->path, .length = (uint32_t)strlen(file->path)},
                               [OUTPUT_ROWS] = {.integer = file->n_rows},
-                              [OUTPUT_BYTES] = {.integer = file->n_bytes}};
+                              [OUTPUT_BYTES] = {.integer = file->n_bytes},
+                              [OUTPUT_SUMMARY] = {.bytes = summary, .length = (uint32_t)length}};
         SkepArenaMark mark = skep_arena_mark(thread->scratch);
         SkepBatch *batch = skep_batch_new(thread->scratch, N_OUTPUTS, 1);
         for (uint32_t c = 0; c < N_OUTPUTS; c++)

@@ -35,6 +35,9 @@ static SkepSinkFile *add_file(SkepSink *sink, const SkepSinkGroup *group, uint32
                                  .path = file->full_path,
                                  .environment = sink->execution->environment,
                                  .budget = &sink->execution->budget};
+    if (sink->plan->gathers_statistics)
+        file->summarizer =
+            skep_summarizer_new(file->spec.layout->n_fields, file->spec.layout->fields, file->spec.budget);
     g_ptr_array_add(sink->files, file);
     g_hash_table_add(sink->open_files, file);
     return file;
@@ -49,6 +52,8 @@ static void close_file(SkepSinkFile *file) {
 void skep_sink_file_free(void *data) {
     SkepSinkFile *file = data;
     close_file(file);
+    skep_summarizer_free(file->summarizer);
+    g_clear_pointer(&file->summary, g_bytes_unref);
     g_free(file->path);
     g_free(file->full_path);
     g_free(file);
@@ -122,6 +127,7 @@ bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, S
     }
     SkepSinkFile *file = group->files[owner];
     g_mutex_lock(&file->lock);
+    skep_summarizer_add(file->summarizer, &fields, thread->scratch);
     bool ok = append_locked(sink, file, &fields, error);
     g_mutex_unlock(&file->lock);
     return ok && give_memory_back(sink, error);
@@ -147,6 +153,7 @@ bool skep_sink_finish_file(SkepSink *sink, SkepSinkFile *file, GError **error) {
     bool ok = !file->writer || finish_locked(file, error);
     if (file->writer)
         close_file(file);
+    file->summary = skep_summarizer_finish(g_steal_pointer(&file->summarizer));
     sink->n_buffered_rows -= file->n_buffered_rows;
     file->n_buffered_rows = 0;
     g_mutex_unlock(&file->lock);

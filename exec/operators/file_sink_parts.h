@@ -4,6 +4,7 @@
 
 #include "common/key_table.h"
 #include "exec/operators/spool.h"
+#include "storage/metastore/summary.h"
 
 /* The groups that are set aside are dealt to this many shares, in turn. */
 #define SKEP_SINK_SHARES 64
@@ -15,6 +16,8 @@ typedef struct {
     char *full_path;
     SkepWriteSpec spec;
     void *writer;
+    SkepSummarizer *summarizer; /* may be NULL */
+    GBytes *summary;            /* once it is finished */
     uint64_t n_rows, n_buffered_rows, n_bytes;
 } SkepSinkFile;
 

@@ -29,7 +29,8 @@ typedef struct {
  *   then the number (INT) if files are numbered;
  * - if there are constraints, the one that the row breaks (INT), or NULL.
  *
- * It gives one row for each file written: path (STRING, relative to `folder`), rows and bytes (BIGINT). */
+ * It gives one row for each file written: path (STRING, relative to `folder`), rows and bytes (BIGINT),
+ * and the statistics of its columns (BINARY; see storage/metastore/summary.h). */
 typedef struct {
     const struct SkepTable *table; /* only in the server; NULL for a table that does not exist yet */
     const char *name;
@@ -45,6 +46,7 @@ typedef struct {
     uint32_t n_sort_columns, n_sort_keys;
     SkepFileSortKey *sort_keys; /* of each numbered file */
     bool keeps_order;           /* of its input, whatever that costs */
+    bool gathers_statistics;
     uint32_t n_constraints;
     const char **constraints; /* the message for each */
     uint32_t max_partitions, max_files;

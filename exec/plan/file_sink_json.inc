@@ -23,6 +23,7 @@ static void move_sink(Codec *codec, SkepFileSink *sink) {
         INTEGER(codec, keys[i].nulls_first);
     }
     INTEGER(codec, sink->keeps_order);
+    INTEGER(codec, sink->gathers_statistics);
     INTEGER(codec, sink->n_constraints);
     move_texts(codec, sink->n_constraints, &sink->constraints);
     INTEGER(codec, sink->max_partitions);

@@ -53,6 +53,8 @@ typedef struct {
     uint32_t n_shorthands;
     SkepShorthand *shorthands;
     GHashTable *macros; /* may be set: from a name in lower case to its SkepMacro */
+    uint32_t n_files;
+    const char **files; /* that in_file() has read on the server */
     uint32_t n_reduced;
     SkepReducedQuery *reduced;
 } SkepBindContext;

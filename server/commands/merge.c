@@ -9,17 +9,20 @@
 #define NO_BUCKET UINT32_MAX
 
 void skep_add_sink_outputs(SkepQuery *query, SkepPlan *node) {
-    SkepColumnId outputs[3];
+    SkepColumnId outputs[4];
     outputs[0] = skep_query_add_column(query, "path", skep_type(SKEP_TYPE_STRING));
     outputs[1] = skep_query_add_column(query, "rows", skep_type(SKEP_TYPE_BIGINT));
     outputs[2] = skep_query_add_column(query, "bytes", skep_type(SKEP_TYPE_BIGINT));
+    outputs[3] = skep_query_add_column(query, "summary", skep_type(SKEP_TYPE_BINARY));
     skep_plan_set_outputs(query, node, G_N_ELEMENTS(outputs), outputs);
 }
 
 void skep_merge_files_add(SkepMergeFiles *files, const SkepValue *row, SkepArena *arena) {
-    SkepMergeFile file = {.name = skep_arena_strndup(arena, row[0].bytes, row[0].length),
-                          .n_rows = (int64_t)row[1].integer,
-                          .status.size = (uint64_t)row[2].integer};
+    SkepMergeFile file = {
+        .name = skep_arena_strndup(arena, row[0].bytes, row[0].length),
+        .n_rows = (int64_t)row[1].integer,
+        .status.size = (uint64_t)row[2].integer,
+        .summary = {.bytes = skep_arena_copy(arena, row[3].bytes, row[3].length), .length = row[3].length}};
     skep_arena_append(arena, files->files, files->n_files, file);
 }
 

@@ -8,8 +8,9 @@
 typedef struct {
     const char *name; /* relative to that folder */
     SkepFileStatus status;
-    int64_t n_rows; /* -1 if unknown */
-    bool is_merged; /* into another, which replaces it */
+    int64_t n_rows;    /* -1 if unknown */
+    SkepValue summary; /* of its columns; empty if there is none */
+    bool is_merged;    /* into another, which replaces it */
 } SkepMergeFile;
 
 typedef struct {

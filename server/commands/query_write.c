@@ -52,6 +52,8 @@ static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteT
     sink->max_partitions_key = "hive.exec.max.dynamic.partitions";
     sink->max_partitions = (uint32_t)skep_conf_int(conf, sink->max_partitions_key);
     sink->max_files = (uint32_t)skep_conf_int(conf, "hive.exec.max.created.files");
+    sink->gathers_statistics = !target.is_directory && skep_conf_bool(conf, "hive.stats.autogather") &&
+                               skep_conf_bool(conf, "hive.stats.column.autogather");
     skep_add_sink_outputs(plan->query, node);
     target.cancellable = runner->request->cancellable;
     plan->clauses[plan->n_targets].node = node;
@@ -288,6 +290,9 @@ static bool commit(const SkepRunner *runner, SkepWritePlan *plan, const SkepRunR
             continue;
         if (clause->files.n_files)
             qsort(clause->files.files, clause->files.n_files, sizeof(SkepMergeFile), compare_names);
+        for (uint32_t f = 0; f < clause->files.n_files; f++)
+            skep_write_add_summary(plan->writes[i], clause->files.files[f].name,
+                                   clause->files.files[f].summary);
         if (!check_limits(runner, clause, error) ||
             (should_merge(runner->request->conf, clause->node, result) &&
              !merge_small_files(runner, clause, error)))

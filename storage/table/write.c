@@ -1,6 +1,7 @@
 /* Turning staged files into an intent: partitions to create, files to trash and to add, and new counts. */
 #include "storage/table/write.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/metastore/statistics.h"
 #include "storage/table/buckets.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
@@ -17,8 +18,9 @@ typedef struct {
 
 /* What is written to one partition, or to a table that has none. */
 typedef struct {
-    uint32_t n_files;
+    uint32_t n_files, n_summaries;
     StagedFile *files;
+    SkepValue *summaries;
 } Delivery;
 
 struct SkepWrite {
@@ -173,15 +175,29 @@ const char *skep_write_file_prefix(const SkepWrite *write) {
     return write->file_prefix;
 }
 
-void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes) {
-    StagedFile file = {.path = skep_arena_strdup(write->arena, path), .n_rows = n_rows, .n_bytes = n_bytes};
-    file.name = file.path;
-    for (uint32_t k = 0; k < write->n_dynamic_keys && strchr(file.name, '/'); k++)
-        file.name = strchr(file.name, '/') + 1;
-    g_autofree char *dynamic_name = g_strndup(path, MAX(file.name - file.path, 1) - 1);
+/* What follows the dynamic keys in a staged path. */
+static const char *name_in_partition(const SkepWrite *write, const char *path) {
+    for (uint32_t k = 0; k < write->n_dynamic_keys && strchr(path, '/'); k++)
+        path = strchr(path, '/') + 1;
+    return path;
+}
+
+static Delivery *delivery_of_path(SkepWrite *write, const char *path) {
+    g_autofree char *dynamic_name = g_strndup(path, MAX(name_in_partition(write, path) - path, 1) - 1);
     g_autofree char *name = g_build_path("/", write->static_name, dynamic_name, NULL);
-    Delivery *delivery = delivery_for(write, name);
-    skep_arena_append(write->arena, delivery->files, delivery->n_files, file);
+    return delivery_for(write, name);
+}
+
+void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes) {
+    Delivery *delivery = delivery_of_path(write, path);
+    path = skep_arena_strdup(write->arena, path);
+    skep_arena_append(write->arena, delivery->files, delivery->n_files,
+                      ((StagedFile){path, name_in_partition(write, path), n_rows, n_bytes}));
+}
+
+void skep_write_add_summary(SkepWrite *write, const char *path, SkepValue summary) {
+    Delivery *delivery = delivery_of_path(write, path);
+    skep_arena_append(write->arena, delivery->summaries, delivery->n_summaries, summary);
 }
 
 void skep_write_add_partition(SkepWrite *write, const char *name) {
@@ -328,9 +344,9 @@ static void locate_skewed_values(const SkepWrite *write, SkepTxn *txn, const Ske
     skep_store_skewed_locations(txn, storage->id, &(SkepSkew){skew->columns, skew->n_values, values, true});
 }
 
-/* Trashes the files that a rewrite has read, and takes them out of the counts. */
-static void trash_replaced(const SkepWrite *write, SkepTxn *txn, const char *folder,
-                           SkepBasicStatistics *counts) {
+/* Trashes the files that a rewrite has read, and adds its own, which hold the same rows. */
+static void replace_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
+                          SkepBasicStatistics *counts) {
     for (uint32_t i = 0; i < write->replaced.n_files; i++) {
         const SkepFileStatus *read = &write->replaced.files[i];
         SkepFileKind kind;
@@ -344,8 +360,11 @@ static void trash_replaced(const SkepWrite *write, SkepTxn *txn, const char *fol
         counts->n_bytes -= (int64_t)read->size;
     }
     trash_old(write, txn, folder, write->replaced);
-    if (counts->n_files == 0)
-        counts->n_rows = 0;
+    int64_t n_rows = counts->n_rows;
+    bool replaces_all = counts->n_files == 0;
+    counts->n_rows = 0;
+    add_files(write, txn, delivery, folder, counts);
+    counts->n_rows = replaces_all ? counts->n_rows : n_rows;
 }
 
 /* The files were written for the table as it was when the statement was compiled. */
@@ -360,6 +379,14 @@ static void check_is_unaltered(const SkepWrite *write, SkepTxn *txn, const SkepT
                       now->database, now->name);
 }
 
+static void store_column_statistics(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition,
+                                    const Delivery *delivery, bool keeps_rows) {
+    static const SkepValue unknown = {0};
+    bool is_known = delivery->n_summaries || !delivery->n_files;
+    skep_store_written_statistics(txn, table, partition, is_known ? delivery->n_summaries : 1,
+                                  is_known ? delivery->summaries : &unknown, keeps_rows);
+}
+
 /* `writers` has the write that has delivered to each folder. */
 static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
                     const Delivery *delivery, GHashTable *writers) {
@@ -371,13 +398,6 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     SkepFileList old;
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
         return;
-
-    if (!write->is_rewrite)
-        locate_skewed_values(write, txn, storage,
-                             partition
-                                 ? restamp(write, txn, table, partition, old.n_files && !write->overwrite)
-                                 : storage->skew,
-                             delivery);
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))
         refuse_repeated(folder, skep_txn_error(txn));
@@ -385,22 +405,23 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
 
     const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
     int64_t id = partition ? partition->id : table->id;
+    bool keeps_files = old.n_files && !write->overwrite;
     SkepBasicStatistics counts = {0};
-    if (write->overwrite) {
+    if (keeps_files)
+        counts = count_files(old, skep_read_parameters(txn, where, id));
+    else if (write->overwrite)
         trash_old(write, txn, folder, old);
-        skep_delete_column_statistics(txn, table, partition);
+    if (write->is_rewrite) {
+        replace_files(write, txn, delivery, folder, &counts);
     } else {
-        if (old.n_files && !write->is_rewrite && skep_properties_is_true(table->parameters, "immutable"))
+        if (keeps_files && skep_properties_is_true(table->parameters, "immutable"))
             skep_txn_fail(txn, IMMUTABLE_TABLE,
                           "Inserting into a non-empty immutable table is not allowed: %s", table->name);
-        counts = count_files(old, skep_read_parameters(txn, where, id));
+        const SkepSkew *skew = partition ? restamp(write, txn, table, partition, keeps_files) : storage->skew;
+        locate_skewed_values(write, txn, storage, skew, delivery);
+        store_column_statistics(txn, table, partition, delivery, keeps_files);
+        add_files(write, txn, delivery, folder, &counts);
     }
-    if (write->is_rewrite)
-        trash_replaced(write, txn, folder, &counts);
-    bool keeps_row_count = write->is_rewrite && counts.n_files > 0;
-    int64_t n_rows = counts.n_rows;
-    add_files(write, txn, delivery, folder, &counts);
-    counts.n_rows = keeps_row_count ? n_rows : counts.n_rows;
     if (!delivery->n_files && skep_txn_ok(txn))
         skep_fs_make_folder(folder, &txn->error);
     skep_store_basic_statistics(txn, where, id, counts);

@@ -47,6 +47,9 @@ const char *skep_write_file_prefix(const SkepWrite *write);
  * storage/metastore/partition_name.h), and perhaps the folder of a skewed value. `n_rows` is -1 if unknown.
  * Staged files that are not added are dropped. */
 void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes);
+/* Borrows the column statistics (storage/metastore/summary.h) of the rows that were written to such a path,
+ * even if they have since been merged into another file. Give them for all files or for none. */
+void skep_write_add_summary(SkepWrite *write, const char *path, SkepValue summary);
 /* Has the commit make a partition even if it gets no file. `name` has all the keys. */
 void skep_write_add_partition(SkepWrite *write, const char *name);
 /* In a rewrite of a wholly static partition: has the commit trash this file, and fail if it has changed. */
