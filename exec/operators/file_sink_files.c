@@ -21,7 +21,7 @@ static char *file_name(const SkepSink *sink, const SkepSinkGroup *group, uint32_
         return g_strdup_printf("%06u_0.%s%s_%05u%s", group->number, plan->write_id, tag, group->number,
                                suffix);
     if (plan->numbering == SKEP_FILES_BY_REDUCER)
-        return g_strdup_printf("%s%06u_%s%s", plan->write_id, group->number, tag, suffix);
+        return g_strdup_printf("%s%06u_000_%s%s", plan->write_id, group->number, tag, suffix);
     return g_strdup_printf("%s%03u_%03u_%s%s", plan->write_id, sink->execution->task->index, thread, tag,
                            suffix);
 }

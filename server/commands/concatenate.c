@@ -6,6 +6,7 @@
 #include "storage/metastore/partition_name.h"
 #include "storage/table/layout.h"
 #include "storage/table/listing.h"
+#include "storage/table/settings.h"
 #include "storage/table/write.h"
 
 #define NOT_MANAGED 30034
@@ -85,7 +86,7 @@ static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepLi
     if (!folder)
         return false;
     like->name = skep_arena_printf(arena, "%s.%s", table->database, table->name);
-    like->layout = skep_layout_with_session(like->layout, command->request->conf, arena);
+    like->layout = skep_layout_with_settings(like->layout, command->request->conf, false, arena);
     const SkepLayout *unparsed = like->n_sort_keys ? NULL : as_unparsed(like->layout, arena);
     bool parses_text = !unparsed && like->layout->serde && !like->layout->serde->is_binary;
     like->layout = unparsed ? unparsed : like->layout;

@@ -7,6 +7,7 @@
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_write.h"
 #include "storage/table/layout.h"
+#include "storage/table/settings.h"
 #include "storage/table/write.h"
 
 #include <glob.h>
@@ -173,7 +174,7 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
     command->context.conf = command->request->conf;
     if (!load->insert)
         return false;
-    SkepScanPartition files = {.name = "", .layout = skep_layout_with_session(layout, conf, command->arena)};
+    SkepScanPartition files = {.name = "", .layout = skep_layout_with_settings(layout, conf, true, command->arena)};
     SkepFileStatus *filled = NULL;
     for (uint32_t i = 0; i < load->sources.n_files; i++)
         if (load->sources.files[i].size)

@@ -2,8 +2,6 @@
  * slot and number. */
 #include "server/commands/merge.h"
 
-#include "storage/formats/serde.h"
-#include "storage/metastore/catalog.h"
 #include "storage/table/buckets.h"
 
 #define NO_BUCKET UINT32_MAX
@@ -24,23 +22,6 @@ void skep_merge_files_add(SkepMergeFiles *files, const SkepValue *row, SkepArena
         .status.size = (uint64_t)row[2].integer,
         .summary = {.bytes = skep_arena_copy(arena, row[3].bytes, row[3].length), .length = row[3].length}};
     skep_arena_append(arena, files->files, files->n_files, file);
-}
-
-static void add_session_values(SkepProperties *properties, const char *const *keys, const SkepConf *conf,
-                               SkepArena *arena) {
-    for (; keys && *keys; keys++)
-        if (skep_setting_find(*keys) && !skep_properties_get(*properties, *keys))
-            skep_properties_set(properties, *keys, skep_conf_text(conf, *keys), arena);
-}
-
-const SkepLayout *skep_layout_with_session(const SkepLayout *layout, const SkepConf *conf, SkepArena *arena) {
-    SkepProperties properties = {layout->n_properties, layout->properties};
-    add_session_values(&properties, layout->format->property_keys, conf, arena);
-    add_session_values(&properties, layout->serde ? layout->serde->property_keys : NULL, conf, arena);
-    SkepLayout *copy = skep_arena_copy(arena, layout, sizeof *layout);
-    copy->n_properties = properties.n_items;
-    copy->properties = properties.items;
-    return copy;
 }
 
 /* Choosing the files */

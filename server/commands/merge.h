@@ -23,9 +23,6 @@ void skep_add_sink_outputs(SkepQuery *query, SkepPlan *node);
 /* Appends the file that one row of those describes. Of its status, only the size is set. */
 void skep_merge_files_add(SkepMergeFiles *files, const SkepValue *row, SkepArena *arena);
 
-/* A property of the format that is also a setting, such as the codec, defaults to the session's value. */
-const SkepLayout *skep_layout_with_session(const SkepLayout *layout, const SkepConf *conf, SkepArena *arena);
-
 /* As Hive reads it, from a name that starts like 000003_0; or UINT32_MAX. */
 uint32_t skep_bucket_in_name(const char *path);
 

@@ -7,6 +7,7 @@
 #include "server/commands/merge.h"
 #include "server/commands/table_definition.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/settings.h"
 #include "storage/table/write.h"
 
 /* What Hive gives one task to read. */
@@ -48,7 +49,7 @@ static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteT
     sink->table = table->id ? table : NULL;
     sink->name = target.is_directory ? table->storage.location
                                      : skep_arena_printf(arena, "%s.%s", table->database, table->name);
-    sink->layout = skep_layout_with_session(sink->layout, conf, arena);
+    sink->layout = skep_layout_with_settings(sink->layout, conf, false, arena);
     sink->max_partitions_key = "hive.exec.max.dynamic.partitions";
     sink->max_partitions = (uint32_t)skep_conf_int(conf, sink->max_partitions_key);
     sink->max_files = (uint32_t)skep_conf_int(conf, "hive.exec.max.created.files");
