@@ -90,7 +90,7 @@ static const char *find_difference(const SkepTable *table, const SkepTable *expo
 static bool check_existing(SkepCommand *command, const SkepTable *exported, GError **error) {
     const SkepTable *table = command->table;
     const Import *import = command->details;
-    if (!skep_table_check_writable(table, error))
+    if (!skep_write_check_table(table, error))
         return false;
     if (command->statement->create.external &&
         (!table->n_partition_keys || table->kind != SKEP_TABLE_EXTERNAL ||

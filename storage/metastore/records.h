@@ -74,6 +74,9 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table);
 /* Stored like the table, at `location` or, if that is NULL, below the table's. */
 SkepPartition *skep_insert_partition(SkepTxn *txn, const SkepTable *table, const char *name,
                                      const char *location);
+/* The same for many, in far fewer statements. `locations` may be NULL. */
+SkepPartition *skep_insert_partitions(SkepTxn *txn, const SkepTable *table, SkepNameList names,
+                                      const char *const *locations);
 
 /* A NULL value removes the key. */
 void skep_store_parameter(SkepTxn *txn, const SkepParameterTable *where, int64_t id, const char *key,
@@ -101,6 +104,7 @@ void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatab
 /* A database must have no tables. */
 void skep_delete_database(SkepTxn *txn, const SkepDatabase *database);
 void skep_delete_table(SkepTxn *txn, const SkepTable *table);
-void skep_delete_partition(SkepTxn *txn, const SkepPartition *partition);
+/* It reorders the list. */
+void skep_delete_partitions(SkepTxn *txn, SkepPartitionList list);
 /* Of a partition, or with NULL of the table as a whole. */
 void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition);

@@ -2,10 +2,12 @@
  * earlier ones have left unpublished. */
 #include "storage/table/change.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/metastore/partition_search.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
 #define MAX_NAME_LENGTH 128
+#define MANY_PARTITIONS 256 /* reading the names of all is then quicker than looking for each */
 
 typedef struct {
     SkepIntent *intent;
@@ -186,8 +188,7 @@ bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNa
         return false;
     SkepTable stored = *table;
     skep_insert_table(&change.txn, &stored);
-    for (uint32_t i = 0; i < partitions.n_names; i++)
-        skep_insert_partition(&change.txn, &stored, partitions.names[i], locations[i]);
+    skep_insert_partitions(&change.txn, &stored, partitions, locations);
     make_table_folder(&change, table);
     return end_change(&change, error);
 }
@@ -290,20 +291,26 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
     SkepTxn *txn = &change.txn;
     if (table->storage.location)
         skep_intents_settle(txn, path_of(&change, table->storage.location), skep_now_seconds(), NULL);
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    bool reads_all = names.n_names > MANY_PARTITIONS;
+    SkepPartitionList all = reads_all ? skep_search_partitions(txn, table, NULL) : (SkepPartitionList){0};
+    for (uint32_t i = 0; i < all.n_partitions; i++)
+        g_hash_table_add(taken, (char *)all.partitions[i].name);
     SkepNameList added = {0};
+    const char **places = skep_arena_new0(change.arena, const char *, names.n_names);
     for (uint32_t i = 0; i < names.n_names; i++) {
-        const SkepPartition *partition = skep_read_partition(txn, table, names.names[i]);
-        if (partition && !if_not_exists)
-            skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Partition already exists: %s", partition->name);
-        if (partition)
-            continue;
-        partition =
-            skep_insert_partition(txn, &change.table, names.names[i], locations ? locations[i] : NULL);
-        if (partition && partition->storage.location)
-            skep_arena_append(change.arena, added.names, added.n_names, partition->storage.location);
+        const char *name = names.names[i];
+        if (g_hash_table_add(taken, (char *)name) && (reads_all || !skep_read_partition(txn, table, name))) {
+            places[added.n_names] = locations ? locations[i] : NULL;
+            skep_arena_append(change.arena, added.names, added.n_names, name);
+        } else if (!if_not_exists) {
+            skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Partition already exists: %s", name);
+        }
     }
-    for (uint32_t i = 0; i < added.n_names; i++)
-        make_folder(&change, added.names[i]);
+    const SkepPartition *partitions = skep_insert_partitions(txn, &change.table, added, places);
+    for (uint32_t i = 0; partitions && i < added.n_names; i++)
+        if (partitions[i].storage.location)
+            make_folder(&change, partitions[i].storage.location);
     return end_partition_change(&change, error);
 }
 
@@ -341,14 +348,19 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
     change.purge = mode == SKEP_DROP_PURGE;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    SkepPartitionList dropped = {0};
     for (uint32_t i = 0; i < names.n_names; i++) {
+        if (!g_hash_table_add(seen, (char *)names.names[i]))
+            continue;
         const SkepPartition *partition = skep_read_partition(&change.txn, table, names.names[i]);
         if (!partition || (mode == SKEP_DROP_IF_MISSING && !is_missing(&change, partition)))
             continue;
         if (change.intent->folder && skep_table_owns_files(&change.table))
             trash_partition(&change, partition);
-        skep_delete_partition(&change.txn, partition);
+        skep_arena_append(change.arena, dropped.partitions, dropped.n_partitions, *partition);
     }
+    skep_delete_partitions(&change.txn, dropped);
     return end_partition_change(&change, error);
 }
 
