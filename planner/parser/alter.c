@@ -152,10 +152,12 @@ static void alter_database(SkepParser *parser, SkepStatement *statement) {
     statement->kind = SKEP_STATEMENT_ALTER_DATABASE;
     statement->database = skep_grammar_name(parser);
     expect(parser, "set");
-    skep_grammar_refuse(parser, "ALTER DATABASE SET", "managedlocation|owner group");
+    skep_grammar_refuse(parser, "ALTER DATABASE SET", "owner group");
     if (take(parser, "owner")) {
         owner(parser, statement);
-    } else if (take(parser, "location")) {
+    } else if (take(parser, "managedlocation")) {
+ statement->managed_location = skep_grammar_string(parser, NULL);
+ } else if (take(parser, "location")) {
         statement->location = skep_grammar_string(parser, NULL);
     } else {
         expect(parser, "dbproperties");

@@ -364,7 +364,7 @@ typedef enum {
     SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
     SKEP_STATEMENT_ALTER,            /* table, partition, alteration */
     SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
-    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, text (the owner), owner_type */
+    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, managed_location, text (the owner), owner_type */
     SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
                                         body */
     SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */

@@ -148,9 +148,7 @@ static bool edit_columns(SkepCommand *command, SkepTable *table, GError **error)
         for (const struct SkepAstColumn *column = given->items; column < given->items + given->n; column++)
             g_array_append_vals(columns, &(Column){{column->name.text, column->type}, column->comment}, 1);
     }
-    return set_columns(command, table, columns, error) && check_arranging_columns(&old, table, error) &&
-           skep_table_derive_fields(table, command->arena, error);
-}
+    return set_columns(command, table, columns, error) && check_arranging_columns(&old, table, error) ; }
 
 static bool edit_partition_key(SkepCommand *command, SkepTable *table, GError **error) {
     const SkepAstColumns *given = &command->statement->create.columns;
@@ -241,8 +239,8 @@ static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
             return skep_fail(error, SKEP_ERROR_SEMANTIC,
                              "%s has serde %s for which schema is already handled by the metastore",
                              table->name, table->storage.serde);
-        return skep_table_derive_fields(table, command->arena, error);
-    case SKEP_ALTER_OWNER:
+        return true;
+ case SKEP_ALTER_OWNER:
         table->owner = statement->text;
         table->is_owned_by_role = g_str_equal(statement->owner_type, "ROLE");
         return true;
@@ -267,7 +265,10 @@ static bool edit(SkepTable *table, void *data, GError **error) {
     SkepCommand *command = data;
     const SkepStatement *statement = command->statement;
     const SkepTable old = *table;
-    if (!apply(command, table, error))
+    *table = skep_table_as_declared(table);
+    /* A schema that cannot be had must not keep the table from being moved or given away. */
+    bool needs_schema = statement->alteration <= SKEP_ALTER_FORMAT || statement->alteration == SKEP_ALTER_UPDATE_COLUMNS;
+    if (!apply(command, table, error) || (!skep_table_derive_fields(table, command->arena, needs_schema ? error : NULL) && needs_schema))
         return false;
     if (!has_serde(&old, "OrcSerde") || !skep_conf_bool(command->request->conf, "hive.exec.schema.evolution"))
         return true;
@@ -310,7 +311,7 @@ static bool compile_alter(SkepCommand *command, GError **error) {
         return false;
     SkepAlteration *alteration = command->details = skep_arena_new0(command->arena, SkepAlteration, 1);
     *alteration = (SkepAlteration){.edit = edit,
-                                   .data = command,
+                                   .data = command, .user = command->request->environment.user,
                                    .partitions = statement->partition ? &command->partitions : NULL,
                                    .cascades = statement->cascade && !statement->partition,
                                    .rewrites_columns = statement->alteration == SKEP_ALTER_UPDATE_COLUMNS};

@@ -4,9 +4,6 @@
 
 static bool compile_create(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (statement->managed_location)
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
-                            "MANAGEDLOCATION is not supported");
     SkepDatabase *database = skep_arena_new0(command->arena, SkepDatabase, 1);
     *database = (SkepDatabase){.name = statement->database.text,
                                .comment = statement->comment,
@@ -16,6 +13,11 @@ static bool compile_create(SkepCommand *command, GError **error) {
     if (statement->location) {
         database->location = skep_normal_location(statement->location, command->arena, error);
         if (!database->location)
+            return false;
+    }
+    if (statement->managed_location) {
+        database->managed_location = skep_normal_location(statement->managed_location, command->arena, error);
+        if (!database->managed_location)
             return false;
     }
     return skep_add_ast_properties(&database->parameters, statement->properties, command->arena, error);

@@ -364,8 +364,9 @@ static bool describe_table(SkepCommand *command, GError **error) {
         !skep_catalog_add_partition_totals(command->catalog, table, command->arena, &subject.parameters,
                                            error))
         return false;
-    table = subject.table;
-    uint32_t n_all = table->n_fields + table->n_partition_keys;
+    const SkepTable declared = skep_table_as_declared(subject.table);
+ table = subject.table = &declared;
+ uint32_t n_all = table->n_fields + table->n_partition_keys;
     bool shows_keys_apart = skep_conf_bool(command->request->conf, "hive.display.partition.cols.separately");
     command->result = new_description();
     add_columns(&subject, 0, statement->formatted && shows_keys_apart ? table->n_fields : n_all);
@@ -392,7 +393,7 @@ static bool describe_database(SkepCommand *command, GError **error) {
     command->result = skep_result_new_text("db_name", "comment", "location", "managedlocation", "owner_name",
                                            "owner_type", "connector_name", "remote_dbname",
                                            command->statement->extended ? "parameters" : NULL, NULL);
-    skep_result_add_text(command->result, database->name, or_empty(database->comment), database->location, "",
+    skep_result_add_text(command->result, database->name, or_empty(database->comment), database->location, or_empty(database->managed_location),
                          or_empty(database->owner), or_empty(database->owner_type), "", "",
                          database->parameters.n_items ? map_text(database->parameters, command->arena) : "");
     return true;

@@ -62,10 +62,11 @@ static json_t *new_properties(SkepProperties properties) {
 
 static json_t *new_fields(const SkepTable *table, uint32_t start, uint32_t n_fields) {
     json_t *list = new_list("rec", n_fields);
+ const SkepField *fields = skep_table_as_declared(table).fields;
     for (uint32_t i = start; i < start + n_fields; i++) {
         json_t *column = json_object();
-        put_text(column, 1, table->fields[i].name);
-        put_text(column, 2, table->fields[i].type->name);
+        put_text(column, 1, fields[i].name);
+ put_text(column, 2, fields[i].type->name);
         put_text(column, 3, table->comments[i]);
         json_array_append_new(list, column);
     }
@@ -228,6 +229,7 @@ static bool read_fields(const json_t *columns, const json_t *keys, SkepTable *ta
     table->n_fields = length(columns);
     table->n_partition_keys = length(keys);
     table->fields = fields;
+ table->declared_fields = NULL;
     table->comments = comments;
     return true;
 }

@@ -171,7 +171,7 @@ static bool show_lines(SkepCommand *command, const char *heading, GString *sql) 
 static bool show_create(SkepCommand *command, GError **error) {
     if (!skep_command_find_table(command, error))
         return false;
-    const SkepTable *table = command->table;
+    const SkepTable declared = skep_table_as_declared(command->table), *table = &declared;
     SkepArena *arena = command->arena;
     const char *name = skep_quote_name(table->name, arena);
     if (command->statement->table.database.text)
@@ -198,6 +198,7 @@ static bool show_create_database(SkepCommand *command, GError **error) {
     g_string_append(sql, skep_quote_name(database->name, command->arena));
     append_clause(sql, "COMMENT", database->comment, command->arena);
     append_clause(sql, "LOCATION", database->location, command->arena);
+ append_clause(sql, "MANAGEDLOCATION", database->managed_location, command->arena);
     append_properties(sql, "\nWITH DBPROPERTIES (", database->parameters, ")", command->arena);
     return show_lines(command, "createdb_stmt", sql);
 }

@@ -176,7 +176,7 @@ static bool copy_definition(const Definition *definition, GError **error) {
     SkepTable *table = definition->table;
     table->n_fields = source->n_fields;
     table->n_partition_keys = source->n_partition_keys;
-    table->fields = source->fields;
+    table->fields = skep_table_as_declared(source).fields;
     table->comments = source->comments;
     if (source->kind == SKEP_TABLE_VIEW)
         return true;
@@ -335,8 +335,7 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
 
 bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                            GError **error) {
-    return define_format(&(Definition){context, context->arena, alter, table}, error) &&
-           skep_table_derive_fields(table, context->arena, error) &&
+    return define_format(&(Definition){context, context->arena, alter, table}, error)  &&
            check_format(table, context->arena, error);
 }
 

@@ -65,7 +65,7 @@ bool skep_names_equal(SkepNameList a, SkepNameList b);
 typedef struct {
     int64_t id;
     const char *name, *location;
-    const char *comment, *owner, *owner_type; /* may be NULL */
+    const char *comment, *owner, *owner_type, *managed_location; /* may be NULL */
     SkepProperties parameters;
 } SkepDatabase;
 
@@ -144,6 +144,7 @@ typedef struct SkepTable {
     uint32_t n_fields, n_partition_keys;
     const SkepField *fields;     /* n_fields columns, and then the partition keys */
     const char *const *comments; /* one for each of those, or NULL in its place */
+    const SkepField *declared_fields; /* the same as stored, if the serde makes strings of them; else NULL */
     SkepStorage storage;
     SkepNameList bucket_columns;
     uint32_t n_sort_columns;
@@ -179,6 +180,8 @@ bool skep_fields_equal(uint32_t n_fields, const SkepField *a, const SkepField *b
 
 /* The number of the column or partition key, or -1. */
 int64_t skep_table_find_field(const SkepTable *table, const char *name);
+/* A copy whose columns have the types that were declared. */
+SkepTable skep_table_as_declared(const SkepTable *table);
 /* Makes the bucket and sort columns follow a column that is renamed. */
 void skep_table_rename_in_buckets(SkepTable *table, const char *from, const char *to, SkepArena *arena);
 /* Replaces the columns by those that the serde decides on, if it does: an Avro schema's, or OpenCSVSerde's

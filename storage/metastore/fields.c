@@ -58,7 +58,15 @@ static void set_columns(SkepTable *table, uint32_t n_columns, const SkepField *c
     table->comments = comments;
 }
 
+SkepTable skep_table_as_declared(const SkepTable *table) {
+    SkepTable copy = *table;
+    copy.fields = table->declared_fields ? table->declared_fields : table->fields;
+    copy.declared_fields = NULL;
+    return copy;
+}
+
 bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error) {
+    *table = skep_table_as_declared(table);
     const SkepStorage *storage = &table->storage;
     if (!storage->serde || !storage->input_format)
         return true;
@@ -66,7 +74,8 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
         SkepField *strings = skep_arena_new0(arena, SkepField, table->n_fields);
         for (uint32_t i = 0; i < table->n_fields; i++)
             strings[i] = (SkepField){table->fields[i].name, skep_type(SKEP_TYPE_STRING)};
-        set_columns(table, table->n_fields, strings, table->comments, arena);
+        table->declared_fields = table->fields;
+ set_columns(table, table->n_fields, strings, table->comments, arena);
         return true;
     }
     const SkepFormat *format = skep_format_by_classes(storage->input_format, storage->serde, NULL);

@@ -61,6 +61,10 @@ SkepDatabase *skep_read_database(SkepTxn *txn, const char *name) {
                                .comment = rows.cells[3],
                                .owner = rows.cells[4],
                                .owner_type = rows.cells[5]};
+    if (txn->catalog->hive_version >= 40) {
+        rows = skep_txn_run(txn, "SELECT DB_MANAGED_LOCATION_URI FROM DBS WHERE DB_ID = %ld", database->id);
+        database->managed_location = rows.n_rows ? rows.cells[0] : NULL;
+    }
     database->parameters = skep_read_parameters(txn, &skep_database_parameters, database->id);
     return skep_txn_ok(txn) ? database : NULL;
 }
@@ -107,6 +111,7 @@ static void read_fields(SkepTxn *txn, SkepTable *table) {
     table->n_fields = columns.n_rows;
     table->n_partition_keys = keys.n_rows;
     table->fields = fields;
+ table->declared_fields = NULL;
     table->comments = comments;
 }
 

@@ -71,6 +71,13 @@ void skep_store_change_time(SkepTxn *txn, const SkepParameterTable *where, int64
     store_count(txn, where, id, "transient_lastDdlTime", skep_now_seconds());
 }
 
+static void store_managed_location(SkepTxn *txn, const SkepDatabase *database) {
+    if (database->managed_location && txn->catalog->hive_version < 40)
+        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED, "MANAGEDLOCATION is not supported by a Hive 3 metastore");
+    else if (database->managed_location)
+        skep_txn_run(txn, "UPDATE DBS SET DB_MANAGED_LOCATION_URI = %s WHERE DB_ID = %ld", database->managed_location, database->id);
+}
+
 void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
     database->id = skep_next_id(txn, "MDatabase", "DBS", "DB_ID");
     skep_txn_run(txn,
@@ -78,8 +85,9 @@ void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
                  "VALUES (%ld, %s, 'hive', %s, %s, %s, %s)",
                  database->id, database->name, database->location, database->comment, database->owner,
                  database->owner_type);
-    if (txn->catalog->hive_version >= 40)
-        skep_txn_run(txn, "UPDATE DBS SET CREATE_TIME = %ld WHERE DB_ID = %ld", skep_now_seconds(),
+    store_managed_location(txn, database);
+ if (txn->catalog->hive_version >= 40)
+ skep_txn_run(txn, "UPDATE DBS SET CREATE_TIME = %ld WHERE DB_ID = %ld", skep_now_seconds(),
                      database->id);
     insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
 }
@@ -131,10 +139,10 @@ static void insert_columns(SkepTxn *txn, SkepTable *table) {
     SkepSqlArgument id = skep_sql_integer(table->storage.columns_id);
     SkepInserts inserts = {.txn = txn};
     skep_inserts_add(&inserts, "CDS (CD_ID)", id);
+ const SkepField *fields = skep_table_as_declared(table).fields;
     for (uint32_t i = 0; i < table->n_fields; i++)
         skep_inserts_add(&inserts, "COLUMNS_V2 (CD_ID, INTEGER_IDX, COLUMN_NAME, TYPE_NAME, COMMENT)", id,
-                         skep_sql_integer(i), skep_sql_text(table->fields[i].name),
-                         skep_sql_text(table->fields[i].type->name), skep_sql_text(table->comments[i]));
+                         skep_sql_integer(i), skep_sql_text(fields[i].name), skep_sql_text(fields[i].type->name), skep_sql_text(table->comments[i]));
     skep_inserts_flush(&inserts);
 }
 
@@ -355,7 +363,7 @@ void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const S
 }
 
 static bool have_same_columns(const SkepTable *a, const SkepTable *b) {
-    bool same = a->n_fields == b->n_fields && skep_fields_equal(a->n_fields, a->fields, b->fields);
+    bool same = a->n_fields == b->n_fields && skep_fields_equal(a->n_fields, skep_table_as_declared(a).fields, skep_table_as_declared(b).fields);
     for (uint32_t i = 0; same && i < a->n_fields && a->comments != b->comments; i++)
         same = g_strcmp0(a->comments[i], b->comments[i]) == 0;
     return same;
@@ -402,7 +410,8 @@ void skep_store_database(SkepTxn *txn, const SkepDatabase *database) {
     skep_txn_run(txn,
                  "UPDATE DBS SET DB_LOCATION_URI = %s, OWNER_NAME = %s, OWNER_TYPE = %s WHERE DB_ID = %ld",
                  database->location, database->owner, database->owner_type, database->id);
-    delete_rows(txn, "DB_ID", database->id, "DATABASE_PARAMS", NULL);
+    store_managed_location(txn, database);
+ delete_rows(txn, "DB_ID", database->id, "DATABASE_PARAMS", NULL);
     insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
 }
 

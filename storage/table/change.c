@@ -403,7 +403,9 @@ bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GErr
                               change.arena);
         if (changes->location)
             database->location = changes->location;
-        if (changes->owner) {
+        if (changes->managed_location)
+ database->managed_location = changes->managed_location;
+ if (changes->owner) {
             database->owner = changes->owner;
             database->owner_type = changes->owner_type;
         }
@@ -436,6 +438,7 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
     if (partition && alteration->cascades) {
         changed.n_fields = change->table.n_fields;
         changed.fields = change->table.fields;
+ changed.declared_fields = change->table.declared_fields;
         changed.comments = change->table.comments;
         if (alteration->renamed_from)
             skep_table_rename_in_buckets(&changed, alteration->renamed_from, alteration->renamed_to,
@@ -460,6 +463,8 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
     if (alteration->statistics.n_items)
         store_stated(txn, alteration, &changed, partition, where, id);
     skep_store_change_time(txn, where, id);
+    skep_store_parameter(txn, where, id, "last_modified_by", alteration->user);
+    skep_store_parameter(txn, where, id, "last_modified_time", skep_arena_printf(change->arena, "%ld", skep_now_seconds()));
     if (!partition) {
         skep_store_table_header(txn, &changed);
         if (alteration->dropped_constraint)

@@ -51,7 +51,7 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
 bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const SkepNameList *names,
                          GCancellable *cancellable, GError **error);
 
-/* Merges the parameters of `changes` into those of the database of its name, and takes its location and its
+/* Merges the parameters of `changes` into those of the database of its name, and takes its locations and its
  * owner unless they are NULL. */
 bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GError **error);
 
@@ -60,6 +60,7 @@ typedef struct {
      * partition as a table. It must not use the catalog. */
     bool (*edit)(SkepTable *subject, void *data, GError **error);
     void *data;
+ const char *user; /* who is recorded as having made it; may be NULL */
     const SkepNameList *partitions;        /* to edit instead of the table; may be NULL */
     bool cascades;                         /* every partition then gets the table's columns */
     const char *renamed_from, *renamed_to; /* a column, for the partitions to follow; may be NULL */

@@ -19,7 +19,7 @@ HIVE_EXPORT = Path(__file__).with_name("hive_export.json")
 
 def definition(session, table):
     lines = session.column(f"SHOW CREATE TABLE {table}")
-    return "\n".join(line for line in lines if "transient_lastDdlTime" not in line)
+    return "\n".join(line for line in lines if "Time'=" not in line and "last_modified" not in line)
 
 
 def facts(session, subject):
@@ -236,3 +236,25 @@ def test_hive_and_skep_import_each_others_exports(own_server, tmp_path):
         theirs.run(f"IMPORT FROM '{tmp_path}/there'", f"EXPORT TABLE t TO '{tmp_path}/back'")
         ours.run(f"IMPORT TABLE back FROM '{tmp_path}/back'")
         assert rows_of(theirs, "t") == rows_of(ours, "t") == rows_of(ours, "back")
+
+
+def test_a_csv_table_keeps_its_declared_types(session):
+    session.run(
+        f"CREATE TABLE t (n INT) ROW FORMAT SERDE '{SERDES}.OpenCSVSerde'",
+        "ALTER TABLE t ADD COLUMNS (d DATE)",
+    )
+    assert [row[:2] for row in session.execute("DESCRIBE t").rows] == [("n", "int"), ("d", "date")]
+    assert list(session.execute("SELECT * FROM t").types) == ["string", "string"]
+    session.run(f"ALTER TABLE t SET SERDE '{SERDES}.lazy.LazySimpleSerDe'")
+    assert list(session.execute("SELECT * FROM t").types) == ["int", "date"]
+
+
+def test_owners_and_managed_locations(session, database):
+    session.run(
+        "CREATE TABLE t (n INT)",
+        "ALTER TABLE t SET OWNER ROLE readers",
+        f"ALTER DATABASE {database} SET MANAGEDLOCATION '/managed'",
+    )
+    found = facts(session, "t")
+    assert (found["OwnerType:"], found["Owner:"]) == ("ROLE", "readers") and "last_modified_time" in found
+    assert session.execute(f"DESCRIBE DATABASE {database}").rows[0][3] == "file:/managed"

@@ -41,7 +41,6 @@ ON_EACH_METASTORE(a_table_reads_back) {
     CU_ASSERT_STRING_EQUAL(skep_properties_get(read->storage.serde_parameters, "field.delim"), "\x01");
     CU_ASSERT(read->storage.n_buckets == 4 && read->sort_columns[0].descending);
     CU_ASSERT_STRING_EQUAL(read->bucket_columns.names[1], "line");
-    FAILS(skep_table_check_writable(read, &world.error), SKEP_ERROR_UNSUPPORTED);
     FAILS(skep_catalog_table(world.catalog, "default", awkward, world.arena, &world.error),
           SKEP_ERROR_NO_TABLE);
     FAILS(skep_catalog_database(world.catalog, "absent", world.arena, &world.error), SKEP_ERROR_NO_DATABASE);
