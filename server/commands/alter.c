@@ -12,7 +12,8 @@ enum {
     NOT_SKEWED = 10196,
     NO_SKEWED_VALUE = 10198,
     CANNOT_REPLACE_COLUMNS = 10243,
-    CANNOT_REORDER_COLUMNS = 10311, CANNOT_DROP_COLUMNS = 10313,
+    CANNOT_REORDER_COLUMNS = 10311,
+    CANNOT_DROP_COLUMNS = 10313,
     PARTITION_EXISTS = 10118,
     EXCHANGE_MISMATCH = 10235,
     EXCHANGE_GAP = 10234
@@ -148,7 +149,8 @@ static bool edit_columns(SkepCommand *command, SkepTable *table, GError **error)
         for (const struct SkepAstColumn *column = given->items; column < given->items + given->n; column++)
             g_array_append_vals(columns, &(Column){{column->name.text, column->type}, column->comment}, 1);
     }
-    return set_columns(command, table, columns, error) && check_arranging_columns(&old, table, error) ; }
+    return set_columns(command, table, columns, error) && check_arranging_columns(&old, table, error);
+}
 
 static bool edit_partition_key(SkepCommand *command, SkepTable *table, GError **error) {
     const SkepAstColumns *given = &command->statement->create.columns;
@@ -181,6 +183,8 @@ static bool edit_skew(SkepCommand *command, SkepTable *table, GError **error) {
     skew->values = values;
     for (uint32_t i = 0; i < statement->create.skew.n_values; i++) {
         const struct SkepAstSkewedValue *given = &statement->create.skew.values[i];
+        if (g_str_equal(given->texts[0], "HIVE_DEFAULT_LIST_BUCKETING_KEY"))
+            continue; /* Hive looks for the other values in a folder of a fixed name */
         uint32_t found = 0;
         while (found < skew->n_values &&
                !skep_names_equal(
@@ -240,7 +244,7 @@ static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
                              "%s has serde %s for which schema is already handled by the metastore",
                              table->name, table->storage.serde);
         return true;
- case SKEP_ALTER_OWNER:
+    case SKEP_ALTER_OWNER:
         table->owner = statement->text;
         table->is_owned_by_role = g_str_equal(statement->owner_type, "ROLE");
         return true;
@@ -267,18 +271,27 @@ static bool edit(SkepTable *table, void *data, GError **error) {
     const SkepTable old = *table;
     *table = skep_table_as_declared(table);
     /* A schema that cannot be had must not keep the table from being moved or given away. */
-    bool needs_schema = statement->alteration <= SKEP_ALTER_FORMAT || statement->alteration == SKEP_ALTER_UPDATE_COLUMNS;
-    if (!apply(command, table, error) || (!skep_table_derive_fields(table, command->arena, needs_schema ? error : NULL) && needs_schema))
+    bool needs_schema =
+        statement->alteration <= SKEP_ALTER_FORMAT || statement->alteration == SKEP_ALTER_UPDATE_COLUMNS;
+    if (!apply(command, table, error) ||
+        (!skep_table_derive_fields(table, command->arena, needs_schema ? error : NULL) && needs_schema))
         return false;
     if (!has_serde(&old, "OrcSerde") || !skep_conf_bool(command->request->conf, "hive.exec.schema.evolution"))
         return true;
-    bool changes_format = !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format);
+    bool changes_format =
+        !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format);
     bool reorders = statement->first || statement->column_names.n > 1;
     if (!changes_format && !reorders && table->n_fields >= old.n_fields)
         return true;
-    return skep_fail(error, changes_format ? SKEP_ERROR_SEMANTIC : reorders ? CANNOT_REORDER_COLUMNS : CANNOT_DROP_COLUMNS,
-                     "The ORC table %s.%s cannot %s while hive.exec.schema.evolution is true", table->database, table->name,
-                     changes_format ? "change its format" : reorders ? "reorder its columns" : "lose columns");
+    return skep_fail(error,
+                     changes_format ? SKEP_ERROR_SEMANTIC
+                     : reorders     ? CANNOT_REORDER_COLUMNS
+                                    : CANNOT_DROP_COLUMNS,
+                     "The ORC table %s.%s cannot %s while hive.exec.schema.evolution is true",
+                     table->database, table->name,
+                     changes_format ? "change its format"
+                     : reorders     ? "reorder its columns"
+                                    : "lose columns");
 }
 
 static bool compile_statistics(SkepCommand *command, SkepAlteration *alteration, GError **error) {
@@ -311,7 +324,8 @@ static bool compile_alter(SkepCommand *command, GError **error) {
         return false;
     SkepAlteration *alteration = command->details = skep_arena_new0(command->arena, SkepAlteration, 1);
     *alteration = (SkepAlteration){.edit = edit,
-                                   .data = command, .user = command->request->environment.user,
+                                   .data = command,
+                                   .user = command->request->environment.user,
                                    .partitions = statement->partition ? &command->partitions : NULL,
                                    .cascades = statement->cascade && !statement->partition,
                                    .rewrites_columns = statement->alteration == SKEP_ALTER_UPDATE_COLUMNS};

@@ -1,8 +1,9 @@
 /* DESCRIBE of a table, partition, column or database. Clients parse these rows, so labels, padding and blank
  * rows are those of HiveServer2. */
-#include "common/value_text.h"
+
 #include "server/commands/describe_constraints.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/query_analyze.h"
 #include "server/commands/quoting.h"
 #include "storage/metastore/partition_name.h"
 
@@ -236,52 +237,6 @@ static void add_extended(const Subject *subject) {
             text, "");
 }
 
-static const char *count_text(bool present, int64_t count, SkepArena *arena) {
-    return present && count >= 0 ? skep_arena_printf(arena, "%ld", count) : "";
-}
-
-static const char *real_text(bool present, double real, const SkepType *type, SkepArena *arena) {
-    if (!present)
-        return "";
-    if (type->kind == SKEP_TYPE_DATE)
-        return skep_format_value(arena, &(SkepValue){.integer = (int32_t)real}, type, NULL);
-    if (skep_phys_is_integer(type->phys))
-        return skep_arena_printf(arena, "%.*f", type->scale, real);
-    return skep_format_value(arena, &(SkepValue){.real = real}, skep_type(SKEP_TYPE_DOUBLE), NULL);
-}
-
-static bool describe_statistics(const Subject *subject, uint32_t field, GError **error) {
-    const SkepTable *table = subject->table;
-    SkepArena *arena = subject->arena;
-    const SkepColumnStatistics *all =
-        skep_catalog_column_statistics(subject->command->catalog, table, arena, error);
-    if (!all)
-        return false;
-    SkepColumnStatistics column =
-        field < table->n_fields && !subject->partition ? all[field] : (SkepColumnStatistics){0};
-    const SkepType *type = table->fields[field].type;
-    bool has_lengths = column.known && type->phys == SKEP_PHYS_STRING;
-    bool has_truths = column.known && type->kind == SKEP_TYPE_BOOLEAN;
-    const SkepProperty rows[] = {
-        {"col_name", table->fields[field].name},
-        {"data_type", type->name},
-        {"min", real_text(column.has_range, column.min, type, arena)},
-        {"max", real_text(column.has_range, column.max, type, arena)},
-        {"num_nulls", count_text(column.known, column.n_nulls, arena)},
-        {"distinct_count", count_text(column.known && !has_truths, column.n_distinct, arena)},
-        {"avg_col_len", real_text(has_lengths, column.average_length, type, arena)},
-        {"max_col_len", count_text(has_lengths, column.max_length, arena)},
-        {"num_trues", count_text(has_truths, column.n_trues, arena)},
-        {"num_falses", count_text(has_truths, column.n_falses, arena)},
-        {"bit_vector", ""},
-        {"comment", "from deserializer"},
-    };
-    subject->command->result = skep_result_new_text("column_property", "value", NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        skep_result_add_text(subject->command->result, rows[i].key, rows[i].value);
-    return true;
-}
-
 static SkepResult *new_description(void) {
     return skep_result_new_text("col_name", "data_type", "comment", NULL);
 }
@@ -314,9 +269,13 @@ static bool describe_column(const Subject *subject, SkepNames path, GError **err
     if (!type)
         return skep_fail_at(error, SKEP_ERROR_SEMANTIC, name->pos, "cannot find field %s in %s",
                             name->spelling, subject->table->name);
-    if (subject->command->statement->formatted && path.n == 1)
-        return describe_statistics(subject, (uint32_t)field, error);
-    subject->command->result = new_description();
+    SkepCommand *command = subject->command;
+    if (command->statement->formatted && path.n == 1) {
+        command->result = skep_describe_column_statistics(
+            command->catalog, subject->table, subject->partition, (uint32_t)field, subject->arena, error);
+        return command->result;
+    }
+    command->result = new_description();
     if (type->kind != SKEP_TYPE_STRUCT)
         add_row(subject, label, type->name, "from deserializer");
     for (uint32_t i = 0; type->kind == SKEP_TYPE_STRUCT && i < type->n_children; i++)
@@ -336,10 +295,11 @@ static bool find_partition(Subject *subject, const SkepAstPartition *spec, GErro
     if (!list.n_partitions)
         return skep_fail(error, SKEP_ERROR_NO_PARTITION, "Partition not found %s", names.names[0]);
     subject->partition = list.partitions;
-    subject->storage = &list.partitions->storage;
+
     subject->create_seconds = list.partitions->create_seconds;
     subject->table = skep_catalog_partition_as_table(command->catalog, subject->table, subject->partition,
                                                      subject->arena, error);
+    subject->storage = subject->table ? &subject->table->storage : NULL;
     return subject->table && skep_catalog_partition_parameters(command->catalog, subject->partition,
                                                                subject->arena, &subject->parameters, error);
 }
@@ -365,8 +325,8 @@ static bool describe_table(SkepCommand *command, GError **error) {
                                            error))
         return false;
     const SkepTable declared = skep_table_as_declared(subject.table);
- table = subject.table = &declared;
- uint32_t n_all = table->n_fields + table->n_partition_keys;
+    table = subject.table = &declared;
+    uint32_t n_all = table->n_fields + table->n_partition_keys;
     bool shows_keys_apart = skep_conf_bool(command->request->conf, "hive.display.partition.cols.separately");
     command->result = new_description();
     add_columns(&subject, 0, statement->formatted && shows_keys_apart ? table->n_fields : n_all);
@@ -393,8 +353,9 @@ static bool describe_database(SkepCommand *command, GError **error) {
     command->result = skep_result_new_text("db_name", "comment", "location", "managedlocation", "owner_name",
                                            "owner_type", "connector_name", "remote_dbname",
                                            command->statement->extended ? "parameters" : NULL, NULL);
-    skep_result_add_text(command->result, database->name, or_empty(database->comment), database->location, or_empty(database->managed_location),
-                         or_empty(database->owner), or_empty(database->owner_type), "", "",
+    skep_result_add_text(command->result, database->name, or_empty(database->comment), database->location,
+                         or_empty(database->managed_location), or_empty(database->owner),
+                         or_empty(database->owner_type), "", "",
                          database->parameters.n_items ? map_text(database->parameters, command->arena) : "");
     return true;
 }

@@ -3,6 +3,7 @@
 #include "server/commands/command.h"
 #include "server/commands/constraints.h"
 #include "server/commands/view_text.h"
+#include "storage/formats/serde.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
@@ -271,6 +272,13 @@ static bool check_format(const SkepTable *table, SkepArena *arena, GError **erro
     return skep_table_layout(table, &table->storage, arena, error);
 }
 
+/* Only of a new table: an ALTER may be the first of the steps to a serde and its properties. */
+static bool check_serde_properties(const SkepTable *table, SkepArena *arena, GError **error) {
+    const SkepLayout *layout = skep_table_layout(table, &table->storage, arena, NULL);
+    return !layout || !layout->serde || !layout->serde->check_layout ||
+           layout->serde->check_layout(layout, error);
+}
+
 static bool define_storage(const Definition *definition, const char *default_location, GError **error) {
     const SkepStatement *statement = definition->statement;
     SkepTable *table = definition->table;
@@ -298,6 +306,7 @@ static bool define_storage(const Definition *definition, const char *default_loc
                             "Either list of columns or a custom serializer should be specified");
     return define_buckets(definition, error) && define_skew(definition, error) &&
            check_format(table, definition->arena, error) &&
+           check_serde_properties(table, definition->arena, error) &&
            skep_constraints_define(definition->context, statement, table, &table->n_constraints,
                                    &table->constraints, error);
 }
@@ -335,7 +344,7 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
 
 bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                            GError **error) {
-    return define_format(&(Definition){context, context->arena, alter, table}, error)  &&
+    return define_format(&(Definition){context, context->arena, alter, table}, error) &&
            check_format(table, context->arena, error);
 }
 

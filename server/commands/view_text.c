@@ -93,10 +93,23 @@ const char *skep_view_text_expand(const SkepBindContext *context, const SkepStat
     const char *query = spell_out(context, create->text, error);
     if (!query || !columns->n)
         return query;
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "SELECT * FROM (%s) %s (", query, skep_quote_name(create->table.name.text, arena));
-    for (uint32_t i = 0; i < columns->n; i++)
-        g_string_append_printf(text, "%s%s", skep_quote_name(columns->items[i].name.text, arena),
-                               i + 1 < columns->n ? ", " : ")");
-    return skep_arena_strdup(arena, text->str);
+    SkepBindContext fresh = fresh_context(context);
+    const SkepBoundQuery *inner = bind_text(&fresh, query, error);
+    if (!inner)
+        return NULL;
+    g_autoptr(GString) renamed = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t i = 0; i < columns->n; i++) {
+        const char *name = skep_quote_name(columns->items[i].name.text, arena);
+        g_string_append_printf(renamed, "%s%s AS %s", i ? ", " : "", skep_quote_name(inner->names[i], arena),
+                               name);
+        g_string_append_printf(names, "%s%s", i ? ", " : "", name);
+    }
+    const char *view = skep_quote_name(create->table.name.text, arena);
+    const char *text = skep_arena_printf(arena, "SELECT %s FROM (%s) %s", renamed->str, query, view);
+    /* That is Hive's form. Columns that their names do not tell apart can only be renamed by position. */
+    return binds_alike(context, text, inner)
+               ? text
+               : skep_arena_printf(arena, "WITH %s (%s) AS (%s) SELECT * FROM %s", view, names->str, query,
+                                   view);
 }

@@ -142,8 +142,8 @@ typedef struct SkepTable {
     bool is_owned_by_role;
     int64_t create_seconds;
     uint32_t n_fields, n_partition_keys;
-    const SkepField *fields;     /* n_fields columns, and then the partition keys */
-    const char *const *comments; /* one for each of those, or NULL in its place */
+    const SkepField *fields;          /* n_fields columns, and then the partition keys */
+    const char *const *comments;      /* one for each of those, or NULL in its place */
     const SkepField *declared_fields; /* the same as stored, if the serde makes strings of them; else NULL */
     SkepStorage storage;
     SkepNameList bucket_columns;
@@ -240,28 +240,6 @@ bool skep_catalog_functions(SkepCatalog *catalog, SkepArena *arena, SkepProperti
 bool skep_catalog_store_function(SkepCatalog *catalog, const char *database, const char *name,
                                  const char *class_name, const char *owner, GError **error);
 
-/* What ANALYZE found in a column. It may be stale, so it only steers plans. */
-typedef struct {
-    bool known;
-    int64_t n_nulls;
-    int64_t n_distinct;    /* -1 if unknown */
-    bool has_range;        /* of numbers and dates */
-    double min, max;       /* a DECIMAL by its value, not unscaled; a DATE in days */
-    double average_length; /* of text and binary */
-    int64_t max_length;
-    int64_t n_trues, n_falses;
-} SkepColumnStatistics;
-
-/* One for each of the table's n_fields. */
-SkepColumnStatistics *skep_catalog_column_statistics(SkepCatalog *catalog, const SkepTable *table,
-                                                     SkepArena *arena, GError **error);
-
 typedef struct {
     int64_t n_rows, n_files, n_bytes; /* each -1 if unknown */
 } SkepBasicStatistics;
-
-/* Stores the findings of ANALYZE. `partition` is a name, or "" for the table as a whole. `columns` is NULL,
- * or has one for each of n_fields, of which the `known` are stored; they describe the whole table. */
-bool skep_catalog_store_statistics(SkepCatalog *catalog, const SkepTable *table, const char *partition,
-                                   SkepBasicStatistics basic, const SkepColumnStatistics *columns,
-                                   GError **error);

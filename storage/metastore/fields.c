@@ -75,7 +75,7 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
         for (uint32_t i = 0; i < table->n_fields; i++)
             strings[i] = (SkepField){table->fields[i].name, skep_type(SKEP_TYPE_STRING)};
         table->declared_fields = table->fields;
- set_columns(table, table->n_fields, strings, table->comments, arena);
+        set_columns(table, table->n_fields, strings, table->comments, arena);
         return true;
     }
     const SkepFormat *format = skep_format_by_classes(storage->input_format, storage->serde, NULL);
@@ -90,10 +90,10 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
                          .properties = properties.items};
     uint32_t n_columns = 0;
     SkepField *columns;
-    const char **comments;
+    const char **comments = NULL;
     if (!format->derive_fields(&layout, arena, &n_columns, &columns, &comments, error))
         return false;
     if (n_columns)
-        set_columns(table, n_columns, columns, comments, arena);
+        set_columns(table, n_columns, columns, comments ? comments : table->comments, arena);
     return true;
 }

@@ -286,16 +286,3 @@ void skep_store_stated_statistics(SkepTxn *txn, const SkepTable *table, const Sk
     if (skep_txn_ok(txn))
         skep_store_summaries(txn, table, partition, summaries);
 }
-
-SkepColumnStatistics *skep_catalog_column_statistics(SkepCatalog *catalog, const SkepTable *table,
-                                                     SkepArena *arena, GError **error) {
-    SkepSummary *summaries = skep_arena_new0(arena, SkepSummary, table->n_fields);
-    SkepColumnStatistics *columns = skep_arena_new0(arena, SkepColumnStatistics, table->n_fields);
-    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_READ, arena);
-    skep_read_summaries(&txn, table, NULL, NULL, summaries);
-    for (uint32_t i = 0; i < table->n_fields; i++)
-        columns[i] = (SkepColumnStatistics){.known = summaries[i].is_known,
-                                            .n_nulls = summaries[i].n_nulls,
-                                            .n_distinct = skep_summary_distinct(&summaries[i])};
-    return skep_txn_end(&txn, error) ? columns : NULL;
-}

@@ -3,6 +3,7 @@
 #include "storage/table/change.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/partition_search.h"
+#include "storage/metastore/statistics.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
@@ -152,6 +153,10 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
             drop_table(&change, table, folder);
     }
     trash_folder(&change, NULL, folder, database->id);
+    const char *managed =
+        now && now->managed_location ? skep_fs_path(now->managed_location, change.arena, NULL) : NULL;
+    if (managed && skep_txn_ok(txn) && !skep_trash_is_forbidden(txn, managed, database->id))
+        skep_fs_remove_if_empty(managed);
     skep_delete_database(txn, database);
     return end_change(&change, error);
 }
@@ -404,8 +409,8 @@ bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GErr
         if (changes->location)
             database->location = changes->location;
         if (changes->managed_location)
- database->managed_location = changes->managed_location;
- if (changes->owner) {
+            database->managed_location = changes->managed_location;
+        if (changes->owner) {
             database->owner = changes->owner;
             database->owner_type = changes->owner_type;
         }
@@ -414,12 +419,17 @@ bool skep_alter_database(SkepCatalog *catalog, const SkepDatabase *changes, GErr
     return end_change(&change, error);
 }
 
-static void store_stated(SkepTxn *txn, const SkepAlteration *alteration, const SkepTable *table,
-                         const SkepPartition *partition, const SkepParameterTable *where, int64_t id) {
+static void store_stated(Change *change, const SkepAlteration *alteration, const SkepPartition *partition,
+                         const SkepParameterTable *where, int64_t id) {
+    SkepTxn *txn = &change->txn;
     SkepProperties stated = alteration->statistics;
     if (alteration->statistics_column) {
-        (void)table, (void)partition;
-        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED, "UPDATE STATISTICS FOR COLUMN is not supported");
+        int64_t field = skep_table_find_field(&change->table, alteration->statistics_column);
+        if (field >= 0 && field < change->table.n_fields)
+            skep_store_stated_statistics(txn, &change->table, partition, (uint32_t)field, stated);
+        else
+            skep_txn_fail(txn, SKEP_ERROR_NO_QUALIFIED_COLUMN, "Invalid column reference %s",
+                          alteration->statistics_column);
         return;
     }
     for (uint32_t i = 0; i < stated.n_items; i++)
@@ -438,7 +448,7 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
     if (partition && alteration->cascades) {
         changed.n_fields = change->table.n_fields;
         changed.fields = change->table.fields;
- changed.declared_fields = change->table.declared_fields;
+        changed.declared_fields = change->table.declared_fields;
         changed.comments = change->table.comments;
         if (alteration->renamed_from)
             skep_table_rename_in_buckets(&changed, alteration->renamed_from, alteration->renamed_to,
@@ -461,10 +471,11 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
     if (moved)
         skep_store_basic_statistics(txn, where, id, (SkepBasicStatistics){-1, -1, -1});
     if (alteration->statistics.n_items)
-        store_stated(txn, alteration, &changed, partition, where, id);
+        store_stated(change, alteration, partition, where, id);
     skep_store_change_time(txn, where, id);
     skep_store_parameter(txn, where, id, "last_modified_by", alteration->user);
-    skep_store_parameter(txn, where, id, "last_modified_time", skep_arena_printf(change->arena, "%ld", skep_now_seconds()));
+    skep_store_parameter(txn, where, id, "last_modified_time",
+                         skep_arena_printf(change->arena, "%ld", skep_now_seconds()));
     if (!partition) {
         skep_store_table_header(txn, &changed);
         if (alteration->dropped_constraint)
