@@ -89,7 +89,7 @@ const SkepSerde *skep_serde_by_class(const char *class_name) {
 static bool takes_serde(const SkepFormat *format, const char *class_name) {
     const SkepSerde *serde = skep_serde_by_class(class_name);
     if (serde)
-        return format == &skep_sequence_format || (format == &skep_text_format && !serde->is_binary);
+        return format == &skep_sequence_format || format == &skep_text_format;
     return g_strcmp0(current_name(class_name), format->serde) == 0;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 struct SkepSerde {
     const char *class_name;
     const char *const *property_keys; /* that it heeds; ends with NULL */
-    bool is_binary;                   /* so its records cannot be lines of text */
+    bool is_binary;                   /* so only by luck are its records lines of text */
 
     /* Optional: fails for a table that Hive would not create. */
     bool (*check_layout)(const SkepLayout *layout, GError **error);

@@ -29,8 +29,7 @@ static bool describe_lines(const SkepLayout *layout, SkepLineRules *rules, GErro
         .separator_length = MAX(strnlen(separator, (size_t)(g_utf8_next_char(separator) - separator)), 1),
         .has_quotes = true,
         .quote = *character(layout, QUOTE, "\""),
-        .escape = (char)(escape == '"' ? '\\' : escape),
-        .drops_blank_lines = layout->n_fields > 1};
+        .escape = (char)(escape == '"' ? '\\' : escape)};
     memcpy(rules->separator, separator, rules->separator_length);
     if ((rules->quote | rules->escape) & 0x80)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,

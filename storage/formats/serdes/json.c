@@ -120,7 +120,7 @@ static SkepJson json_of(const char *text, SkepSpan span) {
 
 static bool split(SkepSplitter *splitter, GError **error) {
     static const char malformed[] =
-        "is not a whole JSON object: write one object on each line, with no array around them";
+        "is not a whole and valid JSON object: write one object on each line, with no array around them";
     Decoder *decoder = (Decoder *)splitter;
     Members *members = members_of(decoder, NULL);
     const char *text = splitter->records.bytes;

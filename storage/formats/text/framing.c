@@ -61,7 +61,8 @@ static bool is_warehouse_file(const char *path) {
 
 bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, const char *path,
                             GError **error) {
-    *framing = (SkepTextFraming){.is_verbatim = skep_layout_flag(layout, SKEP_VERBATIM_KEY, false)};
+    *framing = (SkepTextFraming){.is_verbatim = layout->serde->is_binary ||
+                                                skep_layout_flag(layout, SKEP_VERBATIM_KEY, false)};
     if (!framing->is_verbatim && layout->serde->describe_lines &&
         !layout->serde->describe_lines(layout, &framing->rules, error))
         return false;
@@ -91,7 +92,7 @@ const char *skep_text_encoding(const SkepTextFraming *framing, const void *head,
                  {"\0\0\xFE\xFF", 4, "UTF-32BE"},
                  {"\xFF\xFE", 2, "UTF-16LE"},
                  {"\xFE\xFF", 2, "UTF-16BE"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(marks) && !framing->is_verbatim; i++) {
         if (n_bytes >= marks[i].length && memcmp(head, marks[i].mark, marks[i].length) == 0)
             return marks[i].encoding;
     }

@@ -12,8 +12,8 @@ typedef struct {
     char encoding[32]; /* as iconv names it; empty for UTF-8 */
     uint32_t n_header_lines, n_footer_lines;
     const char *record_end; /* borrowed; NULL for any line end */
-    bool is_verbatim;
-    bool trims_end; /* of blank lines */
+    bool is_verbatim;       /* a script's, or binary */
+    bool trims_end;         /* of blank lines */
 } SkepTextFraming;
 
 /* Ends with NULL. */

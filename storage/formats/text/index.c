@@ -4,6 +4,7 @@
 #include "storage/formats/text/index.h"
 
 #include "storage/formats/text/records.h"
+#include "storage/formats/text/remarks.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
 #define HEAD_BYTES 256
@@ -64,7 +65,7 @@ static bool inspect_head(SkepTextIndex *index, const SkepTextFraming *framing, c
                          SkepInput *input, GError **error) {
     uint8_t head[HEAD_BYTES];
     size_t n_bytes = MIN(file->size, sizeof head);
-    if ((index->codec = skep_codec_by_path(file->path)) != NULL)
+    if ((index->codec = skep_codec_by_path(file->path)) != NULL || framing->is_verbatim)
         return true;
     if (!skep_input_read(input, 0, head, n_bytes, error) || !check_plain(file->path, head, n_bytes, error))
         return false;
@@ -157,12 +158,16 @@ static bool survey(SkepTextIndex *index, SkepTextRecords *records, GError **erro
     return true;
 }
 
-static bool find_blocks(SkepTextIndex *index, SkepTextRecords *records, GError **error) {
+static bool find_blocks(SkepTextIndex *index, const SkepLayout *layout, SkepTextRecords *records,
+                        GError **error) {
     const SkepTextFraming *framing = records->source.framing;
     bool is_stream = skep_text_is_stream(index), has_footer = framing->n_footer_lines > 0;
     if (framing->n_header_lines > 0 && (!is_stream || has_footer)) {
         if (!skep_text_records_skip(records, framing->n_header_lines, error))
             return false;
+        SkepSpan last = records->n_records ? records->spans[records->n_records - 1] : (SkepSpan){0, 0};
+        index->remark = skep_text_header_remark(
+            layout, &framing->rules, (const char *)records->text.buffer.data + last.start, last.length);
         index->start = is_stream ? 0 : skep_text_records_offset(records);
     }
     bool is_lines = !is_stream && !framing->rules.has_quotes && !framing->record_end;
@@ -184,12 +189,12 @@ SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatu
     SkepTextIndex *index = g_new0(SkepTextIndex, 1);
     index->end = file->size;
     index->is_encoded = *framing.encoding;
-    bool ok = (framing.is_verbatim || inspect_head(index, &framing, file, input, error)) &&
+    bool ok = inspect_head(index, &framing, file, input, error) &&
               (skep_text_is_stream(index) || trim_end(index, input, &framing, error));
     SkepBudget budget = {.limit_bytes = SURVEY_BYTES};
     SkepTextRecords records = {
         .source = skep_text_source_of(index, file, input, &framing), .limit = UINT64_MAX, .budget = &budget};
-    ok = ok && find_blocks(index, &records, error);
+    ok = ok && find_blocks(index, layout, &records, error);
     skep_text_records_clear(&records);
     if (ok)
         return &index->base;

@@ -13,6 +13,7 @@ typedef struct {
     /* If there are `block_rows`, each block starts with a record. If not, it owns those that start in it. */
     uint64_t *block_starts, *block_bytes;
     int64_t *block_rows;
+    const char *remark; /* on the header */
 } SkepTextIndex;
 
 static inline bool skep_text_is_stream(const SkepTextIndex *index) {

@@ -63,3 +63,14 @@ SKEP_INLINE SkepCsvField skep_csv_field(const SkepLineRules *rules, const char *
         return skep_csv_resume(rules, first + 1, end, true);
     return skep_csv_resume(rules, at, end, false);
 }
+
+/* Whether a line has no escape and an even number of quotes, as most do. */
+SKEP_INLINE bool skep_csv_is_plainly_closed(const SkepLineRules *rules, const char *at, const char *end) {
+    uint32_t quotes = 0, escapes = 0;
+    for (; at < end; at += SKEP_SEARCH_BYTES) {
+        uint32_t live = end - at < SKEP_SEARCH_BYTES ? (1U << (end - at)) - 1 : UINT32_MAX;
+        quotes ^= skep_match_byte(at, rules->quote) & live;
+        escapes |= skep_match_byte(at, rules->escape) & live;
+    }
+    return !escapes && !__builtin_parity(quotes);
+}

@@ -58,17 +58,6 @@ SKEP_INLINE bool pass_line(SkepTextRecords *records, size_t most, size_t *stop, 
     }
 }
 
-/* Most lines have no escape and an even number of quotes. */
-SKEP_INLINE bool is_plainly_closed(const SkepLineRules *rules, const char *at, const char *end) {
-    uint32_t quotes = 0, escapes = 0;
-    for (; at < end; at += SKEP_SEARCH_BYTES) {
-        uint32_t live = end - at < SKEP_SEARCH_BYTES ? (1U << (end - at)) - 1 : UINT32_MAX;
-        quotes ^= skep_match_byte(at, rules->quote) & live;
-        escapes |= skep_match_byte(at, rules->escape) & live;
-    }
-    return !escapes && !__builtin_parity(quotes);
-}
-
 static bool fail_unclosed(const SkepTextRecords *records, size_t start, size_t stop, GError **error) {
     const char *line = (const char *)records->text.buffer.data + start;
     g_autofree char *shown = g_utf8_make_valid(line, (gssize)MIN(stop - start, SHOWN_CHARACTERS));
@@ -115,7 +104,7 @@ static bool cut_window(SkepTextRecords *records, uint32_t n_records, bool drops_
         const char *text = records->text.buffer.data;
         if (drops_blank_lines && skep_csv_skip_spaces(rules, text + start, text + stop) == text + stop)
             continue;
-        if (rules->has_quotes && !is_plainly_closed(rules, text + start, text + stop) &&
+        if (rules->has_quotes && !skep_csv_is_plainly_closed(rules, text + start, text + stop) &&
             !pass_quoted_lines(records, start, &stop, error))
             return false;
         records->spans[records->n_records++] = (SkepSpan){(uint32_t)start, (uint32_t)(stop - start)};

@@ -1,41 +1,78 @@
 /* Only a sample is looked at, so that it costs nothing beside the reading. */
 #include "storage/formats/text/remarks.h"
 
-#include "storage/formats/serdes/serdes.h"
+#include "storage/formats/text/quotes.h"
 
 #define SAMPLE_BYTES ((size_t)8 << 10)
+#define SAMPLE_LINES 12
+#define SAMPLE_FIELDS 16
 #define LONGEST_CHARACTER 4
 
-static bool has_pair(const char *text, size_t n_bytes, char first, char second) {
-    return memmem(text, n_bytes, (char[]){first, second}, 2) != NULL;
+static bool has_fields(const SkepLayout *layout, const SkepLineRules *rules) {
+    return layout->n_fields > 1 && rules->separator_length > 0;
 }
 
-static const char *find_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *text,
-                               size_t n_bytes) {
-    const char *stop;
+static bool is_name(const SkepField *column, SkepCsvField field) {
+    size_t length = (size_t)(field.stop - field.start);
+    return strlen(column->name) == length && g_ascii_strncasecmp(column->name, field.start, length) == 0;
+}
+
+/* How many of a line's first fields are the names of their own columns; and, if asked, of others. */
+static uint32_t count_names(const SkepLayout *layout, const SkepLineRules *rules, const char *at,
+                            const char *end, uint32_t *n_misplaced) {
+    uint32_t n_columns = MIN(layout->n_fields, SAMPLE_FIELDS), n_in_place = 0;
+    for (uint32_t i = 0; i < n_columns && at < end; i++) {
+        SkepCsvField field = skep_csv_field(rules, at, end);
+        n_in_place += is_name(&layout->fields[i], field);
+        for (uint32_t other = 0; n_misplaced && other < n_columns; other++)
+            *n_misplaced += other != i && is_name(&layout->fields[other], field);
+        at = field.end + rules->separator_length;
+    }
+    return n_in_place;
+}
+
+const char *skep_text_header_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *line,
+                                    size_t length) {
+    uint32_t n_misplaced = 0;
+    if (has_fields(layout, rules))
+        count_names(layout, rules, line, line + length, &n_misplaced);
+    return n_misplaced > 0 ? "a file's header has the columns in other places than the table's; they are "
+                             "read by place, not by name"
+                           : NULL;
+}
+
+static const char *remark_on_line(const SkepLayout *layout, const SkepLineRules *rules, const char *at,
+                                  const char *end) {
     char separator = *rules->separator;
-    if (!g_utf8_validate_len(text, n_bytes, &stop) &&
-        (n_bytes < SAMPLE_BYTES || text + n_bytes - stop >= LONGEST_CHARACTER))
-        return "a file is not UTF-8 text; if it has another encoding, set " SKEP_ENCODING_KEY;
-    if (layout->n_fields == 1 || rules->separator_length == 0)
-        return NULL;
-    if (!memchr(text, separator, n_bytes))
-        return "a file's lines do not have the table's field delimiter, so only the first column has values";
-    if (rules->has_quotes)
-        return NULL;
-    if (layout->serde == &skep_lazy_simple_serde && strchr(",;\t|", separator) &&
-        (*text == '"' || has_pair(text, n_bytes, separator, '"') || has_pair(text, n_bytes, '\n', '"')))
+    if (at == end)
+        return "a file has blank lines among its rows, and each is read as a row";
+    if (count_names(layout, rules, at, end, NULL) >= MIN(layout->n_fields, 3))
+        return "a file has the names of the columns among its rows; set skip.header.line.count to pass over "
+               "them";
+    if (skep_find_either(at, end, separator, separator) == end &&
+        skep_find_any(at, end, ',', ';', '\t', '|') < end)
+        return "a file has lines without the table's field delimiter, so only their first column has a value";
+    if (!rules->has_quotes && separator && strchr(",;\t|", separator) &&
+        (*at == '"' || memmem(at, (size_t)(end - at), (char[]){separator, '"'}, 2)))
         return "a file has fields in quotes, which are read as part of the values; OpenCSVSerde reads quoted "
                "fields";
-    if (*text == '\n' || *text == '\r' || has_pair(text, n_bytes, '\n', '\n') ||
-        has_pair(text, n_bytes, '\n', '\r'))
-        return "a file has blank lines among its rows, and each is read as a row";
     return NULL;
 }
 
-void skep_text_remark(const SkepReadSpec *spec, const SkepTextFraming *framing, const char *text,
-                      size_t n_bytes) {
-    if (spec->n_wanted > 0 && !framing->is_verbatim && !spec->bad_values[spec->wanted[0]].remark)
-        spec->bad_values[spec->wanted[0]].remark =
-            find_remark(spec->layout, &framing->rules, text, MIN(n_bytes, SAMPLE_BYTES));
+const char *skep_text_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *text,
+                             size_t n_bytes) {
+    const char *end = text + MIN(n_bytes, SAMPLE_BYTES), *stop, *remark = NULL;
+    if (!g_utf8_validate_len(text, (size_t)(end - text), &stop) &&
+        (n_bytes <= SAMPLE_BYTES || end - stop >= LONGEST_CHARACTER))
+        return "a file has bytes that are not UTF-8 text; if it has another encoding, set " SKEP_ENCODING_KEY;
+    for (int i = 0; i < SAMPLE_LINES && !remark && text < end && has_fields(layout, rules); i++) {
+        stop = skep_find_either(text, end, '\n', '\r');
+        if (stop == end && n_bytes > SAMPLE_BYTES)
+            break;
+        remark = remark_on_line(layout, rules, text, stop);
+        if (rules->has_quotes && !skep_csv_is_plainly_closed(rules, text, stop))
+            break;
+        text = stop + 1 + skep_starts_with(stop, end, "\r\n", 2);
+    }
+    return remark;
 }

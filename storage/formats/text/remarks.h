@@ -1,9 +1,12 @@
-/* Signs that a file is not what its table says, which Hive reads without a word. They go to the query's log.
- */
+/* Signs that a file is not what its table says, which Hive reads without a word. Each function gives a
+ * constant for the query's log, or NULL. The text is padded. */
 #pragma once
 
 #include "storage/formats/text/framing.h"
 
-/* Looks at the first lines of a block. */
-void skep_text_remark(const SkepReadSpec *spec, const SkepTextFraming *framing, const char *text,
-                      size_t n_bytes);
+/* Of the last line of a header. */
+const char *skep_text_header_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *line,
+                                    size_t length);
+/* Of the first lines of a block. */
+const char *skep_text_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *text,
+                             size_t n_bytes);

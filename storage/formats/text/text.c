@@ -79,13 +79,18 @@ static void *reader_open(const SkepReadSpec *spec, GError **error) {
 
 /* Looks at the first window of a block, which is not empty. */
 static void remark_on_start(const Reader *reader) {
+    const SkepReadSpec *spec = &reader->spec;
+    if (spec->n_wanted == 0 || reader->framing.is_verbatim || spec->bad_values[spec->wanted[0]].remark)
+        return;
     const char *text = reader->decoder ? reader->window.bytes : reader->lines.text.buffer.data;
     const SkepTextLines *lines = &reader->lines;
     size_t start = reader->decoder ? reader->window.spans[0].start : skep_text_line_start(text, 0);
     size_t stop = reader->decoder
                       ? reader->records.position
                       : MIN(lines->text.size, skep_text_lines_offset(lines) - lines->text_offset + 1);
-    skep_text_remark(&reader->spec, &reader->framing, text + start, stop - start);
+    const char *remark = ((const SkepTextIndex *)spec->index)->remark;
+    spec->bad_values[spec->wanted[0]].remark =
+        remark ? remark : skep_text_remark(spec->layout, &reader->framing.rules, text + start, stop - start);
 }
 
 static bool reader_advance(void *state, uint32_t *n_rows, GError **error) {
