@@ -4,6 +4,7 @@ import datetime
 import decimal
 import json
 import random
+import re
 import struct
 from collections import Counter
 
@@ -73,7 +74,8 @@ def hive_type(kind):
     if pa.types.is_fixed_size_binary(kind):
         return "binary"
     names = {"bool": "boolean", "int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint",
-             "uint32": "bigint", "uint64": "decimal(20,0)", "date32[day]": "date"}  # fmt: skip
+             "uint8": "smallint", "uint16": "int", "uint32": "bigint",
+             "uint64": "decimal(20,0)", "date32[day]": "date"}  # fmt: skip
     return names.get(str(kind), str(kind) if str(kind) in ("float", "double", "string", "binary") else None)
 
 
@@ -86,6 +88,10 @@ def attach(session, folder, columns, clauses=""):
         "DROP TABLE IF EXISTS t",
         f"CREATE EXTERNAL TABLE t ({columns}) STORED AS PARQUET LOCATION '{folder}' {clauses}",
     )
+
+
+def written_files(folder):
+    return [str(path) for path in folder.iterdir() if path.name[0] not in "._"]
 
 
 def as_single(number):
@@ -127,7 +133,7 @@ def assert_reads(session, folder, table):
 
 INTEGERS = ["n", "tiny", "small", "whole", "id", "big", "day_", "moment"]
 WRITER_OPTIONS = {
-    "default": {},
+    "default": {"data_page_version": "1.0"},
     "plain": {"use_dictionary": False, "compression": "none", "store_decimal_as_integer": True},
     "fallback": {
         "dictionary_pagesize_limit": 2000,
@@ -150,6 +156,7 @@ WRITER_OPTIONS = {
         | {"blob": "DELTA_LENGTH_BYTE_ARRAY", "flag": "RLE"},
     },
     "split": {
+        "compression": "brotli",
         "use_dictionary": False,
         "column_encoding": dict.fromkeys([*INTEGERS, "single", "real_", "price"], "BYTE_STREAM_SPLIT"),
     },
@@ -171,7 +178,7 @@ def test_reads_what_duckdb_writes(session, tmp_path, table, version):
     assert_reads(session, tmp_path, table)
 
 
-@pytest.mark.parametrize("codec", ["SNAPPY", "UNCOMPRESSED", "GZIP", "ZSTD", "LZ4_RAW"])
+@pytest.mark.parametrize("codec", ["SNAPPY", "UNCOMPRESSED", "GZIP", "ZSTD", "LZ4", "LZ4_RAW"])
 def test_others_read_what_it_writes(session, tmp_path, table, codec):
     source, copy = tmp_path / "source", tmp_path / "copy"
     source.mkdir()
@@ -182,11 +189,12 @@ def test_others_read_what_it_writes(session, tmp_path, table, codec):
         f" TBLPROPERTIES ('parquet.compression'='{codec}')",
         "INSERT INTO copied SELECT * FROM t",
     )
-    files = [str(path) for path in copy.iterdir() if path.name[0] not in "._"]
+    files = written_files(copy)
     by_pyarrow = pq.read_table(files, coerce_int96_timestamp_unit="us", page_checksum_verification=True)
     assert by_pyarrow.sort_by("n") == table
-    by_duckdb = duckdb.connect().execute("FROM read_parquet(?) ORDER BY n", [files])
-    assert by_duckdb.fetchall() == [tuple(row.values()) for row in table.to_pylist()]
+    if codec != "LZ4":  # DuckDB lacks Hadoop's framing.
+        by_duckdb = duckdb.connect().execute("FROM read_parquet(?) ORDER BY n", [files])
+        assert by_duckdb.fetchall() == [tuple(row.values()) for row in table.to_pylist()]
     chunks = duckdb.connect().execute("SELECT DISTINCT compression FROM parquet_metadata(?)", [files])
     assert chunks.fetchall() == [(codec,)]
 
@@ -236,6 +244,20 @@ def test_values_convert_to_the_declared_type(session, tmp_path, stored, declared
     attach(session, tmp_path, f"n int, x {declared}")
     assert session.column("SELECT x FROM t ORDER BY n") == expected
     assert session.value("SELECT count(*) FROM t WHERE x IS NULL") == str(expected.count(None))
+
+
+def test_levels_may_be_bit_packed(session, tmp_path):
+    """No writer of today does so, so a page's levels are rewritten, most significant bit first."""
+    path, values = tmp_path / "data", [1, None, 3, 4, None, None, None, 8]
+    options = {"compression": "none", "use_dictionary": False, "data_page_version": "1.0"}
+    pq.write_table(pa.table({"x": pa.array(values, pa.int32())}), path, write_statistics=False, **options)
+    encodings, stored = b"\x15\x00\x15\x06\x15\x06", struct.pack("<4i", 1, 3, 4, 8)
+    runs, sound = b"\x02\0\0\0\x03\x8d" + stored, path.read_bytes()
+    assert sound.count(runs) == sound.count(encodings) == 1
+    packed = sound.replace(runs, b"\xb1" + stored + bytes(5))
+    path.write_bytes(packed.replace(encodings, b"\x15\x00\x15\x08\x15\x08"))
+    attach(session, tmp_path, "x int")
+    assert session.column("SELECT x FROM t") == [value and str(value) for value in values]
 
 
 def test_a_type_that_does_not_convert_is_named(session, tmp_path):
@@ -356,6 +378,10 @@ def test_fields_of_structs_match_by_name(session, tmp_path):
         ('{"b":"x","z":null,"a":1.0}', '[{"other":null},null]'),
         (None, "[]"),
     ]
+    pq.write_table(pa.table({"s": [[{"k": 1, "v": 2, "w": 3}, {"k": 4}]]}), tmp_path / "data")
+    attach(session, tmp_path, "s map<int,int>")
+    assert session.value("SELECT s FROM t") == "{1:2,4:null}"
+    pq.write_table(pa.table({"s": [{"a": 1}]}), tmp_path / "data")
     for columns in ["s int", "s array<int>", "s struct<a:array<int>>"]:
         attach(session, tmp_path, columns)
         with pytest.raises(SqlError, match="column s .* nested otherwise"):
@@ -372,7 +398,7 @@ def test_others_read_the_nested_columns_that_it_writes(session, tmp_path, nested
         f"CREATE EXTERNAL TABLE copied ({declare_nested(nested.schema)}) STORED AS PARQUET LOCATION '{copy}'",
         "INSERT INTO copied SELECT * FROM t",
     )
-    files = [str(path) for path in copy.iterdir() if path.name[0] not in "._"]
+    files = written_files(copy)
     assert pq.read_table(files).sort_by("n").to_pylist() == nested.to_pylist()
     query, connection = "FROM read_parquet(?) ORDER BY n", duckdb.connect()
     assert (
@@ -381,37 +407,69 @@ def test_others_read_the_nested_columns_that_it_writes(session, tmp_path, nested
     )
 
 
-def public_files():
-    """pyarrow refuses the first, and Python cannot hold the years of the second."""
-    unreadable = ("incorrect_map_schema.parquet", "int96_from_spark.parquet")
-    return sorted(
-        path for path in (SHARED / "formats" / "parquet").glob("*.parquet") if path.name not in unreadable
-    )
+PUBLIC = SHARED / "formats" / "parquet"
+# pyarrow refuses the first, and Python cannot hold the last year of the second.
+UNREADABLE = {
+    "incorrect_map_schema.parquet": (
+        "my_map map<string,string>",
+        "*",
+        ['{"parent":"another","name":"report"}'],
+    ),
+    "int96_from_spark.parquet": (
+        "a timestamp",
+        "year(a)",
+        ["2024", "2024", "9999", "2024", None],
+    ),
+}
 
 
-@pytest.mark.parametrize("path", public_files(), ids=lambda path: path.name)
+def parse_nested(text):
+    """Maps become objects, whose keys may be numbers."""
+    return text and json.loads(re.sub(r"([{,])(-?\d+):", r'\1"\2":', text))
+
+
+def as_parsed(value, kind):
+    if value is None or not pa.types.is_nested(kind):
+        return value.decode() if isinstance(value, bytes) else value
+    if pa.types.is_map(kind):
+        return {str(as_parsed(key, kind.key_type)): as_parsed(item, kind.item_type) for key, item in value}
+    if pa.types.is_list(kind):
+        return [as_parsed(item, kind.value_type) for item in value]
+    return {field.name.lower(): as_parsed(value[field.name], field.type) for field in kind}
+
+
+def with_raw_times(field):
+    """Python cannot hold the years in some structs, so they are read as the numbers that are stored."""
+    if not pa.types.is_struct(field.type):
+        return field
+    parts = (part.with_type(pa.int64()) if pa.types.is_timestamp(part.type) else part for part in field.type)
+    return field.with_type(pa.struct(parts))
+
+
+@pytest.mark.parametrize("path", sorted(PUBLIC.glob("*.parquet")), ids=lambda path: path.name)
 def test_public_files(session, tmp_path, path):
     (tmp_path / "data").write_bytes(path.read_bytes())
+    if path.name in UNREADABLE:
+        columns, selected, values = UNREADABLE[path.name]
+        attach(session, tmp_path, columns)
+        assert session.column(f"SELECT {selected} FROM t")[: len(values)] == values
+        return
     expected = pq.read_table(path, coerce_int96_timestamp_unit="us")
-    expected = expected.select(
-        [field.name for field in expected.schema if hive_type(field.type) and ":" not in field.name]
-    )
-    attach(session, tmp_path, declare(expected.schema) or "absent int")
-    assert session.value("SELECT count(*) FROM t") == str(expected.num_rows)
-    for field in expected.schema:
-        actual = [parse(text, field.type) for text in session.column(f"SELECT `{field.name}` FROM t")]
-        wanted = map(comparable, expected[field.name].to_pylist())
-        assert Counter(actual) == Counter(wanted), field.name
-
-
-@pytest.mark.parametrize("path", public_files(), ids=lambda path: path.name)
-def test_nested_columns_of_public_files(session, tmp_path, path):
-    (tmp_path / "data").write_bytes(path.read_bytes())
-    expected = pq.read_table(path)
-    for field in expected.schema:
-        declared = nested_type(field.type) if pa.types.is_nested(field.type) else "timestamp"
-        if "timestamp" not in declared and "double" not in declared and field.name != "my_map_no_v":
-            attach(session, tmp_path, f"`{field.name}` {declared}")
-            assert Counter(session.column("SELECT * FROM t")) == Counter(rendered(expected[field.name])), (
-                field.name
-            )
+    expected = expected.cast(pa.schema(map(with_raw_times, expected.schema)))
+    for field, values in zip(expected.schema, expected.columns, strict=True):
+        if not (
+            declared := nested_type(field.type) if pa.types.is_nested(field.type) else hive_type(field.type)
+        ):
+            continue
+        # Hive's names cannot hold a colon.
+        position = expected.column_names.index(field.name)
+        columns = [*(f"before_{i} int" for i in range(position)), f"x {declared}"]
+        attach(session, tmp_path, ", ".join(columns), "TBLPROPERTIES ('parquet.column.index.access'='true')")
+        texts = session.column("SELECT x FROM t")
+        if pa.types.is_nested(field.type):
+            assert list(map(parse_nested, texts)) == [
+                as_parsed(value, field.type) for value in values.to_pylist()
+            ]
+        else:
+            actual = Counter(parse(text, field.type) for text in texts)
+            assert actual == Counter(map(comparable, values.to_pylist())), field.name

@@ -82,7 +82,7 @@ bool skep_parquet_spell(const SkepParquetColumn *column, const SkepValue *value,
         return true;
     }
     if (column->value_bytes == 0 || column->value_bytes > sizeof value->integer ||
-        (column->type->phys == SKEP_PHYS_F64 && (value->real == 0 || __builtin_isnan(value->real))) ||
+        column->type->phys == SKEP_PHYS_F64 ||
         (column->is_hybrid && value->integer < SKEP_FIRST_GREGORIAN_DAY))
         return false;
     SkepValue number = *value;
