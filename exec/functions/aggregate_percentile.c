@@ -2,10 +2,80 @@
  * how the rows were shared between threads. The input is a STRUCT of the value and the parameters.
  */
 #include "common/compare.h"
+#include "common/list.h"
 #include "exec/functions/aggregate_family.h"
 #include "exec/functions/value_lists.h"
 
 #include <math.h>
+
+/* A group's values are in chunks that double in size, up to a limit. */
+enum { FIRST_CHUNK_VALUES = 2, MAX_CHUNK_VALUES = 4096, MIN_NARROWED_VALUES = 4096, N_PROBES = 1024 };
+
+typedef struct Chunk {
+    struct Chunk *previous;
+    uint32_t capacity;
+    double values[];
+} Chunk;
+
+typedef struct {
+    Chunk *last;
+    uint32_t n_free, length; /* in the last chunk; in all */
+    uint32_t parameter;      /* its row of the parameters, counted from 1; 0 until it has one */
+} Group;
+
+static size_t state_size(const SkepType *input_type G_GNUC_UNUSED) {
+    return sizeof(Group);
+}
+
+static bool add_chunk(Group *group, SkepHeap *heap, GError **error) {
+    uint32_t capacity = CLAMP(group->length, FIRST_CHUNK_VALUES, MAX_CHUNK_VALUES);
+    if (group->length > UINT32_MAX - capacity)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A group has too many values for a percentile");
+    Chunk *chunk = skep_heap_alloc(heap, sizeof *chunk + capacity * sizeof(double), _Alignof(Chunk), error);
+    if (!chunk)
+        return false;
+    *chunk = (Chunk){group->last, capacity};
+    group->last = chunk;
+    group->n_free = capacity;
+    return true;
+}
+
+SKEP_INLINE bool add_values(Group *group, const double *values, uint32_t n_values, SkepHeap *heap,
+                            GError **error) {
+    while (n_values > 0) {
+        if (group->n_free == 0 && !add_chunk(group, heap, error))
+            return false;
+        uint32_t n = n_values == 1 ? 1 : MIN(n_values, group->n_free);
+        memcpy(group->last->values + group->last->capacity - group->n_free, values, n * sizeof *values);
+        group->n_free -= n;
+        group->length += n;
+        values += n;
+        n_values -= n;
+    }
+    return true;
+}
+
+/* Each group's values as an ARRAY, in the order they came. */
+static const SkepVector *values_of(const SkepAccumulator *accumulator, const SkepSelection *groups,
+                                   SkepArena *arena) {
+    const Group *states = accumulator->states.data;
+    SkepSpan *spans = skep_arena_array(arena, SkepSpan, groups->n_rows);
+    uint32_t n_values = 0;
+    for (uint32_t i = 0; i < groups->n_rows; i++) {
+        spans[i] = (SkepSpan){n_values, states[groups->rows[i]].length};
+        n_values += spans[i].length;
+    }
+    SkepVector *values = skep_vector_new(arena, SKEP_PHYS_F64, n_values);
+    for (uint32_t i = 0; i < groups->n_rows; i++) {
+        const Group *group = &states[groups->rows[i]];
+        double *end = (double *)values->data + spans[i].start + spans[i].length;
+        for (const Chunk *chunk = group->last; chunk; chunk = chunk->previous) {
+            size_t n = chunk->capacity - (chunk == group->last ? group->n_free : 0);
+            end = memcpy(end - n, chunk->values, n * sizeof *end);
+        }
+    }
+    return skep_list_new(arena, groups->n_rows, spans, NULL, values, NULL);
+}
 
 static const SkepType *array_of(const SkepType *element) {
     return skep_type_nested(SKEP_TYPE_ARRAY, 1, &element, NULL);
@@ -58,7 +128,7 @@ static bool note_parameters(SkepAccumulator *accumulator, const uint32_t *groups
     SkepValueLists *lists = skep_value_lists(accumulator, types[0], false);
     if (!lists->parameters)
         lists->parameters = skep_builder_new(types[1], accumulator->heap.budget);
-    SkepValueList *states = accumulator->states.data;
+    Group *states = accumulator->states.data;
     uint32_t n_before = skep_builder_vector(lists->parameters)->n_rows, n_new = 0;
     uint32_t *rows = skep_arena_array(arena, uint32_t, parameters->n_rows);
     for (uint32_t i = 0; i < parameters->n_rows; i++) {
@@ -74,7 +144,7 @@ static bool note_parameters(SkepAccumulator *accumulator, const uint32_t *groups
 
 static const SkepVector *parameters_of(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                        SkepArena *arena) {
-    const SkepValueList *states = accumulator->states.data;
+    const Group *states = accumulator->states.data;
     uint32_t n = groups->n_rows, *rows = skep_arena_array(arena, uint32_t, n);
     uint64_t *valid = skep_bits_new(arena, n, false);
     bool has_any = false;
@@ -93,15 +163,29 @@ static const SkepVector *parameters_of(const SkepAccumulator *accumulator, const
 
 static bool update(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
                    SkepArena *arena, GError **error) {
-    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error) &&
-           skep_value_lists_add(accumulator, grouping->groups,
-                                skep_vector_mask(arena, input->children[0], input->valid), arena, error);
+    const SkepVector *values =
+        skep_vector_flatten(arena, skep_vector_mask(arena, input->children[0], input->valid));
+    Group *states = accumulator->states.data;
+    for (uint32_t i = 0; i < values->n_rows; i++)
+        if ((!values->valid || skep_bit_get(values->valid, i)) &&
+            !add_values(&states[grouping->groups[i]], (const double *)values->data + i, 1, &accumulator->heap,
+                        error))
+            return false;
+    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error);
 }
 
 static bool merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, const SkepVector *input,
                   SkepArena *arena, GError **error) {
-    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error) &&
-           skep_value_lists_merge(accumulator, grouping->groups, input->children[0], arena, error);
+    const SkepVector *lists = input->children[0];
+    const double *values = skep_vector_flatten(arena, lists->children[0])->data;
+    Group *states = accumulator->states.data;
+    for (uint32_t i = 0; i < lists->n_rows; i++) {
+        SkepSpan span = ((const SkepSpan *)lists->data)[i];
+        if (!skep_vector_is_null(lists, i) && !add_values(&states[grouping->groups[i]], values + span.start,
+                                                          span.length, &accumulator->heap, error))
+            return false;
+    }
+    return note_parameters(accumulator, grouping->groups, input->children[1], arena, error);
 }
 
 static SkepVector *with_children(SkepVector *parent, const SkepVector *first, const SkepVector *second,
@@ -113,10 +197,9 @@ static SkepVector *with_children(SkepVector *parent, const SkepVector *first, co
 
 static const SkepVector *export(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                 SkepArena *arena, GError **error G_GNUC_UNUSED) {
-    return with_children(
-        skep_vector_new(arena, SKEP_PHYS_STRUCT, groups->n_rows),
-        skep_value_lists_emit(accumulator, accumulator->input_type->children[0], groups, arena),
-        parameters_of(accumulator, groups, arena), arena);
+    return with_children(skep_vector_new(arena, SKEP_PHYS_STRUCT, groups->n_rows),
+                         values_of(accumulator, groups, arena), parameters_of(accumulator, groups, arena),
+                         arena);
 }
 
 /* One group's values, which may be rearranged. */
@@ -158,20 +241,77 @@ static double select_rank(Sample sample, size_t rank) {
     }
 }
 
+/* Marks each value in [low, high], and counts those below. */
+SKEP_INLINE void bracket_body(const double *values, size_t n, int64_t low, int64_t high,
+                              int8_t *restrict is_inside, size_t *n_below) {
+    size_t count = 0;
+    for (size_t i = 0; i < n; i++) {
+        int64_t value = skep_double_as_ordered(values[i]);
+        count += value < low;
+        is_inside[i] = (int8_t)((value >= low) & (value <= high));
+    }
+    *n_below += count;
+}
+SKEP_DEFINE_KERNEL(bracket,
+                   (const double *values, size_t n, int64_t low, int64_t high, int8_t *restrict is_inside,
+                    size_t *n_below),
+                   (values, n, low, high, is_inside, n_below))
+
+/* After Floyd and Rivest: two probes that nearly always lie on either side of `*rank` and the next leave few
+ * values to select from. Those are moved to the front, and the rank becomes one among them. */
+static Sample narrow(Sample sample, size_t *rank) {
+    if (sample.n < MIN_NARROWED_VALUES)
+        return sample;
+    double probes[N_PROBES], share = (double)*rank / (double)sample.n;
+    for (size_t i = 0; i < N_PROBES; i++)
+        probes[i] = sample.values[i * (sample.n / N_PROBES)];
+    double margin = 4 * sqrt(N_PROBES * share * (1 - share)) + 2, below = share * N_PROBES - margin,
+           above = share * N_PROBES + margin;
+    int64_t low = below < 0 ? INT64_MIN
+                            : skep_double_as_ordered(select_rank((Sample){probes, N_PROBES}, (size_t)below));
+    int64_t high = above >= N_PROBES
+                       ? INT64_MAX
+                       : skep_double_as_ordered(select_rank((Sample){probes, N_PROBES}, (size_t)above));
+    size_t n_below = 0, n_inside = 0;
+    for (size_t start = 0; start < sample.n; start += SKEP_BATCH_ROWS) {
+        int8_t is_inside[SKEP_BATCH_ROWS + SKEP_PADDING_BYTES];
+        uint64_t mask[(SKEP_BATCH_ROWS + SKEP_PADDING_BYTES) / 64];
+        uint32_t rows[SKEP_BATCH_ROWS + SKEP_PADDING_BYTES],
+            n = (uint32_t)MIN(sample.n - start, SKEP_BATCH_ROWS);
+        bracket(sample.values + start, n, low, high, is_inside, &n_below);
+        skep_bits_from_bytes(mask, is_inside, n);
+        for (uint32_t i = 0, n_rows = skep_bits_to_rows(mask, n, rows); i < n_rows; i++) {
+            double value = sample.values[start + rows[i]];
+            sample.values[start + rows[i]] = sample.values[n_inside];
+            sample.values[n_inside++] = value;
+        }
+    }
+    if (*rank < n_below || MIN(*rank + 2, sample.n) > n_below + n_inside)
+        return sample;
+    *rank -= n_below;
+    return (Sample){sample.values, n_inside};
+}
+
+static double find_rank(Sample sample, size_t rank) {
+    sample = narrow(sample, &rank);
+    return select_rank(sample, rank);
+}
+
 static double continuous(Sample sample, double fraction) {
     double position = fraction * (double)(sample.n - 1), below = floor(position), above = ceil(position);
-    double low = select_rank(sample, (size_t)below),
-           high = below == above ? low : select_rank(sample, (size_t)above);
+    size_t rank = (size_t)below;
+    sample = narrow(sample, &rank);
+    double low = select_rank(sample, rank), high = below == above ? low : select_rank(sample, rank + 1);
     return low == high ? low : (above - position) * low + (position - below) * high;
 }
 
 static double discrete(Sample sample, double fraction) {
-    return select_rank(sample, (size_t)ceil(fraction * (double)(sample.n - 1)));
+    return find_rank(sample, (size_t)ceil(fraction * (double)(sample.n - 1)));
 }
 
 /* What Hive reads off its histogram when that has a bin for each distinct value. */
 static double from_histogram(Sample sample, double fraction) {
-    double value = select_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
+    double value = find_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
     double before = -INFINITY, n_before = 0, n_equal = 0;
     for (size_t i = 0; i < sample.n; i++) {
         before = sample.values[i] < value ? MAX(before, sample.values[i]) : before;
@@ -193,7 +333,7 @@ static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSe
     bool is_array = parameters->phys == SKEP_PHYS_LIST;
     parameters = is_array ? skep_vector_pack_list(arena, parameters) : parameters;
     const SkepVector *fractions = is_array ? parameters->children[0] : parameters;
-    const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena);
+    const SkepVector *lists = values_of(accumulator, groups, arena);
     SkepVector *picked = skep_vector_new(arena, SKEP_PHYS_F64, fractions->n_rows);
     memset(picked->data, 0, fractions->n_rows * sizeof(double));
     uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
@@ -269,8 +409,7 @@ static size_t make_bins(Sample sample, size_t most_bins, double *counts) {
 static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                           SkepArena *arena, GError **error) {
     const SkepVector *parameters = parameters_of(accumulator, groups, arena);
-    const SkepVector *lists = skep_value_lists_emit(accumulator, skep_type(SKEP_TYPE_DOUBLE), groups, arena),
-                     *centres = lists->children[0];
+    const SkepVector *lists = values_of(accumulator, groups, arena), *centres = lists->children[0];
     SkepVector *counts = skep_vector_new(arena, SKEP_PHYS_F64, centres->n_rows),
                *out = skep_vector_alias(arena, lists);
     uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
@@ -293,7 +432,7 @@ static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, co
 }
 
 // clang-format off
-#define KERNELS .min_args = 2, .state_type = state_type, .state_size = skep_value_list_size, .update = update, \
+#define KERNELS .min_args = 2, .state_type = state_type, .state_size = state_size, .update = update, \
     .merge = merge, .export = export
 const SkepAggregateFunction skep_percentile_aggregates[] = {
     {.name = "percentile", KERNELS, .max_args = 2, .resolve = resolve_percentile, .finish = finish_continuous,
