@@ -1,6 +1,8 @@
 /* Scanning and showing JSON values. */
 #include "common/json.h"
 
+#include <float.h>
+
 const char *skep_json_skip_container(const char *at, const char *end, int depth) {
     if (depth >= SKEP_JSON_MAX_DEPTH)
         return NULL;
@@ -61,11 +63,18 @@ void skep_json_append_string(GString *out, SkepJson string, bool as_json) {
     g_string_append_len(out, "\"", as_json);
 }
 
-/* Hive reads a fraction as a DOUBLE, and shows that. */
+/* Hive reads a fraction as a DOUBLE, and shows that: with the fewest digits, and from 0.001 to 10^7 with no
+ * exponent. */
 static bool shows_as_written(SkepJson number) {
     const char *digits = number.start + (*number.start == '-');
-    return *digits > '9' || (skep_json_skip_digits(digits, number.end) == number.end &&
-                             (digits == number.start || *digits != '0'));
+    if (*digits > '9')
+        return true;
+    const char *point = skep_json_skip_digits(digits, number.end);
+    if (point == number.end)
+        return digits == number.start || *digits != '0';
+    return *point == '.' && skep_json_skip_digits(point + 1, number.end) == number.end &&
+           point - digits <= 7 && number.end - digits <= DBL_DIG + 1 &&
+           (number.end[-1] != '0' || number.end == point + 2) && memcmp(digits, "0.000", 5) != 0;
 }
 
 static void append_object(GString *out, SkepJson object) {

@@ -149,7 +149,7 @@ SKEP_INLINE bool skep_json_is_named(const SkepJsonWalk *walk, const char *name, 
     if (walk->name_has_escapes)
         return skep_json_string_is(walk->name, name, length);
     return (size_t)(walk->name.end - walk->name.start) == length + 2 &&
-           memcmp(walk->name.start + 1, name, length) == 0;
+           (length == 0 || walk->name.start[1] == *name) && memcmp(walk->name.start + 1, name, length) == 0;
 }
 
 /* The text of a member, whose name has its quotes, or of an element, whose name is empty. */

@@ -13,7 +13,21 @@ enum { ROWS_PER_RANGE_VALUE = 4 };
 typedef struct {
     SkepEvaluator *evaluator;
     GHashTable *nodes, *inputs;
+    GHashTable *rings; /* from a first argument to one of the calls on it that may run together */
 } Compiler;
+
+static void join_siblings(const Compiler *compiler, SkepNode *node) {
+    for (uint32_t i = 1; i < node->n_args; i++)
+        if (!node->args[i]->constant || skep_vector_is_null(node->args[i]->constant, 0))
+            return;
+    SkepNode *first = g_hash_table_lookup(compiler->rings, node->args[0]);
+    if (!first) {
+        g_hash_table_insert(compiler->rings, node->args[0], node);
+    } else if (first->expr->function == node->expr->function) {
+        node->sibling = first->sibling ? first->sibling : first;
+        first->sibling = node;
+    }
+}
 
 static SkepNode *compile(Compiler *compiler, const SkepExpr *expr) {
     SkepNode *node = g_hash_table_lookup(compiler->nodes, expr);
@@ -33,6 +47,8 @@ static SkepNode *compile(Compiler *compiler, const SkepExpr *expr) {
         node->input = GPOINTER_TO_UINT(g_hash_table_lookup(compiler->inputs, &expr->column)) - 1;
     if (expr->kind == SKEP_EXPR_CONSTANT && !skep_type_is_nested(expr->type))
         node->constant = skep_vector_constant(evaluator->arena, expr->type, &expr->value, 1);
+    if (expr->kind == SKEP_EXPR_CALL && expr->function->run_together)
+        join_siblings(compiler, node);
     node->number = evaluator->n_nodes;
     skep_arena_append(evaluator->arena, evaluator->nodes, evaluator->n_nodes, node);
     g_hash_table_insert(compiler->nodes, (void *)expr, node);
@@ -52,7 +68,8 @@ SkepEvaluator *skep_evaluator_new(uint32_t n_exprs, const SkepExpr *const *exprs
     g_autoptr(GHashTable) positions = g_hash_table_new(g_int_hash, g_int_equal);
     for (uint32_t i = 0; i < n_inputs; i++)
         g_hash_table_insert(positions, (void *)&inputs[i], GUINT_TO_POINTER(i + 1));
-    Compiler compiler = {evaluator, nodes, positions};
+    g_autoptr(GHashTable) rings = g_hash_table_new(NULL, NULL);
+    Compiler compiler = {evaluator, nodes, positions, rings};
     for (uint32_t i = 0; i < n_exprs; i++)
         evaluator->roots[i] = compile(&compiler, exprs[i]);
     return evaluator;
@@ -75,6 +92,20 @@ void skep_evaluator_seed(SkepEvaluator *evaluator, uint64_t seed) {
     evaluator->seed = seed;
 }
 
+static SkepCall call_details(const SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
+                             uint32_t n_rows, const uint64_t *valid, SkepArena *arena) {
+    return (SkepCall){.n_rows = n_rows,
+                      .n_args = node->n_args,
+                      .args = args,
+                      .arg_types = node->arg_types,
+                      .result_type = node->expr->type,
+                      .valid = valid,
+                      .arena = arena,
+                      .environment = evaluator->environment,
+                      .seed = skep_hash_mix(skep_hash_mix(evaluator->seed) + node->number),
+                      .state = &node->state};
+}
+
 static const SkepVector *call(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
                               uint32_t n_rows, SkepArena *arena, GError **error) {
     const SkepFunction *function = node->expr->function;
@@ -85,16 +116,7 @@ static const SkepVector *call(SkepEvaluator *evaluator, SkepNode *node, const Sk
         else if (skep_vector_is_null(args[i], 0))
             return skep_vector_nulls(arena, node->expr->type, n_rows);
     }
-    SkepCall details = {.n_rows = n_rows,
-                        .n_args = node->n_args,
-                        .args = args,
-                        .arg_types = node->arg_types,
-                        .result_type = node->expr->type,
-                        .valid = valid,
-                        .arena = arena,
-                        .environment = evaluator->environment,
-                        .seed = skep_hash_mix(skep_hash_mix(evaluator->seed) + node->number),
-                        .state = &node->state};
+    SkepCall details = call_details(evaluator, node, args, n_rows, valid, arena);
     const SkepVector *result = function->run(&details, error);
     return result ? skep_vector_mask(arena, result, valid) : NULL;
 }
@@ -196,6 +218,29 @@ static const SkepVector *as_dictionary(SkepArena *arena, const SkepVector *vecto
     return skep_vector_encode(arena, codes, skep_vector_narrow(arena, entries), skep_dictionary_id_new());
 }
 
+/* Gives the node's value, and leaves each sibling its own. */
+static const SkepVector *call_siblings(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *shared,
+                                       SkepFrame frame, GError **error) {
+    SkepArena *arena = frame.batch->arena;
+    SkepCall *calls = NULL;
+    uint32_t n_calls = 0;
+    for (SkepNode *next = node; n_calls == 0 || next != node; next = next->sibling) {
+        const SkepVector **args = skep_arena_new0(arena, const SkepVector *, next->n_args);
+        for (uint32_t i = 0; i < next->n_args; i++)
+            args[i] = i == 0 ? shared : with_rows(arena, next->args[i]->constant, shared->n_rows);
+        skep_arena_append(arena, calls, n_calls,
+                          call_details(evaluator, next, args, shared->n_rows, shared->valid, arena));
+    }
+    const SkepVector **results = skep_arena_new0(arena, const SkepVector *, n_calls);
+    if (!node->expr->function->run_together(calls, n_calls, results, error))
+        return NULL;
+    for (uint32_t i = 0; i < n_calls; i++, node = node->sibling) {
+        node->value = results[i];
+        node->frame_number = frame.number;
+    }
+    return results[0];
+}
+
 static const SkepVector *compute(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error) {
     SkepArena *arena = frame.batch->arena;
     uint32_t n_rows = frame.batch->n_rows, n_varying = 0;
@@ -226,6 +271,9 @@ static const SkepVector *compute(SkepEvaluator *evaluator, SkepNode *node, SkepF
     for (uint32_t i = 0; i < node->n_args; i++)
         if (args[i]->shape == SKEP_SHAPE_DICTIONARY)
             args[i] = skep_vector_flatten(arena, args[i]);
+    if (node->sibling && frame.number == evaluator->whole_frame && varying &&
+        varying->shape == SKEP_SHAPE_FLAT)
+        return call_siblings(evaluator, node, varying, frame, error);
     return apply(evaluator, node, args, n_rows, arena, error);
 }
 
@@ -270,7 +318,8 @@ SkepFrame skep_frame_select(SkepEvaluator *evaluator, SkepFrame frame, const Ske
 
 static SkepFrame begin_run(SkepEvaluator *evaluator, SkepBatch *batch) {
     evaluator->n_runs++;
-    return (SkepFrame){batch, ++evaluator->n_frames};
+    evaluator->whole_frame = ++evaluator->n_frames;
+    return (SkepFrame){batch, evaluator->whole_frame};
 }
 
 bool skep_evaluator_run(SkepEvaluator *evaluator, SkepBatch *batch, const SkepVector **out, GError **error) {

@@ -32,6 +32,7 @@ typedef struct SkepNode {
     const SkepVector *value; /* in frame number `frame_number` */
     uint64_t frame_number;
     SkepDictionaryMemo memo;
+    struct SkepNode *sibling; /* the next in a ring of calls that may run together; NULL if it is alone */
 } SkepNode;
 
 struct SkepEvaluator {
@@ -39,6 +40,7 @@ struct SkepEvaluator {
     SkepBudget budget; /* for lists and memos, which are as bounded as the statement and a dictionary */
     const SkepEnvironment *environment;
     uint64_t seed, n_frames, n_runs;
+    uint64_t whole_frame; /* the number of the one that has all of this run's rows */
     uint32_t n_roots, n_nodes;
     SkepNode **roots, **nodes;
 };

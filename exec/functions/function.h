@@ -54,6 +54,9 @@ typedef struct SkepFunction {
     uint32_t min_args, max_args;
     bool (*resolve)(SkepSignature *signature, GError **error);
     const SkepVector *(*run)(const SkepCall *call, GError **error);
+    /* Optional: runs at once calls that share their first argument and whose others are literals, none NULL.
+     * It adds the NULLs itself. */
+    bool (*run_together)(const SkepCall *calls, uint32_t n_calls, const SkepVector **results, GError **error);
     GDestroyNotify free_state;
     const char *usage, *summary, *example, *result; /* for DESCRIBE FUNCTION, the manual and the tests */
 } SkepFunction;

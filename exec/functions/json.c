@@ -107,17 +107,15 @@ static void take_step(Path *path, const Step *step, bool *is_list) {
     path->next = from;
 }
 
-SKEP_ROW_FUNCTION(get_json_object) {
+static Path *path_of(const SkepCall *call, const SkepValue *text) {
     static const SkepCompiler compiler = {compile_path, free_path};
-    Path *path = skep_compiled(row->call, &row->args[1], &compiler, NULL);
-    SkepJson value = skep_json_document(&row->args[0]);
+    return skep_compiled(call, text, &compiler, NULL);
+}
+
+/* Takes the steps from number `i` on. */
+static bool follow(SkepRow *row, Path *path, SkepJson value, guint i) {
     const Step *steps = (const Step *)path->steps->data;
-    guint i = 0, n_steps = path->steps->len;
-    if (!path->is_valid || !value.start || (path->starts_at_array && *value.start != '['))
-        return false;
-    if (n_steps > 0 && steps->name ? *value.start != '{'
-                                   : (value.end = skep_json_skip_value(value.start, value.end, 0)) == NULL)
-        return false;
+    guint n_steps = path->steps->len;
     for (; i < n_steps && steps[i].name && *value.start == '{'; i++)
         if ((value = find_member(value, steps[i].name, steps[i].length)).start == NULL)
             return false;
@@ -143,9 +141,87 @@ SKEP_ROW_FUNCTION(get_json_object) {
     return shown.start ? skep_return_slice(row, shown.start, shown.end - shown.start) : skep_return_text(row);
 }
 
+/* NULL unless the path starts with a name. */
+static const Step *first_name(const Path *path) {
+    const Step *step = (const Step *)path->steps->data;
+    return path->is_valid && !path->starts_at_array && path->steps->len > 0 && step->name ? step : NULL;
+}
+
+SKEP_ROW_FUNCTION(get_json_object) {
+    Path *path = path_of(row->call, &row->args[1]);
+    SkepJson value = skep_json_document(&row->args[0]);
+    if (!path->is_valid || !value.start || (path->starts_at_array && *value.start != '['))
+        return false;
+    if (path->steps->len > 0 && g_array_index(path->steps, Step, 0).name
+            ? *value.start != '{'
+            : (value.end = skep_json_skip_value(value.start, value.end, 0)) == NULL)
+        return false;
+    return follow(row, path, value, 0);
+}
+
+/* Its first argument is the member that the path starts at, or is empty. */
+SKEP_ROW_FUNCTION(from_member) {
+    const SkepValue *member = &row->args[0];
+    return member->length > 0 && *member->bytes != 'n' &&
+           follow(row, path_of(row->call, &row->args[1]),
+                  (SkepJson){member->bytes, member->bytes + member->length}, 1);
+}
+
+typedef struct {
+    const Step *step;
+    SkepVector *members;
+} Wanted;
+
+static void find_members(const SkepVector *texts, const Wanted *wanted, uint32_t n_wanted) {
+    for (uint32_t row = 0; row < texts->n_rows; row++) {
+        const SkepString *text = (const SkepString *)texts->data + row;
+        SkepJson object =
+            skep_json_document(&(SkepValue){.bytes = skep_string_bytes(text), .length = text->length});
+        if (!object.start || *object.start != '{')
+            continue;
+        SkepJsonWalk walk = skep_json_start_walk(object, 0);
+        while (skep_json_next_item(&walk))
+            for (uint32_t i = 0; i < n_wanted; i++)
+                if (skep_json_is_named(&walk, wanted[i].step->name, wanted[i].step->length))
+                    ((SkepString *)wanted[i].members->data)[row] =
+                        skep_string(walk.value.start, (uint32_t)(walk.value.end - walk.value.start));
+        for (uint32_t i = 0; !walk.at && i < n_wanted; i++)
+            ((SkepString *)wanted[i].members->data)[row] = (SkepString){0};
+    }
+}
+
+/* One scan of each text finds the members that all the paths start at. */
+static bool run_together(const SkepCall *calls, uint32_t n_calls, const SkepVector **results,
+                         GError **error) {
+    SkepArena *arena = calls->arena;
+    Wanted *wanted = skep_arena_new0(arena, Wanted, n_calls);
+    uint32_t n_wanted = 0;
+    for (uint32_t i = 0; i < n_calls; i++) {
+        SkepValue text = skep_vector_value(calls[i].args[1], 0);
+        const Step *step = first_name(path_of(&calls[i], &text));
+        results[i] = NULL;
+        if (!step)
+            continue;
+        SkepVector *members = skep_vector_new(arena, SKEP_PHYS_STRING, calls->n_rows);
+        memset(members->data, 0, calls->n_rows * sizeof(SkepString));
+        wanted[n_wanted++] = (Wanted){step, members};
+        results[i] = members;
+    }
+    if (n_wanted > 0)
+        find_members(calls->args[0], wanted, n_wanted);
+    for (uint32_t i = 0; i < n_calls; i++) {
+        SkepCall call = calls[i];
+        call.args = (const SkepVector *[]){results[i] ? results[i] : call.args[0], call.args[1]};
+        results[i] = (results[i] ? run_from_member : run_get_json_object)(&call, error);
+        if (!results[i])
+            return false;
+    }
+    return true;
+}
+
 // clang-format off
 const SkepFunction skep_json_functions[] = {
-    {.name = "get_json_object", .flags = SKEP_STRICT, .run = run_get_json_object,
+    {.name = "get_json_object", .flags = SKEP_STRICT, .run = run_get_json_object, .run_together = run_together,
      .usage = "get_json_object(string json, string path) -> string",
      .summary = "The value at a path made of $, .name, [index] and [*]. NULL if the JSON is malformed.",
      .example = "get_json_object('{\"a\": [{\"b\": 1}, {\"b\": 2}]}', '$.a[1].b')", .result = "2"},
