@@ -6,10 +6,10 @@
 
 #include "common/builder.h"
 #include "common/list.h"
+#include "storage/formats/dense.h"
 #include "storage/formats/parquet/page.h"
 #include "storage/formats/parquet/runs.h"
 #include "storage/formats/parquet/values.h"
-#include "storage/formats/ranks.h"
 
 /* How far to decompress past a string that is not ready. */
 #define STRING_STEP_BYTES 32768
@@ -331,7 +331,10 @@ static const SkepVector *read_with_nulls(SkepParquetColumnReader *reader, const 
     if (values.n_values == 0)
         return skep_vector_nulls(arena, reader->pages.column->field_type, n_selected);
 
-    const SkepVector *ranked = skep_rank_rows(arena, valid, rows->n_values, values.n_values);
+    uint32_t *ranks = skep_arena_array(arena, uint32_t, skep_bits_words(rows->n_values) * 64);
+    skep_rank_rows(valid, rows->n_values, values.n_values - 1, ranks);
+    SkepVector *ranked = skep_vector_wrap(arena, SKEP_PHYS_I32, rows->n_values, ranks);
+    ranked->valid = valid;
     const SkepVector *picked = skep_vector_take(arena, ranked, selection);
     values.selection = &(SkepSelection){picked->data, n_selected, NULL};
     const SkepVector *vector = read_values(reader, &values, arena, error);

@@ -4,6 +4,7 @@
 
 #include "common/cast.h"
 #include "common/value_text.h"
+#include "storage/formats/dense.h"
 #include "storage/formats/simd.h"
 
 /* Once this share of the rows is selected, narrowing them all is cheaper than picking them out first. */
@@ -299,27 +300,13 @@ static const SkepVector *view_byte_arrays(const uint8_t *values, size_t size, ui
     return vector;
 }
 
-static const SkepVector *decode_reals(const uint8_t *values, size_t size, uint32_t n_values,
-                                      SkepArena *arena) {
-    SkepVector *vector = skep_vector_new(arena, SKEP_PHYS_F64, n_values);
-    double *restrict out = vector->data;
-    if (size == sizeof(double))
-        memcpy(out, values, n_values * size);
-    for (size_t i = 0; size == sizeof(float) && i < n_values; i++) {
-        float value;
-        memcpy(&value, values + i * sizeof value, sizeof value);
-        out[i] = value;
-    }
-    return vector;
-}
-
 static const SkepVector *decode_stored(SkepParquetDecoder *decoder, const uint8_t *values, uint32_t n_values,
                                        SkepArena *arena) {
     const SkepParquetColumn *column = decoder->column;
     if (column->type->kind == SKEP_TYPE_TIMESTAMP || column->physical == SKEP_PARQUET_INT96)
         return decode_timestamps(decoder, values, n_values, arena);
     if (column->type->phys == SKEP_PHYS_F64)
-        return decode_reals(values, column->value_bytes, n_values, arena);
+        return skep_reals_from_bytes(values, column->value_bytes, n_values, arena);
     if (column->physical == SKEP_PARQUET_FIXED_LEN_BYTE_ARRAY)
         return decode_short_decimals(decoder, values, n_values, arena);
     const SkepVector *vector = decode_integers(decoder, values, column->value_bytes, n_values, arena);
