@@ -1,0 +1,55 @@
+"""A home that the last release wrote opens whole. released/ holds it as text, and says how it was made."""
+
+import contextlib
+import json
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from harness.servers import Skep
+
+pytestmark = pytest.mark.sample
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.fixture
+def session(tmp_path):
+    server = Skep(tmp_path)
+    server.home.mkdir(mode=0o700)
+    for name, contents in json.loads((RELEASED / "warehouse.json").read_text()).items():
+        path = server.home / "warehouse" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes.fromhex(contents))
+    with contextlib.closing(sqlite3.connect(server.home / "metastore.db")) as metastore:
+        metastore.executescript((RELEASED / "metastore.sql").read_text().replace("$HOME", str(server.home)))
+    with server, server.session() as session:
+        yield session
+
+
+def test_all_of_it_reads_as_it_was_written(session):
+    assert session.execute("DESCRIBE DATABASE shop").rows[0][1] == "żółw"
+    assert session.execute("DESCRIBE shop.sales").rows[0] == ("n", "int", "note")
+    assert session.execute("SELECT * FROM shop.sales ORDER BY n").rows == [
+        ("1", '["x","y"]', "2024-01-01", "a/b"),
+        ("2", '["z"]', None, "c"),
+    ]
+    assert session.execute("SELECT * FROM prices").rows == [
+        ("1.25", "1500-01-02 03:04:05.123456789", "1500-01-02")
+    ]
+    assert dict(row[:2] for row in session.execute("DESCRIBE FORMATTED prices price").rows)["max"] == "1.25"
+    assert session.execute("SELECT a, default.loud(b) FROM named WHERE b = 'c'").rows == [("3", "C")]
+    assert session.column("SELECT s FROM interrupted") == ["new"]
+
+
+def test_it_takes_what_the_release_could_not_store(session):
+    session.run(
+        "INSERT INTO shop.sales SELECT 3, array('w'), '2024-01-01', 'a/b'",
+        "ANALYZE TABLE shop.sales PARTITION (d, s) COMPUTE STATISTICS FOR COLUMNS n",
+        "ALTER TABLE prices ADD CONSTRAINT pk PRIMARY KEY (price) DISABLE",
+        "CREATE TABLE skewed (n INT, s STRING) SKEWED BY (n) ON (1) STORED AS DIRECTORIES",
+        "INSERT INTO skewed SELECT n, s FROM shop.sales",
+    )
+    assert session.column("SELECT n FROM skewed WHERE s = 'a/b' ORDER BY n") == ["1", "3"]
+    session.run("DROP DATABASE shop CASCADE", "DROP TABLE prices", "DROP TABLE skewed")
+    assert session.column("SHOW TABLES") == ["interrupted", "named"]
