@@ -1,8 +1,8 @@
-/* Both formats through the scan contract: round trips under any selection, damaged files, refused memory, and
+/* The formats through the scan contract: round trips under any selection, damaged files, refused memory, and
  * where lines of text start and end. What other engines write is tested in tests/formats. */
 #include "common/datetime.h"
 #include "common/value_text.h"
-#include "storage/formats/serde.h"
+#include "storage/formats/binary/serde.h"
 #include "tests/unit/unit.h"
 
 #include <glib/gstdio.h>
@@ -261,6 +261,25 @@ static void text_round_trips(void) {
     check_round_trip("textfile", "int date", (SkepProperty){"skip.footer.line.count", "5000"}, 10, 10);
 }
 
+/* Avro has only milliseconds, and RCFile's binary serde no empty VARCHAR or BINARY. */
+static const char common_types[] = "boolean tinyint smallint int bigint decimal(7,2) decimal(18,9) "
+                                   "decimal(38,5) float double string date";
+static const char *const hadoop_formats[] = {"avro", "rcfile", "rcfile_text", "sequencefile"};
+
+static void hadoop_round_trips(void) {
+    for (size_t i = 0; i < G_N_ELEMENTS(hadoop_formats); i++) {
+        check_round_trip(hadoop_formats[i], common_types, (SkepProperty){"escape.delim", "\\"}, 20000, 20000);
+        check_round_trip(hadoop_formats[i], "int", (SkepProperty){"hive.exec.compress.output", "true"}, 5000,
+                         3);
+        check_round_trip(hadoop_formats[i], "int", (SkepProperty){"escape.delim", "\\"}, 0, 0);
+    }
+    g_auto(Table) table = table_new("sequencefile", every_type, NULL);
+    table.layout.serde = &skep_binary_serde;
+    invent_rows(&table, 20000, 20000);
+    CU_ASSERT(write_rows(&table, NULL));
+    check_at_each_isa(&table);
+}
+
 static void text_that_would_break_its_row_is_refused(void) {
     g_auto(Table) table = table_new("textfile", "int string", NULL);
     invent_rows(&table, 100, 100);
@@ -274,30 +293,45 @@ static void set_contents(const Table *table, const char *bytes, size_t n_bytes) 
         g_file_set_contents_full(table->path, bytes, (gssize)n_bytes, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
-static void damaged_parquet_is_an_error_that_names_the_file(void) {
-    g_auto(Table) table = table_new("parquet", every_type, NULL);
-    invent_rows(&table, 64, 8);
-    CU_ASSERT(write_rows(&table, NULL));
+/* Changes each byte in turn, and gives the share of the changes that were noticed. */
+static double damage(Table *table) {
+    invent_rows(table, 64, 8);
+    CU_ASSERT(write_rows(table, NULL));
     g_autofree char *bytes = NULL;
-    size_t n_bytes, n_errors = 0;
-    CU_ASSERT_FATAL(g_file_get_contents(table.path, &bytes, &n_bytes, NULL));
+    size_t n_bytes = 0, n_errors = 0;
+    CU_ASSERT(g_file_get_contents(table->path, &bytes, &n_bytes, NULL));
     for (size_t at = 0; at < n_bytes; at++) {
         char before = bytes[at];
-        bytes[at] = (char)(before ^ g_rand_int_range(table.random, 1, 256));
-        set_contents(&table, bytes, n_bytes);
+        bytes[at] = (char)(before ^ g_rand_int_range(table->random, 1, 256));
+        set_contents(table, bytes, n_bytes);
         bytes[at] = before;
         g_autoptr(GError) error = NULL;
-        read_back(&table, SKEP_BATCH_ROWS, &error);
+        read_back(table, SKEP_BATCH_ROWS, &error);
         n_errors += error != NULL;
-        CU_ASSERT(!error || (error->code != SKEP_ERROR_MEMORY && strstr(error->message, table.path)));
+        CU_ASSERT(!error || (error->code != SKEP_ERROR_MEMORY && strstr(error->message, table->path)));
     }
-    CU_ASSERT(n_errors > n_bytes / 2);
-    CU_ASSERT(table.budget.peak_bytes < 1 << 20);
+    CU_ASSERT(table->budget.peak_bytes < 1 << 20);
+    return (double)n_errors / (double)n_bytes;
+}
+
+static void damaged_parquet_is_an_error_that_names_the_file(void) {
+    g_auto(Table) table = table_new("parquet", every_type, NULL);
+    CU_ASSERT(damage(&table) > 0.5);
+}
+
+/* These have no checksums, so a change inside a value goes unnoticed. */
+static void damaged_hadoop_files_are_errors_that_name_them(void) {
+    for (size_t i = 0; i < G_N_ELEMENTS(hadoop_formats); i++) {
+        g_auto(Table) table = table_new(hadoop_formats[i], common_types, NULL);
+        table.layout.serde = table.layout.serde ? &skep_binary_serde : NULL;
+        CU_ASSERT(damage(&table) > 0.1);
+    }
 }
 
 static void refused_memory_is_an_error_and_leaks_nothing(void) {
-    for (int is_text = 0; is_text <= 1; is_text++) {
-        g_auto(Table) table = table_new(is_text ? "textfile" : "parquet", "bigint binary", NULL);
+    static const char *const formats[] = {"parquet", "textfile", "avro", "rcfile_text", "sequencefile"};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_auto(Table) table = table_new(formats[i], "bigint binary", NULL);
         invent_rows(&table, 5000, 500);
         for (int is_reading = 0; is_reading <= 1; is_reading++) {
             table.budget.limit_bytes = 64;
@@ -356,7 +390,8 @@ static void bad_values_are_counted_once(void) {
     CU_ASSERT_STRING_EQUAL(table.bad_values[0].example, "128");
 }
 
-SKEP_UNIT_MAIN(SKEP_TEST(parquet_round_trips), SKEP_TEST(text_round_trips),
+SKEP_UNIT_MAIN(SKEP_TEST(parquet_round_trips), SKEP_TEST(text_round_trips), SKEP_TEST(hadoop_round_trips),
+               SKEP_TEST(damaged_hadoop_files_are_errors_that_name_them),
                SKEP_TEST(text_that_would_break_its_row_is_refused),
                SKEP_TEST(damaged_parquet_is_an_error_that_names_the_file),
                SKEP_TEST(refused_memory_is_an_error_and_leaks_nothing),

@@ -49,6 +49,9 @@ SKEP_INLINE uint8_t *write_scalar(SkepTypeKind kind, const SkepVector *vector, i
         return skep_write_big(at, skep_read_u64((const double *)vector->data + row), 8);
     case SKEP_TYPE_DECIMAL: {
         SkepInt128 value = skep_load_wide(vector->data, vector->phys, row);
+        /* As in Hive, without the zeros that end its fraction. */
+        for (; scale > 0 && (skep_fits_int64(value) ? (int64_t)value % 10 : value % 10) == 0; scale--)
+            value = skep_fits_int64(value) ? (int64_t)value / 10 : value / 10;
         unsigned n_bytes = skep_big_integer_size(value);
         at[0] = (uint8_t)scale;
         at[1] = (uint8_t)n_bytes;

@@ -4,6 +4,7 @@
 
 #include "storage/formats/binary/decode.h"
 #include "storage/formats/binary/encode.h"
+#include "storage/formats/text/text.h"
 
 typedef struct {
     const SkepReadSpec *spec;
@@ -74,22 +75,54 @@ static void decoder_close(void *state) {
     g_free(decoder);
 }
 
-/* Its only state is the columns' types. */
+typedef struct {
+    const SkepType **types;
+    bool makes_lines;
+} Encoder;
+
 static void *encoder_open(const SkepWriteSpec *spec, GError **error G_GNUC_UNUSED) {
-    return (void *)types_of(spec->layout);
+    Encoder *encoder = g_new(Encoder, 1);
+    *encoder = (Encoder){types_of(spec->layout), spec->layout->format == &skep_text_format};
+    return encoder;
+}
+
+/* Hive lets a text file hold these records, and corrupts those that have a byte that ends a line. */
+static bool make_lines(SkepCells *rows, SkepSpan *spans, SkepArena *arena, GError **error) {
+    uint32_t n_bytes = skep_cells_size(rows);
+    if (memchr(rows->bytes, '\n', n_bytes) || memchr(rows->bytes, '\r', n_bytes))
+        return skep_fail(error, SKEP_ERROR_DATA,
+                         "A record of LazyBinarySerDe holds a byte that ends a line, which would corrupt it "
+                         "in a text file: store the table as a SequenceFile");
+    uint8_t *lines = skep_arena_buffer(arena, (size_t)n_bytes + rows->n_cells), *at = lines;
+    for (uint32_t i = 0; i < rows->n_cells; i++) {
+        spans[i].start = (uint32_t)(at - lines);
+        at = skep_copy_cells(at, rows, i, 1);
+        *at++ = '\n';
+    }
+    rows->bytes = lines;
+    return true;
 }
 
 static bool encode(void *state, SkepBatch *batch, SkepRecords *out, GError **error) {
+    const Encoder *encoder = state;
     SkepCells rows;
     if (!skep_batch_load_all(batch, error) ||
-        !skep_binary_encode_rows(batch->columns, (const SkepType **)state, batch->n_columns, batch->n_rows,
+        !skep_binary_encode_rows(batch->columns, encoder->types, batch->n_columns, batch->n_rows,
                                  batch->arena, &rows, error))
         return false;
     SkepSpan *spans = skep_arena_array(batch->arena, SkepSpan, rows.n_cells);
     for (uint32_t i = 0; i < rows.n_cells; i++)
         spans[i] = (SkepSpan){rows.offsets[i], rows.offsets[i + 1] - rows.offsets[i]};
+    if (encoder->makes_lines && !make_lines(&rows, spans, batch->arena, error))
+        return false;
     *out = (SkepRecords){(const char *)rows.bytes, spans, rows.n_cells};
     return true;
+}
+
+static void encoder_close(void *state) {
+    Encoder *encoder = state;
+    g_free((void *)encoder->types);
+    g_free(encoder);
 }
 
 const SkepSerde skep_binary_serde = {
@@ -102,5 +135,5 @@ const SkepSerde skep_binary_serde = {
     .decoder_close = decoder_close,
     .encoder_open = encoder_open,
     .encode = encode,
-    .encoder_close = g_free,
+    .encoder_close = encoder_close,
 };

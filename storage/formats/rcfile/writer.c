@@ -58,6 +58,14 @@ static bool choose_group_bytes(Writer *writer, GError **error) {
     return true;
 }
 
+static bool choose_codec(Writer *writer, GError **error) {
+    if (!skep_output_codec(writer->spec.layout, &writer->header.codec, error))
+        return false;
+    return !writer->header.codec || writer->header.codec->compression != SKEP_COMPRESSION_BZIP2 ||
+           skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                     "Writing an RCFile with BZip2Codec is not supported, because Hive finds no rows in one");
+}
+
 void *skep_rcfile_writer_open(const SkepWriteSpec *spec, GError **error) {
     const SkepLayout *layout = spec->layout;
     Writer *writer = g_malloc0(sizeof(Writer) + layout->n_fields * sizeof(Column));
@@ -65,7 +73,7 @@ void *skep_rcfile_writer_open(const SkepWriteSpec *spec, GError **error) {
     writer->header.contents = SKEP_HOLDS_ROW_GROUPS;
     if ((layout->format == &skep_rcfile_text_format &&
          !(writer->text = skep_cell_writer_new(&writer->spec, false, error))) ||
-        !choose_group_bytes(writer, error) || !skep_output_codec(layout, &writer->header.codec, error) ||
+        !choose_group_bytes(writer, error) || !choose_codec(writer, error) ||
         !skep_sequence_header_write(&writer->header, layout->n_fields, spec->output, error))
         g_clear_pointer(&writer, skep_rcfile_writer_close);
     return writer;
