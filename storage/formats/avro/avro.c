@@ -37,7 +37,7 @@ static bool derive_fields(const SkepLayout *layout, SkepArena *arena, uint32_t *
         return false;
     *n_fields = type->n_children;
     *fields = skep_arena_new0(arena, SkepField, type->n_children);
-    *comments = skep_arena_new0(arena, const char *, type->n_children);
+    *comments = given ? skep_arena_new0(arena, const char *, type->n_children) : NULL;
     for (uint32_t i = 0; i < type->n_children; i++) {
         (*fields)[i] = (SkepField){type->child_names[i], type->children[i]};
         if (given)
