@@ -174,7 +174,8 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
     command->context.conf = command->request->conf;
     if (!load->insert)
         return false;
-    SkepScanPartition files = {.name = "", .layout = skep_layout_with_settings(layout, conf, true, command->arena)};
+    SkepScanPartition files = {.name = "",
+                               .layout = skep_layout_with_settings(layout, conf, true, command->arena)};
     SkepFileStatus *filled = NULL;
     for (uint32_t i = 0; i < load->sources.n_files; i++)
         if (load->sources.files[i].size)
