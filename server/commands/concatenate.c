@@ -4,6 +4,7 @@
 #include "server/commands/partition_spec.h"
 #include "storage/formats/serde.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/evolved.h"
 #include "storage/table/layout.h"
 #include "storage/table/listing.h"
 #include "storage/table/settings.h"
@@ -75,12 +76,25 @@ static bool was_written_here(const SkepFileStatus *file) {
     return g_regex_match_simple("[./][0-9a-f]{13}-[0-9a-f]{8}-[^/]*$", file->path, G_REGEX_RAW, 0);
 }
 
+/* With its own storage, and the columns by which its files are read. */
+static const SkepTable *describe_partition(SkepCommand *command, const SkepListedPartition *listed,
+                                           GError **error) {
+    const SkepTable *table = command->table;
+    if (table->n_partition_keys == 0)
+        return table;
+    SkepTable *own =
+        skep_catalog_partition_as_table(command->catalog, table, listed->partition, command->arena, error);
+    if (own && listed->layout->format != &skep_evolved_format) {
+        own->n_fields = table->n_fields;
+        own->fields = table->fields;
+    }
+    return own;
+}
+
 static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepListedPartition *listed,
                             GError **error) {
     SkepArena *arena = command->arena;
-    const SkepTable *table = command->table;
-    if (table->n_partition_keys)
-        table = skep_catalog_partition_as_table(command->catalog, table, listed->partition, arena, error);
+    const SkepTable *table = describe_partition(command, listed, error);
     SkepFileSink *like = table ? describe_files(command, table, error) : NULL;
     const char *folder = like ? skep_fs_path(table->storage.location, arena, error) : NULL;
     if (!folder)
@@ -89,6 +103,12 @@ static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepLi
     like->layout = skep_layout_with_settings(like->layout, command->request->conf, false, arena);
     const SkepLayout *unparsed = like->n_sort_keys ? NULL : as_unparsed(like->layout, arena);
     bool parses_text = !unparsed && like->layout->serde && !like->layout->serde->is_binary;
+    if (!unparsed && listed->layout->format == &skep_evolved_format) {
+        skep_request_log(
+            command->request, SKEP_LOG_WARN,
+            "Nothing is merged in %s, whose columns are not the table's: its files may have either", folder);
+        return true;
+    }
     like->layout = unparsed ? unparsed : like->layout;
     like->folder = skep_write_folder(write);
     like->write_id = skep_write_file_prefix(write);

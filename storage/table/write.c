@@ -291,11 +291,12 @@ static const SkepSkew *restamp(const SkepWrite *write, SkepTxn *txn, const SkepT
     const SkepTable *old = skep_read_partition_as_table(txn, table, partition);
     const SkepLayout *layout = skep_table_layout(table, &partition->storage, txn->arena, NULL);
     bool same_format = layout && skep_layout_equal(layout, write->layout);
-    /* As in Hive, a text partition goes on being read by its own columns. */
-    bool is_text = write->layout->format == skep_format_by_name("textfile", NULL);
+    /* As in Hive, a text partition goes on being read by its own columns, and an ORC one by the table's. */
+    bool keeps_columns = write->layout->format == skep_format_by_name("textfile", NULL) ||
+                         write->layout->format == skep_format_by_name("orc", NULL);
     if (!old)
         return NULL;
-    bool keeps_format = same_format && (old->fields == table->fields || is_text);
+    bool keeps_format = same_format && (old->fields == table->fields || keeps_columns);
     bool same_buckets = have_same_buckets(old, table, write->layout, txn->arena);
     bool same_skew = have_same_skew(old, table, write->layout, txn->arena);
     if (keeps_format && same_buckets && same_skew)

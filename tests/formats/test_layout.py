@@ -152,6 +152,19 @@ def test_a_directory_in_each_format(session, tmp_path, stored_as):
     assert session.execute("SELECT * FROM t").rows == [("1", "a")]
 
 
+@pytest.mark.parametrize("stored_as", ["TEXTFILE", "ORC", "PARQUET"])
+def test_concatenate_keeps_a_column_added_after_the_partition(session, stored_as):
+    session.run(
+        f"CREATE TABLE t (n INT) PARTITIONED BY (k INT) STORED AS {stored_as}",
+        "INSERT INTO t VALUES (1, 0)",
+        "ALTER TABLE t ADD COLUMNS (s STRING)",
+        "INSERT INTO t VALUES (2, 'new', 0)",
+        "ALTER TABLE t PARTITION (k = 0) CONCATENATE",
+        "ALTER TABLE t ADD COLUMNS (more INT) CASCADE",
+    )
+    assert session.execute("SELECT n, s FROM t ORDER BY n").rows == [("1", None), ("2", "new")]
+
+
 def test_concatenate_keeps_text_that_the_table_does_not_show(session, tmp_path):
     (tmp_path / "a").write_bytes(b"007,kept\n\\N\nmany\n")
     (tmp_path / "b").write_bytes(b"1.50,\xff,\\N")
