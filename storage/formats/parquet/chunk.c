@@ -116,23 +116,28 @@ static int64_t count_nulls(SkepParquetCut start, SkepParquetCut end) {
     return (int64_t)((end.n_levels - end.n_values) - (start.n_levels - start.n_values));
 }
 
+/* A page of NULLs has empty bounds. */
+static bool encode_page_bounds(const SkepParquetStaging *leaf, guint i, SkepParquetBound ends[2]) {
+    const SkepParquetBounds *bounds = &skep_parquet_staged_page(leaf, i)->bounds;
+    ends[0].length = ends[1].length = 0;
+    return !bounds->has_values || skep_parquet_bounds_encode(bounds, leaf->form, &ends[0], &ends[1]);
+}
+
 static void put_column_index(const SkepParquetStaging *leaf, SkepCompactWriter *out) {
     size_t n_pages = leaf->pages->len;
-    g_autofree SkepParquetBound *bounds = g_new0(SkepParquetBound, 2 * n_pages); /* the least, the greatest */
+    SkepParquetBound ends[2];
     for (guint i = 0; i < n_pages; i++) {
-        const SkepParquetBounds *known = &skep_parquet_staged_page(leaf, i)->bounds;
-        if (known->has_values &&
-            !skep_parquet_bounds_encode(known, leaf->form, &bounds[i], &bounds[n_pages + i]))
+        if (!encode_page_bounds(leaf, i, ends))
             return;
     }
     skep_compact_put_list(out, 1, SKEP_COMPACT_TRUE, n_pages);
     for (guint i = 0; i < n_pages; i++)
         skep_compact_put_bool(out, SKEP_COMPACT_ELEMENT,
                               !skep_parquet_staged_page(leaf, i)->bounds.has_values);
-    for (size_t i = 0; i < 2 * n_pages; i++) {
-        if (i == 0 || i == n_pages)
-            skep_compact_put_list(out, i == 0 ? 2 : 3, SKEP_COMPACT_BINARY, n_pages);
-        skep_compact_put_binary(out, SKEP_COMPACT_ELEMENT, bounds[i].bytes, bounds[i].length);
+    for (int end = 0; end < 2; end++) {
+        skep_compact_put_list(out, 2 + end, SKEP_COMPACT_BINARY, n_pages);
+        for (guint i = 0; i < n_pages && encode_page_bounds(leaf, i, ends); i++)
+            skep_compact_put_binary(out, SKEP_COMPACT_ELEMENT, ends[end].bytes, ends[end].length);
     }
     skep_compact_put_i32(out, 4, UNORDERED);
     skep_compact_put_list(out, 5, SKEP_COMPACT_I64, n_pages);
