@@ -60,7 +60,8 @@ static void arrange_buckets(Arrangement *arrangement) {
 
 /* Reducers */
 
-/* The query whose rows reach the sink through projections alone, if it has reducers. */
+/* The query whose rows reach the sink through projections alone, if it has reducers. A volatile function,
+ * such as one that numbers rows, must see them in their order. */
 static const SkepReducedQuery *find_reduced(const SkepBindContext *context, const SkepPlan *plan) {
     for (;; plan = plan->children[0]) {
         for (uint32_t i = 0; i < context->n_reduced; i++)
@@ -68,6 +69,9 @@ static const SkepReducedQuery *find_reduced(const SkepBindContext *context, cons
                 return &context->reduced[i];
         if (plan->kind != SKEP_PLAN_PROJECT)
             return NULL;
+        for (uint32_t i = 0; i < plan->n_outputs; i++)
+            if (plan->project.exprs[i]->flags & SKEP_FN_VOLATILE)
+                return NULL;
     }
 }
 

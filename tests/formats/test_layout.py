@@ -111,8 +111,12 @@ def test_a_partition_does_not_claim_buckets_that_its_old_files_lack(session):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("clause", ["DISTRIBUTE BY n % 50 SORT BY -n", "SORT BY n DESC"])
 def test_a_sorted_file_for_each_reducer(session, tmp_path, clause, way):
-    session.run(f"CREATE TABLE source AS SELECT n FROM {numbers(5000)}", "SET mapred.reduce.tasks=4", *WAYS[way])
-    session.run(f"INSERT OVERWRITE DIRECTORY '{tmp_path}' SELECT * FROM (SELECT n FROM source {clause}) inside")
+    session.run(
+        f"CREATE TABLE source AS SELECT n FROM {numbers(5000)}", "SET mapred.reduce.tasks=4", *WAYS[way]
+    )
+    session.run(
+        f"INSERT OVERWRITE DIRECTORY '{tmp_path}' SELECT * FROM (SELECT n FROM source {clause}) inside"
+    )
     assert [path.name for path in files(tmp_path)] == [f"00000{i}_0" for i in range(4)]
     written = [[int(n) for [n] in lines(path)] for path in files(tmp_path)]
     assert all(part == sorted(part, reverse=True) for part in written)
@@ -123,7 +127,9 @@ def test_a_sorted_file_for_each_reducer(session, tmp_path, clause, way):
 @pytest.mark.sample
 def test_small_files_are_merged_in_each_partition(session, tmp_path):
     def write(*settings):
-        session.run(*settings, f"INSERT OVERWRITE TABLE t SELECT n, n % 2 FROM {numbers(1000)} DISTRIBUTE BY n")
+        session.run(
+            *settings, f"INSERT OVERWRITE TABLE t SELECT n, n % 2 FROM {numbers(1000)} DISTRIBUTE BY n"
+        )
         assert sorted(map(int, session.column("SELECT n FROM t WHERE k = n % 2"))) == list(range(1000))
         return set(collections.Counter(path.parent for path in files(tmp_path)).values())
 
@@ -137,7 +143,9 @@ def test_small_files_are_merged_in_each_partition(session, tmp_path):
 @pytest.mark.parametrize("stored_as", ["TEXTFILE", "PARQUET", "ORC", "RCFILE", "SEQUENCEFILE", "AVRO"])
 def test_concatenate_keeps_rows_and_their_order(session, tmp_path, stored_as):
     session.run(f"CREATE TABLE t (n INT, a ARRAY<STRING>) STORED AS {stored_as} LOCATION '{tmp_path}'")
-    session.run(*(f"INSERT INTO t SELECT {n}, array('x', '{n}')" for n in (3, 1, 2)), "ALTER TABLE t CONCATENATE")
+    session.run(
+        *(f"INSERT INTO t SELECT {n}, array('x', '{n}')" for n in (3, 1, 2)), "ALTER TABLE t CONCATENATE"
+    )
     assert len(files(tmp_path)) == 1
     assert session.execute("SELECT * FROM t").rows == [(n, f'["x","{n}"]') for n in "312"]
     assert session.execute("SHOW TBLPROPERTIES t ('numRows')").rows[0][-1] == "3"
