@@ -86,7 +86,7 @@ static SkepVector *decode_decimals(const SkepAvroPlan *plan, SkepAvroValues valu
         const uint8_t *at = values.bytes + values.offsets[i];
         uint32_t length = read_length(plan->writer, &at, values.offsets[i]);
         SkepInt128 value = 0;
-        if (!skep_read_big_decimal(at, length, scale, plan->type, &value))
+        if (values.offsets[i] && !skep_read_big_decimal(at, length, scale, plan->type, &value))
             values.offsets[i] = 0;
         if (phys == SKEP_PHYS_I128)
             ((SkepInt128 *)vector->data)[i] = value;

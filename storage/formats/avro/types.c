@@ -211,7 +211,20 @@ static const char *make_table_schema(const SkepLayout *layout, SkepArena *arena,
 
 /* A table's schema */
 
+static const char *read_schema(const SkepFileStatus *file, SkepArena *arena, GError **error) {
+    g_autoptr(SkepInput) input = skep_input_open(file, error);
+    char *text = skep_arena_alloc(arena, file->size + 1);
+    const char *canonical = NULL;
+    if (input && skep_input_read(input, 0, text, file->size, error) &&
+        !skep_avro_schema_parse(text, file->size, arena, &canonical, error))
+        g_prefix_error(error, "%s: ", file->path);
+    return canonical;
+}
+
+/* Each of a table's partitions asks, so the last file is remembered by its identity. */
 static const char *schema_at(const char *url, SkepArena *arena, GError **error) {
+    static GMutex lock;
+    static char *last_identity, *last_schema;
     const char *path = skep_fs_path(url, arena, error);
     SkepFileKind kind;
     SkepFileStatus file;
@@ -222,13 +235,22 @@ static const char *schema_at(const char *url, SkepArena *arena, GError **error) 
                        kind == SKEP_FS_FILE ? "is over 64 MB" : "is not a file");
         return NULL;
     }
-    g_autoptr(SkepInput) input = skep_input_open(&file, error);
-    char *text = skep_arena_alloc(arena, file.size + 1);
-    const char *canonical = NULL;
-    if (input && skep_input_read(input, 0, text, file.size, error) &&
-        !skep_avro_schema_parse(text, file.size, arena, &canonical, error))
-        g_prefix_error(error, "%s: ", url);
-    return canonical;
+    g_autofree char *identity =
+        g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s", file.inode,
+                        file.size, file.change_nanos, path);
+    g_mutex_lock(&lock);
+    const char *schema =
+        g_strcmp0(identity, last_identity) == 0 ? skep_arena_strdup(arena, last_schema) : NULL;
+    g_mutex_unlock(&lock);
+    if (schema || !(schema = read_schema(&file, arena, error)))
+        return schema;
+    g_mutex_lock(&lock);
+    g_free(last_identity);
+    g_free(last_schema);
+    last_identity = g_steal_pointer(&identity);
+    last_schema = g_strdup(schema);
+    g_mutex_unlock(&lock);
+    return schema;
 }
 
 /* "none" turns a property off. */

@@ -69,25 +69,19 @@ SKEP_INLINE uint8_t *skep_write_big_integer(uint8_t *at, SkepInt128 value, unsig
     return skep_write_big(at, (uint64_t)value, MIN(n_bytes, 8));
 }
 
-/* A BigInteger with `scale` decimal places, as a value of a DECIMAL type. False if it does not fit. */
+bool skep_read_big_decimal_general(const uint8_t *at, size_t n_bytes, int scale, const SkepType *type,
+                                   SkepInt128 *out);
+
+/* A BigInteger with `scale` decimal places, as a value of a DECIMAL type. False if it does not fit. Hive
+ * drops the zeros that end a fraction, so a smaller scale than the type's is usual. */
 SKEP_INLINE bool skep_read_big_decimal(const uint8_t *at, size_t n_bytes, int scale, const SkepType *type,
                                        SkepInt128 *out) {
-    SkepInt128 value = 0;
-    if (n_bytes - 1 < 8) {
-        value = (int64_t)skep_read_big_u64(at) >> (64 - 8 * n_bytes);
-    } else if (n_bytes > 0) {
-        value = (int8_t)*at < 0 ? -1 : 0;
-        for (size_t i = 0; i < n_bytes; i++) {
-            if (__builtin_mul_overflow(value, 256, &value))
-                return false;
-            value |= at[i];
-        }
-    }
-    /* Hive drops the zeros that end a fraction, so a smaller scale is usual. */
-    if (n_bytes <= 8 && (unsigned)(type->scale - scale) <= 18) {
-        *out = (SkepInt128)(int64_t)value * (int64_t)skep_pow10(type->scale - scale);
-        return skep_decimal_fits(*out, type->precision);
-    }
-    return skep_decimal_fits(value, SKEP_MAX_PRECISION) &&
-           skep_decimal_rescale((SkepDecimal){value, scale}, type, out);
+    int64_t value;
+    if (G_UNLIKELY(n_bytes - 1 >= 8 || (unsigned)(type->scale - scale) > 18 ||
+                   __builtin_mul_overflow((int64_t)skep_read_big_u64(at) >> (64 - 8 * n_bytes),
+                                          (int64_t)skep_pow10(type->scale - scale), &value)))
+        return skep_read_big_decimal_general(at, n_bytes, scale, type, out);
+    *out = value;
+    uint64_t largest = (uint64_t)skep_pow10(MIN(type->precision, 18)) - 1;
+    return (uint64_t)value + largest <= 2 * largest || type->precision > 18;
 }

@@ -9,6 +9,7 @@
 #include "storage/formats/text/cells.h"
 
 #define FORMAT_NAME "RCFile"
+#define LONG_RUN 16
 
 typedef struct {
     uint64_t offset; /* of its lengths, or of the sync mark before them */
@@ -158,6 +159,10 @@ static bool find_cells(Column *column, uint32_t n_cells, SkepSpan *restrict span
     uint64_t start = column->next_start;
     uint32_t length = column->length, n_repeats = column->n_repeats;
     for (size_t i = 0; i < n_cells; i++) {
+        for (; n_repeats >= LONG_RUN && i + LONG_RUN < n_cells; n_repeats -= LONG_RUN) {
+            for (size_t last = i + LONG_RUN; i < last; i++, start += length)
+                spans[i] = (SkepSpan){(uint32_t)start, length};
+        }
         if (G_UNLIKELY(n_repeats == 0 && (int8_t)*at < -112)) {
             int64_t value;
             if (!skep_read_vint(&at, end, &value) || value != (int32_t)value)
