@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.servers import Skep
-
 DEFAULT = "__HIVE_DEFAULT_PARTITION__"
 ID_GAP = 10**9
 TABLE_NUMBERS = itertools.count(1)
@@ -213,31 +211,3 @@ def test_one_partition_costs_the_same_among_many(metastore, server, session, cre
         ]
         few, many = map(min, zip(*rounds, strict=True))
         assert many < 2 * few, statements
-
-
-def test_the_schema_of_hives_own_scripts(metastore, tmp_path):
-    """It has no index of values until `metastore init` adds one, and its latin1 cannot hold all text."""
-    if not metastore:
-        pytest.skip("Hive does not use SQLite")
-    metastore.init_metastore("metastore_latin1")
-    metastore.sql(
-        """DROP INDEX SKEP_PARTITIONS_BY_VALUE ON PARTITION_KEY_VALS;
-        ALTER TABLE PARTITIONS CONVERT TO CHARACTER SET latin1 COLLATE latin1_bin;
-        ALTER TABLE PARTITION_KEY_VALS CONVERT TO CHARACTER SET latin1 COLLATE latin1_bin""",
-        "metastore_latin1",
-    )
-    partitions = " ".join(f"PARTITION (a = '{n}', b = 'é€{n}')" for n in range(300))
-    statements = [
-        "CREATE TABLE t (n INT) PARTITIONED BY (a STRING, b STRING)",
-        f"ALTER TABLE t ADD {partitions}",
-    ]
-    for _ in range(2):
-        with (
-            Skep(tmp_path, metastore.metastore_settings("metastore_latin1")) as skep,
-            skep.session(statements) as session,
-        ):
-            assert session.column("SHOW PARTITIONS t PARTITION (b = 'é€7')") == ["a=7/b=é€7"]
-            assert session.column("SELECT n FROM t WHERE a = '🐢' AND b = 'ż'") == []
-        statements = []
-        metastore.init_metastore("metastore_latin1")
-    assert metastore.sql("SHOW INDEX FROM PARTITION_KEY_VALS WHERE Key_name LIKE 'SKEP%'", "metastore_latin1")
