@@ -33,6 +33,11 @@ CHANGES = {
         "INSERT OVERWRITE TABLE t PARTITION (p) VALUES (4, 1), (5, 2), (6, 3)",
         {"t": {"1": [4], "2": [5], "3": [6]}},
     ),
+    "multi-insert": Change(
+        "FROM t INSERT OVERWRITE TABLE t PARTITION (p = 1) SELECT n WHERE p = 2 "
+        "INSERT OVERWRITE TABLE t PARTITION (p = 2) SELECT sum(n) + 1 WHERE p = 1",
+        {"t": {"1": [3], "2": [4]}, "files": 2},
+    ),
     "load": Change(
         "LOAD DATA INPATH '{inbox}' OVERWRITE INTO TABLE t PARTITION (p = 1)",
         {"t": {"1": [7, 8], "2": [3]}, "inbox": 0},

@@ -313,6 +313,40 @@ def test_twenty_sessions_insert_into_one_new_partition(first, second, database):
         assert session.column("SHOW PARTITIONS t") == ["p=new"]
 
 
+@pytest.mark.parametrize(
+    "rewrite",
+    ["ALTER TABLE t CONCATENATE", "INSERT OVERWRITE TABLE t SELECT * FROM t"],
+    ids=["concatenate", "overwrite"],
+)
+@pytest.mark.parametrize(
+    "buckets", ["", "CLUSTERED BY (n) SORTED BY (n) INTO 2 BUCKETS"], ids=["plain", "bucketed"]
+)
+def test_rewriting_a_table_keeps_what_is_added_meanwhile(first, second, database, rewrite, buckets):
+    if buckets and "CONCATENATE" in rewrite:
+        pytest.skip("as in Hive, buckets are not concatenated")
+    done = threading.Event()
+
+    def repeat(server, sql):
+        answers = []
+        with server.session([f"USE {database}"]) as session:
+            while not done.wait(0.001):
+                answers += session.execute(sql).rows
+        return answers
+
+    with first.session([f"CREATE DATABASE {database}", f"USE {database}"]) as session:
+        session.run(f"CREATE TABLE t (n INT) {buckets} STORED AS ORC", "INSERT INTO t VALUES (1)")
+        with ThreadPoolExecutor(2) as pool:
+            rewriting = pool.submit(repeat, second, rewrite)
+            reading = pool.submit(repeat, first, "SELECT count(*), count(DISTINCT n), max(n) FROM t")
+            try:
+                session.run(*(f"INSERT INTO t VALUES ({number})" for number in range(2, 31)))
+            finally:
+                done.set()
+        rewriting.result()
+        assert all(len(set(answer)) == 1 for answer in reading.result())
+        assert session.column("SELECT n FROM t ORDER BY n") == [str(number) for number in range(1, 31)]
+
+
 def test_random_kills(request, first, second, database):
     """Writers on both servers, of which one or its worker keeps being killed, and a reader on the other."""
     n_kills = 200 if request.config.getoption("--full") else 10
