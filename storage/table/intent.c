@@ -404,8 +404,11 @@ bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn
     if (outcome != OUTCOME_COMMITTED)
         return skep_fail(error, SKEP_ERROR_METASTORE, "%s. The statement %s", failure->message,
                          outcome == OUTCOME_UNDONE ? "changed nothing" : "may or may not have taken effect");
-    for (uint32_t i = 0; i < n_intents; i++)
-        finish(intents[i]);
+    for (uint32_t i = 1; i < n_intents; i++) {
+        set_live(intents[i]->id, false);
+        intents[i]->has_row = false; /* finishing the first one publishes them all */
+    }
+    finish(intents[0]);
     return true;
 }
 

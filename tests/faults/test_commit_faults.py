@@ -314,16 +314,15 @@ def test_twenty_sessions_insert_into_one_new_partition(first, second, database):
 
 
 @pytest.mark.parametrize(
-    "rewrite",
-    ["ALTER TABLE t CONCATENATE", "INSERT OVERWRITE TABLE t SELECT * FROM t"],
-    ids=["concatenate", "overwrite"],
-)
-@pytest.mark.parametrize(
-    "buckets", ["", "CLUSTERED BY (n) SORTED BY (n) INTO 2 BUCKETS"], ids=["plain", "bucketed"]
+    ("rewrite", "buckets"),
+    [
+        ("ALTER TABLE t CONCATENATE", ""),
+        ("INSERT OVERWRITE TABLE t SELECT * FROM t", ""),
+        ("INSERT OVERWRITE TABLE t SELECT * FROM t", "CLUSTERED BY (n) SORTED BY (n) INTO 2 BUCKETS"),
+    ],
+    ids=["concatenate", "overwrite", "buckets"],
 )
 def test_rewriting_a_table_keeps_what_is_added_meanwhile(first, second, database, rewrite, buckets):
-    if buckets and "CONCATENATE" in rewrite:
-        pytest.skip("as in Hive, buckets are not concatenated")
     done = threading.Event()
 
     def repeat(server, sql):
