@@ -58,6 +58,7 @@ const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepP
         skep_binder_adopt(binder, error, pos);
         return no_expr(binder);
     }
+    skep_arena_append(binder->arena, binder->context->files, binder->context->n_files, path);
     SkepExprList list = {0};
     add_expr(binder, &list, skep_binder_convert(binder, subject, skep_type(SKEP_TYPE_STRING)));
     add_lines(binder, &list, text, text + n_bytes);

@@ -15,6 +15,7 @@ enum {
     RANK_MASK = (1 << RANK_BITS) - 1,
     N_SLOTS = SKEP_SKETCH_REGISTERS / 4,
     MAX_ENTRIES = 153,
+    MIN_FILTERING_RANK = 3,
     MAX_LINEAR_COUNT = 900,
 };
 
@@ -49,12 +50,34 @@ static void add_entry(SkepSketch *sketch, uint32_t entry) {
         make_dense(sketch);
 }
 
+SKEP_INLINE uint8_t lowest_rank(const SkepSketch *sketch) {
+    uint8_t lowest = RANK_MASK;
+    for (size_t i = 0; i < SKEP_SKETCH_REGISTERS; i++)
+        lowest = sketch->ranks[i] < lowest ? sketch->ranks[i] : lowest;
+    return lowest;
+}
+
 SKEP_INLINE void add_hashes_body(SkepSketch *sketch, const uint64_t *hashes, size_t n_hashes) {
     size_t i = 0;
     for (; i < n_hashes && !sketch->is_dense; i++) {
         uint32_t entry = (uint32_t)(hashes[i] % (1 << KEY_BITS)) << RANK_BITS | rank_of(hashes[i]);
-        if (sketch->entries[hashes[i] % N_SLOTS] != entry)
+        /* One branch for the first slots that it may be in, which is then well predicted. */
+        uint32_t difference = UINT32_MAX;
+        for (size_t k = 0; k < 2; k++)
+            difference = MIN(difference, sketch->entries[(hashes[i] + k) % N_SLOTS] ^ entry);
+        if (difference)
             add_entry(sketch, entry);
+    }
+    /* Once every register is high, few hashes can raise one, and a vector of them is passed over at once. */
+    uint8_t lowest = n_hashes - i >= 64 ? lowest_rank(sketch) : 0;
+    uint64_t low_bits = ((UINT64_C(1) << lowest) - 1) << REGISTER_BITS;
+    for (; lowest >= MIN_FILTERING_RANK && i + 64 <= n_hashes; i += 64) {
+        uint64_t candidates = 0;
+        for (uint64_t k = 0; k < 64; k++)
+            candidates |= (uint64_t)((hashes[i + k] & low_bits) == 0) << k;
+        for (; candidates; candidates &= candidates - 1)
+            raise_rank(sketch, hashes[i + __builtin_ctzll(candidates)],
+                       rank_of(hashes[i + __builtin_ctzll(candidates)]));
     }
     for (; i < n_hashes; i++)
         raise_rank(sketch, hashes[i], rank_of(hashes[i]));

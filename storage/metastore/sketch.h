@@ -20,22 +20,10 @@ typedef struct {
 /* Hive's 64-bit MurmurHash3: from the seed, a step for each whole word, and then the end. */
 #define SKEP_SKETCH_SEED UINT64_C(104729)
 
-SKEP_INLINE uint64_t skep_sketch_scramble(uint64_t word) {
-    word *= 0x87c37b91114253d5;
-    return (word << 31 | word >> 33) * 0x4cf5ad432745937f;
-}
-
-SKEP_INLINE uint64_t skep_sketch_step(uint64_t hash, uint64_t word) {
-    hash ^= skep_sketch_scramble(word);
-    return (hash << 27 | hash >> 37) * 5 + 0x52dce729;
-}
-
-SKEP_INLINE uint64_t skep_sketch_end(uint64_t hash, uint64_t last_bytes, uint64_t length) {
-    hash ^= skep_sketch_scramble(last_bytes) ^ length;
-    hash = (hash ^ hash >> 33) * 0xff51afd7ed558ccd;
-    hash = (hash ^ hash >> 33) * 0xc4ceb9fe1a85ec53;
-    return hash ^ hash >> 33;
-}
+#define WORD uint64_t
+#define K(name) name
+#define ATTRIBUTES
+#include "storage/metastore/murmur.inc"
 
 void skep_sketch_add(SkepSketch *sketch, const uint64_t *hashes, size_t n_hashes);
 void skep_sketch_merge(SkepSketch *sketch, const SkepSketch *other);

@@ -6,10 +6,15 @@
 #include "common/value_text.h"
 
 #include <math.h>
+#if SKEP_X86
+#include <immintrin.h>
+#endif
 
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 /* A range or a dictionary is small if the batch has this many rows for each of its values. */
 #define MIN_REPEATS 4
+/* In lanes, every string takes as long as the longest. */
+#define MAX_LANE_BYTES 128
 
 bool skep_type_has_summary(const SkepType *type) {
     return type->kind >= SKEP_TYPE_BOOLEAN && type->kind <= SKEP_TYPE_TIMESTAMP;
@@ -52,16 +57,19 @@ SKEP_INLINE uint64_t hash_real(double real) {
 }
 
 /* With a divisor they are decimals. */
-SKEP_INLINE void hash_integers_body(uint64_t *restrict hashes, const int64_t *values, size_t n,
-                                    double divisor) {
+SKEP_INLINE void hash_at_width(uint64_t *restrict hashes, const void *values, SkepPhys width, size_t n,
+                               double divisor) {
     for (size_t i = 0; divisor == 0 && i < n; i++)
-        hashes[i] = hash_word(values[i]);
+        hashes[i] = hash_word(skep_load(values, width, i));
     for (size_t i = 0; divisor != 0 && i < n; i++)
-        hashes[i] = hash_real((double)values[i] / divisor);
+        hashes[i] = hash_real((double)skep_load(values, width, i) / divisor);
 }
-SKEP_DEFINE_KERNEL(hash_integers,
-                   (uint64_t *restrict hashes, const int64_t *values, size_t n, double divisor),
-                   (hashes, values, n, divisor))
+
+SKEP_INLINE void hash_integers_body(uint64_t *restrict hashes, const SkepVector *values, double divisor) {
+    SKEP_WITH_WIDTH(values->phys, width, hash_at_width(hashes, values->data, width, values->n_rows, divisor));
+}
+SKEP_DEFINE_KERNEL(hash_integers, (uint64_t *restrict hashes, const SkepVector *values, double divisor),
+                   (hashes, values, divisor))
 
 /* An integer that is ordered as the DOUBLE with these bits is; and back again. */
 SKEP_INLINE int64_t flip_real(int64_t bits) {
@@ -118,33 +126,32 @@ static const SkepVector *whole_seconds(const SkepVector *timestamps, SkepArena *
 
 static void add_numbers(SkepSummary *summary, const SkepType *type, const SkepVector *values,
                         SkepArena *arena) {
-    size_t n_values = values->n_rows;
-    uint64_t *hashes = skep_arena_array(arena, uint64_t, n_values);
-    int64_t min, max;
+    uint64_t *hashes = skep_arena_array(arena, uint64_t, values->n_rows);
     if (type->kind == SKEP_TYPE_TIMESTAMP)
         values = whole_seconds(values, arena);
-    if (values->phys == SKEP_PHYS_F64 || !skep_vector_range(values, &min, &max)) {
+    int64_t min = values->min, max = values->max;
+    bool is_within = values->phys <= SKEP_PHYS_I64 && summary->has_range && min >= summary->min.integer &&
+                     max <= summary->max.integer;
+    if (values->phys == SKEP_PHYS_F64 || (!is_within && !skep_vector_range(values, &min, &max))) {
         (values->phys == SKEP_PHYS_F64 ? add_reals : add_wide_decimals)(summary, type, values, hashes);
         return;
     }
     widen_range(summary, type, (SkepValue){.integer = min}, (SkepValue){.integer = max});
-    int64_t *integers = skep_arena_array(arena, int64_t, n_values);
-    if (values->phys != SKEP_PHYS_I128 && (uint64_t)max - (uint64_t)min < n_values / MIN_REPEATS) {
+    if (values->phys == SKEP_PHYS_I128) {
+        values = skep_vector_resize(arena, values, SKEP_PHYS_I64);
+    } else if ((uint64_t)max - (uint64_t)min < values->n_rows / MIN_REPEATS) {
         SkepSelection used = find_used(values, min, (uint32_t)(max - min + 1), arena);
-        n_values = used.n_rows;
-        for (size_t i = 0; i < n_values; i++)
-            integers[i] = min + used.rows[i];
-    } else {
-        skep_convert_width(integers, SKEP_PHYS_I64, values->data, values->phys, n_values);
+        values = skep_vector_new(arena, SKEP_PHYS_I64, used.n_rows);
+        for (size_t i = 0; i < used.n_rows; i++)
+            ((int64_t *)values->data)[i] = min + used.rows[i];
     }
-    hash_integers(hashes, integers, n_values,
-                  type->kind == SKEP_TYPE_DECIMAL ? (double)skep_pow10(type->scale) : 0);
-    skep_sketch_add(&summary->sketch, hashes, n_values);
+    hash_integers(hashes, values, type->kind == SKEP_TYPE_DECIMAL ? (double)skep_pow10(type->scale) : 0);
+    skep_sketch_add(&summary->sketch, hashes, values->n_rows);
 }
 
 /* Text */
 
-/* Hashes each as if it were inline, and sets the high bits that those which are inline have. */
+/* All are inline. */
 SKEP_INLINE void hash_short_strings_body(uint64_t *restrict hashes, const uint64_t *words, size_t n,
                                          uint64_t *high_bits) {
     uint64_t all = 0;
@@ -154,7 +161,7 @@ SKEP_INLINE void hash_short_strings_body(uint64_t *restrict hashes, const uint64
         hashes[i] = skep_sketch_end((skep_sketch_step(SKEP_SKETCH_SEED, head) & has_word) |
                                         (SKEP_SKETCH_SEED & ~has_word),
                                     tail | (head & ~has_word), length);
-        all |= (head | tail) & -(uint64_t)(length <= SKEP_STRING_INLINE_BYTES);
+        all |= head | tail;
     }
     *high_bits = all & HIGH_BITS;
 }
@@ -162,46 +169,105 @@ SKEP_DEFINE_KERNEL(hash_short_strings,
                    (uint64_t *restrict hashes, const uint64_t *words, size_t n, uint64_t *high_bits),
                    (hashes, words, n, high_bits))
 
-/* Returns whether all are ASCII. */
-static bool hash_strings(uint64_t *hashes, const SkepString *strings, uint32_t n_strings, SkepArena *arena) {
-    uint32_t *long_rows = skep_arena_array(arena, uint32_t, n_strings), n_long = 0;
-    for (uint32_t i = 0; i < n_strings; i++) {
-        long_rows[n_long] = i;
-        n_long += strings[i].length > SKEP_STRING_INLINE_BYTES;
-    }
+/* The two that follow hash strings of any length, and return the union of their bytes. */
+
+static uint64_t hash_one_by_one(uint64_t *hashes, const SkepString *strings, size_t n_strings) {
     uint64_t all = 0;
-    if (n_long < n_strings)
-        hash_short_strings(hashes, strings->words, n_strings, &all);
-    for (uint32_t i = 0; i < n_long; i++) {
-        const SkepString *string = &strings[long_rows[i]];
-        const char *at = string->pointer, *last = at + (string->length & ~7U);
-        uint64_t hash = SKEP_SKETCH_SEED,
-                 tail = skep_read_u64(last) & ((UINT64_C(1) << string->length % 8 * 8) - 1);
+    for (size_t i = 0; i < n_strings; i++) {
+        uint32_t length = strings[i].length;
+        const char *at = skep_string_bytes(&strings[i]), *last = at + (length & ~7U);
+        uint64_t hash = SKEP_SKETCH_SEED, tail = skep_read_u64(last) & ((UINT64_C(1) << length % 8 * 8) - 1);
         for (all |= tail; at < last; at += 8) {
             all |= skep_read_u64(at);
             hash = skep_sketch_step(hash, skep_read_u64(at));
         }
-        hashes[long_rows[i]] = skep_sketch_end(hash, tail, string->length);
+        hashes[i] = skep_sketch_end(hash, tail, length);
     }
+    return all;
+}
+
+#if SKEP_X86
+typedef uint64_t Lanes __attribute__((vector_size(64)));
+
+#define WORD Lanes
+#define K(name) name##_lanes
+#define ATTRIBUTES SKEP_AVX512
+#include "storage/metastore/murmur.inc"
+
+/* Unequal lengths then cost no mispredicted branch for each string. */
+SKEP_AVX512 static uint64_t hash_by_eights(uint64_t *hashes, const SkepString *strings, size_t n_strings,
+                                           uint32_t longest) {
+    Lanes all = {0}, evens = {0, 2, 4, 6, 8, 10, 12, 14};
+    size_t i = 0;
+    for (; i + 8 <= n_strings; i += 8) {
+        Lanes first = (Lanes)_mm512_loadu_si512(&strings[i]),
+              second = (Lanes)_mm512_loadu_si512(&strings[i + 4]);
+        Lanes lengths =
+            (Lanes)_mm512_permutex2var_epi64((__m512i)first, (__m512i)evens, (__m512i)second) & UINT32_MAX;
+        Lanes is_inline = (Lanes)(lengths <= SKEP_STRING_INLINE_BYTES);
+        Lanes at = (is_inline & ((uintptr_t)strings[i].inline_bytes + evens * 8)) |
+                   (~is_inline &
+                    (Lanes)_mm512_permutex2var_epi64((__m512i)first, (__m512i)(evens + 1), (__m512i)second));
+        Lanes hash = (Lanes){0} + SKEP_SKETCH_SEED, last = at + (lengths & ~UINT64_C(7));
+        for (uint32_t k = 0; k < longest / 8; k++, at += 8) {
+            __mmask8 has_word = _mm512_cmplt_epu64_mask((__m512i)at, (__m512i)last);
+            Lanes word =
+                (Lanes)_mm512_mask_i64gather_epi64(_mm512_setzero_si512(), has_word, (__m512i)at, NULL, 1);
+            all |= word;
+            hash = (Lanes)_mm512_mask_mov_epi64((__m512i)hash, has_word,
+                                                (__m512i)skep_sketch_step_lanes(hash, word));
+        }
+        Lanes tail = (Lanes)_mm512_i64gather_epi64((__m512i)last, NULL, 1) &
+                     ((((Lanes){0} + 1) << (lengths % 8 * 8)) - 1);
+        all |= tail;
+        _mm512_storeu_si512(hashes + i, (__m512i)skep_sketch_end_lanes(hash, tail, lengths));
+    }
+    return (uint64_t)_mm512_reduce_or_epi64((__m512i)all) |
+           hash_one_by_one(hashes + i, strings + i, n_strings - i);
+}
+#endif
+
+/* Returns whether all are ASCII. */
+static bool hash_strings(uint64_t *hashes, const SkepString *strings, uint32_t n_strings, uint32_t longest) {
+    uint64_t all;
+    if (longest <= SKEP_STRING_INLINE_BYTES)
+        hash_short_strings(hashes, strings->words, n_strings, &all);
+#if SKEP_X86
+    else if (skep_isa() == SKEP_ISA_AVX512 && longest <= MAX_LANE_BYTES)
+        all = hash_by_eights(hashes, strings, n_strings, longest);
+#endif
+    else
+        all = hash_one_by_one(hashes, strings, n_strings);
     return !(all & HIGH_BITS);
 }
+
+SKEP_INLINE void measure_body(uint32_t *restrict lengths, const uint64_t *words, size_t n,
+                              uint32_t *longest) {
+    uint32_t most = 0;
+    for (size_t i = 0; i < n; i++) {
+        lengths[i] = (uint32_t)words[2 * i];
+        most = MAX(most, lengths[i]);
+    }
+    *longest = most;
+}
+SKEP_DEFINE_KERNEL(measure, (uint32_t *restrict lengths, const uint64_t *words, size_t n, uint32_t *longest),
+                   (lengths, words, n, longest))
 
 /* Adds FLAT strings to all but the total length, and returns the length of each. */
 static const uint32_t *add_entries(SkepSummary *summary, const SkepType *type, const SkepVector *values,
                                    SkepArena *arena) {
     const SkepString *strings = values->data;
     uint32_t n_strings = values->n_rows, *lengths = skep_arena_array(arena, uint32_t, n_strings), longest = 0;
+    measure(lengths, strings->words, n_strings, &longest);
     bool counts_bytes = true;
     if (type->kind != SKEP_TYPE_BINARY) {
         uint64_t *hashes = skep_arena_array(arena, uint64_t, n_strings);
-        counts_bytes = hash_strings(hashes, strings, n_strings, arena);
+        counts_bytes = hash_strings(hashes, strings, n_strings, longest);
         skep_sketch_add(&summary->sketch, hashes, n_strings);
     }
-    for (size_t i = 0; i < n_strings; i++) {
-        lengths[i] = counts_bytes
-                         ? strings[i].length
-                         : (uint32_t)skep_utf8_length(skep_string_bytes(&strings[i]), strings[i].length);
-        longest = MAX(longest, lengths[i]);
+    for (size_t i = 0; !counts_bytes && i < n_strings; i++) {
+        lengths[i] = (uint32_t)skep_utf8_length(skep_string_bytes(&strings[i]), strings[i].length);
+        longest = MAX(i > 0 ? longest : 0, lengths[i]);
     }
     summary->max_length = MAX(summary->max_length, longest);
     return lengths;
@@ -209,23 +275,29 @@ static const uint32_t *add_entries(SkepSummary *summary, const SkepType *type, c
 
 static void add_strings(SkepSummary *summary, const SkepType *type, const SkepVector *values,
                         SkepArena *arena) {
-    size_t n_rows = values->n_rows;
+    const uint32_t *lengths = add_entries(summary, type, values, arena);
     int64_t total = 0;
-    if (values->shape == SKEP_SHAPE_DICTIONARY && values->dictionary->n_rows <= n_rows / MIN_REPEATS) {
-        SkepSelection used = find_used(values, 0, values->dictionary->n_rows, arena);
-        const uint32_t *lengths =
-            add_entries(summary, type, skep_vector_take(arena, values->dictionary, &used), arena);
-        uint32_t *by_code = skep_arena_array(arena, uint32_t, values->dictionary->n_rows);
-        for (uint32_t i = 0; i < used.n_rows; i++)
-            by_code[used.rows[i]] = lengths[i];
-        SKEP_WITH_WIDTH(values->phys, width,
-                        for (size_t i = 0; i < n_rows; i++) total +=
-                        by_code[skep_load(values->data, width, i)]);
-    } else {
-        const uint32_t *lengths = add_entries(summary, type, skep_vector_flatten(arena, values), arena);
-        for (size_t i = 0; i < n_rows; i++)
-            total += lengths[i];
+    for (size_t i = 0; i < values->n_rows; i++)
+        total += lengths[i];
+    summary->total_length += total;
+}
+
+static void add_dictionary(SkepSummary *summary, const SkepType *type, const SkepVector *codes,
+                           SkepArena *arena) {
+    SkepSelection used = find_used(codes, 0, codes->dictionary->n_rows, arena);
+    const SkepVector *entries = skep_vector_take(arena, codes->dictionary, &used);
+    if (type->phys != SKEP_PHYS_STRING) {
+        add_numbers(summary, type, entries, arena);
+        return;
     }
+    const uint32_t *lengths = add_entries(summary, type, entries, arena);
+    uint32_t *by_code = skep_arena_array(arena, uint32_t, codes->dictionary->n_rows);
+    for (uint32_t i = 0; i < used.n_rows; i++)
+        by_code[used.rows[i]] = lengths[i];
+    int64_t total = 0;
+    SKEP_WITH_WIDTH(codes->phys, width,
+                    for (size_t i = 0; i < codes->n_rows; i++) total +=
+                    by_code[skep_load(codes->data, width, i)]);
     summary->total_length += total;
 }
 
@@ -255,10 +327,13 @@ void skep_summary_add(SkepSummary *summary, const SkepType *type, const SkepVect
     summary->n_nulls += n_rows - known.n_rows;
     if (known.n_rows > 0) {
         values = known.n_rows < n_rows ? skep_vector_take(scratch, values, &known) : values;
-        if (type->phys == SKEP_PHYS_STRING)
-            add_strings(summary, type, values, scratch);
-        else if (type->kind == SKEP_TYPE_BOOLEAN)
+        if (type->kind == SKEP_TYPE_BOOLEAN)
             add_booleans(summary, skep_vector_flatten(scratch, values), scratch);
+        else if (values->shape == SKEP_SHAPE_DICTIONARY &&
+                 values->dictionary->n_rows <= known.n_rows / MIN_REPEATS)
+            add_dictionary(summary, type, values, scratch);
+        else if (type->phys == SKEP_PHYS_STRING)
+            add_strings(summary, type, skep_vector_flatten(scratch, values), scratch);
         else
             add_numbers(summary, type, skep_vector_flatten(scratch, values), scratch);
     }

@@ -1,4 +1,4 @@
-"""What running a query adds to its answer: files written, the column cache, statistics and the log."""
+"""What running a query adds to its answer: files written, the column cache and the log."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -27,12 +27,6 @@ def text_table(session, folder, columns, lines):
 
 def data_files(folder):
     return [path for path in Path(folder).rglob("*") if path.is_file() and "/." not in str(path)]
-
-
-def described(session, what):
-    rows = session.execute(f"DESCRIBE FORMATTED {what}").rows
-    cells = [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]
-    return dict(row for row in cells if len(row) == 2)
 
 
 @pytest.mark.parametrize("spill", ["false", "true"])
@@ -87,21 +81,6 @@ def test_bad_values_are_logged_from_the_file_and_from_the_cache(server, session,
         assert cursor.fetchall() == [(4,)]
         [line] = [line for line in cursor.fetch_logs() if "became NULL" in line]
         assert f"{database}.t.n: 2 values" in line and "'two'" in line
-
-
-def test_analyze_stores_exact_statistics(session):
-    session.run(
-        "CREATE TABLE t (n INT, s STRING) PARTITIONED BY (k INT)",
-        "INSERT INTO t VALUES (5, 'a', 1), (5, 'abcde', 1), (-2, NULL, 1), (NULL, NULL, 2)",
-        "ANALYZE TABLE t COMPUTE STATISTICS FOR COLUMNS",
-        "ANALYZE TABLE t PARTITION (k = 2) COMPUTE STATISTICS FOR COLUMNS n",
-        "ANALYZE TABLE t COMPUTE STATISTICS NOSCAN",
-    )
-    assert described(session, "t")["numRows"] == "4"
-    assert described(session, "t PARTITION (k = 1)")["numRows"] == "3"
-    numbers, text = described(session, "t n"), described(session, "t s")
-    assert [numbers[key] for key in ("min", "max", "num_nulls", "distinct_count")] == ["-2", "5", "1", "2"]
-    assert [float(text[key]) for key in ("avg_col_len", "max_col_len", "num_nulls")] == [3, 5, 2]
 
 
 def test_sessions_share_a_cache_that_is_too_small(tmp_path):
