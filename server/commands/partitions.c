@@ -44,7 +44,8 @@ static bool compile_add(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!find_folder_table(command, error))
         return false;
-    const char **names = skep_arena_new0(command->arena, const char *, statement->n_partitions);
+    const char *reserved = skep_conf_text(command->request->conf, "hive.exec.default.partition.name");
+ const char **names = skep_arena_new0(command->arena, const char *, statement->n_partitions);
     const char **locations = skep_arena_new0(command->arena, const char *, statement->n_partitions);
     for (uint32_t i = 0; i < statement->n_partitions; i++) {
         const SkepAstPartition *spec = &statement->partitions[i];
@@ -52,9 +53,9 @@ static bool compile_add(SkepCommand *command, GError **error) {
             return skep_fail_at(error, SKEP_ERROR_SEMANTIC, spec->pos,
                                 "LOCATION clause illegal for view partition");
         for (uint32_t k = 0; k < spec->n_keys; k++)
-            if (spec->keys[k].value && g_strcmp0(spec->keys[k].value->text, SKEP_DEFAULT_PARTITION) == 0)
+            if (spec->keys[k].value && g_strcmp0(spec->keys[k].value->text, reserved) == 0)
                 return skep_fail_at(error, RESERVED_PARTITION_VALUE, spec->keys[k].name.pos,
-                                    "Partition value contains a reserved substring: " SKEP_DEFAULT_PARTITION);
+                                    "Partition value contains a reserved substring: %s", reserved);
         names[i] = skep_partition_spec_name(command, spec, error);
         locations[i] = names[i] && spec->location ? partition_location(command, spec->location, error) : NULL;
         if (!names[i] || (spec->location && !locations[i]) ||
