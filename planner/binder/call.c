@@ -272,6 +272,25 @@ static const SkepExpr *expand_macro(SkepBinder *binder, const SkepMacro *macro, 
     return skep_binder_repeat(binder, skep_binder_substitute(binder, expr, values));
 }
 
+/* Descending, a percentile is negated, which an array cannot be; so each fraction gets a call of its own. */
+static const SkepExpr *percentile_of_each(SkepBlock *block, const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    SkepAstExprs fractions = ast->args.items[0]->args;
+    SkepExprList results = {0};
+    for (uint32_t i = 0; i < fractions.n; i++) {
+        SkepAstExpr *one = skep_arena_copy(binder->arena, ast, sizeof *ast);
+        one->args.items = &fractions.items[i];
+        add_expr(binder, &results, skep_binder_expr(block, one));
+    }
+    return skep_binder_apply(binder, "array", results, ast->pos);
+}
+
+static bool wants_descending_percentiles(const SkepAstExpr *ast) {
+    return ast->within_group.n_keys && ast->within_group.keys[0].descending && ast->args.n == 1 &&
+           g_str_has_prefix(ast->name.text, "percentile_") && ast->args.items[0]->kind == SKEP_AST_CALL &&
+           g_str_equal(ast->args.items[0]->name.text, "array");
+}
+
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     ast = skep_binder_unalias(binder, ast);
@@ -282,6 +301,8 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         binder->context->macros ? g_hash_table_lookup(binder->context->macros, name) : NULL;
     if (macro && macro->body && !ast->window && !ast->distinct)
         return expand_macro(binder, macro, ast, skep_binder_arguments(block, ast));
+    if (wants_descending_percentiles(ast))
+        return percentile_of_each(block, ast);
     const SkepWindowFunction *ranking = skep_window_function_find(name);
     if (ranking && ast->within_group.n_keys)
         return skep_binder_hypothetical(block, ranking->kind, ast);

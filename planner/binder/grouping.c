@@ -230,7 +230,7 @@ const SkepExpr *skep_binder_mirror(SkepBinder *binder, const SkepAstExpr *call, 
         return number;
     if (skep_type_is_nested(number->type))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos,
-                         "Several percentiles WITHIN GROUP in descending order are not supported");
+                         "Descending percentiles are supported only for fractions listed in array()");
     return skep_binder_apply(binder, "-", EXPR_LIST(skep_binder_integer(binder, SKEP_TYPE_BIGINT, 0), number),
                              call->pos);
 }
