@@ -37,7 +37,7 @@ static bool add_chunk(SkepOrcEncoder *encoder, const uint8_t *bytes, size_t n_by
     uint32_t header = (uint32_t)n_bytes << 1 | 1;
     encoder->n_compressed += n_bytes;
     if (n_bytes >= MIN_COMPRESSED_BYTES) {
-        if (!skep_compress(sink->compression, bytes, n_bytes, &sink->scratch, sink->budget, error))
+        if (!skep_compress_quickly(sink->compression, bytes, n_bytes, &sink->scratch, sink->budget, error))
             return false;
         if (sink->scratch.size < n_bytes) {
             bytes = sink->scratch.buffer.data;
