@@ -210,10 +210,10 @@ def test_arrow_reads_what_is_written(session, tmp_path, table, codec, properties
 
 
 def test_the_last_second_of_1969_is_kept(session, tmp_path):
+    times = ["1969-12-31 23:59:59.5", "1969-12-31 23:59:59.999999999", "1970-01-01 00:00:00.5"]
     attach(session, tmp_path, "t timestamp")
-    session.run("INSERT INTO t VALUES ('1969-12-31 23:59:59.5')")
-    assert session.value("SELECT * FROM t") == "1969-12-31 23:59:59.5"
-    assert orc.read_table(next(tmp_path.glob("[!._]*")))[0].cast(pa.int64()).to_pylist() == [-500_000_000]
+    session.run("INSERT INTO t VALUES " + ", ".join(f"('{time}')" for time in times))
+    assert session.column("SELECT * FROM t ORDER BY t") == times
 
 
 def test_types_that_arrow_lacks(session, tmp_path):

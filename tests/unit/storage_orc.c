@@ -55,7 +55,8 @@ static void check_example(SkepOrcCoding coding, const char *hex, const char *num
         values[i] = g_ascii_strtoll(words[i], NULL, 10);
     for (SkepIsa isa = SKEP_ISA_BASE; isa <= SKEP_ISA_AVX512; isa++) {
         skep_isa_cap(isa);
-        g_autoptr(Reading) reading = reading_new(bytes, g_strv_length(pairs), &(SkepOrcSink){0}, coding, false);
+        g_autoptr(Reading) reading =
+            reading_new(bytes, g_strv_length(pairs), &(SkepOrcSink){0}, coding, false);
         CU_ASSERT(reads_next(reading, values, g_strv_length(words)));
         CU_ASSERT_FALSE(skep_orc_decode_integers(reading->decoder, 1, reading->arena, NULL));
     }
@@ -67,10 +68,11 @@ static void the_specifications_examples(void) {
     check_example(SKEP_ORC_CODING_V2, "0a 27 10", "10000 10000 10000 10000 10000");
     check_example(SKEP_ORC_CODING_V2, "5e 03 5c a1 ab 1e de ad be ef", "23713 43806 57005 48879");
     check_example(SKEP_ORC_CODING_V2, "c6 09 02 02 22 42 42 46", "2 3 5 7 11 13 17 19 23 29");
-    check_example(SKEP_ORC_CODING_V2,
-                  "8e 13 2b 21 07 d0 1e 00 14 70 28 32 3c 46 50 5a 64 6e 78 82 8c 96 a0 aa b4 be fc e8",
-                  "2030 2000 2020 1000000 2040 2050 2060 2070 2080 2090 2100 2110 2120 2130 2140 2150 2160 2170 "
-                  "2180 2190");
+    check_example(
+        SKEP_ORC_CODING_V2,
+        "8e 13 2b 21 07 d0 1e 00 14 70 28 32 3c 46 50 5a 64 6e 78 82 8c 96 a0 aa b4 be fc e8",
+        "2030 2000 2020 1000000 2040 2050 2060 2070 2080 2090 2100 2110 2120 2130 2140 2150 2160 2170 "
+        "2180 2190");
 }
 
 /* Each group is random, or repeats, or rises, or falls, or takes even steps. */
@@ -97,14 +99,16 @@ static void encode(SkepOrcEncoder *encoder, const int64_t *values, bool is_signe
             continue;
         }
         SkepVector vector = {.phys = SKEP_PHYS_I64, .n_rows = GROUP_VALUES, .data = (void *)values};
-        uint8_t *room = skep_orc_encoder_room(encoder, (size_t)GROUP_VALUES * SKEP_ORC_PACKED_VARINT_BYTES, NULL);
+        uint8_t *room =
+            skep_orc_encoder_room(encoder, (size_t)GROUP_VALUES * SKEP_ORC_PACKED_VARINT_BYTES, NULL);
         CU_ASSERT(skep_orc_encoder_commit(encoder, skep_orc_pack_varints(room, &vector), NULL));
     }
     CU_ASSERT(skep_orc_encoder_finish(encoder, NULL));
 }
 
 static void check_round_trip(GRand *random, const int64_t *values, SkepOrcCoding coding, bool is_signed) {
-    SkepOrcSink sink = {.compression = g_rand_boolean(random) ? SKEP_COMPRESSION_SNAPPY : SKEP_COMPRESSION_NONE,
+    SkepOrcSink sink = {.compression =
+                            g_rand_boolean(random) ? SKEP_COMPRESSION_SNAPPY : SKEP_COMPRESSION_NONE,
                         .chunk_bytes = g_rand_int_range(random, 64, 20000),
                         .budget = &budget};
     SkepOrcEncoder encoder = {.sink = &sink, .coding = coding};
@@ -149,7 +153,8 @@ static uint64_t read_noise(const uint8_t *bytes, size_t n_bytes, SkepOrcCoding c
     g_autoptr(Reading) reading = reading_new(bytes, n_bytes, &(SkepOrcSink){0}, coding, is_signed);
     g_autoptr(GError) error = NULL;
     uint64_t hash = 0;
-    for (const SkepVector *vector; (vector = skep_orc_decode_integers(reading->decoder, 7, reading->arena, &error));) {
+    for (const SkepVector *vector;
+         (vector = skep_orc_decode_integers(reading->decoder, 7, reading->arena, &error));) {
         for (size_t i = 0; i < vector->n_rows; i++)
             hash = hash * 31 + (uint64_t)skep_load_wide(vector->data, vector->phys, i);
     }

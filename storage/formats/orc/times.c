@@ -1,5 +1,8 @@
 /* A file counts seconds from when its writer's clocks showed the start of 2015. Before 1970, a time with a
- * millisecond or more of fraction has its second rounded up, as Java's division once did by mistake. */
+ * millisecond or more of fraction has its second rounded up, as Java's division once did by mistake.
+ *
+ * The last second of 1969 thus becomes the first of 1970, and other writers lose it. skep tells it apart by
+ * leaving the zeros at the end of its fraction, or if there are none to leave, by a negative fraction. */
 #include "storage/formats/orc/times.h"
 
 #include "storage/formats/orc/spec.h"
@@ -41,24 +44,33 @@ static SkepInt128 join(int64_t second, int32_t nanos, SkepClock *clock, bool is_
     return skep_timestamp(moment);
 }
 
+static bool has_zeros_left(int64_t stored) {
+    return stored % 800 == 0 && stored / 8 >= SKEP_ORC_NANOS_PER_MILLI;
+}
+
 const SkepVector *skep_orc_join_timestamps(const SkepVector *seconds, const SkepVector *nanos,
-                                           SkepClock *clock, bool is_hybrid, SkepArena *arena) {
+                                           SkepClock *clock, const SkepOrcIndex *index, SkepArena *arena) {
     const int64_t *whole = skep_vector_resize(arena, seconds, SKEP_PHYS_I64)->data;
     const int64_t *fractions = skep_vector_resize(arena, nanos, SKEP_PHYS_I64)->data;
-    bool is_short = !clock && seconds->min > -MAX_SHORT_SECONDS && seconds->max < MAX_SHORT_SECONDS;
+    bool may_end_1969 = index->writer == SKEP_ORC_WRITER_SKEP && seconds->min <= -SKEP_ORC_EPOCH_SECONDS;
+    bool is_short =
+        !clock && !may_end_1969 && seconds->min > -MAX_SHORT_SECONDS && seconds->max < MAX_SHORT_SECONDS;
     SkepVector *vector = skep_vector_new(arena, is_short ? SKEP_PHYS_I64 : SKEP_PHYS_I128, seconds->n_rows);
     if (is_short)
         join_short(vector->data, whole, fractions, vector->n_rows);
-    SkepInt128 start = (SkepInt128)SKEP_ORC_EPOCH_SECONDS * SKEP_NANOS_PER_SECOND;
+    SkepInt128 start = (SkepInt128)SKEP_ORC_EPOCH_SECONDS * SKEP_NANOS_PER_SECOND, *out = vector->data;
     int64_t epoch = skep_timestamp_seconds(clock ? skep_clock_to_utc(clock, start) : start);
-    for (size_t i = 0; !is_short && i < vector->n_rows; i++)
-        ((SkepInt128 *)vector->data)[i] = join(CLAMP(whole[i], -MAX_SECONDS, MAX_SECONDS) + epoch,
-                                               expand_nanos(fractions[i]), clock, is_hybrid);
+    for (size_t i = 0; !is_short && i < vector->n_rows; i++) {
+        int64_t second = CLAMP(whole[i], -MAX_SECONDS, MAX_SECONDS) + epoch;
+        out[i] = join(second, expand_nanos(fractions[i]), clock, index->is_hybrid);
+        if (may_end_1969 && second == 0 && has_zeros_left(fractions[i]))
+            out[i] -= SKEP_NANOS_PER_SECOND;
+    }
     return skep_vector_narrow(arena, vector);
 }
 
 static int64_t shorten_nanos(int32_t nanos) {
-    if (nanos <= 0 || nanos % 100)
+    if (nanos == 0 || nanos % 100)
         return (int64_t)nanos * 8;
     int code = 1;
     for (nanos /= 100; nanos % 10 == 0; nanos /= 10)
@@ -66,8 +78,6 @@ static int64_t shorten_nanos(int32_t nanos) {
     return (int64_t)nanos * 8 + code;
 }
 
-/* The last second of 1969 cannot be rounded up, for it would read as the first of 1970. It takes a negative
- * fraction instead. */
 void skep_orc_split_timestamps(const SkepVector *timestamps, int64_t *seconds, int64_t *nanos) {
     for (size_t i = 0; i < timestamps->n_rows; i++) {
         SkepInt128 time = skep_load_wide(timestamps->data, timestamps->phys, i);
@@ -75,6 +85,8 @@ void skep_orc_split_timestamps(const SkepVector *timestamps, int64_t *seconds, i
         int32_t fraction = (int32_t)(time - (SkepInt128)second * SKEP_NANOS_PER_SECOND);
         bool is_rounded = second < 0 && fraction >= SKEP_ORC_NANOS_PER_MILLI;
         seconds[i] = second + is_rounded - SKEP_ORC_EPOCH_SECONDS;
-        nanos[i] = shorten_nanos(is_rounded && second == -1 ? (int32_t)time : fraction);
+        nanos[i] = shorten_nanos(fraction);
+        if (is_rounded && second == -1)
+            nanos[i] = 8 * (fraction % 100 == 0 ? fraction : (int64_t)time);
     }
 }

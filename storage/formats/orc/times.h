@@ -2,10 +2,11 @@
 #pragma once
 
 #include "storage/formats/calendar.h"
+#include "storage/formats/orc/tail.h"
 
 /* What the writer's clocks showed, from a column's two streams. `clock` is NULL for UTC. */
 const SkepVector *skep_orc_join_timestamps(const SkepVector *seconds, const SkepVector *nanos,
-                                           SkepClock *clock, bool is_hybrid, SkepArena *arena);
+                                           SkepClock *clock, const SkepOrcIndex *index, SkepArena *arena);
 /* The other way, in UTC and the proleptic calendar, from a FLAT vector with no NULLs. */
 void skep_orc_split_timestamps(const SkepVector *timestamps, int64_t *seconds, int64_t *nanos);
 

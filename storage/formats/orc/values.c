@@ -251,7 +251,7 @@ static const SkepVector *read_timestamps(SkepOrcValues *values, uint32_t n_value
         seconds ? skep_orc_decode_integers(values->extra, n_values, arena, error) : NULL;
     SkepClock *clock =
         values->column->kind == ORC__KIND__TIMESTAMP && stripe->clock.zone ? &stripe->clock : NULL;
-    return nanos ? skep_orc_join_timestamps(seconds, nanos, clock, stripe->index->is_hybrid, arena) : NULL;
+    return nanos ? skep_orc_join_timestamps(seconds, nanos, clock, stripe->index, arena) : NULL;
 }
 
 static const SkepVector *read_dates(SkepOrcValues *values, uint32_t n_values, SkepArena *arena,
