@@ -50,10 +50,18 @@ static void add_properties(const Subject *subject, const char *heading, SkepProp
                 padded(subject, skep_escape_text(properties.items[i].value, "\"", subject->arena)));
 }
 
+/* Hive asks these serdes for the columns, and not the metastore. */
+static bool describes_itself(const char *serde) {
+    return serde && (g_str_has_suffix(serde, ".JsonSerDe") || g_str_has_suffix(serde, ".MultiDelimitSerDe") ||
+                     g_str_has_suffix(serde, ".BinarySortableSerDe"));
+}
+
 static void add_columns(const Subject *subject, uint32_t start, uint32_t end) {
     const SkepTable *table = subject->table;
     for (uint32_t i = start; i < end; i++) {
         g_autoptr(GString) comment = g_string_new(table->comments[i]);
+        if (!comment->len && i < table->n_fields && describes_itself(table->storage.serde))
+            g_string_assign(comment, "from deserializer");
         g_string_replace(comment, "\n", "\\n", 0);
         add_row(subject, table->fields[i].name, table->fields[i].type->name, comment->str);
     }

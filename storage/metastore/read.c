@@ -111,7 +111,7 @@ static void read_fields(SkepTxn *txn, SkepTable *table) {
     table->n_fields = columns.n_rows;
     table->n_partition_keys = keys.n_rows;
     table->fields = fields;
- table->declared_fields = NULL;
+    table->declared_fields = NULL;
     table->comments = comments;
 }
 
@@ -187,8 +187,14 @@ SkepTable *skep_read_partition_as_table(SkepTxn *txn, const SkepTable *table,
                                         const SkepPartition *partition) {
     SkepTable *copy = skep_arena_copy(txn->arena, table, sizeof *table);
     copy->storage = partition->storage;
-    if (partition->storage.columns_id && (partition->storage.columns_id != table->storage.columns_id ||
-                                          g_strcmp0(partition->storage.serde, table->storage.serde) != 0)) {
+    bool has_same_serde = g_strcmp0(partition->storage.serde, table->storage.serde) == 0;
+    /* As in Hive, the partitions of a table whose schema its format defines have that schema. */
+    const SkepFormat *format =
+        has_same_serde && table->storage.serde
+            ? skep_format_by_classes(table->storage.input_format, table->storage.serde, NULL)
+            : NULL;
+    if (partition->storage.columns_id && !(format && format->derive_fields) &&
+        (partition->storage.columns_id != table->storage.columns_id || !has_same_serde)) {
         read_fields(txn, copy);
         if (skep_txn_ok(txn))
             skep_table_derive_fields(copy, txn->arena, NULL);

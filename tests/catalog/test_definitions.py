@@ -252,7 +252,8 @@ def test_a_csv_table_keeps_its_declared_types(session):
 def test_stated_column_statistics(session):
     session.run(
         "CREATE TABLE t (n INT)",
-        "ALTER TABLE t UPDATE STATISTICS FOR COLUMN n SET ('numDVs' = '5', 'lowValue' = '7', 'highValue' = '90')",
+        "ALTER TABLE t UPDATE STATISTICS FOR COLUMN n "
+        "SET ('numDVs' = '5', 'lowValue' = '7', 'highValue' = '90')",
     )
     found = dict(session.execute("DESCRIBE FORMATTED t n").rows)
     assert (found["distinct_count"], found["min"], found["max"]) == ("5", "7", "90")
