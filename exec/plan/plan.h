@@ -74,6 +74,7 @@ typedef struct {
     SkepCondition condition; /* over its outputs */
     uint32_t n_partitions;   /* those that survive pruning; filled in by the optimizer */
     SkepScanPartition *partitions;
+    const SkepLayout **declared; /* their layouts without the session's settings; only in the server */
     /* TABLESAMPLE by size, or 0: only the first files are read, until they hold so much. Only in the server.
      */
     double sampled_percent;

@@ -10,7 +10,7 @@ bool skep_layout_keeps_values(const SkepLayout *layout) {
 }
 
 const char *skep_partition_bucket_seal(SkepOptimizer *optimizer, const SkepScan *scan, uint32_t partition) {
-    const SkepLayout *layout = scan->partitions[partition].layout;
+    const SkepLayout *layout = scan->declared[partition];
     return scan->table->storage.n_buckets > 0 && skep_layout_keeps_values(layout)
                ? skep_bucket_seal(scan->table, layout, optimizer->arena)
                : NULL;

@@ -20,7 +20,7 @@ static bool all_files_are_sealed(SkepOptimizer *optimizer, const SkepScan *scan)
     const char *seal = NULL;
     for (uint32_t p = 0; p < scan->n_partitions; p++) {
         const SkepScanPartition *partition = &scan->partitions[p];
-        if (p == 0 || partition->layout != partition[-1].layout)
+        if (p == 0 || scan->declared[p] != scan->declared[p - 1])
             seal = skep_partition_bucket_seal(optimizer, scan, p);
         for (uint32_t f = 0; f < partition->n_files; f++)
             if (!seal || !skep_file_has_seal(partition->files[f].path, seal))

@@ -30,6 +30,7 @@ static const Pass passes[] = {
     {.name = "push_limits",          .run = skep_push_limits},
     {.name = "prune_partitions"},    /* a part of list_files */
     {.name = "list_files",           .try_run = skep_list_files, .is_required = true},
+    {.name = "apply_format_settings", .run = skep_apply_format_settings, .is_required = true},
     {.name = "sample_files",         .run = skep_sample_files, .is_required = true},
     {.name = "prune_files",          .run = skep_prune_files},
     {.name = "prune_columns",        .run = skep_prune_columns},

@@ -10,8 +10,9 @@ SkepPass skep_extract_join_keys; /* in join.c */
 SkepPass skep_split_aggregates, skep_inline_shared, skep_merge_projections, skep_simplify_expressions,
     skep_push_predicates, skep_push_limits, skep_prune_columns;
 SkepFalliblePass skep_list_files, skep_gather_statistics;
-SkepPass skep_sample_files, skep_prune_files, skep_roll_up_groups, skep_order_joins, skep_aggregate_early,
-    skep_place_join_filters, skep_convert_map_joins, skep_join_buckets, skep_share_scans, skep_add_exchanges;
+SkepPass skep_apply_format_settings, skep_sample_files, skep_prune_files, skep_roll_up_groups,
+    skep_order_joins, skep_aggregate_early, skep_place_join_filters, skep_convert_map_joins,
+    skep_join_buckets, skep_share_scans, skep_add_exchanges;
 
 /* The same expression, with constants folded and logic in its plainest form. */
 const SkepExpr *skep_simplify(SkepOptimizer *optimizer, const SkepExpr *expr);

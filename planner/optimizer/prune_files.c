@@ -166,7 +166,7 @@ static void prune_buckets(SkepOptimizer *optimizer, SkepPlan *node) {
         !want_sampled_buckets(&scan->condition, hash, &buckets))
         return;
     for (uint32_t p = 0; p < scan->n_partitions; p++) {
-        if (p == 0 || scan->partitions[p].layout != scan->partitions[p - 1].layout)
+        if (p == 0 || scan->declared[p] != scan->declared[p - 1])
             buckets.seal = skep_partition_bucket_seal(optimizer, scan, p);
         if (buckets.seal)
             drop_files(optimizer, &scan->partitions[p], is_unwanted_bucket, &buckets);
@@ -255,8 +255,8 @@ static void prune_skewed(SkepOptimizer *optimizer, SkepPlan *node) {
     g_autoptr(GArray) unwanted = unwanted_values(optimizer, node, columns, skewed);
     const char **seals = skep_arena_new0(optimizer->arena, const char *, unwanted->len + 1);
     for (uint32_t p = 0; p < scan->n_partitions; p++) {
-        const SkepLayout *layout = scan->partitions[p].layout;
-        for (uint32_t i = 0; (p == 0 || layout != scan->partitions[p - 1].layout) && i < unwanted->len; i++)
+        const SkepLayout *layout = scan->declared[p];
+        for (uint32_t i = 0; (p == 0 || layout != scan->declared[p - 1]) && i < unwanted->len; i++)
             seals[i] =
                 skep_skew_seal(scan->table, layout, g_array_index(unwanted, uint32_t, i), optimizer->arena);
         if (skep_layout_keeps_values(layout))
