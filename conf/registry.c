@@ -11,6 +11,7 @@
 // clang-format off
 static const SkepSetting settings[] = {
 #include "conf/settings/server.inc"
+#include "conf/settings/logins.inc"
 #include "conf/settings/statements.inc"
 #include "conf/settings/catalog.inc"
 #include "conf/settings/writing.inc"
@@ -37,8 +38,9 @@ const SkepSetting *skep_setting_find(const char *key) {
 char *skep_settings_table(void) {
     GString *table = g_string_new("| Key | Default | Set by | Meaning |\n|---|---|---|---|\n");
     for (const SkepSetting *setting = settings; setting < settings + G_N_ELEMENTS(settings); setting++) {
-        if (setting->flags & SKEP_SETTING_IGNORED) continue;
- const char *quote = *setting->fallback ? "`" : "";
+        if (setting->flags & SKEP_SETTING_IGNORED)
+            continue;
+        const char *quote = *setting->fallback ? "`" : "";
         const char *setter = setting->flags & SERVER_ONLY ? "server" : "session";
         g_string_append_printf(table, "| `%s` | %s%s%s | %s | %s", setting->key, quote, setting->fallback,
                                quote, setting->flags & FIXED ? "fixed" : setter, setting->summary);

@@ -104,6 +104,10 @@ static const char *configured_path(SkepHome *home, const SkepConf *conf, const c
     return path;
 }
 
+const char *skep_home_password_path(SkepHome *home) {
+    return inside(home, "passwords");
+}
+
 static const char *text_if_any(const SkepConf *conf, const char *key) {
     const char *text = skep_conf_text(conf, key);
     return *text ? text : NULL;

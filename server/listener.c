@@ -1,99 +1,78 @@
-/* Binds, accepts, and decides who is served before a byte of theirs is read. */
+/* Accepts, decides who is served before a byte of theirs is read, and ends connections that overstay. */
 #include "server/listener.h"
 
 #include "server/auth/peer.h"
+#include "server/port.h"
 #include "server/service/handler.h"
+#include "thrift/conversation.h"
 
 #include <errno.h>
 #include <glib-unix.h>
 #include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
-#define OPEN_TO_ANYONE_KEY "skep.server.insecure.allow.anyone"
 /* Refusals have threads of their own, so that strangers cannot use up the connections. */
-#define MAX_REFUSALS 32
+#define MAX_REFUSALS 64
+#define MAX_LOGINS_PER_ADDRESS 512
+#define LOGIN_SECONDS 20
+#define REFUSAL_SECONDS 2
 #define LAST_ANSWER_MICROS (2 * G_TIME_SPAN_SECOND)
+
+enum { BINARY_PORT, HTTP_PORT, N_PORTS };
+enum { HANG_UP_SOURCE = N_PORTS, DEADLINE_SOURCE, N_SOURCES };
 
 struct SkepListener {
     const SkepConf *conf;
-    GSocket *socket;
+    const SkepDoor *door;
+    GSocket *ports[N_PORTS];
     char *url;
     SkepService *service;
-    guint source;
+    guint sources[N_SOURCES];
+    int hang_ups; /* one epoll set, so that idle connections cost the main loop nothing */
     uint64_t n_accepted;
     SkepThreads served, refused;
     GMutex lock;
-    GHashTable *connections; /* the set of those that have a thread */
+    GHashTable *connections; /* those that have a thread, by number */
 };
 
 typedef struct {
     SkepListener *listener;
-    int socket;
-    uint64_t number;
+    SkepVisit visit;
+    SkepLink link;
     GError *refusal;
+    char address[NI_MAXHOST], local_address[NI_MAXHOST];
 } Connection;
 
-/* Prefers IPv4, which is what clients try for a name such as localhost. */
-static GSocketAddress *resolve(const char *host, const char *port, GError **error) {
-    struct addrinfo *found = NULL;
-    int status = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (status != 0) {
-        skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS, "%s", gai_strerror(status));
-        return NULL;
-    }
-    const struct addrinfo *chosen = found;
-    while (chosen->ai_family != AF_INET && chosen->ai_next)
-        chosen = chosen->ai_next;
-    GSocketAddress *address = g_socket_address_new_from_native(chosen->ai_addr, chosen->ai_addrlen);
-    freeaddrinfo(found);
-    return address;
+static char *make_url(const SkepListener *listener) {
+    bool is_http = !listener->ports[BINARY_PORT];
+    g_autofree char *authority = skep_port_authority(listener->ports[is_http ? HTTP_PORT : BINARY_PORT]);
+    return g_strconcat("jdbc:hive2://", authority, "/default", listener->door->tls ? ";ssl=true" : "",
+                       is_http ? ";transportMode=http;httpPath=" : NULL, listener->door->http_path, NULL);
 }
 
-static GSocket *listen_at(GSocketAddress *address, const SkepConf *conf, GError **error) {
-    GInetAddress *host = g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(address));
-    if (!g_inet_address_get_is_loopback(host) && !skep_conf_bool(conf, OPEN_TO_ANYONE_KEY)) {
-        skep_set_error(
-            error, SKEP_ERROR_DENIED, SKEP_NO_POS,
-            "it is not a loopback address, and anyone who reached it could read and write files as this "
-            "user; to allow that, set " OPEN_TO_ANYONE_KEY "=true");
-        return NULL;
-    }
-    g_autoptr(GSocket) socket = g_socket_new(g_socket_address_get_family(address), G_SOCKET_TYPE_STREAM,
-                                             G_SOCKET_PROTOCOL_TCP, error);
-    if (!socket)
-        return NULL;
-    g_socket_set_listen_backlog(socket, SOMAXCONN);
-    /* Accepted sockets inherit these options. */
-    g_socket_set_keepalive(socket, TRUE);
-    if (!g_socket_set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1, error) ||
-        !g_socket_bind(socket, address, TRUE, error) || !g_socket_listen(socket, error))
-        return NULL;
-    return g_steal_pointer(&socket);
-}
-
-SkepListener *skep_listener_new(const SkepConf *conf, GError **error) {
-    const char *host = skep_conf_text(conf, "hive.server2.thrift.bind.host");
-    g_autofree char *port = g_strdup_printf("%d", (int)skep_conf_int(conf, "hive.server2.thrift.port"));
-    g_autoptr(GSocketAddress) address = resolve(host, port, error);
-    g_autoptr(GSocket) socket = address ? listen_at(address, conf, error) : NULL;
-    g_autoptr(GSocketAddress) bound = socket ? g_socket_get_local_address(socket, error) : NULL;
-    if (!bound) {
-        g_prefix_error(error, "Cannot listen on %s, port %s: ", host, port);
-        return NULL;
-    }
-    SkepListener *listener = g_new0(SkepListener, 1);
-    listener->conf = conf;
-    listener->socket = g_steal_pointer(&socket);
-    g_autofree char *authority = g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));
-    listener->url = g_strdup_printf("jdbc:hive2://%s/default", authority);
+SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GError **error) {
+    static const struct {
+        const char *key, *unless_mode;
+    } ports[] = {[BINARY_PORT] = {"hive.server2.thrift.port", "http"},
+                 [HTTP_PORT] = {"hive.server2.thrift.http.port", "binary"}};
+    g_autoptr(SkepListener) listener = g_new(SkepListener, 1);
+    *listener = (SkepListener){.conf = conf,
+                               .door = skep_gate_door(gate),
+                               .connections = g_hash_table_new(g_int64_hash, g_int64_equal)};
     skep_threads_init(&listener->served);
     skep_threads_init(&listener->refused);
     g_mutex_init(&listener->lock);
-    listener->connections = g_hash_table_new(NULL, NULL);
-    return listener;
+    if ((listener->hang_ups = epoll_create1(EPOLL_CLOEXEC)) < 0) {
+        skep_fail_errno(error, "Cannot watch connections");
+        return NULL;
+    }
+    for (size_t i = 0; i < N_PORTS; i++)
+        if (!g_str_equal(skep_conf_choice(conf, "hive.server2.transport.mode"), ports[i].unless_mode) &&
+            !(listener->ports[i] = skep_port_open(conf, gate, ports[i].key, error)))
+            return NULL;
+    listener->url = make_url(listener);
+    return g_steal_pointer(&listener);
 }
 
 void skep_listener_free(SkepListener *listener) {
@@ -102,8 +81,9 @@ void skep_listener_free(SkepListener *listener) {
     g_mutex_clear(&listener->lock);
     skep_threads_clear(&listener->refused);
     skep_threads_clear(&listener->served);
+    if (listener->hang_ups >= 0)
+        close(listener->hang_ups);
     g_free(listener->url);
-    g_object_unref(listener->socket);
     g_free(listener);
 }
 
@@ -111,56 +91,118 @@ const char *skep_listener_url(const SkepListener *listener) {
     return listener->url;
 }
 
+/* One connection */
+
 static void end_connection(Connection *connection) {
     g_mutex_lock(&connection->listener->lock);
-    g_hash_table_remove(connection->listener->connections, connection);
+    g_hash_table_remove(connection->listener->connections, &connection->link.connection);
     g_mutex_unlock(&connection->listener->lock);
-    close(connection->socket);
+    close(connection->visit.socket);
+    g_object_unref(connection->link.gone);
     g_clear_error(&connection->refusal);
     g_free(connection);
 }
 
-static gboolean disconnect(int socket G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data) {
-    const SkepLink *link = data;
-    skep_service_disconnect(link->service, link->connection);
-    return G_SOURCE_REMOVE;
-}
-
-/* A connection's own thread does not read while it runs a synchronous statement. So the main loop watches for
- * the client to go, and cancels what no one waits for any more. */
-static GSource *watch_for_hang_up(int socket, const SkepLink *link) {
-    GSource *watch = g_unix_fd_source_new(socket, (GIOCondition)POLLRDHUP);
-    g_source_set_callback(watch, G_SOURCE_FUNC(disconnect), g_memdup2(link, sizeof *link), g_free);
-    g_source_attach(watch, NULL);
-    return watch;
-}
-
 static void serve(void *data) {
     Connection *connection = data;
-    const SkepListener *listener = connection->listener;
-    SkepLink link = {listener->service, connection->number};
-    g_autoptr(GSource) watch = watch_for_hang_up(connection->socket, &link);
     g_autoptr(GError) error = NULL;
-    if (!skep_conversation_serve(connection->socket,
-                                 skep_conf_bytes(listener->conf, "hive.server2.thrift.max.message.size"),
-                                 skep_handler_new, &link, &error) &&
+    if (!skep_conversation_serve(&connection->visit, &error) && !connection->refusal &&
         !g_error_matches(error, SKEP_ERROR, SKEP_ERROR_IO))
-        g_printerr("skep: dropped a connection: %s\n", error->message);
-    g_source_destroy(watch);
-    skep_service_disconnect(link.service, link.connection);
+        g_printerr("skep: dropped a connection from %s: %s\n", connection->address, error->message);
+    if (connection->visit.has_logged_in)
+        skep_service_disconnect(connection->link.service, connection->link.connection);
     end_connection(connection);
 }
 
-static void refuse(void *data) {
-    Connection *connection = data;
-    skep_conversation_refuse(connection->socket, connection->refusal->message);
-    end_connection(connection);
+/* A connection's own thread does not read while it is in a call. So the main loop watches for the client to
+ * go, and cancels what no one waits for any more. */
+static gboolean note_hang_up(int hang_ups, GIOCondition condition G_GNUC_UNUSED, void *data) {
+    SkepListener *listener = data;
+    struct epoll_event event;
+    if (epoll_wait(hang_ups, &event, 1, 0) != 1)
+        return G_SOURCE_CONTINUE;
+    uint64_t number = event.data.u64;
+    g_mutex_lock(&listener->lock);
+    const Connection *connection = g_hash_table_lookup(listener->connections, &number);
+    g_autoptr(GCancellable) gone = connection ? g_object_ref(connection->link.gone) : NULL;
+    g_mutex_unlock(&listener->lock);
+    if (gone) {
+        g_cancellable_cancel(gone);
+        skep_service_disconnect(listener->service, number);
+    }
+    return G_SOURCE_CONTINUE;
 }
 
-static bool admit(const SkepListener *listener, int socket, GError **error) {
+static void shut_if_late(void *number G_GNUC_UNUSED, void *value, void *now) {
+    const SkepVisit *visit = &((Connection *)value)->visit;
+    int64_t deadline = visit->deadline;
+    if (deadline && deadline < *(int64_t *)now)
+        shutdown(visit->socket, SHUT_RDWR);
+}
+
+static gboolean enforce_deadlines(void *data) {
+    SkepListener *listener = data;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listener->lock);
+    g_hash_table_foreach(listener->connections, shut_if_late, &(int64_t){g_get_monotonic_time()});
+    return G_SOURCE_CONTINUE;
+}
+
+/* Accepting */
+
+/* An IPv4 client of an IPv6 socket is named as IPv4. */
+static void name_end(int socket, int (*get_name)(int, __SOCKADDR_ARG, socklen_t *), char *out) {
+    static const char mapped[] = "::ffff:";
+    struct sockaddr_storage address;
+    socklen_t length = sizeof address;
+    char name[NI_MAXHOST] = "";
+    if (get_name(socket, (struct sockaddr *)&address, &length) == 0)
+        getnameinfo((struct sockaddr *)&address, length, name, sizeof name, NULL, 0, NI_NUMERICHOST);
+    g_strlcpy(out, name + (g_str_has_prefix(name, mapped) && strchr(name, '.') ? strlen(mapped) : 0),
+              NI_MAXHOST);
+}
+
+static Connection *add_connection(SkepListener *listener, int socket) {
+    Connection *connection = g_new(Connection, 1);
+    *connection = (Connection){
+        .listener = listener,
+        .visit = {.door = listener->door,
+                  .socket = socket,
+                  .address = connection->address,
+                  .local_address = connection->local_address,
+                  .make_handler = skep_handler_new,
+                  .data = &connection->link},
+        .link = {listener->service, ++listener->n_accepted, connection->address, g_cancellable_new()}};
+    name_end(socket, getpeername, connection->address);
+    name_end(socket, getsockname, connection->local_address);
+    skep_visit_allow(&connection->visit, LOGIN_SECONDS);
+    g_mutex_lock(&listener->lock);
+    g_hash_table_insert(listener->connections, &connection->link.connection, connection);
+    g_mutex_unlock(&listener->lock);
+    epoll_ctl(
+        listener->hang_ups, EPOLL_CTL_ADD, socket,
+        &(struct epoll_event){.events = EPOLLRDHUP | EPOLLONESHOT, .data.u64 = connection->link.connection});
+    return connection;
+}
+
+static size_t count_logins_from(SkepListener *listener, const char *address) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listener->lock);
+    size_t count = 0;
+    GHashTableIter connections;
+    g_hash_table_iter_init(&connections, listener->connections);
+    for (Connection *other; g_hash_table_iter_next(&connections, NULL, (void **)&other);)
+        count += !other->visit.has_logged_in && g_str_equal(other->address, address);
+    return count;
+}
+
+static bool admit(SkepListener *listener, const Connection *connection, GError **error) {
+    if (listener->door->needs_login)
+        return count_logins_from(listener, connection->address) <= MAX_LOGINS_PER_ADDRESS ||
+               skep_fail(error, SKEP_ERROR_LIMIT,
+                         "More than %d connections from this address have not logged in",
+                         MAX_LOGINS_PER_ADDRESS);
     uid_t owner = 0;
-    return skep_conf_bool(listener->conf, OPEN_TO_ANYONE_KEY) ||
-           (skep_peer_owner(socket, &owner, error) && skep_peer_admit(owner, error));
+    return skep_conf_bool(listener->conf, "skep.server.insecure.allow.anyone") ||
+           (skep_peer_owner(connection->visit.socket, &owner, error) && skep_peer_admit(owner, error));
 }
 
 static gboolean accept_connection(int listening, GIOCondition condition G_GNUC_UNUSED, void *data) {
@@ -172,41 +214,44 @@ static gboolean accept_connection(int listening, GIOCondition condition G_GNUC_U
             g_usleep(10 * G_TIME_SPAN_MILLISECOND);
         return G_SOURCE_CONTINUE;
     }
-    Connection *connection =
-        g_memdup2(&(Connection){.listener = listener, .socket = socket, .number = ++listener->n_accepted},
-                  sizeof(Connection));
-    g_mutex_lock(&listener->lock);
-    g_hash_table_add(listener->connections, connection);
-    g_mutex_unlock(&listener->lock);
-
+    Connection *connection = add_connection(listener, socket);
     size_t limit = (size_t)skep_conf_int(listener->conf, "hive.server2.thrift.max.worker.threads");
-    if (admit(listener, socket, &connection->refusal) &&
+    if (admit(listener, connection, &connection->refusal) &&
         skep_threads_start(&listener->served, limit, "connections (hive.server2.thrift.max.worker.threads)",
                            serve, connection, &connection->refusal))
         return G_SOURCE_CONTINUE;
-    if (!skep_threads_start(&listener->refused, MAX_REFUSALS, "refusals", refuse, connection, NULL))
+    connection->visit.refusal = connection->refusal->message;
+    skep_visit_allow(&connection->visit, REFUSAL_SECONDS);
+    if (!skep_threads_start(&listener->refused, MAX_REFUSALS, "refusals", serve, connection, NULL))
         end_connection(connection);
     return G_SOURCE_CONTINUE;
 }
 
 void skep_listener_start(SkepListener *listener, SkepService *service) {
     listener->service = service;
-    listener->source = g_unix_fd_add(g_socket_get_fd(listener->socket), G_IO_IN, accept_connection, listener);
+    for (size_t i = 0; i < N_PORTS; i++)
+        if (listener->ports[i])
+            listener->sources[i] =
+                g_unix_fd_add(g_socket_get_fd(listener->ports[i]), G_IO_IN, accept_connection, listener);
+    listener->sources[HANG_UP_SOURCE] = g_unix_fd_add(listener->hang_ups, G_IO_IN, note_hang_up, listener);
+    listener->sources[DEADLINE_SOURCE] = g_timeout_add_seconds(1, enforce_deadlines, listener);
 }
 
 static void shut_connections(SkepListener *listener, int how, int64_t deadline) {
     g_mutex_lock(&listener->lock);
-    g_autoptr(GList) connections = g_hash_table_get_keys(listener->connections);
+    g_autoptr(GList) connections = g_hash_table_get_values(listener->connections);
     for (const GList *connection = connections; connection; connection = connection->next)
-        shutdown(((const Connection *)connection->data)->socket, how);
+        shutdown(((const Connection *)connection->data)->visit.socket, how);
     g_mutex_unlock(&listener->lock);
     skep_threads_wait(&listener->served, deadline);
     skep_threads_wait(&listener->refused, deadline);
 }
 
 void skep_listener_stop(SkepListener *listener) {
-    g_clear_handle_id(&listener->source, g_source_remove);
-    g_socket_close(listener->socket, NULL);
+    for (size_t i = 0; i < N_SOURCES; i++)
+        g_clear_handle_id(&listener->sources[i], g_source_remove);
+    for (size_t i = 0; i < N_PORTS; i++)
+        g_clear_object(&listener->ports[i]);
     shut_connections(listener, SHUT_RD, g_get_monotonic_time() + LAST_ANSWER_MICROS);
     shut_connections(listener, SHUT_RDWR, INT64_MAX);
 }

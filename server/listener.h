@@ -1,12 +1,13 @@
-/* The listening socket and its connections, a thread each. Use it from the main loop's thread. */
+/* The listening sockets and their connections, a thread each. Use it from the main loop's thread. */
 #pragma once
 
+#include "server/auth/gate.h"
 #include "server/service/service.h"
 
 typedef struct SkepListener SkepListener;
 
-/* Takes the configured port. Clients wait in its queue until skep_listener_start(). */
-SkepListener *skep_listener_new(const SkepConf *conf, GError **error);
+/* Takes the configured ports. Clients wait in their queues until skep_listener_start(). */
+SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GError **error);
 void skep_listener_free(SkepListener *listener);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepListener, skep_listener_free)
 

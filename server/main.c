@@ -1,5 +1,6 @@
 /* The `skep` program: its commands and their options. Any failure is one line on standard error. */
 #include "exec/worker/worker.h"
+#include "server/auth/user_command.h"
 #include "server/serve.h"
 
 #include <stdio.h>
@@ -13,6 +14,8 @@ static const char usage[] =
     "Commands:\n"
     "  serve            Answer HiveServer2 clients until SIGTERM or SIGINT\n"
     "  metastore init   Create the metastore's database and schema\n"
+    "  user add NAME [--admin] | passwd NAME | remove NAME | list\n"
+    "                   Manage the password file; a password is asked for, or read from standard input\n"
     "  settings         List the settings and their defaults\n"
     "\n"
     "Options:\n"
@@ -25,7 +28,7 @@ static const char usage[] =
 typedef struct {
     char *home, *port;
     GStrv settings;
-    gboolean help, version;
+    gboolean admin, help, version;
 } Options;
 
 static void clear_options(Options *options) {
@@ -42,6 +45,7 @@ static bool parse_options(Options *options, int *argc, char ***argv, GError **er
         {.long_name = "home", .arg = G_OPTION_ARG_FILENAME, .arg_data = &options->home},
         {.long_name = "port", .arg = G_OPTION_ARG_FILENAME, .arg_data = &options->port},
         {.long_name = "hiveconf", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &options->settings},
+        {.long_name = "admin", .arg_data = &options->admin},
         {.long_name = "help", .short_name = 'h', .arg_data = &options->help},
         {.long_name = "version", .arg_data = &options->version},
         {0},
@@ -60,7 +64,10 @@ static bool apply_options(const Options *options, SkepConf *conf, GError **error
         if (!skep_conf_set(conf, parts[0], parts[1], error))
             return false;
     }
-    return !options->port || skep_conf_set(conf, "hive.server2.thrift.port", options->port, error);
+    bool is_http = g_str_equal(skep_conf_choice(conf, "hive.server2.transport.mode"), "http");
+    return !options->port ||
+           skep_conf_set(conf, is_http ? "hive.server2.thrift.http.port" : "hive.server2.thrift.port",
+                         options->port, error);
 }
 
 static bool init_metastore(SkepHome *home, const SkepConf *conf, GError **error) {
@@ -103,6 +110,11 @@ int main(int argc, char **argv) {
         fputs(table, stdout);
     } else if (strcmp(command, "serve") == 0) {
         run_in_home(skep_serve, &options, &error);
+    } else if (g_strcmp0(argv[1], "user") == 0) {
+        g_autoptr(SkepHome) home = skep_home_open(options.home, &error);
+        if (home && !skep_user_command(skep_home_password_path(home), argv + 2, options.admin, &error) &&
+            g_error_matches(error, SKEP_ERROR, SKEP_ERROR_SYNTAX))
+            return complain(EXIT_USAGE, error->message);
     } else if (strcmp(command, "metastore init") == 0) {
         run_in_home(init_metastore, &options, &error);
     } else {

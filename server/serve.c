@@ -10,21 +10,30 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-static gboolean note_signal(void *is_stopping) {
-    *(bool *)is_stopping = true;
-    return G_SOURCE_CONTINUE;
-}
+#define DRAIN_POLL_MILLIS 50
 
 typedef struct {
     guint sources[2];
-    bool is_stopping;
+    bool is_draining, is_stopping;
 } Signals;
+
+static gboolean interrupt(void *signals) {
+    ((Signals *)signals)->is_stopping = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean terminate(void *data) {
+    Signals *signals = data;
+    signals->is_stopping |= signals->is_draining;
+    signals->is_draining = true;
+    return G_SOURCE_CONTINUE;
+}
 
 /* The main loop will hear of them, even if they come before it runs. */
 static void catch_signals(Signals *signals) {
     signal(SIGPIPE, SIG_IGN);
-    signals->sources[0] = g_unix_signal_add(SIGTERM, note_signal, &signals->is_stopping);
-    signals->sources[1] = g_unix_signal_add(SIGINT, note_signal, &signals->is_stopping);
+    signals->sources[0] = g_unix_signal_add(SIGTERM, terminate, signals);
+    signals->sources[1] = g_unix_signal_add(SIGINT, interrupt, signals);
 }
 
 static void release_signals(Signals *signals) {
@@ -52,15 +61,32 @@ static SkepDispatcher *start_workers(const SkepConf *conf, const char *scratch, 
     return skep_dispatcher_start(&settings, error);
 }
 
+static gboolean wake(void *data G_GNUC_UNUSED) {
+    return G_SOURCE_CONTINUE;
+}
+
+/* Connections are still accepted, since some HTTP clients make one for each fetch. */
+static void drain(const SkepConf *conf, SkepService *service, const Signals *signals) {
+    int64_t start = g_get_monotonic_time(),
+            limit_millis = skep_conf_millis(conf, "hive.server2.graceful.stop.timeout");
+    guint poller = g_timeout_add(DRAIN_POLL_MILLIS, wake, NULL);
+    while (!signals->is_stopping &&
+           (g_get_monotonic_time() - start) / G_TIME_SPAN_MILLISECOND < limit_millis &&
+           skep_service_drain(service))
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(poller);
+}
+
 static void answer_until_signal(const SkepServer *server, SkepListener *listener, Signals *signals) {
     g_autoptr(SkepService) service = skep_service_new(server);
     skep_listener_start(listener, service);
     printf("skep " SKEP_VERSION " is ready: %s\n", skep_listener_url(listener));
     fflush(stdout);
-    while (!signals->is_stopping)
+    while (!signals->is_stopping && !signals->is_draining)
         g_main_context_iteration(NULL, TRUE);
+    drain(server->conf, service, signals);
 
-    /* From here a second signal ends the process at once, which the commit protocol survives. */
+    /* From here another signal ends the process at once, which the commit protocol survives. */
     release_signals(signals);
     skep_service_stop(service);
     skep_listener_stop(listener);
@@ -73,7 +99,8 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     SkepCatalogOptions options;
     if (!skep_home_lock(home, error) || !skep_home_catalog_options(home, conf, &options, error))
         return false;
-    g_autoptr(SkepListener) listener = skep_listener_new(conf, error);
+    g_autoptr(SkepGate) gate = skep_gate_new(conf, skep_home_password_path(home), error);
+    g_autoptr(SkepListener) listener = gate ? skep_listener_new(conf, gate, error) : NULL;
     const char *scratch = listener ? skep_home_make_scratch(home, conf, error) : NULL;
     /* The first worker warms up while the metastore opens. */
     g_autoptr(SkepDispatcher) dispatcher = scratch ? start_workers(conf, scratch, error) : NULL;
@@ -82,7 +109,7 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
         return false;
     g_autoptr(SkepJanitor) janitor G_GNUC_UNUSED = skep_janitor_start(catalog);
     SkepServer server = {
-        .conf = conf, .scratch_folder = scratch, .catalog = catalog, .dispatcher = dispatcher};
+        .conf = conf, .scratch_folder = scratch, .catalog = catalog, .dispatcher = dispatcher, .gate = gate};
     answer_until_signal(&server, listener, &signals);
     return true;
 }

@@ -3,17 +3,18 @@
 
 struct SkepSession {
     const SkepServer *server;
-    char *user;
+    SkepIdentity identity;
     GMutex lock;
     char *database;
     SkepConf *conf;
     GData *state;
 };
 
-SkepSession *skep_session_new(const SkepServer *server, const char *user) {
+SkepSession *skep_session_new(const SkepServer *server, const SkepIdentity *identity) {
     SkepSession *session = g_atomic_rc_box_new0(SkepSession);
     session->server = server;
-    session->user = g_strdup(user);
+    session->identity =
+        (SkepIdentity){g_strdup(identity->user), g_strdup(identity->login), g_strdup(identity->address)};
     g_mutex_init(&session->lock);
     session->database = g_strdup("default");
     session->conf = skep_conf_new_layer(server->conf);
@@ -30,7 +31,9 @@ static void clear_session(void *data) {
     skep_conf_free(session->conf);
     g_free(session->database);
     g_mutex_clear(&session->lock);
-    g_free(session->user);
+    g_free((char *)session->identity.user);
+    g_free((char *)session->identity.login);
+    g_free((char *)session->identity.address);
 }
 
 void skep_session_unref(SkepSession *session) {
@@ -41,8 +44,12 @@ const SkepServer *skep_session_server(const SkepSession *session) {
     return session->server;
 }
 
+const SkepIdentity *skep_session_identity(const SkepSession *session) {
+    return &session->identity;
+}
+
 const char *skep_session_user(const SkepSession *session) {
-    return session->user;
+    return session->identity.user;
 }
 
 char *skep_session_dup_database(SkepSession *session) {

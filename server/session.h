@@ -10,16 +10,24 @@ typedef struct {
     const char *scratch_folder; /* this server's own: private, and emptied when it starts and stops */
     struct SkepCatalog *catalog;
     struct SkepDispatcher *dispatcher;
+    const struct SkepGate *gate;
 } SkepServer;
 
 typedef struct SkepSession SkepSession;
 
-SkepSession *skep_session_new(const SkepServer *server, const char *user);
+typedef struct {
+    const char *user;    /* whom the session acts as */
+    const char *login;   /* who proved their name to open it: the same, or a proxy; NULL if no one had to */
+    const char *address; /* that it was opened from */
+} SkepIdentity;
+
+SkepSession *skep_session_new(const SkepServer *server, const SkepIdentity *identity);
 SkepSession *skep_session_ref(SkepSession *session);
 void skep_session_unref(SkepSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepSession, skep_session_unref)
 
 const SkepServer *skep_session_server(const SkepSession *session);
+const SkepIdentity *skep_session_identity(const SkepSession *session);
 const char *skep_session_user(const SkepSession *session);
 
 /* A copy of the current database's name. */

@@ -82,6 +82,13 @@ static bool is_member(const struct passwd *account, const char *group_name, Skep
     return false;
 }
 
+bool skep_user_is_in_group(const char *user, const char *group) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    struct passwd account, *found = NULL;
+    getpwnam_r(user, &account, skep_arena_array(arena, char, ENTRY_BYTES), ENTRY_BYTES, &found);
+    return found && is_member(found, group, arena);
+}
+
 bool skep_peer_admit(uid_t user, GError **error) {
     if (user == geteuid() || user == 0)
         return true;

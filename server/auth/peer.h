@@ -12,3 +12,6 @@ bool skep_peer_owner(int socket, uid_t *owner, GError **error);
 
 /* Passes the server's own user, root, and members of the group `skep`. */
 bool skep_peer_admit(uid_t user, GError **error);
+
+/* By this machine's accounts. */
+bool skep_user_is_in_group(const char *user, const char *group);

@@ -2,6 +2,8 @@
  * travels in the reply's status, and the connection goes on. */
 #include "server/service/handler.h"
 
+#include "server/auth/gate.h"
+#include "server/auth/proxy.h"
 #include "server/service/metadata.h"
 #include "server/service/types.h"
 #include "storage/metastore/catalog.h"
@@ -19,15 +21,16 @@ G_DECLARE_FINAL_TYPE(SkepHandler, skep_handler, SKEP, HANDLER, HsCliHandler)
 
 struct _SkepHandler { // NOLINT(bugprone-reserved-identifier): GObject's macros choose the name
     HsCliHandler parent;
-    SkepLink link;
-    char *user;
+    const SkepLink *link;
+    const SkepLogin *login;
+    SkepCaller caller;
 };
 
 G_DEFINE_TYPE(SkepHandler, skep_handler,
               HS_TYPE_CLI_HANDLER) // NOLINT(performance-no-int-to-ptr): inside GLib
 
-static SkepService *service_of(HsCliIf *handler) {
-    return ((SkepHandler *)handler)->link.service;
+static const SkepCaller *caller_of(HsCliIf *handler) {
+    return &((SkepHandler *)handler)->caller;
 }
 
 /* Moves the error, if there is one, into the status. */
@@ -44,13 +47,21 @@ static gboolean conclude(HsStatus *status, GError **error) {
 
 /* Sessions */
 
-static const char *choose_user(const SkepHandler *handler, const HsOpenSessionRequest *request) {
-    const char *claims[] = {g_hash_table_lookup(request->configuration, PROXY_USER_KEY), handler->user,
-                            request->user};
-    for (size_t i = 0; i < G_N_ELEMENTS(claims); i++)
-        if (claims[i] && *claims[i])
-            return claims[i];
-    return "anonymous";
+static bool identify(const SkepHandler *handler, const HsOpenSessionRequest *request, SkepIdentity *identity,
+                     GError **error) {
+    const char *claims[] = {g_hash_table_lookup(request->configuration, PROXY_USER_KEY),
+                            g_hash_table_lookup(request->configuration, "set:hiveconf:" PROXY_USER_KEY),
+                            handler->login->acts_for,
+                            handler->login->user,
+                            request->user,
+                            "anonymous"};
+    const char *const *user = claims;
+    while (!*user || !**user)
+        user++;
+    *identity = (SkepIdentity){*user, handler->caller.login, handler->link->address};
+    return !identity->login || g_str_equal(identity->user, identity->login) ||
+           skep_proxy_check(skep_service_server(handler->caller.service)->conf, identity->login,
+                            identity->address, identity->user, error);
 }
 
 static bool use_database(SkepSession *session, const char *name, GError **error) {
@@ -79,15 +90,16 @@ static gboolean open_session(HsCliIf *handler, HsOpenSessionReply **out, const H
                              GError **error) {
     HsOpenSessionReply *reply = *out;
     reply->version = MIN(request->version, HS_VERSION_V10);
-    SkepService *service = service_of(handler);
+    SkepIdentity identity;
     g_autoptr(SkepSession) session =
-        skep_session_new(skep_service_server(service), choose_user((SkepHandler *)handler, request));
-    if (reply->version < HS_VERSION_V6) {
+        identify((SkepHandler *)handler, request, &identity, error)
+            ? skep_session_new(skep_service_server(caller_of(handler)->service), &identity)
+            : NULL;
+    if (session && reply->version < HS_VERSION_V6) {
         skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
                        "Protocol versions before HIVE_CLI_SERVICE_PROTOCOL_V6 are not supported");
-    } else if (configure(session, request->configuration, error) &&
-               skep_service_add_session(service, session, reply->version,
-                                        ((SkepHandler *)handler)->link.connection, reply->session->id,
+    } else if (session && configure(session, request->configuration, error) &&
+               skep_service_add_session(caller_of(handler), session, reply->version, reply->session->id,
                                         error)) {
         g_autoptr(SkepConf) conf = skep_session_dup_conf(session);
         g_hash_table_insert(reply->configuration, g_strdup(FETCH_SIZE_KEY),
@@ -100,12 +112,12 @@ static gboolean open_session(HsCliIf *handler, HsOpenSessionReply **out, const H
 
 static gboolean close_session(HsCliIf *handler, HsStatusReply **out, const HsSessionRequest *request,
                               GError **error) {
-    skep_service_close_session(service_of(handler), request->session->id, error);
+    skep_service_close_session(caller_of(handler), request->session->id, error);
     return conclude((*out)->status, error);
 }
 
 static bool check_session(HsCliIf *handler, const HsSessionHandle *handle, GError **error) {
-    g_autoptr(SkepSession) session = skep_service_session(service_of(handler), handle->id, error);
+    g_autoptr(SkepSession) session = skep_service_session(caller_of(handler), handle->id, error);
     return session != NULL;
 }
 
@@ -171,11 +183,25 @@ static void give_handle(HsOperationReply *reply, const SkepOperation *operation,
     reply->__isset_operation = TRUE;
 }
 
+static void abandon(GCancellable *gone G_GNUC_UNUSED, void *operation) {
+    skep_operation_cancel(operation, "because its connection ended");
+}
+
+/* Until this returns the client has no handle, so a statement whose client goes is of no use to anyone. */
+static bool run_for_client(const SkepHandler *handler, SkepOperation *operation, bool is_async,
+                           GError **error) {
+    gulong watch = g_cancellable_connect(handler->link->gone, G_CALLBACK(abandon), operation, NULL);
+    bool ok = skep_operation_run(operation,
+                                 is_async ? skep_service_background(handler->caller.service) : NULL, error);
+    g_cancellable_disconnect(handler->link->gone, watch);
+    return ok;
+}
+
 static gboolean execute_statement(HsCliIf *handler, HsOperationReply **out, const HsExecuteRequest *call,
                                   GError **error) {
     HsOperationReply *reply = *out;
-    SkepService *service = service_of(handler);
-    g_autoptr(SkepSession) session = skep_service_session(service, call->session->id, error);
+    const SkepCaller *caller = caller_of(handler);
+    g_autoptr(SkepSession) session = skep_service_session(caller, call->session->id, error);
     if (!session)
         return conclude(reply->status, error);
     g_autofree char *text = statement_text(call->statement, error);
@@ -186,11 +212,11 @@ static gboolean execute_statement(HsCliIf *handler, HsOperationReply **out, cons
     }
     /* It is added before it runs, so that closing the session or stopping the server cancels it. */
     g_autoptr(SkepOperation) operation = skep_operation_new(request, call->timeout_seconds);
-    if (skep_service_add_operation(service, call->session->id, operation, reply->operation->id, error)) {
-        if (skep_operation_run(operation, call->run_async ? skep_service_background(service) : NULL, error))
+    if (skep_service_add_operation(caller, call->session->id, operation, reply->operation->id, error)) {
+        if (run_for_client((SkepHandler *)handler, operation, call->run_async, error))
             give_handle(reply, operation, HS_OPERATION_TYPE_STATEMENT);
         else
-            skep_service_close_operation(service, reply->operation->id, NULL);
+            skep_service_close_operation(caller, reply->operation->id, NULL);
     }
     return conclude(reply->status, error);
 }
@@ -228,7 +254,7 @@ static gboolean get_operation_status(HsCliIf *handler, HsOperationStatusReply **
                                      const HsOperationStatusRequest *call, GError **error) {
     HsOperationStatusReply *reply = *out;
     g_autoptr(SkepOperation) operation =
-        skep_service_operation(service_of(handler), call->operation->id, NULL, error);
+        skep_service_operation(caller_of(handler), call->operation->id, NULL, error);
     if (!operation)
         return conclude(reply->status, error);
     SkepOperationStatus status = skep_operation_status(operation, LONG_POLL_MILLIS);
@@ -258,7 +284,7 @@ static gboolean get_result_set_metadata(HsCliIf *handler, HsSchemaReply **out, c
                                         GError **error) {
     HsVersion version = HS_VERSION_V10;
     g_autoptr(SkepOperation) operation =
-        skep_service_operation(service_of(handler), call->operation->id, &version, error);
+        skep_service_operation(caller_of(handler), call->operation->id, &version, error);
     (*out)->__isset_schema = operation != NULL;
     if (operation && skep_operation_result(operation))
         skep_describe_result(skep_operation_result(operation), version, (*out)->schema);
@@ -280,7 +306,7 @@ static SkepRowSet *fetch(SkepOperation *operation, const HsFetchRequest *call, G
 static gboolean fetch_results(HsCliIf *handler, HsFetchReply **out, const HsFetchRequest *call,
                               GError **error) {
     g_autoptr(SkepOperation) operation =
-        skep_service_operation(service_of(handler), call->operation->id, NULL, error);
+        skep_service_operation(caller_of(handler), call->operation->id, NULL, error);
     g_autoptr(SkepRowSet) rows = operation ? fetch(operation, call, error) : NULL;
     /* Like Hive we never claim more rows: every client fetches until it gets none. */
     if (rows)
@@ -292,7 +318,7 @@ static gboolean fetch_results(HsCliIf *handler, HsFetchReply **out, const HsFetc
 static gboolean get_query_id(HsCliIf *handler, HsQueryIdReply **out, const HsOperationRequest *call,
                              GError **error G_GNUC_UNUSED) {
     g_autoptr(SkepOperation) operation =
-        skep_service_operation(service_of(handler), call->operation->id, NULL, NULL);
+        skep_service_operation(caller_of(handler), call->operation->id, NULL, NULL);
     (*out)->query_id = g_strdup(operation ? skep_operation_request(operation)->query_id : "");
     return TRUE;
 }
@@ -300,7 +326,7 @@ static gboolean get_query_id(HsCliIf *handler, HsQueryIdReply **out, const HsOpe
 static gboolean cancel_operation(HsCliIf *handler, HsStatusReply **out, const HsOperationRequest *call,
                                  GError **error) {
     g_autoptr(SkepOperation) operation =
-        skep_service_operation(service_of(handler), call->operation->id, NULL, error);
+        skep_service_operation(caller_of(handler), call->operation->id, NULL, error);
     if (operation) {
         skep_operation_cancel(operation, "by the client");
         /* Clients expect the next status that they ask for to be final. */
@@ -311,7 +337,7 @@ static gboolean cancel_operation(HsCliIf *handler, HsStatusReply **out, const Hs
 
 static gboolean close_operation(HsCliIf *handler, HsStatusReply **out, const HsOperationRequest *call,
                                 GError **error) {
-    skep_service_close_operation(service_of(handler), call->operation->id, error);
+    skep_service_close_operation(caller_of(handler), call->operation->id, error);
     return conclude((*out)->status, error);
 }
 
@@ -319,12 +345,12 @@ static gboolean close_operation(HsCliIf *handler, HsStatusReply **out, const HsO
 
 static gboolean look_up(HsCliIf *handler, const HsSessionHandle *handle, SkepMetadataCall *call,
                         HsOperationType type, SkepLookup lookup, HsOperationReply *reply, GError **error) {
-    g_autoptr(SkepSession) session = skep_service_session(service_of(handler), handle->id, error);
+    g_autoptr(SkepSession) session = skep_service_session(caller_of(handler), handle->id, error);
     g_autoptr(SkepRequest) request = session ? skep_request_new(session, "", NULL, error) : NULL;
     SkepResult *result = request ? call(request, &lookup, error) : NULL;
     if (result) {
         g_autoptr(SkepOperation) operation = skep_operation_new_finished(g_steal_pointer(&request), result);
-        if (skep_service_add_operation(service_of(handler), handle->id, operation, reply->operation->id,
+        if (skep_service_add_operation(caller_of(handler), handle->id, operation, reply->operation->id,
                                        error))
             give_handle(reply, operation, type);
     }
@@ -371,22 +397,21 @@ static gboolean refuse_transfer(HsCliIf *handler G_GNUC_UNUSED, HsOperationReply
     return refuse((*out)->status, "UploadData and DownloadData", error);
 }
 
-HsCliHandler *skep_handler_new(const char *user, void *link) {
+HsCliHandler *skep_handler_new(const SkepLogin *login, void *data) {
+    const SkepLink *link = data;
     SkepHandler *handler = g_object_new(skep_handler_get_type(), NULL);
-    handler->link = *(const SkepLink *)link;
-    handler->user = g_strdup(user);
+    bool is_proved = skep_gate_door(skep_service_server(link->service)->gate)->needs_login;
+    handler->link = link;
+    handler->login = login;
+    handler->caller =
+        (SkepCaller){link->service, login->is_http ? 0 : link->connection, is_proved ? login->user : NULL};
     return &handler->parent;
-}
-
-static void finalize(GObject *object) {
-    g_free(SKEP_HANDLER(object)->user);
-    G_OBJECT_CLASS(skep_handler_parent_class)->finalize(object);
 }
 
 static void skep_handler_init(SkepHandler *handler G_GNUC_UNUSED) {}
 
 static void skep_handler_class_init(SkepHandlerClass *class) {
-    G_OBJECT_CLASS(class)->finalize = finalize;
+
     HsCliHandlerClass *calls = HS_CLI_HANDLER_CLASS(class);
     calls->open_session = open_session;
     calls->close_session = close_session;

@@ -7,6 +7,8 @@
 
 #define ID_PART_BYTES 16
 #define SWEEP_SECONDS 60
+/* A client that has not asked about its result for this long does not hold up a shutdown. */
+#define FETCHING_MICROS (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
     uint8_t guid[ID_PART_BYTES], secret[ID_PART_BYTES];
@@ -20,7 +22,7 @@ typedef struct Entry {
 
     SkepSession *session;
     HsVersion version;
-    uint64_t connection;
+    uint64_t connection;    /* 0 if it has none open */
     GHashTable *operations; /* a set of entries */
 
     SkepOperation *operation;
@@ -33,7 +35,7 @@ struct SkepService {
     guint sweeper;
     GMutex lock;
     GHashTable *sessions, *operations;
-    bool is_stopped;
+    bool is_draining;
 };
 
 static guint hash_key(const void *key) {
@@ -103,7 +105,8 @@ static bool is_idle(Entry *entry, const void *limit_millis) {
     if (entry->operation && skep_operation_status(entry->operation, 0).state == HS_OPERATION_STATE_RUNNING)
         touch(entry);
     int64_t limit = *(const int64_t *)limit_millis;
-    return limit > 0 && (g_get_monotonic_time() - entry->last_use) / G_TIME_SPAN_MILLISECOND > limit;
+    return limit > 0 && !entry->connection &&
+           (g_get_monotonic_time() - entry->last_use) / G_TIME_SPAN_MILLISECOND > limit;
 }
 
 static int64_t idle_millis(const SkepService *service, bool of_session) {
@@ -134,10 +137,22 @@ SkepService *skep_service_new(const SkepServer *server) {
     return service;
 }
 
+static gboolean is_busy(void *key G_GNUC_UNUSED, void *value, void *data G_GNUC_UNUSED) {
+    const Entry *entry = value;
+    SkepOperationStatus status = skep_operation_status(entry->operation, 0);
+    return status.state == HS_OPERATION_STATE_RUNNING ||
+           g_get_real_time() - status.end_micros < FETCHING_MICROS ||
+           g_get_monotonic_time() - entry->last_use < FETCHING_MICROS;
+}
+
+bool skep_service_drain(SkepService *service) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
+    service->is_draining = true;
+    return g_hash_table_find(service->operations, is_busy, NULL) != NULL;
+}
+
 void skep_service_stop(SkepService *service) {
-    g_mutex_lock(&service->lock);
-    service->is_stopped = true;
-    g_mutex_unlock(&service->lock);
+    skep_service_drain(service);
     close_chosen(service, service->sessions, NULL, NULL, "because the server is stopping");
 }
 
@@ -159,8 +174,8 @@ SkepThreads *skep_service_background(SkepService *service) {
     return &service->background;
 }
 
-/* Clients match the text of these errors. */
-static Entry *find(SkepService *service, GHashTable *table, const HsHandleId *id, GError **error) {
+/* Clients match the text of these errors. Another user's handle is as good as unknown. */
+static Entry *find(const SkepCaller *caller, GHashTable *table, const HsHandleId *id, GError **error) {
     Entry *entry = NULL;
     if (id->guid && id->guid->len == ID_PART_BYTES && id->secret && id->secret->len == ID_PART_BYTES) {
         Key key;
@@ -168,9 +183,12 @@ static Entry *find(SkepService *service, GHashTable *table, const HsHandleId *id
         memcpy(key.secret, id->secret->data, ID_PART_BYTES);
         entry = g_hash_table_lookup(table, &key);
     }
+    if (entry && g_strcmp0(skep_session_identity((entry->owner ? entry->owner : entry)->session)->login,
+                           caller->login) != 0)
+        entry = NULL;
     if (!entry)
         skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS, "Invalid %sHandle: it is closed or unknown",
-                       table == service->sessions ? "Session" : "Operation");
+                       table == caller->service->sessions ? "Session" : "Operation");
     touch(entry);
     return entry;
 }
@@ -186,69 +204,126 @@ static Entry *add(GHashTable *table, HsHandleId *id) {
     return entry;
 }
 
-bool skep_service_add_session(SkepService *service, SkepSession *session, HsVersion version,
-                              uint64_t connection, HsHandleId *id, GError **error) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
-    if (service->is_stopped)
+/* A limit of 0 is none. */
+static bool check_count(const SkepService *service, size_t count, const char *key, const char *what,
+                        GError **error) {
+    int64_t limit = skep_conf_int(service->server->conf, key);
+    if (service->is_draining)
         return skep_fail(error, SKEP_ERROR_CANCELLED, "The server is stopping");
+    return limit <= 0 || count < (size_t)limit ||
+           skep_fail(error, SKEP_ERROR_LIMIT, "The limit of %" G_GINT64_FORMAT " %s is reached (%s)", limit,
+                     what, key);
+}
+
+static size_t count_sessions_of(const SkepService *service, const char *user) {
+    size_t count = 0;
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, service->sessions);
+    for (Entry *entry; g_hash_table_iter_next(&entries, NULL, (void **)&entry);)
+        count += g_str_equal(skep_session_user(entry->session), user);
+    return count;
+}
+
+bool skep_service_add_session(const SkepCaller *caller, SkepSession *session, HsVersion version,
+                              HsHandleId *id, GError **error) {
+    SkepService *service = caller->service;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
+    if (!check_count(service, g_hash_table_size(service->sessions), "skep.server.max.sessions", "sessions",
+                     error) ||
+        !check_count(service, count_sessions_of(service, skep_session_user(session)),
+                     "hive.server2.limit.connections.per.user", "sessions for one user", error))
+        return false;
     Entry *entry = add(service->sessions, id);
     entry->session = skep_session_ref(session);
     entry->version = version;
-    entry->connection = connection;
+    entry->connection = caller->connection;
     entry->operations = g_hash_table_new(NULL, NULL);
     return true;
 }
 
-bool skep_service_add_operation(SkepService *service, const HsHandleId *session, SkepOperation *operation,
-                                HsHandleId *id, GError **error) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
-    Entry *owner = find(service, service->sessions, session, error);
-    if (!owner)
-        return false;
-    Entry *entry = add(service->operations, id);
-    entry->operation = skep_operation_ref(operation);
-    entry->owner = owner;
-    g_hash_table_add(owner->operations, entry);
-    return true;
+/* pyhive never closes the last statement of a cursor, so a session may leave many behind. The one that has
+ * been left longest makes way. */
+static void close_oldest_finished(SkepService *service, Entry *session, GPtrArray *closed) {
+    Entry *oldest = NULL;
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, session->operations);
+    for (Entry *entry; g_hash_table_iter_next(&entries, (void **)&entry, NULL);)
+        if ((!oldest || entry->last_use < oldest->last_use) &&
+            skep_operation_status(entry->operation, 0).state != HS_OPERATION_STATE_RUNNING)
+            oldest = entry;
+    if (oldest)
+        close_entry(service, oldest, "when idle", closed);
 }
 
-SkepSession *skep_service_session(SkepService *service, const HsHandleId *id, GError **error) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
-    const Entry *entry = find(service, service->sessions, id, error);
+bool skep_service_add_operation(const SkepCaller *caller, const HsHandleId *session, SkepOperation *operation,
+                                HsHandleId *id, GError **error) {
+    static const char key[] = "skep.server.max.operations.per.session";
+    SkepService *service = caller->service;
+    GPtrArray *closed = lock(service);
+    Entry *owner = find(caller, service->sessions, session, error);
+    if (owner && g_hash_table_size(owner->operations) >= skep_conf_int(service->server->conf, key))
+        close_oldest_finished(service, owner, closed);
+    bool ok = owner && check_count(service, g_hash_table_size(owner->operations), key,
+                                   "running statements in one session", error);
+    if (ok) {
+        Entry *entry = add(service->operations, id);
+        entry->operation = skep_operation_ref(operation);
+        entry->owner = owner;
+        g_hash_table_add(owner->operations, entry);
+    }
+    unlock(service, closed);
+    return ok;
+}
+
+SkepSession *skep_service_session(const SkepCaller *caller, const HsHandleId *id, GError **error) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&caller->service->lock);
+    const Entry *entry = find(caller, caller->service->sessions, id, error);
     return entry ? skep_session_ref(entry->session) : NULL;
 }
 
-SkepOperation *skep_service_operation(SkepService *service, const HsHandleId *id, HsVersion *version,
+SkepOperation *skep_service_operation(const SkepCaller *caller, const HsHandleId *id, HsVersion *version,
                                       GError **error) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
-    const Entry *entry = find(service, service->operations, id, error);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&caller->service->lock);
+    const Entry *entry = find(caller, caller->service->operations, id, error);
     if (entry && version)
         *version = entry->owner->version;
     return entry ? skep_operation_ref(entry->operation) : NULL;
 }
 
-static bool close_by_id(SkepService *service, GHashTable *table, const HsHandleId *id, GError **error) {
-    GPtrArray *closed = lock(service);
-    Entry *entry = find(service, table, id, error);
+static bool close_by_id(const SkepCaller *caller, GHashTable *table, const HsHandleId *id, GError **error) {
+    GPtrArray *closed = lock(caller->service);
+    Entry *entry = find(caller, table, id, error);
     if (entry)
-        close_entry(service, entry, "because the client closed it", closed);
-    unlock(service, closed);
+        close_entry(caller->service, entry, "because the client closed it", closed);
+    unlock(caller->service, closed);
     return entry != NULL;
 }
 
-bool skep_service_close_session(SkepService *service, const HsHandleId *id, GError **error) {
-    return close_by_id(service, service->sessions, id, error);
+bool skep_service_close_session(const SkepCaller *caller, const HsHandleId *id, GError **error) {
+    return close_by_id(caller, caller->service->sessions, id, error);
 }
 
-bool skep_service_close_operation(SkepService *service, const HsHandleId *id, GError **error) {
-    return close_by_id(service, service->operations, id, error);
+bool skep_service_close_operation(const SkepCaller *caller, const HsHandleId *id, GError **error) {
+    return close_by_id(caller, caller->service->operations, id, error);
 }
 
-static bool was_opened_by(Entry *entry, const void *connection) {
-    return entry->connection == *(const uint64_t *)connection;
+typedef struct {
+    uint64_t connection;
+    bool closes;
+} Parting;
+
+/* A session that is kept starts to be idle. */
+static bool part(Entry *entry, const void *data) {
+    const Parting *parting = data;
+    if (entry->connection != parting->connection)
+        return false;
+    entry->connection = 0;
+    touch(entry);
+    return parting->closes;
 }
 
 void skep_service_disconnect(SkepService *service, uint64_t connection) {
-    if (skep_conf_bool(service->server->conf, "hive.server2.close.session.on.disconnect"))
-        close_chosen(service, service->sessions, was_opened_by, &connection, "because its connection ended");
+    Parting parting = {connection,
+                       skep_conf_bool(service->server->conf, "hive.server2.close.session.on.disconnect")};
+    close_chosen(service, service->sessions, part, &parting, "because its connection ended");
 }

@@ -66,20 +66,22 @@ def test_an_overlay_lasts_one_statement(server):
             assert fetch(connection, operation).results.columns[0].stringVal.values == [expected]
 
 
-def test_idle_sessions_close_unless_they_run_something(tmp_path):
+def test_idle_sessions_close_unless_connected_or_running(tmp_path):
     with Skep(tmp_path, {"hive.server2.idle.session.timeout": "500ms"}) as server:
-        busy = connect(server.port)
+        busy, idle = (connect(server.port, scheme="http") for _ in range(2))
         execute(busy, CREATE_THOUSAND)
         operation = execute(busy, ENDLESS_QUERY, runAsync=True)
-        idle = connect(server.port)
+        connected = connect(server.port)
         time.sleep(3)
         assert status(busy, operation).operationState == ttypes.TOperationState.RUNNING_STATE
+        execute(connected, "SELECT 1")
         with pytest.raises(hive.OperationalError, match="Invalid SessionHandle"):
             idle.cursor().execute("SELECT 1")
 
 
-def test_a_synchronous_query_ends_with_its_client(tmp_path):
-    script = "import sys; from pyhive import hive; hive.connect('127.0.0.1', int(sys.argv[1]))"
+@pytest.mark.parametrize("scheme", [None, "http"])
+def test_a_synchronous_query_ends_with_its_client(tmp_path, scheme):
+    script = f"import sys, pyhive.hive as h; h.connect('127.0.0.1', int(sys.argv[1]), {scheme!r})"
     script += ".cursor().execute(print(flush=True) or sys.argv[2])"
     with (
         Skep(tmp_path, {"skep.pool.max.queries": "1"}) as server,
@@ -102,6 +104,30 @@ def test_a_waiting_client_hears_that_the_server_is_stopping(tmp_path):
         time.sleep(1)
         assert server.stop() == 0
         assert "the server is stopping" in str(waiting.exception())
+
+
+def test_sigterm_lets_statements_finish_and_be_fetched(tmp_path):
+    with Skep(tmp_path) as server:
+        cursor, other = (connect(server.port).cursor() for _ in range(2))
+        cursor.execute("SELECT TRANSFORM('kept') USING 'sleep 1; cat' AS x", async_=True)
+        server.process.terminate()
+        time.sleep(0.3)
+        with pytest.raises(hive.OperationalError, match="The server is stopping"):
+            other.execute("SELECT 1")
+        with pytest.raises(hive.OperationalError, match="The server is stopping"):
+            connect(server.port)
+        assert cursor.fetchall() == [("kept",)]
+        cursor.close()
+        assert server.process.wait(10) == 0
+
+
+def test_draining_ends_at_its_timeout(tmp_path):
+    with Skep(tmp_path, {"hive.server2.graceful.stop.timeout": "1s"}) as server:
+        cursor = connect(server.port).cursor()
+        cursor.execute(CREATE_THOUSAND)
+        cursor.execute(ENDLESS_QUERY, async_=True)
+        server.process.terminate()
+        assert server.process.wait(20) == 0
 
 
 def test_connections_have_a_limit(tmp_path):

@@ -1,10 +1,12 @@
 /* Damaged and hostile bytes, sent to the real service over a socket pair. Each gets an answer or a refusal;
  * the sanitizers' build adds that none crashes or leaks. */
+#include "server/auth/gate.h"
 #include "server/service/handler.h"
 #include "server/service/service.h"
 #include "storage/fs/fs.h"
 #include "storage/metastore/catalog.h"
 #include "tests/unit/unit.h"
+#include "thrift/conversation.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -27,6 +29,7 @@ typedef struct {
     char *folder;
     SkepConf *conf;
     SkepServer server;
+    SkepGate *gate;
     SkepService *service;
     SkepSession *session;
     HsHandleId *session_id, *operation_id;
@@ -41,9 +44,9 @@ static void open_handles(Fixture *fixture) {
     skep_result_add_text(result, "a row");
     g_autoptr(SkepOperation) operation =
         skep_operation_new_finished(skep_request_new(fixture->session, "", NULL, NULL), result);
-    skep_service_add_session(fixture->service, fixture->session, HS_VERSION_V10, 0, fixture->session_id,
-                             NULL);
-    skep_service_add_operation(fixture->service, fixture->session_id, operation, fixture->operation_id, NULL);
+    SkepCaller caller = {.service = fixture->service};
+    skep_service_add_session(&caller, fixture->session, HS_VERSION_V10, fixture->session_id, NULL);
+    skep_service_add_operation(&caller, fixture->session_id, operation, fixture->operation_id, NULL);
 }
 
 /* There are no workers: no statement here reads a table. */
@@ -53,10 +56,12 @@ static void start(Fixture *fixture) {
     SkepCatalog *catalog =
         skep_catalog_open(&(SkepCatalogOptions){.url = url, .warehouse = fixture->folder}, NULL);
     CU_ASSERT_PTR_NOT_NULL_FATAL(catalog);
-    fixture->server =
-        (SkepServer){.conf = fixture->conf, .scratch_folder = fixture->folder, .catalog = catalog};
+    skep_conf_set(fixture->conf, "hive.server2.thrift.max.message.size", "64KB", NULL);
+    fixture->gate = skep_gate_new(fixture->conf, "", NULL);
+    fixture->server = (SkepServer){
+        .gate = fixture->gate, .conf = fixture->conf, .scratch_folder = fixture->folder, .catalog = catalog};
     fixture->service = skep_service_new(&fixture->server);
-    fixture->session = skep_session_new(&fixture->server, "tester");
+    fixture->session = skep_session_new(&fixture->server, &(SkepIdentity){.user = "tester"});
     open_handles(fixture);
 }
 
@@ -66,6 +71,7 @@ static void stop(Fixture *fixture) {
     skep_session_unref(fixture->session);
     skep_service_free(fixture->service);
     skep_catalog_close(fixture->server.catalog);
+    skep_gate_free(fixture->gate);
     skep_conf_free(fixture->conf);
     skep_fs_remove(fixture->folder, NULL);
     g_free(fixture->folder);
@@ -106,8 +112,14 @@ static GString *converse(Fixture *fixture, GString *input, bool *was_served) {
     CU_ASSERT(write(ends[0], input->str, input->len) == (ssize_t)input->len);
     shutdown(ends[0], SHUT_WR);
     g_autoptr(GError) error = NULL;
-    *was_served = skep_conversation_serve(ends[1], MAX_MESSAGE_BYTES, skep_handler_new,
-                                          &(SkepLink){fixture->service, 1}, &error);
+    g_autoptr(GCancellable) gone = g_cancellable_new();
+    SkepVisit visit = {.door = skep_gate_door(fixture->gate),
+                       .socket = ends[1],
+                       .address = "",
+                       .local_address = "",
+                       .make_handler = skep_handler_new,
+                       .data = &(SkepLink){fixture->service, 1, "", gone}};
+    *was_served = skep_conversation_serve(&visit, &error);
     CU_ASSERT(*was_served == !error);
     close(ends[1]);
     ssize_t n_bytes = read(ends[0], g_string_set_size(input, MAX_MESSAGE_BYTES)->str, MAX_MESSAGE_BYTES);
@@ -163,7 +175,7 @@ static void broken_messages_are_refused_by_name(void) {
     CU_ASSERT(answers(&fixture, call("OpenSession", NULL, RAW(LIST "\x09\x0A\x20\0\0\0")), false, "larger"));
     CU_ASSERT(answers(&fixture, call("OpenSession", NULL, RAW(STRING "\2\0\0\0\2a\0")), false, "NUL"));
     CU_ASSERT(answers(&fixture, call("OpenSession", NULL, RAW("")), false, "missing field"));
-    CU_ASSERT(answers(&fixture, g_string_new("POST /cliservice HTTP/1.1\r\n\r\n"), false, "not HTTP"));
+    CU_ASSERT(answers(&fixture, g_string_new("POST /cliservice HTTP/1.1\r\n\r\n"), false, "403 Forbidden"));
     CU_ASSERT(answers(&fixture, g_string_new_len(RAW("\1\0\0\0\6GSSAPI")), false, "mechanism type GSSAPI"));
     CU_ASSERT(answers(&fixture, g_string_new_len(RAW("\1\0\0\0\5PLAIN\2\0\0\0\3\0me")), false, "login"));
 

@@ -3,24 +3,14 @@
 #include "thrift/guard.h"
 #include "thrift/row_set.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #define N_ROWS 150
 #define FIRST_BATCH_ROWS 67
 
 static GBytes *encode(void *row_set) {
-    int ends[2];
-    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
-    g_autoptr(SkepWire) wire = skep_wire_new(ends[0], 1 << 20);
+    g_autoptr(SkepWire) wire = skep_wire_new(NULL, 1 << 20);
     g_autoptr(ThriftProtocol) protocol = skep_guard_new(wire);
-    CU_ASSERT(thrift_struct_write(row_set, protocol, NULL) >= 0 && skep_wire_flush(wire, NULL));
-    close(ends[0]);
-    char bytes[1 << 16];
-    ssize_t n_bytes = recv(ends[1], bytes, sizeof bytes, MSG_WAITALL);
-    close(ends[1]);
-    CU_ASSERT(n_bytes > 0);
-    return g_bytes_new(bytes, (size_t)n_bytes);
+    CU_ASSERT(thrift_struct_write(row_set, protocol, NULL) >= 0 && skep_wire_output(wire)->len > 0);
+    return g_bytes_new(skep_wire_output(wire)->str, skep_wire_output(wire)->len);
 }
 
 static GByteArray *byte_array(const void *bytes, size_t n_bytes) {

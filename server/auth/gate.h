@@ -1,0 +1,20 @@
+/* Authentication: the server's settings, as the door that the transports use. Safe from any thread. */
+#pragma once
+
+#include "conf/conf.h"
+#include "thrift/door.h"
+
+typedef struct SkepGate SkepGate;
+
+/* The settings are borrowed. Fails if they are incomplete, or name a keystore or keytab that cannot be used.
+ */
+SkepGate *skep_gate_new(const SkepConf *conf, const char *password_path, GError **error);
+void skep_gate_free(SkepGate *gate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepGate, skep_gate_free)
+
+const SkepDoor *skep_gate_door(const SkepGate *gate);
+/* Fails unless it is safe, or allowed, to let other machines connect. */
+bool skep_gate_check_exposure(const SkepGate *gate, GError **error);
+
+/* Whether hive.users.in.admin.role or the password file makes the user an administrator. */
+bool skep_gate_is_admin(const SkepGate *gate, const char *user);

@@ -1,0 +1,11 @@
+/* A listening socket. */
+#pragma once
+
+#include "server/auth/gate.h"
+
+#include <gio/gio.h>
+
+/* On hive.server2.thrift.bind.host and the port that `port_key` gives. */
+GSocket *skep_port_open(const SkepConf *conf, const SkepGate *gate, const char *port_key, GError **error);
+/* As "host:port". */
+char *skep_port_authority(GSocket *port);

@@ -1,0 +1,62 @@
+/* What the transports ask of the server: how it is set up, who may come in, and who answers their calls. */
+#pragma once
+
+#include "thrift/kerberos.h"
+
+#include <hs_cli.h>
+#include <openssl/types.h>
+#include <stdatomic.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HsCliHandler, g_object_unref)
+
+/* SASL's security layers, numbered as in RFC 4752. */
+typedef enum { SKEP_QOP_AUTH = 1, SKEP_QOP_INTEGRITY = 2, SKEP_QOP_PRIVACY = 4 } SkepQop;
+
+/* Fixed while the server runs. Its functions suit any thread. */
+typedef struct SkepDoor SkepDoor;
+struct SkepDoor {
+    size_t max_message_bytes;
+    SSL_CTX *tls; /* if set, nothing is served without it */
+
+    bool needs_login; /* otherwise a client's name is taken on its word */
+    /* Gives the user's name as the server spells it. NULL if passwords are not taken. */
+    char *(*check_password)(const SkepDoor *door, const char *address, const char *user, const char *password,
+                            GError **error);
+    const SkepKeytab *keytab, *http_keytab; /* NULL if Kerberos is not taken */
+    SkepQop qop;
+
+    /* A cookie stands for a login over HTTP. The second gives its user, or NULL. */
+    char *(*make_cookie)(const SkepDoor *door, const char *user);
+    char *(*check_cookie)(const SkepDoor *door, const char *cookie);
+    int64_t cookie_seconds; /* 0 for no cookies */
+
+    const char *http_path;         /* without slashes at its ends */
+    const char *const *http_hosts; /* the server's names, in lower case */
+    int64_t http_idle_seconds;
+};
+
+typedef struct {
+    const char *user;     /* NULL if the transport gives none */
+    const char *acts_for; /* the other user that it asks to be, or NULL */
+    bool is_http;         /* so its sessions outlive the connection */
+} SkepLogin;
+
+/* One connection. */
+typedef struct {
+    const SkepDoor *door;
+    int socket;
+    const char *address, *local_address; /* the IP addresses of the two ends */
+    const char *refusal;                 /* if set, the client is told this and not served */
+    /* Makes the object that answers the calls. */
+    HsCliHandler *(*make_handler)(const SkepLogin *login, void *data);
+    void *data;
+
+    /* Kept up by the transport. Once this time on the monotonic clock has passed, the server shuts the socket
+     * down; 0 is never. */
+    atomic_int_fast64_t deadline;
+    atomic_bool has_logged_in;
+} SkepVisit;
+
+static inline void skep_visit_allow(SkepVisit *visit, int64_t seconds) {
+    visit->deadline = seconds > 0 ? g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND : 0;
+}

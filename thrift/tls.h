@@ -1,0 +1,14 @@
+/* TLS 1.2 and later, by OpenSSL. */
+#pragma once
+
+#include "common/error.h"
+
+#include <openssl/ssl.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+
+/* `keystore` is a PKCS #12 or PEM file with a private key, its certificate, and perhaps their chain. */
+SSL_CTX *skep_tls_server_new(const char *keystore, const char *password, GError **error);
+
+/* An error whose message ends with what OpenSSL says. Returns false. */
+bool skep_fail_tls(GError **error, int code, const char *what);
