@@ -16,6 +16,8 @@
  .summary = "A number in ORDER BY names a column of the select list."},
 {.key = "hive.strict.timestamp.conversion", .kind = SKEP_SETTING_BOOL, .fallback = "true",
  .summary = "Refuses casts between numbers and dates or timestamps."},
+{.key = "hive.int.timestamp.conversion.in.seconds", .kind = SKEP_SETTING_BOOL, .fallback = "false",
+ .summary = "An integer that is cast to TIMESTAMP counts seconds, not milliseconds."},
 {.key = "hive.strict.checks.cartesian.product", .kind = SKEP_SETTING_BOOL, .fallback = "false",
  .summary = "Refuses a join whose sides no condition connects. `hive.mapred.mode` (`strict` or `nonstrict`) overrides this and the next three."},
 {.key = "hive.strict.checks.no.partition.filter", .kind = SKEP_SETTING_BOOL, .fallback = "false",

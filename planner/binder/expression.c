@@ -56,7 +56,14 @@ const SkepExpr *skep_binder_cast(SkepBinder *binder, const SkepExpr *expr, const
         skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
                          "Argument type mismatch: cannot convert %s to %s", expr->type->name, type->name);
     skep_binder_check_time_cast(binder, expr->type, type, SKEP_ERROR_SEMANTIC, pos);
-    return skep_binder_convert(binder, binder->error ? no_expr(binder) : expr, type);
+    if (binder->error)
+        expr = no_expr(binder);
+    /* An integer counts milliseconds, and a decimal seconds. */
+    if (type->kind == SKEP_TYPE_TIMESTAMP &&
+        (skep_type_is_integral(expr->type) || expr->type->kind == SKEP_TYPE_BOOLEAN) &&
+        skep_conf_bool(binder->context->conf, "hive.int.timestamp.conversion.in.seconds"))
+        expr = skep_binder_convert(binder, expr, skep_decimal_type_of(skep_type(SKEP_TYPE_BIGINT)));
+    return skep_binder_convert(binder, expr, type);
 }
 
 const SkepExpr *skep_binder_logic(SkepBinder *binder, SkepExprKind kind, SkepExprList operands) {

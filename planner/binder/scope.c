@@ -71,15 +71,22 @@ static void fail_ambiguous(SkepBinder *binder, const SkepName *name) {
 /* `table` may be NULL. */
 static const SkepExpr *find_column(SkepBlock *block, const char *table, const SkepName *name) {
     SkepBinder *binder = block->binder;
-    const SkepNamedColumn *found = NULL;
+    const SkepNamedColumn *found = NULL, *key = NULL;
+    uint32_t n_found = 0, n_keys = 0;
     for (uint32_t i = NONE; (i = skep_scope_next(binder, &block->scope, name->text, i)) != NONE;) {
         const SkepNamedColumn *column = &block->scope.columns[i];
         if (table ? g_strcmp0(column->table, table) != 0 : column->needs_table)
             continue;
-        if (found && !(block->is_join_condition && table))
-            fail_ambiguous(binder, name);
-        found = found ? found : column;
+        found = n_found++ ? found : column;
+        if (block->groups && skep_groups_have_key(block->groups, column_expr(binder, column->id))) {
+            key = column;
+            n_keys++;
+        }
     }
+    if (n_keys == 1) /* after GROUP BY, the others are gone */
+        found = key;
+    else if (n_found > 1 && !(block->is_join_condition && table))
+        fail_ambiguous(binder, name);
     if (!found)
         return NULL;
     const SkepExpr *expr = skep_binder_use_column(binder, found);
