@@ -55,8 +55,9 @@ static bool check_expression(SkepBindContext *context, const SkepAstConstraint *
         return skep_fail_at(error, failure->code, given->pos, "Invalid %s expression %s: %s",
                             is_check ? "CHECK" : "DEFAULT", given->text, failure->message);
     const SkepType *wanted =
-        is_check ? skep_type(SKEP_TYPE_BOOLEAN)
-                 : table->fields[skep_table_find_field(table, given->columns.items->text)].type;
+        is_check || !given->columns.items
+            ? skep_type(SKEP_TYPE_BOOLEAN)
+            : table->fields[skep_table_find_field(table, given->columns.items->text)].type;
     return type == wanted || refuse(error, given->pos, "%s is of type %s, and must be of type %s",
                                     given->text, type->name, wanted->name);
 }
@@ -73,7 +74,8 @@ static bool check_constraint(SkepBindContext *context, const SkepAstConstraint *
         return refuse(error, given->name.pos, "its name must be at most %d ASCII characters",
                       MAX_TEXT_LENGTH);
     if (given->kind == SKEP_AST_FOREIGN_KEY && given->columns.n != given->parent_columns.n)
-        return skep_fail_at(error, INVALID_FOREIGN_KEY, given->pos, "A foreign key must have as many columns as the key that it refers to");
+        return skep_fail_at(error, INVALID_FOREIGN_KEY, given->pos,
+                            "A foreign key must have as many columns as the key that it refers to");
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (const SkepName *name = given->columns.items; name && name < given->columns.items + given->columns.n;
          name++) {

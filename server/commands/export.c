@@ -46,7 +46,8 @@ static bool keep_named(void *names, uint32_t n_partitions, const SkepPartition *
 static bool copy_file(SkepCommand *command, const SkepFileStatus *file, const char *target, GError **error) {
     g_autoptr(SkepInput) input = skep_input_open(file, error);
     g_autoptr(SkepOutput) output = input ? skep_output_create(target, error) : NULL;
-    g_autofree char *buffer = g_malloc(MIN(file->size, COPY_BYTES));
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    char *buffer = skep_arena_alloc(arena, MIN(file->size, COPY_BYTES));
     for (uint64_t offset = 0; output && offset < file->size; offset += COPY_BYTES) {
         size_t n_bytes = MIN(file->size - offset, COPY_BYTES);
         if (g_cancellable_set_error_if_cancelled(command->request->cancellable, error) ||

@@ -62,11 +62,11 @@ static json_t *new_properties(SkepProperties properties) {
 
 static json_t *new_fields(const SkepTable *table, uint32_t start, uint32_t n_fields) {
     json_t *list = new_list("rec", n_fields);
- const SkepField *fields = skep_table_as_declared(table).fields;
+    const SkepField *fields = skep_table_as_declared(table).fields;
     for (uint32_t i = start; i < start + n_fields; i++) {
         json_t *column = json_object();
         put_text(column, 1, fields[i].name);
- put_text(column, 2, fields[i].type->name);
+        put_text(column, 2, fields[i].type->name);
         put_text(column, 3, table->comments[i]);
         json_array_append_new(list, column);
     }
@@ -229,7 +229,7 @@ static bool read_fields(const json_t *columns, const json_t *keys, SkepTable *ta
     table->n_fields = length(columns);
     table->n_partition_keys = length(keys);
     table->fields = fields;
- table->declared_fields = NULL;
+    table->declared_fields = NULL;
     table->comments = comments;
     return true;
 }
@@ -311,7 +311,8 @@ bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GErro
         return skep_fail(error, INVALID_METADATA, "Invalid path: %s %s", path,
                          kind == SKEP_FS_FILE ? "is larger than 1 GB" : "is missing, so that is no export");
     g_autoptr(SkepInput) input = skep_input_open(&status, error);
-    g_autofree char *text = g_malloc0(status.size + 1);
+    g_autoptr(SkepArena) scratch = skep_arena_new();
+    char *text = skep_arena_new0(scratch, char, status.size + 1);
     if (!input || !skep_input_read(input, 0, text, status.size, error))
         return false;
     bool ok = read_document(text, arena, out, error);

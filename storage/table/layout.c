@@ -93,17 +93,6 @@ bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b) {
     return equal;
 }
 
-bool skep_table_check_writable(const SkepTable *table, GError **error) {
-    enum { VIEW_AS_TARGET = 10090 };
-    if (table->kind == SKEP_TABLE_VIEW || table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
-        return skep_fail(error, VIEW_AS_TARGET, "A view cannot be used as target table for LOAD or INSERT");
-    if (table->storage.n_buckets > 0)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                         "Writing to the bucketed table %s.%s is not supported", table->database,
-                         table->name);
-    return skep_table_check_is_folder(table, error);
-}
-
 bool skep_table_owns_files(const SkepTable *table) {
     if (table->kind == SKEP_TABLE_VIEW)
         return false;

@@ -16,8 +16,6 @@ bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b);
 
 /* Fails with SKEP_ERROR_UNSUPPORTED unless the table is just the files in its folders, in whatever format. */
 bool skep_table_check_is_folder(const SkepTable *table, GError **error);
-/* Fails for a view, and for a table whose files we cannot add to correctly. */
-bool skep_table_check_writable(const SkepTable *table, GError **error);
 
 /* Whether dropping the table, or one of its partitions, removes the files. */
 bool skep_table_owns_files(const SkepTable *table);
