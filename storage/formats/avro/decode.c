@@ -173,6 +173,11 @@ static SkepVector *decode_symbols(const SkepAvroPlan *plan, SkepAvroValues value
 
 /* Nested values */
 
+static const uint8_t *after_key(const uint8_t *at) {
+    uint64_t length = skep_avro_read_count(&at);
+    return at + length;
+}
+
 /* Counts one list's items, and with `offsets` finds them too; a map's are at their keys. */
 static uint32_t find_items(const SkepAvroSchema *list, SkepAvroValues values, uint32_t row,
                            uint32_t *offsets) {
@@ -186,7 +191,7 @@ static uint32_t find_items(const SkepAvroSchema *list, SkepAvroValues values, ui
             if (offsets)
                 offsets[n_items + i] = (uint32_t)(at - values.bytes);
             if (list->kind == SKEP_AVRO_MAP)
-                at = skep_avro_skip_bytes(at, values.end);
+                at = after_key(at);
             at = skep_avro_skip(item->kind, item, at, values.end, 0);
         }
     }
@@ -215,8 +220,7 @@ static SkepVector *decode_lists(SkepAvroDecoder *decoder, const SkepAvroPlan *pl
         find_items(list, values, i, items.offsets + spans[i].start);
     const SkepVector *keys = list->kind == SKEP_AVRO_MAP ? decode_strings(list, items, arena) : NULL;
     for (size_t i = 0; keys && i < n_items; i++)
-        items.offsets[i] =
-            (uint32_t)(skep_avro_skip_bytes(items.bytes + items.offsets[i], items.end) - items.bytes);
+        items.offsets[i] = (uint32_t)(after_key(items.bytes + items.offsets[i]) - items.bytes);
     const SkepVector *decoded = skep_avro_decode(decoder, plan->children[0], items, arena, error);
     if (!decoded)
         return NULL;

@@ -44,7 +44,7 @@ SKEP_INLINE uint64_t skep_avro_read_run(const uint8_t **at) {
 }
 
 SKEP_INLINE uint8_t *skep_avro_write_long(uint8_t *at, int64_t value) {
-    return skep_write_varint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+    return skep_write_varint(at, (uint64_t)value << 1 ^ (0 - (uint64_t)(value < 0)));
 }
 
 const uint8_t *skep_avro_skip_nested(const SkepAvroSchema *schema, const uint8_t *at, const uint8_t *end,

@@ -9,8 +9,6 @@
 
 #define FORMAT_NAME "SequenceFile"
 #define AHEAD_BYTES ((size_t)128 << 10)
-#define HEADER_KEY "skip.header.line.count"
-#define FOOTER_KEY "skip.footer.line.count"
 
 typedef struct {
     SkepFileIndex base;
@@ -43,20 +41,13 @@ static bool recognises(const uint8_t *head, size_t n_bytes) {
     return skep_sequence_could_hold(head, n_bytes, false);
 }
 
-static bool check_not_set(const SkepLayout *layout, const char *key, GError **error) {
-    const char *count = skep_layout_property(layout, key);
-    return !count || g_ascii_strtoll(count, NULL, 10) == 0 ||
-           skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s is not supported for SequenceFiles", key);
-}
-
-static SkepFileIndex *index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
-                                GError **error) {
+static SkepFileIndex *index_new(const SkepLayout *layout G_GNUC_UNUSED, const SkepFileStatus *file,
+                                SkepInput *input, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     Index *index = skep_arena_new0(arena, Index, 1);
     SkepBudget budget;
     g_auto(SkepFileCursor) cursor = skep_cursor_for_index(FORMAT_NAME, file, input, &budget);
-    if (!check_not_set(layout, HEADER_KEY, error) || !check_not_set(layout, FOOTER_KEY, error) ||
-        (file->size > 0 && !skep_sequence_header_read(&cursor, false, &index->header, error)))
+    if (file->size > 0 && !skep_sequence_header_read(&cursor, false, &index->header, error))
         return NULL;
     index->start = cursor.offset;
     index->arena = g_steal_pointer(&arena);
@@ -227,8 +218,8 @@ static const SkepVector *reader_offsets(void *state, const SkepSelection *select
                             selection);
 }
 
-static const char *const property_keys[] = {
-    SKEP_COMPRESS_OUTPUT_KEY, SKEP_OUTPUT_CODEC_KEY, SKEP_COMPRESSION_TYPE_KEY, HEADER_KEY, FOOTER_KEY, NULL};
+static const char *const property_keys[] = {SKEP_COMPRESS_OUTPUT_KEY, SKEP_OUTPUT_CODEC_KEY,
+                                            SKEP_COMPRESSION_TYPE_KEY, NULL};
 
 const SkepFormat skep_sequence_format = {
     .name = "SEQUENCEFILE",
