@@ -25,7 +25,7 @@ typedef struct {
 struct SkepSerde {
     const char *class_name;
     const char *const *property_keys; /* that it heeds; ends with NULL */
-    bool is_binary;                   /* so only by luck are its records lines of text */
+    bool is_binary;                   /* its records are not text */
 
     /* Optional: fails for a table that Hive would not create. */
     bool (*check_layout)(const SkepLayout *layout, GError **error);
@@ -43,9 +43,8 @@ struct SkepSerde {
 
     /* NULL if the serde only reads. The spec is borrowed until the encoder closes. */
     void *(*encoder_open)(const SkepWriteSpec *spec, GError **error);
-    /* A record for each row, which lasts until the next call and no longer than the batch. Unless they are
-     * binary, the records lie end to end from the first byte, each followed by a line feed that its span
-     * leaves out. */
+    /* A record for each row, which lasts until the next call and no longer than the batch. For a text file
+     * they lie end to end from the first byte, each followed by a line feed that its span leaves out. */
     bool (*encode)(void *encoder, SkepBatch *batch, SkepRecords *out, GError **error);
     void (*encoder_close)(void *encoder);
 };

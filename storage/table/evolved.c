@@ -1,6 +1,7 @@
 /* The stored layout travels in properties, which are part of a plan and of the cache's keys already. */
 #include "storage/table/evolved.h"
 #include "common/cast.h"
+#include "storage/formats/orc/orc.h"
 #include "storage/table/layout.h"
 
 #define FORMAT_KEY "skep.stored.format"
@@ -26,7 +27,8 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
     if (stored->n_fields == table->n_fields &&
         skep_fields_equal(stored->n_fields, stored->fields, table->fields))
         return stored;
-    if (skep_table_has_one_schema(table, stored->format)) {
+    /* ORC converts from each file's own schema, by its own rules. */
+    if (skep_table_has_one_schema(table, stored->format) || stored->format == &skep_orc_format) {
         SkepLayout *layout = skep_arena_copy(arena, stored, sizeof *stored);
         layout->n_fields = table->n_fields;
         layout->fields = table->fields;

@@ -4,7 +4,6 @@
 
 #include "storage/formats/codecs/hadoop.h"
 #include "storage/formats/text/framing.h"
-#include "storage/formats/text/search.h"
 
 #define BUFFERED_BYTES ((size_t)128 << 10)
 #define COMPRESSED_PIECE_BYTES ((size_t)1 << 20)
@@ -94,22 +93,6 @@ void *skep_text_writer_open(const SkepWriteSpec *spec, GError **error) {
     return writer;
 }
 
-/* Hive writes these as they are, and then cannot read those that hold a line end. */
-static bool add_binary_records(Writer *writer, const SkepRecords *records, GError **error) {
-    for (uint32_t i = 0; i < records->n_records; i++) {
-        const char *at = records->bytes + records->spans[i].start, *end = at + records->spans[i].length;
-        if (skep_find_either(at, end, '\n', '\r') < end)
-            return skep_fail(error, SKEP_ERROR_DATA,
-                             "A row's bytes hold a line end, which would corrupt it: store a table of %s as "
-                             "a SEQUENCEFILE",
-                             writer->spec.layout->serde->class_name);
-        if (!skep_bytes_append(&writer->lines, writer->spec.budget, at, records->spans[i].length, error) ||
-            !add_spare_lines(writer, "\n", 1, error))
-            return false;
-    }
-    return true;
-}
-
 bool skep_text_writer_append(void *state, SkepBatch *batch, GError **error) {
     Writer *writer = state;
     SkepRecords records;
@@ -118,9 +101,6 @@ bool skep_text_writer_append(void *state, SkepBatch *batch, GError **error) {
     if (!writer->spec.layout->serde->encode(writer->encoder, batch, &records, error))
         return false;
     size_t enough = writer->codec ? COMPRESSED_PIECE_BYTES * 3 / 4 : BUFFERED_BYTES;
-    if (writer->spec.layout->serde->is_binary)
-        return add_binary_records(writer, &records, error) &&
-               (writer->lines.size < enough || write_lines(writer, error));
     SkepSpan last = records.spans[records.n_records - 1];
     size_t n_bytes = (size_t)last.start + last.length + 1;
     if (n_bytes >= enough)
