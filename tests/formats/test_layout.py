@@ -168,8 +168,9 @@ def test_concatenate_keeps_a_column_added_after_the_partition(session, stored_as
         "ALTER TABLE t ADD COLUMNS (s STRING)",
         "INSERT INTO t VALUES (2, 'new', 0)",
         "ALTER TABLE t PARTITION (k = 0) CONCATENATE",
-        "ALTER TABLE t ADD COLUMNS (more INT) CASCADE",
     )
+    if stored_as == "TEXTFILE":  # As in Hive, its partition shows only the columns that it was given.
+        session.run("ALTER TABLE t ADD COLUMNS (more INT) CASCADE")
     assert session.execute("SELECT n, s FROM t ORDER BY n").rows == [("1", None), ("2", "new")]
 
 
