@@ -9,7 +9,7 @@
  .summary = "The most rows in a Parquet row group."},
 {.key = "parquet.page.size", .kind = SKEP_SETTING_INT, .fallback = "1048576", .min = 1,
  .summary = "The bytes, before encoding, at which a Parquet page ends."},
-{.key = "parquet.page.row.count.limit", .kind = SKEP_SETTING_INT, .fallback = "20000", .min = 1,
+{.key = "parquet.page.row.count.limit", .kind = SKEP_SETTING_INT, .fallback = "65536", .min = 1,
  .summary = "The most rows in a Parquet page."},
 {.key = "parquet.enable.dictionary", .kind = SKEP_SETTING_BOOL, .fallback = "true",
  .summary = "Gives a dictionary to Parquet columns whose values repeat."},

@@ -3,12 +3,12 @@
  * A decoder that reads one tag after another waits about ten cycles for each, to learn where the next one
  * starts. With AVX-512 we instead take 64 bytes of input, work out for every byte where the next element
  * would start if one started there, and compose that table with itself to find all of the elements at once.
- * They are then carried out, with no branch, in one of three ways: words:   8-byte numbers, each a short
- * literal and a copy, are merged in a register and stored whole; moves:   short elements that do not overlap
- * their source are one load and one store; history: any others permute a register that holds the last 64
- * bytes of output. The first and last exist because a load that spans several recent stores has to wait until
- * they have retired. What is rare, damaged or near an end is left to decode_element(). Without AVX-512,
- * libsnappy does it all. */
+ * They are then carried out, with no branch, in one of three ways. Words, which are numbers of 5 to 8 bytes
+ * that are each a short literal and a copy, are merged in a register and stored whole. Moves, which are short
+ * elements that do not overlap their source, are one load and one store. Any others permute a register that
+ * holds the last 64 bytes of output, the history. The first and last exist because a load that spans several
+ * recent stores has to wait until they have retired. What is rare, damaged or near an end is left to
+ * decode_element(). Without AVX-512, libsnappy does it all. */
 #include "storage/formats/snappy.h"
 
 #include "storage/formats/bytes.h"
@@ -21,7 +21,7 @@ enum { LITERAL, COPY_1, COPY_2, COPY_4 };
 #define LONGEST_SHORT_LITERAL 60
 
 bool skep_snappy_begin(SkepSnappyStream *stream, const uint8_t *in, size_t n_in, uint8_t *out, size_t n_out) {
-    *stream = (SkepSnappyStream){in, in, in + n_in, out, out, out + n_out};
+    *stream = (SkepSnappyStream){in, in, in + n_in, out, out, out + n_out, sizeof(uint64_t)};
     uint64_t length;
     return skep_read_varint(&stream->in, stream->in_end, &length) && length == n_out;
 }
@@ -168,7 +168,7 @@ SKEP_INLINE bool has_block(const SkepSnappyStream *stream, const Cursor *cursor)
     return stream->in_end - cursor->block >= (ptrdiff_t)2 * BLOCK;
 }
 
-/* Words: up to four literal bytes, and then a copy that makes them eight. A few in a hundred are odd, with a
+/* Words: up to four literal bytes, and then a copy that makes a number. A few in a hundred are odd, with a
  * copy of another length. Stopping for each would empty the pipeline, so they are marked and passed along. */
 
 typedef struct {
@@ -179,9 +179,9 @@ typedef struct {
     uint32_t literals[BATCH + WORDS_PER_BLOCK], literal_masks[BATCH + WORDS_PER_BLOCK];
 } Words;
 
-/* Adds the words of a block, and returns whether more may follow. Those that copy from fewer than 8 bytes
- * back, or from more than 8 + `reach`, count as odd. */
-SKEP_AVX512 SKEP_INLINE bool add_words(Words *words, Cursor *cursor, __m512i reach) {
+/* Adds the words of a block, and returns whether more may follow. Those that copy from less than a word
+ * back, or from more than a word and `reach`, count as odd. */
+SKEP_AVX512 SKEP_INLINE bool add_words(Words *words, Cursor *cursor, int word_bytes, __m512i reach) {
     __m512i low = _mm512_loadu_si512(cursor->block), high = _mm512_loadu_si512(cursor->block + BLOCK);
     __mmask64 is_literal = _mm512_testn_epi8_mask(low, bytes_of(0xF3));
     __m512i lengths_by_4 = _mm512_maskz_add_epi8(is_literal, low, bytes_of(4));
@@ -202,15 +202,15 @@ SKEP_AVX512 SKEP_INLINE bool add_words(Words *words, Cursor *cursor, __m512i rea
     __m512i offsets = _mm512_mask_and_epi32(_mm512_and_si512(copies, quads_of(0xFFFF)), is_short,
                                             short_offsets, quads_of(0x7FF));
 
-    /* Each literal byte takes 4 from the tag that a copy of eight bytes would have. */
+    /* Each literal byte takes 4 from the tag that a copy of a whole word would have. */
     __m512i lengths = _mm512_and_si512(look_up(lengths_by_4, chain.starts), quads_of(0xFF));
     __m512i tags = _mm512_srli_epi32(copies, 24);
     __m512i whole_tags =
         _mm512_add_epi32(_mm512_mask_and_epi32(tags, is_short, tags, quads_of(0x1F)), lengths);
-    __mmask16 is_even =
-        _mm512_cmpeq_epi32_mask(whole_tags, _mm512_mask_blend_epi32(is_short, quads_of((8 - 1) << 2 | COPY_2),
-                                                                    quads_of((8 - 4) << 2 | COPY_1)));
-    is_even = _mm512_mask_cmple_epu32_mask(is_even, _mm512_sub_epi32(offsets, quads_of(8)), reach);
+    __mmask16 is_even = _mm512_cmpeq_epi32_mask(
+        whole_tags, _mm512_mask_blend_epi32(is_short, quads_of((word_bytes - 1) << 2 | COPY_2),
+                                            quads_of((word_bytes - 4) << 2 | COPY_1)));
+    is_even = _mm512_mask_cmple_epu32_mask(is_even, _mm512_sub_epi32(offsets, quads_of(word_bytes)), reach);
     __m512i odd = _mm512_ternarylogic_epi32(quads_of(0xFF0000), copies, offsets, BIT_SELECT);
     _mm512_storeu_si512(words->sources + words->n,
                         _mm512_mask_sub_epi32(odd, is_even, _mm512_setzero_si512(), offsets));
@@ -234,6 +234,7 @@ typedef struct {
 SKEP_AVX512 SKEP_INLINE void run_words(const Words *words, size_t n_words, const SkepSnappyStream *stream,
                                        Progress *progress) {
     uint8_t *out = progress->out;
+    ptrdiff_t word_bytes = stream->word_bytes;
 #pragma GCC unroll 12
     for (size_t done = 0; done < n_words; done++) {
         size_t i = progress->n_done + done;
@@ -241,7 +242,8 @@ SKEP_AVX512 SKEP_INLINE void run_words(const Words *words, size_t n_words, const
         if (G_LIKELY(source < 0)) {
             uint64_t word =
                 (skep_read_u64(out + source) & ~(uint64_t)words->literal_masks[i]) | words->literals[i];
-            out = mempcpy(out, &word, sizeof word);
+            memcpy(out, &word, sizeof word);
+            out += word_bytes;
             continue;
         }
         memcpy(out, &words->literals[i], sizeof *words->literals);
@@ -260,14 +262,15 @@ SKEP_AVX512 __attribute__((noinline)) static bool decode_words(SkepSnappyStream 
                                                                const uint8_t *goal) {
     Cursor cursor = {_mm512_setzero_si512(), stream->in};
     Words words;
+    int word_bytes = stream->word_bytes;
     for (bool goes_on = true; goes_on && stream->out < goal;) {
         ptrdiff_t n_wanted = MIN(BATCH, (stream->out_end - stream->out) / LONGEST_ODD_WORD - WORDS_PER_BLOCK);
         Progress progress = {.out = stream->out};
         words.n = 0;
         for (goes_on = n_wanted > 0; goes_on && (ptrdiff_t)words.n < n_wanted;) {
             size_t n_waiting = words.n - progress.n_done;
-            __m512i reach = _mm512_set1_epi32((int)(progress.out - stream->out_start) - 8);
-            goes_on = has_block(stream, &cursor) && add_words(&words, &cursor, reach);
+            __m512i reach = _mm512_set1_epi32((int)(progress.out - stream->out_start) - word_bytes);
+            goes_on = has_block(stream, &cursor) && add_words(&words, &cursor, word_bytes, reach);
             if (n_waiting >= LAG)
                 run_words(&words, WORDS_PER_TURN, stream, &progress);
         }
@@ -436,7 +439,7 @@ SKEP_AVX512 SKEP_INLINE bool add_elements(Elements *elements, Cursor *cursor, Sk
     elements->n_bytes += n_bytes;
 
     ptrdiff_t n_pairs = __builtin_popcount(block.is_copy & ~block.is_copy << 1);
-    elements->look_like_words = n_pairs >= WORDS_TO_START && ABS(n_bytes - 8 * n_pairs) <= 8;
+    elements->look_like_words = n_pairs >= WORDS_TO_START && ABS(n_bytes - stream->word_bytes * n_pairs) <= 8;
     return pass(cursor, &block.chain);
 }
 

@@ -11,6 +11,8 @@
 typedef struct {
     const uint8_t *in_start, *in, *in_end;
     uint8_t *out_start, *out, *out_end; /* all before `out` is final */
+    int word_bytes; /* 8, or set to 5, 6 or 7 if the output is numbers of that size; only speed depends on it
+                     */
 } SkepSnappyStream;
 
 /* Fails unless the input says that it holds `n_out` bytes. */

@@ -6,7 +6,7 @@
 #include <snappy-c.h>
 
 /* Both must refuse the input, or both give the same bytes. Returns whether they accepted it. */
-static bool check_against_library(const GByteArray *packed, size_t n_out, GRand *random) {
+static bool check_against_library(const GByteArray *packed, size_t n_out, int word_bytes, GRand *random) {
     uint8_t *in = memcpy(g_malloc0(packed->len + SKEP_PADDING_BYTES), packed->data, packed->len);
     uint8_t *expected = g_malloc(n_out + 1), *out = g_malloc(n_out + SKEP_PADDING_BYTES);
     size_t n_expected = n_out;
@@ -16,6 +16,7 @@ static bool check_against_library(const GByteArray *packed, size_t n_out, GRand 
 
     SkepSnappyStream stream;
     bool ok = skep_snappy_begin(&stream, in, packed->len, out, n_out);
+    stream.word_bytes = word_bytes;
     for (size_t done = 0; ok && done < n_out;) {
         size_t start = done;
         done += (size_t)g_rand_int_range(random, 1, 40000);
@@ -33,19 +34,19 @@ static bool check_against_library(const GByteArray *packed, size_t n_out, GRand 
     return is_valid;
 }
 
-static void check_with_damage(GByteArray *packed, size_t n_out, GRand *random) {
+static void check_with_damage(GByteArray *packed, size_t n_out, int word_bytes, GRand *random) {
     for (SkepIsa isa = SKEP_ISA_BASE; isa <= SKEP_ISA_AVX512; isa += SKEP_ISA_AVX512) {
         skep_isa_cap(isa);
-        CU_ASSERT(check_against_library(packed, n_out, random));
+        CU_ASSERT(check_against_library(packed, n_out, word_bytes, random));
     }
     for (int i = 0; i < 20; i++) {
         uint8_t *byte = packed->data + g_rand_int_range(random, 0, (int)packed->len), before = *byte;
         *byte = (uint8_t)g_rand_int(random);
-        check_against_library(packed, n_out, random);
+        check_against_library(packed, n_out, word_bytes, random);
         *byte = before;
     }
     g_byte_array_set_size(packed, (guint)g_rand_int_range(random, 1, (int)packed->len));
-    CU_ASSERT_FALSE(check_against_library(packed, n_out, random));
+    CU_ASSERT_FALSE(check_against_library(packed, n_out, word_bytes, random));
 }
 
 static uint64_t next_number(GRand *random, int shape, uint64_t previous) {
@@ -74,7 +75,7 @@ static void columns_of_numbers(void) {
             numbers[i] = next_number(random, (round + (int)i / 7000) % 6, i ? numbers[i - 1] : 0);
         g_autoptr(GByteArray) packed = g_byte_array_set_size(g_byte_array_new(), (guint)n_packed);
         snappy_compress((const char *)numbers, n * 8, (char *)packed->data, &n_packed);
-        check_with_damage(g_byte_array_set_size(packed, (guint)n_packed), n * 8, random);
+        check_with_damage(g_byte_array_set_size(packed, (guint)n_packed), n * 8, 8, random);
     }
 }
 
@@ -104,9 +105,10 @@ static void put_copy(GByteArray *packed, size_t length, size_t offset, GRand *ra
 static void any_elements(void) {
     static const int longest[] = {4, 8, 12, 32, 64}, furthest[] = {3, 16, 70, 3000, 66000};
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    for (int round = 0; round < 150; round++) {
+    for (int round = 0; round < 200; round++) {
         g_autoptr(GByteArray) packed = g_byte_array_new();
         size_t n_out = 1;
+        int word_bytes = 5 + round % 4;
         put_literal(packed, 1, random);
         for (int n_left = g_rand_int_range(random, 1, 12000); n_left > 0; n_left--) {
             bool is_word = round % 3 == 0 && g_rand_int(random) % 100;
@@ -114,8 +116,8 @@ static void any_elements(void) {
                                                         is_word       ? 5
                                                         : n_left % 97 ? longest[round % 5]
                                                                       : 300);
-            size_t n_copied =
-                is_word ? 8 - n_literal : (size_t)g_rand_int_range(random, 1, longest[round % 5] + 1);
+            size_t n_copied = is_word ? (size_t)word_bytes - n_literal
+                                      : (size_t)g_rand_int_range(random, 1, longest[round % 5] + 1);
             n_literal *= is_word || round % 2 == 0 || n_left % 16 == 0;
             if (n_literal > 0)
                 put_literal(packed, n_literal, random);
@@ -126,7 +128,7 @@ static void any_elements(void) {
         }
         uint8_t length[SKEP_VARINT_BYTES];
         g_byte_array_prepend(packed, length, (guint)(skep_write_varint(length, n_out) - length));
-        check_with_damage(packed, n_out, random);
+        check_with_damage(packed, n_out, word_bytes, random);
     }
 }
 

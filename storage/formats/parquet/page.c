@@ -141,6 +141,8 @@ static bool decompress(const SkepParquetPages *pages, SkepParquetPage *page, GEr
     if (pages->compression == SKEP_COMPRESSION_SNAPPY) {
         page->n_ready = 0;
         ok = skep_snappy_begin(&page->stream, in, n_in, page->plain.data, n_out);
+        if (pages->column->value_bytes > sizeof(int32_t) && pages->column->value_bytes < sizeof(int64_t))
+            page->stream.word_bytes = (int)pages->column->value_bytes;
     } else {
         ok = skep_decompress(pages->compression, in, n_in, page->plain.data, n_out);
         skep_buffer_clear(&page->stored);
