@@ -58,11 +58,19 @@ static void *connect_to(const SkepCatalogOptions *options, bool create G_GNUC_UN
     return NULL;
 }
 
+/* SQLite's own text of a REAL has only 15 digits. */
+static const char *cell_text(sqlite3_stmt *statement, int column, char buffer[G_ASCII_DTOSTR_BUF_SIZE]) {
+    if (sqlite3_column_type(statement, column) == SQLITE_FLOAT)
+        return g_ascii_dtostr(buffer, G_ASCII_DTOSTR_BUF_SIZE, sqlite3_column_double(statement, column));
+    return (const char *)sqlite3_column_text(statement, column);
+}
+
 static bool run(void *state, const char *sql, const SkepSqlArgument *arguments, SkepArena *arena,
                 SkepRows *rows, GError **error) {
     Connection *connection = state;
     sqlite3_stmt *statement = g_hash_table_lookup(connection->statements, sql);
     int status = SQLITE_OK;
+    char buffer[G_ASCII_DTOSTR_BUF_SIZE];
     if (!statement) {
         status = sqlite3_prepare_v2(connection->database, sql, -1, &statement, NULL);
         if (status == SQLITE_OK)
@@ -76,7 +84,7 @@ static bool run(void *state, const char *sql, const SkepSqlArgument *arguments, 
     while ((status == SQLITE_OK || status == SQLITE_ROW) &&
            (status = sqlite3_step(statement)) == SQLITE_ROW) {
         for (uint32_t i = 0; i < rows->n_columns; i++)
-            skep_rows_append(rows, i, (const char *)sqlite3_column_text(statement, (int)i), arena);
+            skep_rows_append(rows, i, cell_text(statement, (int)i, buffer), arena);
         rows->n_rows++;
     }
     bool done = status == SQLITE_DONE || skep_fail(error, SKEP_ERROR_METASTORE, "The metastore failed: %s",
