@@ -173,6 +173,12 @@ static SkepVector *decode_symbols(const SkepAvroPlan *plan, SkepAvroValues value
 
 /* Nested values */
 
+SKEP_INLINE const uint8_t *after_value(const SkepAvroSchema *schema, const uint8_t *at, const uint8_t *end) {
+    at = skep_avro_skip(schema->kind, schema, at, end, 0);
+    g_assert(at); /* the reader has checked it */
+    return at;
+}
+
 static const uint8_t *after_key(const uint8_t *at) {
     uint64_t length = skep_avro_read_count(&at);
     return at + length;
@@ -192,7 +198,7 @@ static uint32_t find_items(const SkepAvroSchema *list, SkepAvroValues values, ui
                 offsets[n_items + i] = (uint32_t)(at - values.bytes);
             if (list->kind == SKEP_AVRO_MAP)
                 at = after_key(at);
-            at = skep_avro_skip(item->kind, item, at, values.end, 0);
+            at = after_value(item, at, values.end);
         }
     }
     return n_items;
@@ -249,9 +255,8 @@ static SkepVector *decode_records(SkepAvroDecoder *decoder, const SkepAvroPlan *
         uint32_t *offsets = fields[field + 1].offsets;
         for (size_t i = 0; i < values.n_values; i++) {
             if (offsets[i])
-                offsets[i] = (uint32_t)(skep_avro_skip(schema->kind, schema, values.bytes + offsets[i],
-                                                       values.end, 0) -
-                                        values.bytes);
+                offsets[i] =
+                    (uint32_t)(after_value(schema, values.bytes + offsets[i], values.end) - values.bytes);
         }
     }
     SkepVector *vector = skep_struct_new(arena, values.n_values, plan->type->n_children);
