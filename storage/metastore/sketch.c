@@ -103,7 +103,7 @@ void skep_sketch_merge(SkepSketch *sketch, const SkepSketch *other) {
  */
 static double weigh_empty(double share) {
     double weight = share;
-    for (int k = 0; k < 32; k++) {
+    for (int k = 0; k < 32 && share > 0; k++) {
         share *= share;
         weight += ldexp(share, k);
     }
@@ -114,16 +114,17 @@ int64_t skep_sketch_count(const SkepSketch *sketch) {
     if (!sketch->is_dense)
         return sketch->n_entries;
     const double m = SKEP_SKETCH_REGISTERS;
-    uint32_t n_by_rank[RANK_MASK + 1] = {0};
-    for (size_t i = 0; i < SKEP_SKETCH_REGISTERS; i++)
-        n_by_rank[sketch->ranks[i]]++;
-    if (n_by_rank[0] && m * log(m / n_by_rank[0]) < MAX_LINEAR_COUNT)
-        return llround(m * log(m / n_by_rank[0]));
-    double sum = 0;
-    for (int rank = RANK_MASK; rank > 0; rank--)
-        sum = (sum + n_by_rank[rank]) / 2;
-    return (int64_t)fmin(0.7213 / (1 + 1.079 / m) * m * m / (sum + m * weigh_empty(n_by_rank[0] / m)),
-                         0x1p60);
+    const int point = 52; /* the sum of 2^-rank is in fixed point, so the loop vectorizes */
+    uint64_t n_empty = 0, sum = 0;
+    for (size_t i = 0; i < SKEP_SKETCH_REGISTERS; i++) {
+        n_empty += sketch->ranks[i] == 0;
+        sum += UINT64_C(1) << point >> sketch->ranks[i];
+    }
+    double empty = (double)n_empty / m;
+    if (n_empty && -m * log(empty) < MAX_LINEAR_COUNT)
+        return llround(-m * log(empty));
+    double weight = ldexp((double)sum, -point) + m * (weigh_empty(empty) - empty);
+    return (int64_t)fmin(0.7213 / (1 + 1.079 / m) * m * m / weight, 0x1p60);
 }
 
 static int compare_entries(const void *a, const void *b) {
