@@ -1,5 +1,6 @@
 /* The sink of a write. Buckets, reducers, skewed values and constraints all become expressions, which are
  * computed beside the table's fields; see exec/plan/file_sink.h. */
+#include "common/cast.h"
 #include "common/value_text.h"
 #include "planner/binder/entry.h"
 #include "planner/parser/parser.h"
@@ -269,10 +270,36 @@ static void add_dynamic_key(SkepBinder *binder, SkepFileSink *sink, const SkepFi
     skep_arena_append(binder->arena, sink->dynamic_keys, sink->n_dynamic_keys, key->name);
 }
 
+/* A table that is made from its query may still have other columns, if its serde decides on them. */
+static SkepPlan *in_new_tables_types(SkepBinder *binder, const SkepTable *table, SkepPlan *rows) {
+    SkepExprList exprs = skep_binder_outputs(binder, rows);
+    if (exprs.n != table->n_fields + table->n_partition_keys) {
+        skep_binder_fail(binder, SKEP_ERROR_INSERT_MISMATCH, SKEP_NO_POS,
+                         "The schema has %u columns, and the query gives %u",
+                         table->n_fields + table->n_partition_keys, exprs.n);
+        return rows;
+    }
+    bool differs = false;
+    for (uint32_t i = 0; i < exprs.n; i++) {
+        const SkepType *from = exprs.items[i]->type, *to = table->fields[i].type;
+        if (from == to)
+            continue;
+        differs = true;
+        if (!skep_cast_is_allowed(from, to))
+            skep_binder_fail(binder, SKEP_ERROR_INSERT_MISMATCH, SKEP_NO_POS,
+                             "Cannot convert column %s from %s to %s.", table->fields[i].name, from->name,
+                             to->name);
+        exprs.items[i] = skep_binder_cast(binder, exprs.items[i], to, SKEP_NO_POS);
+    }
+    return differs ? skep_binder_project(binder, rows, exprs) : rows;
+}
+
 static SkepPlan *arrange(Arrangement *arrangement, const SkepBoundInsert *insert) {
     SkepBinder *binder = arrangement->binder;
     const SkepTable *table = arrangement->table;
-    SkepPlan *rows = insert->rows;
+    SkepPlan *rows = table->id ? insert->rows : in_new_tables_types(binder, table, insert->rows);
+    if (binder->error)
+        return NULL;
     if (rows->kind != SKEP_PLAN_PROJECT && table->n_constraints)
         rows = skep_binder_project(binder, rows, skep_binder_outputs(binder, rows));
     arrangement->columns = skep_binder_outputs(binder, rows);

@@ -191,8 +191,10 @@ static bool stage(SkepCommand *command, SkepWrite *write, const char *name, cons
     if (!skep_fs_list(folder, SKEP_LIST_DATA, arena, &files, error))
         return false;
     const char *staging = skep_write_folder(write);
+    bool keeps_folders = command->table->storage.skew && command->table->storage.skew->as_directories;
     for (const SkepFileStatus *file = files.files; file < files.files + files.n_files; file++) {
-        g_autofree char *path = g_build_filename(staging, name, strrchr(file->path, '/'), NULL);
+        const char *below = keeps_folders ? file->path + strlen(folder) : strrchr(file->path, '/');
+        g_autofree char *path = g_build_filename(staging, name, below, NULL);
         const char *staged = skep_fs_free_name(path, arena);
         if (g_cancellable_set_error_if_cancelled(command->request->cancellable, error) ||
             !skep_fs_copy(file->path, staged, error))

@@ -195,6 +195,32 @@ def test_an_export_imports_whole_or_by_partition(session, tmp_path):
     assert list((tmp_path / "k=a%2Fb").iterdir())
 
 
+def test_an_import_keeps_the_folders_of_skewed_values(session, tmp_path):
+    session.run(
+        "CREATE TABLE t SKEWED BY (a) ON (1) STORED AS DIRECTORIES AS SELECT explode(array(1, 2)) AS a",
+        f"EXPORT TABLE t TO '{tmp_path}'",
+        f"IMPORT TABLE copy FROM '{tmp_path}'",
+    )
+    assert facts(session, "copy")["Skewed Value to Path:"].endswith("/copy/a=1}")
+    assert [session.column(f"SELECT a FROM copy WHERE a = {a}") for a in (1, 2)] == [["1"], ["2"]]
+
+
+def test_a_query_fills_a_table_whose_serde_decides_the_types(session, tmp_path):
+    csv, query = f"ROW FORMAT SERDE '{SERDES}.OpenCSVSerde'", "SELECT 1Y AS a, DATE '2020-01-02' AS b"
+    session.run(
+        f"CREATE TABLE csv {csv} AS {query}",
+        f"CREATE TABLE avro STORED AS AVRO AS {query}",
+        f"INSERT OVERWRITE DIRECTORY '{tmp_path}' {csv} {query}",
+    )
+    assert rows_of(session, "csv") == rows_of(session, "avro") == [("1", "2020-01-02")]
+    assert (tmp_path / "000000_0").read_text() == '"1","2020-01-02"\n'
+    schema = json.dumps({"type": "record", "name": "r", "fields": [{"name": "a", "type": "int"}]})
+    with pytest.raises(SqlError, match="column"):
+        session.run(
+            f"CREATE TABLE bad STORED AS AVRO TBLPROPERTIES ('avro.schema.literal' = '{schema}') AS {query}"
+        )
+
+
 def test_an_import_replaces_nothing(session, tmp_path):
     session.run(
         "CREATE TABLE t AS SELECT 1 AS n",
