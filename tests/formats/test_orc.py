@@ -88,7 +88,7 @@ def type_name(kind):
         return f"uniontype<{','.join(type_name(field.type) for field in kind)}>"
     if pa.types.is_integer(kind):
         return {8: "tinyint", 16: "smallint", 32: "int", 64: "bigint"}[kind.bit_width]
-    return re.sub(r"128|32\[day]|\[ns]", "", str(kind)).replace("bool", "boolean")
+    return re.sub(r"128|32\[day]|\[n?s]", "", str(kind)).replace("bool", "boolean")
 
 
 def columns_of(schema):
@@ -356,6 +356,34 @@ def test_a_transactional_file_is_refused(session, tmp_path):
         session.execute("SELECT count(*) FROM t")
 
 
+def extend_footer(path, fields):
+    """Of a small file with no codec. Its PostScript starts with the footer's size, in one byte or two."""
+    data = path.read_bytes()
+    start = len(data) - 1 - data[-1]
+    low, high = data[start + 1 : start + 3]
+    size, rest = (low, start + 2) if low < 128 else (low - 128 + high * 128, start + 3)
+    high, low = divmod(size + len(fields), 128)
+    script = bytes([8, low + 128, high]) + data[rest:-1]
+    path.write_bytes(data[:start] + fields + script + bytes([len(script)]))
+
+
+def test_an_encrypted_column_is_refused(session, tmp_path):
+    save(session, tmp_path, pa.table({"n": [1], "secret": [2]}))
+    extend_footer(tmp_path / "data", bytes.fromhex("52 04 1a 02 08 02"))  # a variant for column 2
+    assert session.value("SELECT n FROM t") == "1"
+    with pytest.raises(SqlError, match=r"column secret .* encrypted"):
+        session.execute("SELECT n FROM t WHERE secret = 3")
+
+
+def test_the_hybrid_calendar(session, tmp_path):
+    """These are the numbers that Hive stores."""
+    day, second = pa.array([-171595], pa.date32()), pa.array([-14825804277], pa.timestamp("s"))
+    save(session, tmp_path, pa.table({"d": day, "t": second}))
+    extend_footer(tmp_path / "data", bytes.fromhex("58 01"))
+    rows = session.execute("SELECT * FROM t WHERE d = '1500-03-01' AND t < '1500-03-02'").rows
+    assert list(rows[0]) == ["1500-03-01", "1500-03-01 01:02:03"]
+
+
 # Other writers' files
 
 EXAMPLES = SHARED / "formats" / "orc"
@@ -400,6 +428,13 @@ def test_the_example_in_lzo(session, tmp_path):
         state = (state * 0x5DEECE66D + 11) % 2**48
         expected.append((state >> 16 ^ 2**31) - 2**31)
     assert_rows(session, "SELECT * FROM t", pa.table({"x": expected[::3], "y": range(10_000)}))
+
+
+def test_bloom_filters_in_a_form_never_released_are_ignored(session, tmp_path):
+    attach_example(session, tmp_path, "over1k_bloom.orc", "t tinyint, si smallint, i int")
+    session.run(UNCACHED)
+    expected = orc.read_table(EXAMPLES / "over1k_bloom.orc")[2].to_pylist()
+    assert session.value(f"SELECT count(*) FROM t WHERE i = {expected[0]}") == str(expected.count(expected[0]))
 
 
 def test_the_example_without_a_struct(session, tmp_path):

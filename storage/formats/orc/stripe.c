@@ -69,7 +69,15 @@ const Orc__RowIndex *skep_orc_row_index(SkepOrcStripe *stripe, uint32_t column, 
 
 const Orc__BloomIndex *skep_orc_bloom_index(SkepOrcStripe *stripe, uint32_t column, Orc__Role role,
                                             GError **error) {
-    return load_index(stripe, column, role, &orc__bloom_index__descriptor, error);
+    static Orc__BloomIndex none = ORC__BLOOM_INDEX__INIT;
+    g_autoptr(GError) failure = NULL;
+    const Orc__BloomIndex *index = load_index(stripe, column, role, &orc__bloom_index__descriptor, &failure);
+    /* Builds before Hive 1.2 put another message in this stream. */
+    if (role == ORC__ROLE__BLOOM && g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_CORRUPT))
+        return stripe->columns[column].indexes[role] = &none;
+    if (!index)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return index;
 }
 
 bool skep_orc_stripe_charge(SkepOrcStripe *stripe, size_t n_bytes, GError **error) {

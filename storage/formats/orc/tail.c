@@ -3,10 +3,13 @@
 
 #include "storage/formats/orc/skipping.h"
 
-/* Blocks are as large as still keeps many threads busy, because each decompresses again the chunks that it
- * shares with its neighbours, and its stripe's dictionaries. */
-#define BLOCK_BYTES (16 << 20)
-#define BLOCK_ROWS (1 << 20)
+/* Blocks are as large as still keeps threads busy, because each decompresses again the chunks that it shares
+ * with its neighbours, and its stripe's dictionaries. At 16 MB that was 15% of TPC-H in zlib. */
+#define FILE_BLOCKS 4
+#define MIN_BLOCK_BYTES (8 << 20)
+#define MAX_BLOCK_BYTES (32 << 20)
+#define MIN_BLOCK_ROWS (1 << 19)
+#define MAX_BLOCK_ROWS (1 << 21)
 #define MAX_STRIPE_BLOCKS 256
 
 #define DEFAULT_CHUNK_BYTES (256 << 10)
@@ -81,25 +84,26 @@ static uint64_t divide_up(uint64_t dividend, uint64_t divisor) {
     return (dividend + divisor - 1) / divisor;
 }
 
-static uint64_t rows_per_block(const SkepOrcIndex *index, const Orc__Stripe *stripe) {
-    if (index->group_rows == 0 || stripe->index_bytes == 0 || stripe->n_rows == 0)
+static uint64_t rows_per_block(const Orc__Footer *footer, const Orc__Stripe *stripe) {
+    if (footer->group_rows == 0 || stripe->index_bytes == 0 || stripe->n_rows == 0)
         return MAX(stripe->n_rows, 1);
-    uint64_t n_blocks =
-        MAX(divide_up(stripe->data_bytes, BLOCK_BYTES), divide_up(stripe->n_rows, BLOCK_ROWS));
-    return divide_up(divide_up(stripe->n_rows, index->group_rows), MIN(n_blocks, MAX_STRIPE_BLOCKS)) *
-           index->group_rows;
+    uint64_t most_bytes = CLAMP(footer->content_bytes / FILE_BLOCKS + 1, MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
+    uint64_t most_rows = CLAMP(footer->n_rows / FILE_BLOCKS + 1, MIN_BLOCK_ROWS, MAX_BLOCK_ROWS);
+    uint64_t n_blocks = MAX(divide_up(stripe->data_bytes, most_bytes), divide_up(stripe->n_rows, most_rows));
+    uint64_t n_groups = divide_up(stripe->n_rows, footer->group_rows);
+    return divide_up(n_groups, MIN(n_blocks, MAX_STRIPE_BLOCKS)) * footer->group_rows;
 }
 
 static void cut_blocks(SkepOrcIndex *index, const Orc__Footer *footer) {
     size_t n_blocks = 0;
     for (size_t i = 0; i < footer->n_stripes; i++)
-        n_blocks += divide_up(footer->stripes[i]->n_rows, rows_per_block(index, footer->stripes[i]));
+        n_blocks += divide_up(footer->stripes[i]->n_rows, rows_per_block(footer, footer->stripes[i]));
     int64_t *rows = g_new(int64_t, n_blocks + 1); /* rows can be counted even if there are none */
     uint64_t *bytes = g_new(uint64_t, n_blocks + 1);
     index->blocks = g_new(SkepOrcBlock, n_blocks + 1);
     for (uint32_t i = 0; i < footer->n_stripes; i++) {
         const Orc__Stripe *stripe = footer->stripes[i];
-        uint64_t step = rows_per_block(index, stripe);
+        uint64_t step = rows_per_block(footer, stripe);
         for (uint64_t first = 0; first < stripe->n_rows; first += step) {
             uint32_t block = index->base.n_blocks++;
             index->blocks[block] = (SkepOrcBlock){i, first};
