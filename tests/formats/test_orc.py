@@ -123,7 +123,9 @@ def from_json(value, kind):
     if pa.types.is_list(kind):
         return [from_json(item, kind.value_type) for item in value]
     if pa.types.is_struct(kind):
-        return {field.name: from_json(item, field.type) for field, item in zip(kind, value.values(), strict=True)}
+        return {
+            field.name: from_json(item, field.type) for field, item in zip(kind, value.values(), strict=True)
+        }
     return value
 
 
@@ -171,7 +173,8 @@ ARROW_OPTIONS = {
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.sample) if name == "snappy" else name for name in ARROW_OPTIONS]
+    "name",
+    [pytest.param(name, marks=pytest.mark.sample) if name == "snappy" else name for name in ARROW_OPTIONS],
 )
 def test_reads_what_arrow_writes(session, tmp_path, table, name):
     save(session, tmp_path, table, **ARROW_OPTIONS[name])
@@ -194,10 +197,18 @@ def copy_to(session, tmp_path, table, **properties):
         ("UNCOMPRESSED", {"compress": "NONE", "row_index_stride": 1003, "column_encoding_direct": "tag"}),
         pytest.param(
             "SNAPPY",
-            {"compress": "snappy", "compress_size": 1000, "row_index_stride": 1001, "bloom_filter_columns": "*"},
+            {
+                "compress": "snappy",
+                "compress_size": 1000,
+                "row_index_stride": 1001,
+                "bloom_filter_columns": "*",
+            },
             marks=pytest.mark.sample,
         ),
-        ("ZSTD", {"compress": "ZSTD", "stripe_size": 1, "row_index_stride": 2000, "dictionary_key_threshold": 1}),
+        (
+            "ZSTD",
+            {"compress": "ZSTD", "stripe_size": 1, "row_index_stride": 2000, "dictionary_key_threshold": 1},
+        ),
         ("LZ4", {"compress": "LZ4", "create_index": "false", "stripe_row_count": 3333}),
     ],
 )
@@ -218,7 +229,9 @@ def test_the_last_second_of_1969_is_kept(session, tmp_path):
 
 def test_types_that_arrow_lacks(session, tmp_path):
     attach(session, tmp_path, "c char(4), v varchar(3), u uniontype<int,string>, d date, t timestamp")
-    session.run("INSERT INTO t SELECT 'é', 'abcd', create_union(1, 2, 'x'), '0001-01-01', '1500-02-03 04:05:06.7'")
+    session.run(
+        "INSERT INTO t SELECT 'é', 'abcd', create_union(1, 2, 'x'), '0001-01-01', '1500-02-03 04:05:06.7'"
+    )
     assert list(session.execute("SELECT * FROM t WHERE c = 'é'").rows[0]) == [
         "é   ", "abc", '{1:"x"}', "0001-01-01", "1500-02-03 04:05:06.7"]  # fmt: skip
     stored = orc.read_table(next(tmp_path.glob("[!._]*")), columns=["c", "v", "u", "d"])
@@ -344,7 +357,9 @@ def test_values_are_converted(session, tmp_path):
         assert "|".join(map(str, session.execute("SELECT * FROM t").rows[0])) == expected
     attach(session, tmp_path, "b boolean, i date")
     assert session.value("SELECT b FROM t") == "true"
-    with pytest.raises(SqlError, match=r"column i of ORC file .*data: .*bigint values cannot be read as date"):
+    with pytest.raises(
+        SqlError, match=r"column i of ORC file .*data: .*bigint values cannot be read as date"
+    ):
         session.execute("SELECT i FROM t")
 
 
@@ -434,12 +449,17 @@ def test_bloom_filters_in_a_form_never_released_are_ignored(session, tmp_path):
     attach_example(session, tmp_path, "over1k_bloom.orc", "t tinyint, si smallint, i int")
     session.run(UNCACHED)
     expected = orc.read_table(EXAMPLES / "over1k_bloom.orc")[2].to_pylist()
-    assert session.value(f"SELECT count(*) FROM t WHERE i = {expected[0]}") == str(expected.count(expected[0]))
+    assert session.value(f"SELECT count(*) FROM t WHERE i = {expected[0]}") == str(
+        expected.count(expected[0])
+    )
 
 
 def test_the_example_without_a_struct(session, tmp_path):
     attach_example(session, tmp_path, ODD_EXAMPLES[0], "t timestamp")
-    assert session.column("SELECT * FROM t")[:2] == ["2037-01-01 00:00:00.000999", "2003-01-01 00:00:00.000000222"]
+    assert session.column("SELECT * FROM t")[:2] == [
+        "2037-01-01 00:00:00.000999",
+        "2003-01-01 00:00:00.000000222",
+    ]
 
 
 @pytest.mark.sample
