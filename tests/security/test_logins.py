@@ -260,7 +260,8 @@ port, hive, impyla = int(sys.argv[1]), dict(auth='KERBEROS'), dict(auth_mechanis
 for connection in [
     h.connect('localhost', port, kerberos_service_name='hive', **hive),
     i.connect('localhost', port, kerberos_service_name='hive', **impyla),
-    i.connect('localhost', port, kerberos_service_name='HTTP', use_http_transport=True, http_path='cliservice', **impyla),
+    i.connect('localhost', port, kerberos_service_name='HTTP', use_http_transport=True,
+              http_path='cliservice', **impyla),
 ]:
     cursor = connection.cursor()
     cursor.execute('SELECT current_user()')
