@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(skep VERSION 0.1.0 LANGUAGES C)
 
-option(SKEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(SKEP_SANITIZE OFF CACHE STRING "ON for ASan and UBSan; FUZZ for those and the fuzz targets, with Clang")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -11,6 +11,9 @@ add_compile_options(-O2 -g1 -Wall -Wextra -Werror -ffp-contract=off -fno-math-er
 if(SKEP_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(SKEP_SANITIZE STREQUAL FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ -Wno-error)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
@@ -65,3 +68,14 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_compile_definitions(exec_function_manual PRIVATE SKEP_DOCS="${PROJECT_SOURCE_DIR}/docs")
+
+# tests/fuzz/TARGET.c is a libFuzzer target. Every build can compile them, for the linter's sake.
+add_custom_target(fuzz_targets)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE skep_server)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzz_targets fuzz_${name})
+endforeach()

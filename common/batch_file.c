@@ -50,6 +50,7 @@ static bool find_records(SkepBatchFile *file, GError **error) {
     struct stat status;
     if (fstat(file->fd, &status) != 0)
         return skep_fail_errno(error, "Cannot read the scratch file %s", file->path);
+    file->size = (uint64_t)status.st_size;
     for (uint64_t offset = 0; offset < (uint64_t)status.st_size;) {
         SkepBatchRecord record, header = {.offset = offset, .n_bytes = sizeof record};
         if (!skep_batch_file_read_bytes(file, &header, &record, error))
@@ -125,6 +126,10 @@ bool skep_batch_file_append(SkepBatchFile *file, SkepBatch *batch, uint64_t sequ
 const SkepBatchRecord *skep_batch_file_records(const SkepBatchFile *file, size_t *n_records) {
     *n_records = file->records->len;
     return (const SkepBatchRecord *)file->records->data;
+}
+
+uint64_t skep_batch_file_size(const SkepBatchFile *file) {
+    return file->size;
 }
 
 uint64_t skep_batch_file_n_rows(const SkepBatchFile *file) {

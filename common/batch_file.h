@@ -35,6 +35,7 @@ bool skep_batch_file_read_bytes(const SkepBatchFile *file, const SkepBatchRecord
 /* The batches of an opened file, in order. */
 const SkepBatchRecord *skep_batch_file_records(const SkepBatchFile *file, size_t *n_records);
 uint64_t skep_batch_file_n_rows(const SkepBatchFile *file);
+uint64_t skep_batch_file_size(const SkepBatchFile *file);
 /* Reads a batch into the arena. Safe from several threads. */
 SkepBatch *skep_batch_file_read(const SkepBatchFile *file, const SkepBatchRecord *record, SkepArena *arena,
                                 GError **error);

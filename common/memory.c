@@ -116,7 +116,8 @@ void skep_memory_trim(size_t keep_bytes) {
 
 bool skep_budget_charge(SkepBudget *budget, size_t n_bytes, GError **error) {
     size_t used = atomic_fetch_add(&budget->used_bytes, n_bytes) + n_bytes;
-    if (used > budget->limit_bytes || used < n_bytes) {
+    if (used > budget->limit_bytes || used < n_bytes ||
+        (budget->failing_charge && ++budget->n_charges == budget->failing_charge)) {
         skep_budget_refund(budget, n_bytes);
         g_autofree char *limit = g_format_size_full(budget->limit_bytes, G_FORMAT_SIZE_IEC_UNITS);
         return skep_fail(error, SKEP_ERROR_MEMORY,

@@ -10,6 +10,8 @@
 typedef struct {
     size_t limit_bytes;
     atomic_size_t used_bytes, peak_bytes;
+    uint64_t failing_charge;        /* for tests: the one to refuse, counting from 1; 0 for none */
+    atomic_uint_fast64_t n_charges; /* counted only then */
 } SkepBudget;
 
 /* Accounts for memory held elsewhere. A refusal is SKEP_ERROR_MEMORY. */

@@ -25,6 +25,17 @@ struct SkepResult {
     uint64_t position;
 };
 
+static atomic_uint_fast64_t spooled_bytes;
+
+uint64_t skep_results_spooled_bytes(void) {
+    return spooled_bytes;
+}
+
+static void close_file(void *file) {
+    spooled_bytes -= skep_batch_file_size(file);
+    skep_batch_file_close(file);
+}
+
 SkepResult *skep_result_new(uint32_t n_columns, const SkepResultColumn *columns) {
     SkepResult *result = g_new0(SkepResult, 1);
     result->arena = skep_arena_new();
@@ -34,7 +45,7 @@ SkepResult *skep_result_new(uint32_t n_columns, const SkepResultColumn *columns)
         result->columns[i] =
             (SkepResultColumn){skep_arena_strdup(result->arena, columns[i].name), columns[i].type};
     result->pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
-    result->files = g_ptr_array_new_with_free_func((GDestroyNotify)skep_batch_file_close);
+    result->files = g_ptr_array_new_with_free_func(close_file);
     result->pending = g_array_new(FALSE, FALSE, sizeof(SkepValue));
     return result;
 }
@@ -125,6 +136,7 @@ void skep_result_add_text(SkepResult *result, ...) {
 void skep_result_add_file(SkepResult *result, SkepBatchFile *file) {
     store_pending(result);
     g_ptr_array_add(result->files, file);
+    spooled_bytes += skep_batch_file_size(file);
     size_t n_records = 0;
     const SkepBatchRecord *records = skep_batch_file_records(file, &n_records);
     for (size_t i = 0; i < n_records; i++) {

@@ -35,3 +35,6 @@ SkepBatch *skep_result_next(SkepResult *result, uint64_t max_rows, SkepArena *ar
 void skep_result_rewind(SkepResult *result);
 /* How many rows have been read since the start. */
 uint64_t skep_result_position(const SkepResult *result);
+
+/* The size of the files of all the results of this process. */
+uint64_t skep_results_spooled_bytes(void);

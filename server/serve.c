@@ -55,6 +55,7 @@ static SkepDispatcher *start_workers(const SkepConf *conf, const char *scratch, 
         .scratch_folder = folder,
         .n_threads = (uint32_t)skep_conf_int(conf, "skep.pool.threads"),
         .max_queries = (uint32_t)skep_conf_int(conf, "skep.pool.max.queries"),
+        .max_waiting = (uint32_t)skep_conf_int(conf, "skep.pool.max.queued"),
         .memory_bytes = skep_conf_bytes(conf, "skep.pool.memory"),
         .cache_bytes = skep_conf_bytes(conf, "hive.llap.io.memory.size"),
     };

@@ -13,6 +13,7 @@ typedef struct {
     const char *scratch_folder; /* the dispatcher's alone: made private, and emptied at start and stop */
     uint32_t n_threads;         /* 0: the processors that this process may use */
     uint32_t max_queries; /* running at once; others wait. 0: 8, or more with more threads, memory allowing */
+    uint32_t max_waiting; /* queries; 0: any number */
     size_t memory_bytes;  /* for the operators of all running queries. 0: half of the machine's */
     size_t cache_bytes;   /* for the column cache */
 } SkepPoolSettings;
@@ -29,6 +30,7 @@ typedef struct {
     uint32_t n_workers;        /* more than one cuts the plan into stages, on that many processes */
     uint32_t max_threads;      /* the query's share of the pool's */
     size_t memory_limit_bytes; /* likewise */
+    uint64_t result_limit_bytes, failing_charge;
     uint32_t batch_rows;
     SkepIsa isa_cap;
     bool use_cache, force_spill, profile;

@@ -11,7 +11,6 @@
 #define MIN_QUERY_BYTES ((size_t)128 << 20)
 #define RESERVED_FRACTION 3 /* one part in this many of the memory is split evenly among the places */
 #define SAMPLE_CACHE_BYTES ((size_t)128 << 20)
-#define CANCEL_CHECK_MICROS (20 * G_TIME_SPAN_MILLISECOND)
 
 static void fill_defaults(SkepPoolSettings *settings) {
     if (!settings->n_threads)
@@ -85,34 +84,65 @@ static void grant(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare
     pool->granted_bytes += share->memory_bytes;
 }
 
-static bool must_wait(SkepDispatcher *pool, const SkepShare *share) {
-    return pool->waiting.head->data != share || pool->n_running == pool->settings.max_queries;
+typedef struct {
+    SkepDispatcher *pool;
+    GCond woken;
+} Waiter;
+
+static bool must_wait(const Waiter *waiter) {
+    return waiter->pool->waiting.head->data != waiter ||
+           waiter->pool->n_running == waiter->pool->settings.max_queries;
 }
 
-bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share, GError **error) {
-    GList link = {.data = share};
-    g_mutex_lock(&pool->lock);
+static void wake_first(SkepDispatcher *pool) {
+    if (pool->waiting.head)
+        g_cond_signal(&((Waiter *)pool->waiting.head->data)->woken);
+}
+
+static void wake_cancelled(GCancellable *cancellable G_GNUC_UNUSED, void *data) {
+    Waiter *waiter = data;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&waiter->pool->lock);
+    g_cond_signal(&waiter->woken);
+}
+
+static bool take_turn(Waiter *waiter, const SkepRunOptions *options, SkepShare *share, GError **error) {
+    SkepDispatcher *pool = waiter->pool;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
+    if (pool->settings.max_waiting && pool->waiting.length >= pool->settings.max_waiting)
+        return skep_fail(error, SKEP_ERROR_LIMIT,
+                         "The limit of %u waiting queries is reached (skep.pool.max.queued)",
+                         pool->settings.max_waiting);
+    GList link = {.data = waiter};
     g_queue_push_tail_link(&pool->waiting, &link);
-    if (must_wait(pool, share) && options->log)
+    if (must_wait(waiter) && options->log)
         options->log("Waiting for other queries to finish", options->data);
     bool cancelled;
-    while (!(cancelled = g_cancellable_is_cancelled(options->cancellable)) && must_wait(pool, share))
-        g_cond_wait_until(&pool->changed, &pool->lock, g_get_monotonic_time() + CANCEL_CHECK_MICROS);
+    while (!(cancelled = g_cancellable_is_cancelled(options->cancellable)) && must_wait(waiter))
+        g_cond_wait(&waiter->woken, &pool->lock);
     g_queue_unlink(&pool->waiting, &link);
     if (!cancelled)
         grant(pool, options, share);
-    if (pool->waiting.length)
-        g_cond_broadcast(&pool->changed);
-    g_mutex_unlock(&pool->lock);
+    wake_first(pool);
     return !cancelled || skep_fail(error, SKEP_ERROR_CANCELLED, "The query was cancelled");
+}
+
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share, GError **error) {
+    Waiter waiter = {.pool = pool};
+    g_cond_init(&waiter.woken);
+    GCancellable *cancellable = options->cancellable;
+    gulong watch =
+        cancellable ? g_cancellable_connect(cancellable, G_CALLBACK(wake_cancelled), &waiter, NULL) : 0;
+    bool ok = take_turn(&waiter, options, share, error);
+    g_cancellable_disconnect(cancellable, watch);
+    g_cond_clear(&waiter.woken);
+    return ok;
 }
 
 void skep_pool_leave(SkepDispatcher *pool, const SkepShare *share) {
     g_mutex_lock(&pool->lock);
     pool->n_running--;
     pool->granted_bytes -= share->memory_bytes;
-    if (pool->waiting.length)
-        g_cond_broadcast(&pool->changed);
+    wake_first(pool);
     g_mutex_unlock(&pool->lock);
 }
 

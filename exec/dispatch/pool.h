@@ -10,9 +10,8 @@ struct SkepDispatcher {
     SkepLedger *ledger;
     SkepLru samples;
 
-    GMutex lock; /* guards the rest */
-    GCond changed;
-    GQueue waiting; /* of SkepShare, in order of arrival */
+    GMutex lock;    /* guards the rest */
+    GQueue waiting; /* queries, in order of arrival */
     GQueue idle;    /* of SkepProcess, the most recently used first, since it has the most in its caches */
     uint32_t n_running;
     size_t granted_bytes;

@@ -260,6 +260,8 @@ static SkepOrder common_order(const Run *run) {
     const SkepRunOptions *options = run->options;
     return (SkepOrder){
         .task = {.settings = {.batch_rows = options->batch_rows ? options->batch_rows : SKEP_BATCH_ROWS,
+                              .result_limit_bytes = options->result_limit_bytes,
+                              .failing_charge = options->failing_charge,
                               .force_spill = options->force_spill,
                               .profile = options->profile,
                               .scratch_folder = run->pool->settings.scratch_folder,

@@ -217,6 +217,12 @@ static bool write_rows(void *data, SkepThread *thread, uint32_t partition, SkepB
 
 static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Output *output = (Output *)self;
+    uint64_t limit_bytes = output->execution->task->settings.result_limit_bytes;
+    if (output->keeps_order && limit_bytes && skep_batch_file_size(output->files->pdata[0]) > limit_bytes)
+        return skep_fail(
+            error, SKEP_ERROR_LIMIT,
+            "The result is larger than the room that open results leave (skep.result.spool.size): "
+            "write it to a table, or close other results");
     if (!output->keys)
         return write_rows(self, thread, 0, batch, error);
     const SkepBatch *keys = skep_projector_load(output->keys, thread, batch, error);

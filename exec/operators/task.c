@@ -10,7 +10,8 @@ bool skep_task_run(SkepTask *task, GError **error) {
         .task = task,
         .query = query,
         .environment = task->environment,
-        .budget = {.limit_bytes = task->settings.memory_limit_bytes},
+        .budget = {.limit_bytes = task->settings.memory_limit_bytes,
+                   .failing_charge = task->settings.failing_charge},
         .arena = arena,
         .n_threads = n_threads,
         .threads = skep_arena_array(arena, SkepThread, n_threads),
@@ -33,6 +34,10 @@ bool skep_task_run(SkepTask *task, GError **error) {
             task->profile[id].n_rows += execution.threads[t].n_rows[id];
         skep_arena_free(execution.threads[t].scratch);
     }
+    if (execution.budget.used_bytes)
+        g_critical("A task kept %zu bytes of its budget", (size_t)execution.budget.used_bytes);
+    if (ok && execution.budget.n_charges < execution.budget.failing_charge && task->log)
+        task->log("No charge was refused", task->log_data);
     task->peak_memory_bytes = execution.budget.peak_bytes;
     return ok;
 }

@@ -10,8 +10,10 @@ typedef struct {
     uint32_t n_threads;
     uint32_t batch_rows; /* that scans produce; at most SKEP_BATCH_ROWS */
     size_t memory_limit_bytes;
-    bool force_spill; /* spill at every chance, for tests */
-    bool profile;     /* time each operator */
+    uint64_t result_limit_bytes; /* for the rows of the query's root; 0 for none */
+    uint64_t failing_charge;     /* see SkepBudget */
+    bool force_spill;            /* spill at every chance, for tests */
+    bool profile;                /* time each operator */
     const char *scratch_folder;
     uint64_t seed;
 } SkepTaskSettings;

@@ -48,6 +48,8 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     set_integer(json, "threads", task->settings.n_threads);
     set_integer(json, "batch", task->settings.batch_rows);
     set_integer(json, "memory", task->settings.memory_limit_bytes);
+    set_integer(json, "result", task->settings.result_limit_bytes);
+    set_integer(json, "failing", task->settings.failing_charge);
     set_integer(json, "spill", task->settings.force_spill);
     set_integer(json, "profile", task->settings.profile);
     set_integer(json, "seed", task->settings.seed);
@@ -97,6 +99,8 @@ SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const Skep
                                   .settings = {.n_threads = skep_message_integer(json, "threads"),
                                                .batch_rows = skep_message_integer(json, "batch"),
                                                .memory_limit_bytes = skep_message_integer(json, "memory"),
+                                               .result_limit_bytes = skep_message_integer(json, "result"),
+                                               .failing_charge = skep_message_integer(json, "failing"),
                                                .force_spill = skep_message_integer(json, "spill"),
                                                .profile = skep_message_integer(json, "profile"),
                                                .scratch_folder = get_text(arena, json, "scratch"),

@@ -5,8 +5,10 @@
 #include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
 #include "server/commands/session_state.h"
+#include "server/result.h"
 
-#define MAX_VARIABLE_BYTES 20000 /* a longer setting is left out of a script's environment */
+#define MIN_RESULT_BYTES ((uint64_t)1 << 20) /* so one large result does not stop everyone's small ones */
+#define MAX_VARIABLE_BYTES 20000             /* a longer setting is left out of a script's environment */
 
 static void log_line(const char *line, void *request) {
     skep_request_log(request, SKEP_LOG_WARN, "%s", line);
@@ -28,11 +30,14 @@ static SkepIsa isa_cap(const SkepConf *conf) {
 static SkepRunOptions run_options(const SkepRunner *runner) {
     SkepRequest *request = runner->request;
     const SkepConf *conf = request->conf;
+    uint64_t spool_bytes = skep_conf_bytes(conf, "skep.result.spool.size");
     return (SkepRunOptions){
         .environment = &request->environment,
         .n_workers = runner->is_ready_made ? 1 : (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
         .max_threads = (uint32_t)skep_conf_int(conf, "skep.exec.threads"),
         .memory_limit_bytes = skep_conf_bytes(conf, "skep.exec.memory.limit"),
+        .result_limit_bytes = spool_bytes - MIN(skep_results_spooled_bytes(), spool_bytes - MIN_RESULT_BYTES),
+        .failing_charge = skep_conf_int(conf, "skep.exec.memory.failing.charge"),
         .batch_rows = (uint32_t)skep_conf_int(conf, "skep.exec.batch.rows"),
         .isa_cap = isa_cap(conf),
         .use_cache = !runner->is_ready_made && skep_conf_bool(conf, "hive.llap.io.enabled"),
