@@ -306,7 +306,7 @@ GString *skep_regexp_from_java(const char *text, size_t length, SkepJavaFlags fl
             translate_atom(out, &source);
         }
     }
-    if (suffix)
-        g_string_append(g_string_append_c(out, ')'), suffix);
+    if (suffix) /* after ending any quotation or comment */
+        g_string_append_printf(out, "\\E%s)%s", flags & SKEP_JAVA_COMMENTS ? "\n" : "", suffix);
     return g_string_prepend(out, has_unicode_classes ? "(*ANYCRLF)(*UCP)" : "(*ANYCRLF)");
 }

@@ -215,7 +215,8 @@ static void consider_forms(SkepHint *hint) {
 
 static const SkepExpr *special_form(SkepBinder *binder, const struct Form *form, SkepExprList args,
                                     SkepPos pos) {
-    if (!skep_binder_check_count(binder, form->name, args.n, form->min_args, form->max_args, pos))
+    if (!skep_binder_check_count(binder, form->name, args.n, form->min_args, form->max_args, pos) ||
+        (!form->bind && !args.items))
         return no_expr(binder);
     const SkepExpr *expr = form->bind ? form->bind(binder, args, pos)
                                       : skep_binder_cast(binder, args.items[0], skep_type(form->cast), pos);

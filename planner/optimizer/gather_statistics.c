@@ -294,7 +294,7 @@ static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *st
             analysis && scan->scan.fields[i] < table->n_fields && analysis[scan->scan.fields[i]].is_known;
         wanted[i] = steering && steering[scan->outputs[i]] && !skep_type_is_nested(type) &&
                     scan->scan.fields[i] < SKEP_FIELD_BLOCK_OFFSET;
-        wants_sample |= wanted[i] && !is_known[i];
+        wants_sample |= wanted[i]; /* only a sample shows how columns go together */
     }
     if (steering && wants_sample && n_bytes > 0 && optimizer->context->sample &&
         skep_pass_is_enabled(optimizer, "sample_tables") &&

@@ -259,7 +259,8 @@ static bool list_partitions(SkepCatalog *catalog, SkepAnalysis *analysis, SkepLi
 static void store_columns(SkepTxn *txn, const SkepAnalysis *analysis, const SkepPartition *partition,
                           const Findings *findings) {
     const SkepTable *table = analysis->table;
-    g_autofree SkepSummary *summaries = g_new0(SkepSummary, table->n_fields);
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepSummary *summaries = skep_arena_new0(arena, SkepSummary, table->n_fields);
     for (uint32_t i = 0; i < table->n_fields; i++) {
         summaries[i].is_known = analysis->wants_column[i];
         if (findings && analysis->wants_column[i])

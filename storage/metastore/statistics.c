@@ -201,7 +201,8 @@ void skep_store_written_statistics(SkepTxn *txn, const SkepTable *table, const S
             return;
     if (n_files == 0)
         return;
-    g_autofree SkepSummary *summaries = g_new0(SkepSummary, table->n_fields);
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepSummary *summaries = skep_arena_new0(arena, SkepSummary, table->n_fields);
     if (keeps_rows)
         skep_read_summaries(txn, table, partition, NULL, summaries);
     for (uint32_t f = 0; f < n_files; f++) {
@@ -274,8 +275,9 @@ void skep_store_stated_statistics(SkepTxn *txn, const SkepTable *table, const Sk
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Column %s cannot have statistics", column->name);
         return;
     }
-    g_autofree SkepSummary *summaries = g_new0(SkepSummary, table->n_fields);
-    g_autofree bool *wanted = g_new0(bool, table->n_fields);
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepSummary *summaries = skep_arena_new0(arena, SkepSummary, table->n_fields);
+    bool *wanted = skep_arena_new0(arena, bool, table->n_fields);
     wanted[field] = true;
     skep_read_summaries(txn, table, partition, wanted, summaries);
     summaries[field].is_known = true;

@@ -1,4 +1,4 @@
-"""Column statistics, from writes and from ANALYZE. The figures of EVERY_TYPE are those that Hive 4.1 shows."""
+"""Column statistics, from writes and from ANALYZE. The figures of EVERY_TYPE are those of Hive 4.1."""
 
 import pytest
 
@@ -59,7 +59,8 @@ def test_partitions_are_kept_apart_and_merge(session):
     session.run(
         "SET hive.stats.autogather=false",
         "CREATE TABLE t (n INT, s STRING, l ARRAY<INT>) PARTITIONED BY (k INT)",
-        "INSERT INTO t (n, s, k) VALUES (5, 'a', 1), (5, 'abcde', 1), (-2, NULL, 1), (NULL, NULL, 2), (5, '', 2)",
+        "INSERT INTO t (n, s, k) VALUES (5, 'a', 1), (5, 'abcde', 1), (-2, NULL, 1), "
+        "(NULL, NULL, 2), (5, '', 2)",
         "ANALYZE TABLE t PARTITION (k = 2) COMPUTE STATISTICS FOR COLUMNS n",
     )
     assert figures(session, "t PARTITION (k = 2) n") == "5|5|1|1|||"
@@ -77,7 +78,9 @@ def test_partitions_are_kept_apart_and_merge(session):
 def test_inserts_add_up_to_what_analyze_finds(session):
     session.run("CREATE TABLE t (n BIGINT, s STRING) PARTITIONED BY (k INT) STORED AS PARQUET")
     for first in (0, 10_000):
-        session.run(f"INSERT INTO t SELECT n, if(n % 5 = 0, NULL, hex(n % 40)), n % 2 FROM {numbers(first, 20_000)}")
+        session.run(
+            f"INSERT INTO t SELECT n, if(n % 5 = 0, NULL, hex(n % 40)), n % 2 FROM {numbers(first, 20_000)}"
+        )
     columns = ["t n", "t s", "t PARTITION (k = 1) n"]
     written = [figures(session, column) for column in columns]
     assert abs(int(described(session, "t n")["distinct_count"]) - 30_000) < 3_000
