@@ -70,7 +70,10 @@ bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, 
                *record_end = skep_layout_property(layout, RECORD_END);
     if (line_end && !g_str_equal(line_end, "\n") && !g_str_equal(line_end, "10"))
         return fail_property(LINE_END, line_end, error);
-    if (!path || framing->is_verbatim || is_warehouse_file(path))
+    bool is_as_written = !path || framing->is_verbatim || is_warehouse_file(path);
+    framing->heeds_mark =
+        !is_as_written || !skep_is_utf8_name(skep_layout_property(layout, SKEP_ENCODING_KEY));
+    if (is_as_written)
         framing->rules.drops_blank_lines = false;
     else if (record_end && *record_end && !g_str_equal(record_end, "\n"))
         framing->record_end = record_end;
@@ -92,7 +95,7 @@ const char *skep_text_encoding(const SkepTextFraming *framing, const void *head,
                  {"\0\0\xFE\xFF", 4, "UTF-32BE"},
                  {"\xFF\xFE", 2, "UTF-16LE"},
                  {"\xFE\xFF", 2, "UTF-16BE"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(marks) && !framing->is_verbatim; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(marks) && framing->heeds_mark; i++) {
         if (n_bytes >= marks[i].length && memcmp(head, marks[i].mark, marks[i].length) == 0)
             return marks[i].encoding;
     }

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t n_header_lines, n_footer_lines;
     const char *record_end; /* borrowed; NULL for any line end */
     bool is_verbatim;       /* a script's, or binary */
+    bool heeds_mark;        /* of byte order, in choosing the encoding */
     bool trims_end;         /* of blank lines */
 } SkepTextFraming;
 

@@ -165,8 +165,8 @@ SKEP_INLINE char *put_bytes(char *out, const char *bytes, size_t length) {
 SKEP_INLINE char *put_cell(char *out, const SkepString *cell) {
     uintptr_t is_long = 0 - (uintptr_t)(cell->length > SKEP_STRING_INLINE_BYTES);
     uintptr_t bytes = (cell->words[1] & is_long) | ((uintptr_t)cell->inline_bytes & ~is_long);
-    return put_bytes(out, (const char *)bytes,
-                     cell->length); // NOLINT(performance-no-int-to-ptr): a branch here is mispredicted
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a branch on the length could not be predicted
+    return put_bytes(out, (const char *)bytes, cell->length);
 }
 
 SKEP_INLINE void join_rows(const SkepTextColumn *columns, uint32_t n_columns, uint32_t n_rows, bool is_plain,
