@@ -83,12 +83,11 @@ static const SkepVector *ranks(const SkepWindowRows *rows, SkepWindowKind kind, 
     for (uint32_t row = 0, n_groups = 0; row < rows->n_rows; row++) {
         uint32_t start = rows->partitions.starts[row], first_peer = rows->peers.starts[row];
         n_groups = row == start ? 1 : n_groups + (row == first_peer);
-        values[row] = kind == SKEP_WINDOW_ROW_NUMBER ? row - start + 1
-                      : kind == SKEP_WINDOW_RANK     ? first_peer - start + 1
-                      : kind == SKEP_WINDOW_DENSE_RANK
-                          ? n_groups
-                          : tile_of(row - start, rows->partitions.ends[row] - start,
-                                    (uint32_t)skep_load_wide(n_tiles->data, n_tiles->phys, start));
+        values[row] = n_tiles ? tile_of(row - start, rows->partitions.ends[row] - start,
+                                        (uint32_t)skep_load_wide(n_tiles->data, n_tiles->phys, start))
+                      : kind == SKEP_WINDOW_ROW_NUMBER ? row - start + 1
+                      : kind == SKEP_WINDOW_RANK       ? first_peer - start + 1
+                                                       : n_groups;
     }
     return out;
 }
