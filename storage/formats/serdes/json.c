@@ -105,6 +105,7 @@ SKEP_INLINE bool is_same_text(const char *a, const char *b, size_t length) {
 }
 
 SKEP_INLINE uint32_t find_member(Decoder *decoder, Members *members, size_t place, SkepJson name) {
+    g_assert(name.start); /* only objects are walked */
     Guess *guess = &members->guesses[MIN(place, members->n_guesses - 1)];
     uint32_t length = (uint32_t)(name.end - name.start);
     if (G_UNLIKELY(guess->length != length || !is_same_text(guess->name, name.start, length)))
