@@ -148,6 +148,14 @@ def test_statistics(skep, hive, first, second, agreed, partitioned):
     second.run("ALTER TABLE t RENAME TO u", "DROP TABLE u")
 
 
+def test_hive_writes_after_statistics_that_an_insert_gathered(skep, hive, agreed):
+    skep.run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)", "INSERT INTO t VALUES (1, 1), (5, 1), (5, 1)")
+    described = dict(row[:2] for row in hive.execute("DESCRIBE FORMATTED t PARTITION (p = 1) n").rows)
+    assert [described[key] for key in ("min", "max", "distinct_count")] == ["1", "5", "2"]
+    hive.run("SET hive.stats.column.autogather=true", "INSERT INTO t PARTITION (p = 1) VALUES (9)")
+    assert agreed("SELECT count(*), min(n), max(n) FROM t") == [("4", "1", "9")]
+
+
 def test_both_take_ids_at_once(skep, hive, agreed):
     skep.run("CREATE TABLE t (n INT) PARTITIONED BY (p STRING)")
 
