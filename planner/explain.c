@@ -426,12 +426,18 @@ static bool list_inputs(Printer *printer, const SkepPlan *node, GString *inputs)
     return is_reducer;
 }
 
+static bool is_fetch(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_SCAN ? node->scan.is_fetched
+                                        : node->n_children == 1 && is_fetch(node->children[0]);
+}
+
 /* Also prints what the stage depends on. */
 static const char *name_stage(Printer *printer, const SkepPlan *top) {
     g_autoptr(GString) inputs = g_string_new(NULL);
     bool is_reducer = list_inputs(printer, top, inputs);
-    const char *name =
-        skep_arena_printf(printer->arena, "%s %u", is_reducer ? "Reducer" : "Map", ++printer->n_stages);
+    const char *name = is_fetch(top) ? "Fetch Operator"
+                                     : skep_arena_printf(printer->arena, "%s %u",
+                                                         is_reducer ? "Reducer" : "Map", ++printer->n_stages);
     print_line(printer, 1, "%s%s%s", name, inputs->len ? " <- " : "", inputs->str);
     return name;
 }

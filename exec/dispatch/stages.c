@@ -20,7 +20,9 @@ static bool is_exchange(const SkepPlan *node, SkepExchangeKind kind) {
 
 /* Whether tasks can each take a part of the rows that stream through a node. */
 static bool is_divisible(const SkepPlan *node) {
-    if (node->kind == SKEP_PLAN_SCAN || node->kind == SKEP_PLAN_REFERENCE || node->kind == SKEP_PLAN_EXCHANGE)
+    if (node->kind == SKEP_PLAN_SCAN)
+        return !node->scan.is_fetched;
+    if (node->kind == SKEP_PLAN_REFERENCE || node->kind == SKEP_PLAN_EXCHANGE)
         return node->kind != SKEP_PLAN_EXCHANGE || node->exchange.kind == SKEP_EXCHANGE_HASH;
     uint32_t n_streamed = node->kind == SKEP_PLAN_JOIN ? 1 : node->n_children;
     for (uint32_t i = 0; i < n_streamed; i++)

@@ -82,6 +82,7 @@ typedef struct {
     /* If not 0, the scans with this number have the same files, and lie in different branches of one UNION.
      * Those that run in one task read the files together. */
     uint32_t convoy;
+    bool is_fetched;    /* only its first rows are wanted, so one task reads them. Only in the server */
     uint32_t n_buckets; /* if not 0, that of the join above it, which has it read one bucket at a time */
 } SkepScan;
 

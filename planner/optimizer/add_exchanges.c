@@ -124,6 +124,7 @@ static bool distribute_transform(SkepOptimizer *optimizer, SkepPlan *node) {
 static bool distribute(SkepOptimizer *optimizer, SkepPlan *node) {
     switch (node->kind) {
     case SKEP_PLAN_SCAN:
+        return node->scan.is_fetched;
     case SKEP_PLAN_REFERENCE:
         return false;
     case SKEP_PLAN_VALUES:
@@ -173,6 +174,16 @@ static SkepPlan *distribute_tree(SkepOptimizer *optimizer, SkepPlan *root, void 
     return root;
 }
 
+/* A look at a table's first rows needs no second stage. */
+static void mark_fetch(SkepPlan *node) {
+    bool has_limit = false;
+    for (; node->kind == SKEP_PLAN_LIMIT || node->kind == SKEP_PLAN_PROJECT; node = node->children[0])
+        has_limit |= node->kind == SKEP_PLAN_LIMIT && skep_limit_reach(node) <= MAX_TASK_TOP_ROWS;
+    if (node->kind == SKEP_PLAN_SCAN)
+        node->scan.is_fetched = has_limit && node->scan.condition.n_conjuncts == 0;
+}
+
 void skep_add_exchanges(SkepOptimizer *optimizer) {
+    mark_fetch(optimizer->query->root);
     skep_rewrite_trees(optimizer, distribute_tree, NULL);
 }

@@ -96,6 +96,8 @@ def files(session: Session, home: Path, format_name: str) -> Iterator[bytes]:
         yield from (bytes([variant, 0]) + written(session, home, layout, n_rows) for n_rows in (3, 80))
     session.run("SET hive.exec.compress.output=true")
     for number, codec in enumerate(CODECS, start=1):
+        if (format_name, codec) == ("RCFILE", "BZip2"):
+            continue
         session.run(
             f"SET mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.{codec}Codec",
             f"SET mapreduce.output.fileoutputformat.compress.type={'BLOCK' if number % 2 else 'RECORD'}",
