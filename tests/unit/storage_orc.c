@@ -19,12 +19,13 @@ typedef struct {
 
 static Reading *reading_new(const void *bytes, size_t n_bytes, const SkepOrcSink *sink, SkepOrcCoding coding,
                             bool is_signed) {
-    Reading *reading = g_new(Reading, 1);
+    SkepArena *arena = skep_arena_new();
+    Reading *reading = skep_arena_new0(arena, Reading, 1);
     reading->file = (SkepFileStatus){.path = "memory", .size = n_bytes};
     reading->source = (SkepOrcSource){skep_input_from_memory(&reading->file, bytes), sink->compression,
                                       sink->chunk_bytes, &budget};
     reading->decoder = skep_orc_decoder_new(&reading->source, (SkepOrcExtent){0, n_bytes}, coding, is_signed);
-    reading->arena = skep_arena_new();
+    reading->arena = arena;
     return reading;
 }
 
@@ -32,7 +33,6 @@ static void reading_free(Reading *reading) {
     skep_orc_decoder_free(reading->decoder);
     skep_input_close(reading->source.input);
     skep_arena_free(reading->arena);
-    g_free(reading);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reading, reading_free)
 

@@ -58,7 +58,7 @@ static bool start(Reader *reader, const SkepOrcColumn *column, uint32_t n_childr
 
 Reader *skep_orc_column_open(SkepOrcStripe *stripe, const SkepOrcColumn *column, bool in_root,
                              GError **error) {
-    g_autoptr(SkepOrcColumnReader) reader = g_new0(Reader, 1);
+    Reader *reader = g_new0(Reader, 1);
     reader->stripe = stripe;
     reader->root = (SkepOrcColumn){.state = SKEP_ORC_COLUMN_READABLE,
                                    .kind = ORC__KIND__STRUCT,
@@ -67,7 +67,10 @@ Reader *skep_orc_column_open(SkepOrcStripe *stripe, const SkepOrcColumn *column,
     bool ok = in_root && stripe->columns[0].extents[ORC__ROLE__PRESENT].n_bytes > 0
                   ? start(reader, &reader->root, 1, error)
                   : start(reader, column, column->type->n_children, error);
-    return ok ? g_steal_pointer(&reader) : NULL;
+    if (ok)
+        return reader;
+    skep_orc_column_close(reader);
+    return NULL;
 }
 
 void skep_orc_column_close(Reader *reader) {

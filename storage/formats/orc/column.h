@@ -9,7 +9,6 @@ typedef struct SkepOrcColumnReader SkepOrcColumnReader;
 SkepOrcColumnReader *skep_orc_column_open(SkepOrcStripe *stripe, const SkepOrcColumn *column, bool in_root,
                                           GError **error);
 void skep_orc_column_close(SkepOrcColumnReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepOrcColumnReader, skep_orc_column_close)
 
 /* Rows of the stripe that come after all that have been read. The result lasts until the next call. */
 const SkepVector *skep_orc_column_read(SkepOrcColumnReader *reader, uint64_t first_row, uint32_t n_rows,

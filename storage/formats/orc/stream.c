@@ -19,7 +19,7 @@ static bool fail_short(GError **error) {
 /* Returns where `n_bytes` more can go. */
 static uint8_t *make_room(SkepOrcStream *stream, size_t n_bytes, GError **error) {
     size_t n_ready = (size_t)(stream->end - stream->at);
-    if (n_ready > 0 && stream->at != stream->plain.data)
+    if (stream->at && stream->at != stream->plain.data)
         memmove(stream->plain.data, stream->at, n_ready);
     if (!skep_buffer_grow(&stream->plain, stream->source->budget, n_ready + n_bytes + SKEP_ORC_RUN_BYTES,
                           n_ready, error))
