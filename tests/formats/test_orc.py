@@ -363,6 +363,12 @@ def test_values_are_converted(session, tmp_path):
         session.execute("SELECT i FROM t")
 
 
+def test_a_timestamp_keeps_its_digits_as_a_decimal(session, tmp_path):
+    save(session, tmp_path, pa.table({"t": pa.array([1234567890_123456789], pa.timestamp("ns"))}))
+    attach(session, tmp_path, "t decimal(20,9)")
+    assert session.value("SELECT * FROM t") == "1234567890.123456789"
+
+
 def test_a_transactional_file_is_refused(session, tmp_path):
     names = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction"]
     save(session, tmp_path, pa.table({name: [0] for name in names} | {"row": [{"n": 1}]}))

@@ -156,6 +156,8 @@ const SkepVector *skep_orc_convert(const SkepVector *values, const SkepType *fro
         from = skep_type(SKEP_TYPE_STRING);
     } else if (is_whole(from)) {
         from = skep_type_decimal(19, 0);
+    } else if (is_time(from) && to->kind == SKEP_TYPE_DECIMAL) {
+        from = skep_type_decimal(SKEP_MAX_PRECISION, SKEP_NANO_DIGITS); /* CAST goes through DOUBLE */
     } else if (from->kind == SKEP_TYPE_DOUBLE && is_time(to)) {
         values = round_to_millis(values, arena);
         from = skep_type_decimal(19, 3);
