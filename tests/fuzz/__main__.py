@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -32,13 +33,7 @@ def seed(targets: list[str]) -> None:
         for target in set(targets) - {"sql", "wire"}:
             save(target, seeds.files(session, server.home, target.upper()))
         for include in (ROOT / "tests" / "sql").glob("*.inc"):
-            session.run(
-                *(
-                    record.split("\n", 1)[1]
-                    for record in include.read_text().split("\n\n")
-                    if record.startswith("statement ok\nCREATE")
-                )
-            )
+            session.run(*re.findall(r"^statement ok\n((?:.+\n)+)", include.read_text(), re.MULTILINE))
         for old in (FOLDER / "sql").glob("metastore.db*"):
             old.unlink()
         for part in server.home.glob("metastore.db*"):
