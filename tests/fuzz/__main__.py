@@ -62,7 +62,7 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     with open(log, "w") as output:
         status = subprocess.call(command, cwd=log.parent, env=environment, stdout=output, stderr=output)
     lines = log.read_text(errors="replace").splitlines()
-    summary = next((line for line in reversed(lines) if line.startswith("SUMMARY" if status else "#")), "")
+    summary = next((line for line in reversed(lines) if ("SUMMARY" if status else "DONE") in line), "")
     print(f"{target}: {f'FAILED, see {log}' if status else 'clean'}  {summary}", flush=True)
     return status == 0
 

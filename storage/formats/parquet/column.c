@@ -379,7 +379,7 @@ static SkepSelection split_selection(SkepSelection *rest, uint32_t start, uint32
     uint32_t *rows = skep_arena_array(arena, uint32_t, n_rows);
     for (uint32_t i = 0; i < n_rows; i++)
         rows[i] = rest->rows[i] - start;
-    rest->rows += n_rows;
+    rest->rows = n_rows ? rest->rows + n_rows : rest->rows; /* which may be NULL */
     rest->n_rows -= n_rows;
     if (!rest->mask)
         return (SkepSelection){rows, n_rows, NULL};
