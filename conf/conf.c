@@ -7,10 +7,13 @@
 #include <string.h>
 
 #define MAX_SUBSTITUTION_DEPTH 40
+#define MAX_SESSION_BYTES (8 << 20)
+#define ENTRY_OVERHEAD_BYTES 256
 
 struct SkepConf {
     const SkepConf *server; /* NULL in the server's own layer */
     GHashTable *values;
+    size_t n_bytes;       /* of the values */
     GHashTable *defaults; /* only in the server's layer */
 };
 
@@ -52,6 +55,7 @@ static void share_value(void *key, void *value, void *table) {
 SkepConf *skep_conf_copy(const SkepConf *conf) {
     SkepConf *copy = skep_conf_new_layer(conf->server);
     g_hash_table_foreach(conf->values, share_value, copy->values);
+    copy->n_bytes = conf->n_bytes;
     copy->defaults = conf->defaults ? g_hash_table_ref(conf->defaults) : NULL;
     return copy;
 }
@@ -79,6 +83,15 @@ static const SkepSettingValue *find(const SkepConf *conf, const char *key) {
     return conf->server ? find(conf->server, key) : g_hash_table_lookup(conf->defaults, key);
 }
 
+size_t skep_conf_size(const SkepConf *conf) {
+    return conf->n_bytes;
+}
+
+/* `value` may be NULL, for no entry. */
+static size_t entry_size(const char *key, const SkepSettingValue *value) {
+    return value ? ENTRY_OVERHEAD_BYTES + strlen(key) + strlen(value->text) : 0;
+}
+
 bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **error) {
     const char *key = key_of(name);
     const SkepSetting *setting = skep_setting_find(key);
@@ -101,19 +114,29 @@ bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s=%s is not supported: it can only be '%s'", key,
                          text, setting->fallback);
     }
+    size_t n_bytes =
+        conf->n_bytes - entry_size(key, g_hash_table_lookup(conf->values, key)) + entry_size(key, value);
+    if (conf->server && n_bytes > MAX_SESSION_BYTES)
+        return skep_fail(error, SKEP_ERROR_LIMIT,
+                         "A session's settings and variables may take at most %d bytes", MAX_SESSION_BYTES);
+    conf->n_bytes = n_bytes;
     g_hash_table_insert(conf->values, g_strdup(key), g_steal_pointer(&value));
     return true;
 }
 
-static gboolean is_setting_entry(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {
+static gboolean forget_setting(void *key, void *value, void *conf) {
+    if (!is_variable(key))
+        ((SkepConf *)conf)->n_bytes -= entry_size(key, value);
     return !is_variable(key);
 }
 
 void skep_conf_reset(SkepConf *conf, const char *key) {
-    if (key)
+    if (key) {
+        conf->n_bytes -= entry_size(key_of(key), g_hash_table_lookup(conf->values, key_of(key)));
         g_hash_table_remove(conf->values, key_of(key));
-    else
-        g_hash_table_foreach_remove(conf->values, is_setting_entry, NULL);
+    } else {
+        g_hash_table_foreach_remove(conf->values, forget_setting, conf);
+    }
 }
 
 const char *skep_conf_text(const SkepConf *conf, const char *key) {

@@ -23,7 +23,7 @@ typedef enum {
     SKEP_SETTING_SERVER_ONLY = 1 << 0, /* a session cannot change it */
     SKEP_SETTING_SECRET = 1 << 1,      /* never shown or substituted */
     SKEP_SETTING_FIXED = 1 << 2,       /* other values would change answers, and are not implemented */
-    SKEP_SETTING_IGNORED = 1 << 3, /* has Hive's default and type, and no effect */
+    SKEP_SETTING_IGNORED = 1 << 3,     /* has Hive's default and type, and no effect */
 } SkepSettingFlags;
 
 typedef struct {
@@ -49,6 +49,8 @@ SkepConf *skep_conf_new(void);
 /* A session's layer. `server` must outlive it. */
 SkepConf *skep_conf_new_layer(const SkepConf *server);
 SkepConf *skep_conf_copy(const SkepConf *conf);
+/* About the memory that the values set in this layer take. A session's may take 8 MiB. */
+size_t skep_conf_size(const SkepConf *conf);
 void skep_conf_free(SkepConf *conf);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepConf, skep_conf_free)
 

@@ -1,6 +1,7 @@
 /* Accepts, decides who is served before a byte of theirs is read, and ends connections that overstay. */
 #include "server/listener.h"
 
+#include "common/hold.h"
 #include "server/auth/peer.h"
 #include "server/port.h"
 #include "server/service/handler.h"
@@ -60,6 +61,7 @@ SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GErr
     *listener = (SkepListener){.conf = conf,
                                .door = skep_gate_door(gate),
                                .connections = g_hash_table_new(g_int64_hash, g_int64_equal)};
+    skep_holds_set_limit(skep_conf_bytes(conf, "skep.server.request.memory"));
     skep_threads_init(&listener->served);
     skep_threads_init(&listener->refused);
     g_mutex_init(&listener->lock);

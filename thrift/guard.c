@@ -1,6 +1,8 @@
 /* Overrides the reading half of ThriftBinaryProtocol. Each method returns the bytes that it read, or -1. */
 #include "thrift/guard.h"
 
+#define STRING_OVERHEAD_BYTES 64 /* its allocation, and its place in a list or map */
+
 G_DECLARE_FINAL_TYPE(SkepGuard, skep_guard, SKEP, GUARD, ThriftBinaryProtocol)
 
 struct _SkepGuard { // NOLINT(bugprone-reserved-identifier): GObject's macros choose the name
@@ -33,7 +35,8 @@ static gint32 read_binary(ThriftProtocol *protocol, gpointer *out, guint32 *out_
         return -1;
     if (length < 0)
         return malformed(error, "a length is negative");
-    if (!skep_wire_check_room(wire_of(protocol), (size_t)length, error))
+    if (!skep_wire_check_room(wire_of(protocol), (size_t)length, error) ||
+        !skep_wire_hold(wire_of(protocol), (size_t)length + STRING_OVERHEAD_BYTES, error))
         return -1;
     g_autofree char *bytes = g_malloc((size_t)length + 1);
     if (!skep_wire_read(wire_of(protocol), bytes, (size_t)length, error))

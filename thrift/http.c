@@ -11,6 +11,8 @@ void skep_http_clear(SkepHttp *http) {
     g_clear_pointer(&http->query, g_hash_table_unref);
     g_clear_pointer(&http->headers, g_hash_table_unref);
     g_free(http->path);
+    skep_hold_clear(&http->hold);
+    g_clear_error(&http->body_refusal);
 }
 
 static void end_header(SkepHttp *http) {
@@ -56,7 +58,9 @@ static int on_head(http_parser *parser) {
 
 static int on_body(http_parser *parser, const char *bytes, size_t n_bytes) {
     SkepHttp *http = parser->data;
-    g_string_append_len(http->body, bytes, (gssize)MIN(n_bytes, http->max_body_bytes - http->body->len));
+    n_bytes = MIN(n_bytes, http->max_body_bytes - http->body->len);
+    if (!http->body_refusal && skep_hold_add(&http->hold, n_bytes, &http->body_refusal))
+        g_string_append_len(http->body, bytes, (gssize)n_bytes);
     return 0;
 }
 

@@ -2,6 +2,7 @@
  * can be refused before anything large is held. */
 #pragma once
 
+#include "common/hold.h"
 #include "thrift/stream.h"
 
 #include <http_parser.h>
@@ -20,6 +21,8 @@ typedef struct {
     GString *target, *name, *value;
     size_t max_body_bytes;
     bool is_in_value, has_head, is_complete, keeps_alive;
+    SkepHold hold;
+    GError *body_refusal; /* why the body was passed over */
 } SkepHttp;
 
 void skep_http_clear(SkepHttp *http);

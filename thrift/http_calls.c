@@ -82,7 +82,10 @@ static bool answer_request(SkepVisit *visit, SkepHttp *http, GError **error) {
     SkepLogin login = {.user = user, .acts_for = g_hash_table_lookup(http->query, "doAs"), .is_http = true};
     g_autoptr(HsCliProcessor) processor = skep_processor_new(visit, &login);
     skep_wire_load(wire, http->body->str, http->body->len);
-    skep_call_answer(processor, protocol, NULL); /* a bad message spoils no other here */
+    if (http->body_refusal)
+        skep_call_refuse(protocol, http->body_refusal->message);
+    else
+        skep_call_answer(processor, protocol, NULL); /* a bad message spoils no other here */
     skep_visit_allow(visit, door->http_idle_seconds);
     return send_output(http, HTTP_STATUS_OK, wire, error);
 }

@@ -1,6 +1,8 @@
 /* Framing and the size limit. */
 #include "thrift/wire.h"
 
+#include "common/hold.h"
+
 #include <string.h>
 
 #define MAX_FRAME_BYTES ((size_t)1 << 20) /* some clients refuse frames past 16 MB */
@@ -11,6 +13,7 @@ struct _SkepWire { // NOLINT(bugprone-reserved-identifier): GObject's macros cho
     ThriftTransport parent;
     SkepStream *stream;
     size_t max_message_bytes, message_bytes;
+    SkepHold hold;
     GString *output;
 
     size_t max_frame_bytes;  /* that are sent; 0 without frames */
@@ -90,6 +93,10 @@ bool skep_wire_check_room(const SkepWire *wire, size_t n_bytes, GError **error) 
     return n_bytes <= wire->max_message_bytes - wire->message_bytes || refuse_size(wire, error);
 }
 
+bool skep_wire_hold(SkepWire *wire, size_t n_bytes, GError **error) {
+    return skep_hold_add(&wire->hold, n_bytes, error);
+}
+
 static bool start_frame(SkepWire *wire, GError **error) {
     uint32_t length = 0;
     if (!wire->stream)
@@ -103,7 +110,8 @@ static bool start_frame(SkepWire *wire, GError **error) {
     }
     if (length > wire->max_message_bytes + SEAL_BYTES)
         return refuse_size(wire, error);
-    if (!skep_stream_read(wire->stream, g_string_set_size(wire->unsealed, length)->str, length, error) ||
+    if (!skep_wire_hold(wire, length, error) ||
+        !skep_stream_read(wire->stream, g_string_set_size(wire->unsealed, length)->str, length, error) ||
         !skep_kerberos_unwrap(wire->kerberos, wire->encrypts, wire->unsealed, error))
         return false;
     skep_wire_load(wire, wire->unsealed->str, wire->unsealed->len);
@@ -147,6 +155,7 @@ static bool send_frame(SkepWire *wire, const char *bytes, size_t n_bytes, GError
 }
 
 bool skep_wire_flush(SkepWire *wire, GError **error) {
+    skep_hold_clear(&wire->hold);
     if (!wire->stream)
         return true;
     const GString *output = wire->output;
@@ -183,6 +192,7 @@ static gboolean transport_skip_check(ThriftTransport *transport, glong n_bytes G
 }
 
 static void finalize(GObject *object) {
+    skep_hold_clear(&SKEP_WIRE(object)->hold);
     g_string_free(SKEP_WIRE(object)->output, TRUE);
     g_string_free(SKEP_WIRE(object)->unsealed, TRUE);
     G_OBJECT_CLASS(skep_wire_parent_class)->finalize(object);

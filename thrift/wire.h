@@ -32,6 +32,9 @@ bool skep_wire_skip_message(SkepWire *wire);
 /* Fails if the message could not hold that many more bytes. */
 bool skep_wire_check_room(const SkepWire *wire, size_t n_bytes, GError **error);
 
+/* Accounts for memory that the message takes, until it has been answered. */
+bool skep_wire_hold(SkepWire *wire, size_t n_bytes, GError **error);
+
 bool skep_wire_read(SkepWire *wire, void *out, size_t n_bytes, GError **error);
 void skep_wire_write(SkepWire *wire, const void *bytes, size_t n_bytes);
 bool skep_wire_flush(SkepWire *wire, GError **error);

@@ -23,6 +23,8 @@
 {.key = "hive.server2.thrift.max.message.size", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "100MB",
  .min = 1024, .max = 1 << 30,
  .summary = "The largest request, and the longest statement after variables are substituted."},
+{.key = "skep.server.request.memory", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "4GB", .min = 1 << 20,
+ .summary = "The memory that large messages and open statements may hold together. Past it, a large one is refused."},
 {.key = "hive.server2.thrift.max.worker.threads", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "4000", .min = 1,
  .summary = "The most connections open at once."},
 {.key = "hive.server2.thrift.resultset.default.fetch.size", .kind = SKEP_SETTING_INT, .fallback = "1000", .min = 1, .max = INT32_MAX,

@@ -90,10 +90,8 @@ static bool compile_drop(SkepCommand *command, GError **error) {
 /* `command->details` is NULL for a DROP. */
 static bool execute_change(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (statement->create.temporary) {
-        skep_session_set_macro(command->request->session, statement->text, command->details);
-        return true;
-    }
+    if (statement->create.temporary)
+        return skep_session_set_macro(command->request->session, statement->text, command->details, error);
     g_auto(GStrv) parts = g_strsplit(qualified(command, statement->text), ".", 2);
     return skep_catalog_store_function(command->catalog, parts[0], parts[1], statement->class_name,
                                        command->request->environment.user, error);

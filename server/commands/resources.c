@@ -28,7 +28,8 @@ static bool execute_add(SkepCommand *command, GError **error) {
         if (!g_file_test(paths.names[i], G_FILE_TEST_EXISTS))
             return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s does not exist", paths.names[i]);
     for (uint32_t i = 0; i < paths.n_names; i++) {
-        skep_session_set_resource(command->request->session, paths.names[i], true);
+        if (!skep_session_set_resource(command->request->session, paths.names[i], true, error))
+            return false;
         skep_request_log(command->request, SKEP_LOG_INFO, "Added resources: [%s]", paths.names[i]);
     }
     return true;
@@ -41,7 +42,7 @@ static bool execute_delete(SkepCommand *command, GError **error) {
     if (!paths.n_names)
         paths = skep_session_resources(command->request->session, command->arena);
     for (uint32_t i = 0; i < paths.n_names; i++)
-        skep_session_set_resource(command->request->session, paths.names[i], false);
+        skep_session_set_resource(command->request->session, paths.names[i], false, NULL);
     return true;
 }
 

@@ -2,11 +2,15 @@
 #include "server/commands/session_state.h"
 #include "storage/table/change.h"
 
+#define MAX_MACRO_BYTES (16 << 20)
+#define MAX_RESOURCES 1000
+
 typedef struct {
     GMutex mutex;
     SkepArena *arena; /* a statement may still use a macro that was dropped, so nothing is freed early */
     SkepCatalog *catalog;
     GHashTable *macros;
+    size_t macro_bytes; /* of all that it has defined */
     GPtrArray *resources;
 } State;
 
@@ -89,12 +93,27 @@ GHashTable *skep_session_dup_macros(SkepSession *session) {
     return copy;
 }
 
-void skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro) {
+static size_t macro_size(const char *name, const SkepMacro *macro) {
+    size_t n_bytes = sizeof *macro + strlen(name) + strlen(macro->body ? macro->body : "") +
+                     strlen(macro->class_name ? macro->class_name : "");
+    for (uint32_t i = 0; i < macro->n_parameters; i++)
+        n_bytes += sizeof(SkepField) + strlen(macro->parameters[i].name);
+    return n_bytes;
+}
+
+bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro, GError **error) {
     g_autoptr(State) state = lock_state(session);
     SkepArena *arena = state->arena;
+    size_t n_bytes = state->macro_bytes + (macro ? macro_size(name, macro) : 0);
+    if (n_bytes > MAX_MACRO_BYTES)
+        return skep_fail(
+            error, SKEP_ERROR_LIMIT,
+            "A session may define at most %d bytes of macros and temporary functions, dropped ones included",
+            MAX_MACRO_BYTES);
+    state->macro_bytes = n_bytes;
     g_hash_table_remove(state->macros, name);
     if (!macro)
-        return;
+        return true;
     SkepField *parameters = skep_arena_new0(arena, SkepField, macro->n_parameters);
     for (uint32_t i = 0; i < macro->n_parameters; i++)
         parameters[i] =
@@ -103,6 +122,7 @@ void skep_session_set_macro(SkepSession *session, const char *name, const SkepMa
                       skep_arena_strdup(arena, macro->class_name)};
     g_hash_table_insert(state->macros, skep_arena_strdup(arena, name),
                         skep_arena_copy(arena, &copy, sizeof copy));
+    return true;
 }
 
 SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena) {
@@ -114,11 +134,14 @@ SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena) {
     return list;
 }
 
-void skep_session_set_resource(SkepSession *session, const char *path, bool wanted) {
+bool skep_session_set_resource(SkepSession *session, const char *path, bool wanted, GError **error) {
     g_autoptr(State) state = lock_state(session);
     guint index;
     if (g_ptr_array_find_with_equal_func(state->resources, path, g_str_equal, &index))
         g_ptr_array_remove_index(state->resources, index);
+    if (wanted && state->resources->len == MAX_RESOURCES)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A session may have at most %d added files", MAX_RESOURCES);
     if (wanted)
         g_ptr_array_add(state->resources, g_strdup(path));
+    return true;
 }

@@ -14,9 +14,9 @@ SkepCatalog *skep_session_make_catalog(SkepSession *session, GError **error);
 /* A copy, as SkepBindContext takes it, or NULL if there are none. */
 GHashTable *skep_session_dup_macros(SkepSession *session);
 /* Copies `macro`; NULL drops it. */
-void skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro);
+bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro, GError **error);
 
 /* The absolute paths given to ADD FILE, in order. */
 SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena);
 /* One that is not `wanted` is forgotten. */
-void skep_session_set_resource(SkepSession *session, const char *path, bool wanted);
+bool skep_session_set_resource(SkepSession *session, const char *path, bool wanted, GError **error);
