@@ -18,18 +18,18 @@ struct SkepHome {
     int lock;
 };
 
-static const char *inside(const SkepHome *home, const char *name) {
+const char *skep_home_path(const SkepHome *home, const char *name) {
     return skep_arena_printf(home->arena, "%s/%s", home->path, name);
 }
 
 /* Whether it holds folders that are not skep's: then closing it could lock others out of their files. */
 static bool is_shared(const SkepHome *home) {
     static const char *const ours[] = {"conf", "warehouse", "scratch", NULL};
-    if (g_file_test(inside(home, LOCK_NAME), G_FILE_TEST_EXISTS))
+    if (g_file_test(skep_home_path(home, LOCK_NAME), G_FILE_TEST_EXISTS))
         return false;
     g_autoptr(GDir) folder = g_dir_open(home->path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (!g_strv_contains(ours, name) && g_file_test(inside(home, name), G_FILE_TEST_IS_DIR))
+        if (!g_strv_contains(ours, name) && g_file_test(skep_home_path(home, name), G_FILE_TEST_IS_DIR))
             return true;
     return false;
 }
@@ -75,7 +75,8 @@ void skep_home_free(SkepHome *home) {
 bool skep_home_lock(SkepHome *home, GError **error) {
     /* Children do not inherit this kind of lock, and it names its holder. */
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    home->lock = open(inside(home, LOCK_NAME), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+    home->lock =
+        open(skep_home_path(home, LOCK_NAME), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     if (home->lock >= 0 && fcntl(home->lock, F_SETLK, &whole) == 0)
         return true;
     if (home->lock >= 0 && (errno == EAGAIN || errno == EACCES) && fcntl(home->lock, F_GETLK, &whole) == 0)
@@ -85,7 +86,7 @@ bool skep_home_lock(SkepHome *home, GError **error) {
 }
 
 bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error) {
-    const char *folders[] = {home->path, inside(home, "conf"), g_getenv("HIVE_CONF_DIR")};
+    const char *folders[] = {home->path, skep_home_path(home, "conf"), g_getenv("HIVE_CONF_DIR")};
     for (size_t i = 0; i < G_N_ELEMENTS(folders) && folders[i]; i++) {
         g_autofree char *path = g_build_filename(folders[i], SITE_NAME, NULL);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
@@ -97,7 +98,7 @@ bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **erro
 static const char *configured_path(SkepHome *home, const SkepConf *conf, const char *key, GError **error) {
     const char *location = skep_conf_text(conf, key);
     if (!g_path_is_absolute(location) && !g_uri_peek_scheme(location))
-        location = inside(home, location);
+        location = skep_home_path(home, location);
     const char *path = skep_fs_path(location, home->arena, error);
     if (!path)
         g_prefix_error(error, "%s: ", key);
@@ -105,7 +106,7 @@ static const char *configured_path(SkepHome *home, const SkepConf *conf, const c
 }
 
 const char *skep_home_password_path(SkepHome *home) {
-    return inside(home, "passwords");
+    return skep_home_path(home, "passwords");
 }
 
 static const char *text_if_any(const SkepConf *conf, const char *key) {

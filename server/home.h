@@ -20,6 +20,7 @@ bool skep_home_lock(SkepHome *home, GError **error);
 bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error);
 
 /* What these give lasts as long as the home and `conf`. */
+const char *skep_home_path(const SkepHome *home, const char *name);
 const char *skep_home_password_path(SkepHome *home);
 bool skep_home_catalog_options(SkepHome *home, const SkepConf *conf, SkepCatalogOptions *options,
                                GError **error);

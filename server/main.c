@@ -1,6 +1,7 @@
 /* The `skep` program: its commands and their options. Any failure is one line on standard error. */
 #include "exec/worker/worker.h"
 #include "server/auth/user_command.h"
+#include "server/maintenance.h"
 #include "server/serve.h"
 
 #include <stdio.h>
@@ -14,6 +15,13 @@ static const char usage[] =
     "Commands:\n"
     "  serve            Answer HiveServer2 clients until SIGTERM or SIGINT\n"
     "  metastore init   Create the metastore's database and schema\n"
+    "  metastore backup FILE\n"
+    "                   Copy the metastore to a new file; servers may be running\n"
+    "  metastore restore FILE [--replace]\n"
+    "                   Load such a file into an empty metastore, or in place of what it holds\n"
+    "  trash list       List what DROP, TRUNCATE and overwrites have removed\n"
+    "  trash restore ID [--replace | --append]\n"
+    "                   Bring one of those back; newer files go to the trash, or stay\n"
     "  user add NAME [--admin] | passwd NAME | remove NAME | list\n"
     "                   Manage the password file; a password is asked for, or read from standard input\n"
     "  settings         List the settings and their defaults\n"
@@ -28,7 +36,7 @@ static const char usage[] =
 typedef struct {
     char *home, *port;
     GStrv settings;
-    gboolean admin, help, version;
+    gboolean admin, replace, append, help, version;
 } Options;
 
 static void clear_options(Options *options) {
@@ -46,6 +54,8 @@ static bool parse_options(Options *options, int *argc, char ***argv, GError **er
         {.long_name = "port", .arg = G_OPTION_ARG_FILENAME, .arg_data = &options->port},
         {.long_name = "hiveconf", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &options->settings},
         {.long_name = "admin", .arg_data = &options->admin},
+        {.long_name = "replace", .arg_data = &options->replace},
+        {.long_name = "append", .arg_data = &options->append},
         {.long_name = "help", .short_name = 'h', .arg_data = &options->help},
         {.long_name = "version", .arg_data = &options->version},
         {0},
@@ -70,20 +80,19 @@ static bool apply_options(const Options *options, SkepConf *conf, GError **error
                          options->port, error);
 }
 
-static bool init_metastore(SkepHome *home, const SkepConf *conf, GError **error) {
-    SkepCatalogOptions options;
-    if (!skep_home_catalog_options(home, conf, &options, error) || !skep_catalog_init(&options, error))
-        return false;
-    puts("The metastore is ready.");
-    return true;
-}
-
-static bool run_in_home(bool (*command)(SkepHome *, const SkepConf *, GError **), const Options *options,
+/* Without a command, it serves. */
+static bool run_in_home(const SkepMaintenanceCommand *command, const char *argument, const Options *options,
                         GError **error) {
     g_autoptr(SkepConf) conf = skep_conf_new();
     g_autoptr(SkepHome) home = skep_home_open(options->home, error);
-    return home && skep_home_load_settings(home, conf, error) && apply_options(options, conf, error) &&
-           command(home, conf, error);
+    if (!home || !skep_home_load_settings(home, conf, error) || !apply_options(options, conf, error))
+        return false;
+    if (!command)
+        return skep_serve(home, conf, error);
+    SkepCatalogOptions catalog;
+    return skep_home_catalog_options(home, conf, &catalog, error) &&
+           command->run(home, &catalog,
+                        &(SkepMaintenanceOptions){argument, options->replace, options->append}, error);
 }
 
 static int complain(int status, const char *message) {
@@ -101,6 +110,7 @@ int main(int argc, char **argv) {
     if (!parse_options(&options, &argc, &argv, &error))
         return complain(EXIT_USAGE, error->message);
     g_autofree char *command = g_strjoinv(" ", argv + 1);
+    const SkepMaintenanceCommand *maintenance = skep_maintenance_find(argv + 1);
     if (options.help || strcmp(command, "help") == 0) {
         fputs(usage, stdout);
     } else if (options.version) {
@@ -109,14 +119,14 @@ int main(int argc, char **argv) {
         g_autofree char *table = skep_settings_table();
         fputs(table, stdout);
     } else if (strcmp(command, "serve") == 0) {
-        run_in_home(skep_serve, &options, &error);
+        run_in_home(NULL, NULL, &options, &error);
     } else if (g_strcmp0(argv[1], "user") == 0) {
         g_autoptr(SkepHome) home = skep_home_open(options.home, &error);
         if (home && !skep_user_command(skep_home_password_path(home), argv + 2, options.admin, &error) &&
             g_error_matches(error, SKEP_ERROR, SKEP_ERROR_SYNTAX))
             return complain(EXIT_USAGE, error->message);
-    } else if (strcmp(command, "metastore init") == 0) {
-        run_in_home(init_metastore, &options, &error);
+    } else if (maintenance) {
+        run_in_home(maintenance, argv[3], &options, &error);
     } else {
         g_autofree char *message = *command ? g_strdup_printf("Unknown command '%s'", command) : NULL;
         return complain(EXIT_USAGE, message ? message : "A command is needed");

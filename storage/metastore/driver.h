@@ -27,8 +27,10 @@ typedef struct {
     const char *name;
     /* Each ends with NULL. A changing transaction excludes every other of skep's. */
     const char *const *begin_read, *const *begin_change, *const *begin_schema;
-    const char *table_count; /* of the tables named by its one argument */
-    const char *index_count; /* the same of indexes on PARTITION_KEY_VALS */
+    const char *table_count;          /* of the tables named by its one argument */
+    const char *index_count;          /* the same of indexes on PARTITION_KEY_VALS */
+    const char *columns;              /* of every table: its name, and the column's name and type, in order */
+    const char *without_foreign_keys; /* stops checking them on this connection; NULL if they never are */
 
     /* `create` allows making the database. */
     void *(*connect)(const SkepCatalogOptions *options, bool create, GError **error);

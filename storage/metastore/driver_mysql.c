@@ -137,6 +137,11 @@ const SkepSqlDriver skep_mysql_driver = {
                    "table_name = %s",
     .index_count = "SELECT count(*) FROM information_schema.statistics WHERE table_schema = database() AND "
                    "table_name = 'PARTITION_KEY_VALS' AND index_name = %s",
+    .columns = "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema "
+               "= database() "
+               "AND table_name NOT IN (SELECT table_name FROM information_schema.views WHERE table_schema = "
+               "database()) ORDER BY ordinal_position",
+    .without_foreign_keys = "SET foreign_key_checks = 0",
     .connect = connect_to,
     .run = run,
     .close = close_connection,

@@ -100,6 +100,8 @@ const SkepSqlDriver skep_sqlite_driver = {
     .begin_schema = (const char *const[]){"BEGIN IMMEDIATE", NULL},
     .table_count = "SELECT count(*) FROM sqlite_master WHERE name = %s",
     .index_count = "SELECT count(*) FROM sqlite_master WHERE name = %s",
+    .columns = "SELECT T.name, C.name, C.type FROM sqlite_master T, pragma_table_info(T.name) C "
+               "WHERE T.type = 'table' AND substr(T.name, 1, 7) <> 'sqlite_' ORDER BY T.name, C.cid",
     .connect = connect_to,
     .run = run,
     .close = close_connection,

@@ -132,8 +132,10 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
     check_hive_version(&txn, hive_version ? hive_version : "4.1.0");
     if (may_create)
         add_default_database(&txn);
-    if (!skep_version)
+    bool has_removals = has_table(&txn, "SKEP_REMOVALS");
+    if (!skep_version || (may_create && !has_removals))
         run_script(&txn, skep_schema);
+    catalog->has_removals = has_removals || may_create;
     prepare_value_index(&txn, may_create);
     return skep_txn_end(&txn, error);
 }
@@ -188,6 +190,7 @@ SkepCatalog *skep_catalog_holding(SkepCatalog *catalog, bool temporary) {
 void skep_catalog_close(SkepCatalog *catalog) {
     if (!catalog)
         return;
+    g_clear_pointer(&catalog->shapes, g_hash_table_unref);
     g_ptr_array_unref(catalog->idle);
     g_mutex_clear(&catalog->pool_mutex);
     g_mutex_clear(&catalog->change_mutex);

@@ -14,6 +14,8 @@ struct SkepCatalog {
     SkepCatalogOptions options; /* `warehouse` is a path */
     int hive_version;           /* 10 * major + minor, of the schema */
     bool has_value_index;       /* SKEP_PARTITIONS_BY_VALUE, which an older metastore lacks */
+    bool has_removals;          /* SKEP_REMOVALS, likewise */
+    GHashTable *shapes;         /* the columns of its tables, once dump.c has needed them */
     GMutex pool_mutex;
     GPtrArray *idle;     /* connections */
     GMutex change_mutex; /* spares this process's threads SQLite's polling for its lock */

@@ -5,6 +5,7 @@
 #include "storage/metastore/partition_search.h"
 #include "storage/metastore/statistics.h"
 #include "storage/table/layout.h"
+#include "storage/table/removal.h"
 #include "storage/table/trash.h"
 
 #define MAX_NAME_LENGTH 128
@@ -112,7 +113,7 @@ bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GE
 }
 
 /* Files below `doomed`, which may be NULL, need no steps of their own. */
-static void drop_table(Change *change, const SkepTable *table, const char *doomed) {
+static void trash_table(Change *change, const SkepTable *table, const char *doomed) {
     const char *folder = change->intent->folder && skep_table_owns_files(table)
                              ? path_of(change, table->storage.location)
                              : NULL;
@@ -124,7 +125,6 @@ static void drop_table(Change *change, const SkepTable *table, const char *doome
     }
     if (folder && !(doomed && skep_fs_is_within(folder, doomed)))
         trash_folder(change, NULL, folder, 0);
-    skep_delete_table(&change->txn, table);
 }
 
 bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool cascade,
@@ -147,12 +147,17 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
     const char *folder = change.intent->folder;
     if (skep_trash_is_forbidden(txn, folder, database->id))
         folder = NULL;
+    const SkepTable **tables = skep_arena_new0(change.arena, const SkepTable *, list.n_tables);
     for (uint32_t i = 0; i < list.n_tables; i++) {
-        const SkepTable *table = skep_read_table(txn, database->name, list.tables[i].name);
-        if (table)
-            drop_table(&change, table, folder);
+        tables[i] = skep_read_table(txn, database->name, list.tables[i].name);
+        if (tables[i])
+            trash_table(&change, tables[i], folder);
     }
     trash_folder(&change, NULL, folder, database->id);
+    skep_record_dropped_database(change.intent, txn, database);
+    for (uint32_t i = 0; i < list.n_tables; i++)
+        if (tables[i])
+            skep_delete_table(txn, tables[i]);
     const char *managed =
         now && now->managed_location ? skep_fs_path(now->managed_location, change.arena, NULL) : NULL;
     if (managed && skep_txn_ok(txn) && !skep_trash_is_forbidden(txn, managed, database->id))
@@ -208,7 +213,10 @@ bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, G
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
     change.purge = purge || table->temporary;
-    drop_table(&change, &change.table, NULL);
+    trash_table(&change, &change.table, NULL);
+    if (!change.purge)
+        skep_record_dropped_table(change.intent, &change.txn, &change.table);
+    skep_delete_table(&change.txn, &change.table);
     return end_change(&change, error);
 }
 
@@ -320,12 +328,15 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
 }
 
 /* One by one, so that a running reader can follow them. */
-static void trash_data_files(Change *change, const char *folder) {
+static void trash_files(Change *change, const char *folder, SkepFileList files) {
+    skep_trash_files(change->intent, &change->txn, skep_trash_home(change->intent->folder, folder), files);
+}
+
+static SkepFileList list_data_files(Change *change, const char *folder) {
     SkepFileList files;
-    if (skep_txn_ok(&change->txn) &&
-        skep_fs_list(folder, SKEP_LIST_DATA, change->arena, &files, &change->txn.error))
-        skep_trash_files(change->intent, &change->txn, skep_trash_home(change->intent->folder, folder),
-                         files);
+    bool ok = skep_txn_ok(&change->txn) &&
+              skep_fs_list(folder, SKEP_LIST_DATA, change->arena, &files, &change->txn.error);
+    return ok ? files : (SkepFileList){0};
 }
 
 static void trash_partition(Change *change, const SkepPartition *partition) {
@@ -334,7 +345,7 @@ static void trash_partition(Change *change, const SkepPartition *partition) {
         return;
     bool inside = skep_fs_is_within(folder, table_folder);
     if (inside && !change->purge && !skep_trash_is_forbidden(&change->txn, folder, 0))
-        trash_data_files(change, folder);
+        trash_files(change, folder, list_data_files(change, folder));
     trash_folder(change, inside ? table_folder : NULL, folder, 0);
     if (inside)
         skep_intent_add_step(change->intent, &change->txn, (SkepStep){SKEP_STEP_PRUNE, folder, table_folder});
@@ -365,6 +376,8 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
             trash_partition(&change, partition);
         skep_arena_append(change.arena, dropped.partitions, dropped.n_partitions, *partition);
     }
+    if (mode == SKEP_DROP_TO_TRASH)
+        skep_record_dropped_partitions(change.intent, &change.txn, &change.table, dropped);
     skep_delete_partitions(&change.txn, dropped);
     return end_partition_change(&change, error);
 }
@@ -376,8 +389,11 @@ static void truncate_storage(Change *change, const SkepPartition *partition) {
     if (folder && skep_trash_is_forbidden(&change->txn, folder, 0))
         skep_txn_fail(&change->txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be emptied",
                       folder);
-    if (folder)
-        trash_data_files(change, folder);
+    SkepFileList files = list_data_files(change, folder);
+    if (files.n_files) {
+        skep_record_place(change->intent, &change->txn, table, partition);
+        trash_files(change, folder, files);
+    }
     skep_delete_column_statistics(&change->txn, table, partition);
     skep_store_basic_statistics(&change->txn, partition ? &skep_partition_parameters : &skep_table_parameters,
                                 partition ? partition->id : table->id, (SkepBasicStatistics){0});
@@ -395,6 +411,7 @@ bool skep_truncate_table(SkepCatalog *catalog, const SkepTable *table, const Ske
         for (uint32_t j = 0; j < list.n_partitions; j++)
             truncate_storage(&change, &list.partitions[j]);
     }
+    skep_record_emptied(change.intent, &change.txn, &change.table, SKEP_REMOVAL_TRUNCATED);
     return end_partition_change(&change, error);
 }
 

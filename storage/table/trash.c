@@ -1,5 +1,6 @@
 /* Putting files in the trash, and emptying it. An entry's age is that of its last move, its change time. */
 #include "storage/table/trash.h"
+#include "storage/table/removal.h"
 
 #include <xxhash.h>
 
@@ -120,7 +121,7 @@ bool skep_trash_expire(SkepCatalog *catalog, int64_t now_seconds, GError **error
     /* A step knows that it was done by finding its target, so nothing expires while one may be repeated. */
     if (due.n_rows && skep_intents_pending(&txn, "/"))
         due.n_rows = 0;
-    bool ok = skep_txn_end(&txn, error);
+    bool ok = skep_txn_end(&txn, error) && skep_removals_expire(catalog, now_seconds, error);
     for (uint32_t i = 0; ok && i < due.n_rows; i++)
         ok = expire_folder(catalog, due.cells[i], now_seconds, error);
     return ok;

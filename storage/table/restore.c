@@ -1,0 +1,148 @@
+/* A removal's moves are made again, backwards, by a new intent. */
+#include "storage/table/restore.h"
+#include "storage/metastore/definition.h"
+#include "storage/table/removal.h"
+#include "storage/table/trash.h"
+
+enum { NUMBER, PATH, TRASH_PATH };                       /* the cells of a move */
+enum { PLACE_NAME = 1, PLACE_SIGNATURE = 2, PIECE = 1 }; /* and of the other parts */
+
+static const SkepRemoval *need_removal(SkepTxn *txn, const char *id) {
+    SkepRemovalList list = skep_read_removals(txn, id);
+    if (!list.n_removals)
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The trash has no entry %s: it has expired or been restored",
+                      id);
+    return list.n_removals ? list.removals : NULL;
+}
+
+/* The table that lost partitions or files, which may have been renamed, or dropped, and so moved. */
+static const SkepTable *need_table(SkepTxn *txn, const SkepRemoval *removal) {
+    const SkepTable *table = skep_read_table(txn, removal->database, removal->table);
+    if (table && table->id == removal->table_id && g_strcmp0(table->storage.location, removal->location) == 0)
+        return table;
+    skep_txn_fail(txn, SKEP_ERROR_NO_TABLE,
+                  "Table %s.%s has since been dropped, renamed or moved: undo that first", removal->database,
+                  removal->table);
+    return NULL;
+}
+
+static void need_in_trash(SkepTxn *txn, const char **move) {
+    SkepFileKind kind;
+    if (skep_fs_stat(move[TRASH_PATH], &kind, NULL, skep_txn_error(txn)) && kind == SKEP_FS_ABSENT)
+        skep_txn_fail(txn, SKEP_ERROR_IO, "%s is no longer in the trash, at %s", move[PATH],
+                      move[TRASH_PATH]);
+}
+
+/* A table's own trash comes back with its folder, and was forgotten while it was away. */
+static void register_trash(SkepTxn *txn, const SkepRemoval *removal) {
+    SkepTableList list = skep_read_tables(txn, removal->database);
+    for (uint32_t i = 0; i < list.n_tables; i++) {
+        const char *name = list.tables[i].name;
+        bool is_back = !removal->table || g_str_equal(name, removal->table);
+        const SkepTable *table = is_back ? skep_read_table(txn, removal->database, name) : NULL;
+        const char *folder =
+            table && table->storage.location ? skep_fs_path(table->storage.location, txn->arena, NULL) : NULL;
+        if (folder)
+            skep_trash_register(txn, folder);
+    }
+}
+
+static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal, SkepRows moves) {
+    g_autoptr(GString) dump = g_string_new(NULL);
+    SkepRows pieces = skep_read_removal_parts(txn, removal->id, SKEP_PART_DEFINITION);
+    for (uint32_t i = 0; i < pieces.n_rows; i++)
+        g_string_append(dump, skep_row(pieces, i)[PIECE]);
+    skep_put_back_definition(txn, dump->str, removal->database);
+    for (uint32_t i = moves.n_rows; i-- > 0 && skep_txn_ok(txn);) {
+        const char **move = skep_row(moves, i);
+        need_in_trash(txn, move);
+        if (skep_txn_ok(txn))
+            skep_fs_remove_if_empty(move[PATH]);
+        if (g_file_test(move[PATH], G_FILE_TEST_EXISTS))
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists again: move it away first", move[PATH]);
+        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, move[TRASH_PATH], move[PATH]});
+    }
+    if (moves.n_rows)
+        register_trash(txn, removal);
+}
+
+static void make_way(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, const char **place,
+                     SkepNewerFiles newer) {
+    const char *name = place[PLACE_NAME];
+    const SkepPartition *partition = *name ? skep_read_partition(txn, table, name) : NULL;
+    if (*name && !partition) {
+        skep_txn_fail(txn, SKEP_ERROR_NO_PARTITION,
+                      "Partition %s has since been dropped or renamed: undo that first", name);
+        return;
+    }
+    const SkepStorage *storage = partition ? &partition->storage : &table->storage;
+    const char *signature = skep_place_signature(txn, storage);
+    if (!g_str_equal(signature, place[PLACE_SIGNATURE]))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The files were stored at %s. Alter that back first from %s",
+                      place[PLACE_SIGNATURE], signature);
+    const char *folder = skep_fs_path(storage->location, txn->arena, skep_txn_error(txn));
+    SkepFileList files;
+    if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &files, &txn->error))
+        return;
+    if (files.n_files && newer == SKEP_NEWER_REFUSE)
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC,
+                      "%s has newer files. --replace moves them to the trash, and --append keeps them",
+                      folder);
+    if (files.n_files && newer == SKEP_NEWER_REPLACE) {
+        skep_record_place(intent, txn, table, partition);
+        skep_trash_files(intent, txn, skep_trash_home(intent->folder, folder), files);
+    }
+    skep_delete_column_statistics(txn, table, partition);
+    if (partition)
+        skep_store_basic_statistics(txn, &skep_partition_parameters, partition->id,
+                                    (SkepBasicStatistics){-1, -1, -1});
+}
+
+static void restore_files(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal,
+                          const SkepTable *table, SkepRows moves, SkepNewerFiles newer) {
+    SkepRows places = skep_read_removal_parts(txn, removal->id, SKEP_PART_PLACE);
+    for (uint32_t i = 0; i < places.n_rows; i++)
+        make_way(intent, txn, table, skep_row(places, i), newer);
+    skep_record_emptied(intent, txn, table, SKEP_REMOVAL_OVERWRITTEN);
+    for (uint32_t i = 0; i < moves.n_rows; i++) {
+        const char **move = skep_row(moves, i);
+        need_in_trash(txn, move);
+        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_ADD, move[TRASH_PATH], move[PATH]});
+    }
+}
+
+static void restore(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal, SkepNewerFiles newer) {
+    SkepRows moves = skep_read_removal_parts(txn, removal->id, SKEP_PART_MOVE);
+    if (removal->kind == SKEP_REMOVAL_DATABASE || removal->kind == SKEP_REMOVAL_TABLE) {
+        restore_dropped(intent, txn, removal, moves);
+        return;
+    }
+    const SkepTable *table = need_table(txn, removal);
+    if (!table)
+        return;
+    if (removal->kind == SKEP_REMOVAL_PARTITIONS)
+        restore_dropped(intent, txn, removal, moves);
+    else
+        restore_files(intent, txn, removal, table, moves, newer);
+    skep_store_basic_statistics(txn, &skep_table_parameters, table->id, (SkepBasicStatistics){-1, -1, -1});
+    skep_count_commit(txn, table);
+}
+
+bool skep_restore_removal(SkepCatalog *catalog, const char *id, SkepNewerFiles newer, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    const SkepRemoval *removal = need_removal(&txn, id);
+    if (!skep_txn_end(&txn, error) || !removal)
+        return false;
+    SkepLockRequest lock = {.folder = removal->location ? skep_fs_path(removal->location, arena, NULL) : NULL,
+                            .exclusive = true};
+    g_autoptr(SkepIntent) intent = skep_intent_begin(catalog, &lock, error);
+    if (!intent)
+        return false;
+    txn = skep_intent_transaction(intent);
+    removal = need_removal(&txn, id); /* another process may have been quicker */
+    if (removal)
+        restore(intent, &txn, removal, newer);
+    skep_delete_removal(&txn, id);
+    return skep_intent_commit(intent, &txn, error);
+}
