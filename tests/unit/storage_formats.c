@@ -255,6 +255,15 @@ static void parquet_round_trips(void) {
     check_round_trip("parquet", "string decimal(38,0) string", snappy, 200000, 50);
 }
 
+static void orc_round_trips(void) {
+    static const SkepProperty properties[] = {
+        {"orc.compress", "NONE"}, {"orc.row.index.stride", "101"}, {"orc.compress.size", "500"}};
+    static const uint32_t n_distinct[] = {20000, 2000, 3};
+    for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
+        check_round_trip("orc", every_type, properties[i], 20000, n_distinct[i]);
+    check_round_trip("orc", every_type, properties[0], 0, 0);
+}
+
 static void text_round_trips(void) {
     check_round_trip("textfile", every_type, (SkepProperty){"escape.delim", "\\"}, 40000, 40000);
     check_round_trip("textfile", "int date", (SkepProperty){"skip.header.line.count", "5000"}, 10, 10);
@@ -319,6 +328,11 @@ static void damaged_parquet_is_an_error_that_names_the_file(void) {
     CU_ASSERT(damage(&table) > 0.5);
 }
 
+static void damaged_orc_is_an_error_that_names_the_file(void) {
+    g_auto(Table) table = table_new("orc", every_type, &(SkepProperty){"orc.compress", "NONE"});
+    CU_ASSERT(damage(&table) > 0.1);
+}
+
 /* These have no checksums, so a change inside a value goes unnoticed. */
 static void damaged_hadoop_files_are_errors_that_name_them(void) {
     for (size_t i = 0; i < G_N_ELEMENTS(hadoop_formats); i++) {
@@ -329,7 +343,8 @@ static void damaged_hadoop_files_are_errors_that_name_them(void) {
 }
 
 static void refused_memory_is_an_error_and_leaks_nothing(void) {
-    static const char *const formats[] = {"parquet", "textfile", "avro", "rcfile_text", "sequencefile"};
+    static const char *const formats[] = {"parquet", "orc",         "textfile",
+                                          "avro",    "rcfile_text", "sequencefile"};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_auto(Table) table = table_new(formats[i], "bigint binary", NULL);
         invent_rows(&table, 5000, 500);
@@ -391,6 +406,7 @@ static void bad_values_are_counted_once(void) {
 }
 
 SKEP_UNIT_MAIN(SKEP_TEST(parquet_round_trips), SKEP_TEST(text_round_trips), SKEP_TEST(hadoop_round_trips),
+               SKEP_TEST(orc_round_trips), SKEP_TEST(damaged_orc_is_an_error_that_names_the_file),
                SKEP_TEST(damaged_hadoop_files_are_errors_that_name_them),
                SKEP_TEST(text_that_would_break_its_row_is_refused),
                SKEP_TEST(damaged_parquet_is_an_error_that_names_the_file),
