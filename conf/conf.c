@@ -68,7 +68,7 @@ void skep_conf_free(SkepConf *conf) {
     g_free(conf);
 }
 
-static const char *key_of(const char *name) {
+const char *skep_conf_key(const char *name) {
     return g_str_has_prefix(name, "hiveconf:") ? name + strlen("hiveconf:") : name;
 }
 
@@ -93,7 +93,7 @@ static size_t entry_size(const char *key, const SkepSettingValue *value) {
 }
 
 bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **error) {
-    const char *key = key_of(name);
+    const char *key = skep_conf_key(name);
     const SkepSetting *setting = skep_setting_find(key);
     if (!*key || g_str_has_prefix(key, "env:"))
         return skep_fail(error, SKEP_ERROR_SEMANTIC, "'%s' cannot be set", name);
@@ -132,8 +132,9 @@ static gboolean forget_setting(void *key, void *value, void *conf) {
 
 void skep_conf_reset(SkepConf *conf, const char *key) {
     if (key) {
-        conf->n_bytes -= entry_size(key_of(key), g_hash_table_lookup(conf->values, key_of(key)));
-        g_hash_table_remove(conf->values, key_of(key));
+        conf->n_bytes -=
+            entry_size(skep_conf_key(key), g_hash_table_lookup(conf->values, skep_conf_key(key)));
+        g_hash_table_remove(conf->values, skep_conf_key(key));
     } else {
         g_hash_table_foreach_remove(conf->values, forget_setting, conf);
     }
@@ -176,23 +177,27 @@ GTimeZone *skep_conf_time_zone(const SkepConf *conf, const char *key) {
     return registered(conf, key)->time_zone;
 }
 
+bool skep_suggests_secret(const char *text) {
+    static const char *const signs[] = {"password", "passwd",    "secret", "credential", "token", ".key",
+                                        "_key",     "accesskey", "apikey", "bindpw",     "_pwd"};
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        if (strcasestr(text, signs[i]))
+            return true;
+    return false;
+}
+
 /* A site's file also holds the credentials of things that skep knows nothing about. */
 static bool is_secret(const SkepConf *conf, const char *key) {
-    static const char *const signs[] = {"password", "passwd", "secret",   "credential",
-                                        "token",    ".key",   "accesskey"};
     const SkepSetting *setting = skep_setting_find(key);
     if (setting)
         return setting->flags & SKEP_SETTING_SECRET;
     if (conf->server && g_hash_table_contains(conf->values, key))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-        if (strcasestr(key, signs[i]))
-            return true;
-    return false;
+    return skep_suggests_secret(key);
 }
 
 const char *skep_conf_show(const SkepConf *conf, const char *name) {
-    const char *key = key_of(name);
+    const char *key = skep_conf_key(name);
     return is_secret(conf, key) ? NULL : skep_conf_text(conf, key);
 }
 

@@ -60,6 +60,8 @@ bool skep_conf_load_xml(SkepConf *conf, const char *path, GError **error);
 /* `name` is as SET takes it: "key", "hiveconf:key", "hivevar:name" or "system:name". Keys that are not in the
  * registry are kept as text, except unknown ones that start with "skep.", which are refused. */
 bool skep_conf_set(SkepConf *conf, const char *name, const char *value, GError **error);
+/* Such a name without "hiveconf:". */
+const char *skep_conf_key(const char *name);
 /* Forgets this layer's value of a key, or with NULL of every key. Variables stay. */
 void skep_conf_reset(SkepConf *conf, const char *key);
 
@@ -76,6 +78,8 @@ GTimeZone *skep_conf_time_zone(const SkepConf *conf, const char *key); /* borrow
 /* Whether a hive.strict.checks.* key is in force, which hive.mapred.mode decides if it is set. */
 bool skep_conf_is_strict(const SkepConf *conf, const char *key);
 
+/* Whether it has a word such as "password" in it. */
+bool skep_suggests_secret(const char *text);
 /* What a session may see of `name`, written as for skep_conf_set(); NULL if it is undefined or secret. */
 const char *skep_conf_show(const SkepConf *conf, const char *name);
 /* Sorted "name=value" lines, without secrets: all that was set, and for SET -v the defaults too. */

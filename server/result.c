@@ -62,6 +62,18 @@ SkepResult *skep_result_new_text(const char *first_name, ...) {
     return skep_result_new(columns->len, (const SkepResultColumn *)columns->data);
 }
 
+SkepResult *skep_result_new_laid_out(const char *layout) {
+    g_auto(GStrv) words = g_strsplit(layout, " ", -1);
+    guint n_columns = g_strv_length(words);
+    SkepResultColumn columns[n_columns];
+    for (guint i = 0; i < n_columns; i++) {
+        char *type = words[i];
+        columns[i].name = strsep(&type, ":");
+        columns[i].type = type ? skep_type_parse(type, NULL) : skep_type(SKEP_TYPE_STRING);
+    }
+    return skep_result_new(n_columns, columns);
+}
+
 void skep_result_free(SkepResult *result) {
     if (!result)
         return;

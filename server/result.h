@@ -15,6 +15,8 @@ typedef struct SkepResult SkepResult;
 SkepResult *skep_result_new(uint32_t n_columns, const SkepResultColumn *columns);
 /* The same with STRING columns, from a list of names that ends in NULL. */
 SkepResult *skep_result_new_text(const char *first_name, ...) G_GNUC_NULL_TERMINATED;
+/* `layout` lists the columns as "NAME" for a string or "NAME:type", with spaces between. */
+SkepResult *skep_result_new_laid_out(const char *layout);
 void skep_result_free(SkepResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepResult, skep_result_free)
 

@@ -101,6 +101,7 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     if (!skep_home_lock(home, error) || !skep_home_catalog_options(home, conf, &options, error))
         return false;
     g_autoptr(SkepGate) gate = skep_gate_new(conf, skep_home_password_path(home), error);
+    options.is_guarded = gate && skep_gate_door(gate)->needs_login;
     g_autoptr(SkepListener) listener = gate ? skep_listener_new(conf, gate, error) : NULL;
     const char *scratch = listener ? skep_home_make_scratch(home, conf, error) : NULL;
     /* The first worker warms up while the metastore opens. */

@@ -1,5 +1,6 @@
 /* A session's database, settings and attached state, behind one lock. */
 #include "server/session.h"
+#include "server/access/settings.h"
 
 struct SkepSession {
     const SkepServer *server;
@@ -70,6 +71,8 @@ SkepConf *skep_session_dup_conf(SkepSession *session) {
 }
 
 bool skep_session_set(SkepSession *session, const char *name, const char *value, GError **error) {
+    if (!skep_authorize_setting(session, name, error))
+        return false;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&session->lock);
     return skep_conf_set(session->conf, name, value, error);
 }

@@ -37,7 +37,7 @@ void skep_session_use(SkepSession *session, const char *database);
 
 /* A copy of its settings and variables as they are now. */
 SkepConf *skep_session_dup_conf(SkepSession *session);
-/* skep_conf_set() and skep_conf_reset() on the session's own layer. */
+/* skep_conf_set() and skep_conf_reset() on the session's own layer, if it may change that setting. */
 bool skep_session_set(SkepSession *session, const char *name, const char *value, GError **error);
 void skep_session_reset(SkepSession *session, const char *key);
 

@@ -24,6 +24,8 @@ struct SkepDoor {
                             GError **error);
     const SkepKeytab *keytab, *http_keytab; /* NULL if Kerberos is not taken */
     SkepQop qop;
+    /* Told of a ticket that is not accepted. `user` may be NULL. */
+    void (*note_refusal)(const SkepDoor *door, const char *address, const char *user, const GError *error);
 
     /* A cookie stands for a login over HTTP. The second gives its user, or NULL. */
     char *(*make_cookie)(const SkepDoor *door, const char *user);

@@ -99,8 +99,11 @@ static bool identify(SkepHttp *http, const SkepVisit *visit, char **user, GError
         return !door->needs_login || (*user = cookie_user(http, door)) ||
                skep_fail(error, SKEP_ERROR_DENIED, "This server needs a login, by %s",
                          door->check_password ? "a user name and a password" : "a Kerberos ticket");
-    if (!(basic ? take_password(visit, basic, user, error) : take_ticket(http, door, token, user, error)))
+    if (!(basic ? take_password(visit, basic, user, error) : take_ticket(http, door, token, user, error))) {
+        if (!basic)
+            door->note_refusal(door, visit->address, NULL, *error);
         return false;
+    }
     give_cookie(http, door, *user);
     return true;
 }

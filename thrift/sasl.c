@@ -105,9 +105,12 @@ static bool negotiate(SkepSasl *sasl, const SkepVisit *visit, SkepStream *stream
     if (!receive(stream, true, message, error))
         return false;
     skep_wire_use_frames(wire);
-    if (g_str_equal(message->str, "GSSAPI") && door->keytab)
-        return receive(stream, false, message, error) &&
-               accept_ticket(sasl, door, stream, wire, message, error);
+    if (g_str_equal(message->str, "GSSAPI") && door->keytab) {
+        if (receive(stream, false, message, error) && accept_ticket(sasl, door, stream, wire, message, error))
+            return true;
+        door->note_refusal(door, visit->address, NULL, *error);
+        return false;
+    }
     if (g_str_equal(message->str, "PLAIN") && (door->check_password || !door->needs_login))
         return receive(stream, false, message, error) && accept_plain(sasl, visit, message, error);
     return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Unsupported mechanism type %.20s",

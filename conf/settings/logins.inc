@@ -64,3 +64,7 @@
  .summary = "Restricts logins in a way that is not built; use groupFilter."},
 {.key = "hive.server2.authentication.ldap.userMembershipKey", .flags = SERVER_ONLY | FIXED, .fallback = "",
  .summary = "Restricts logins in a way that is not built; use groupFilter."},
+{.key = "skep.audit.log.size", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "256MB",
+ .summary = "The size at which the home's `audit.log` is renamed and begun anew; 0 means never."},
+{.key = "skep.audit.log.files", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "20", .min = 1, .max = 10000,
+ .summary = "How many of those older files are kept."},

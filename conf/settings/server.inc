@@ -51,5 +51,5 @@
  .summary = "How long the files that a statement removes stay in the trash; at least 10 minutes. Only the server's value counts."},
 {.key = "hive.metastore.uris", .flags = SERVER_ONLY | FIXED, .fallback = "",
  .summary = "The address of a metastore service. Name its database in javax.jdo.option.ConnectionURL instead."},
-{.key = "hive.security.authorization.enabled", .kind = SKEP_SETTING_BOOL, .flags = FIXED, .fallback = "false",
- .summary = "Checks privileges."},
+{.key = "hive.security.authorization.enabled", .kind = SKEP_SETTING_BOOL, .flags = SERVER_ONLY, .fallback = "false",
+ .summary = "Privileges are checked whenever there is authentication, whatever this says. With `true`, the server does not start without it."},

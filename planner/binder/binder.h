@@ -5,8 +5,8 @@
 #include "common/hint.h"
 #include "exec/plan/plan.h"
 #include "planner/parser/ast.h"
+#include "storage/metastore/catalog.h"
 
-struct SkepCatalog;
 struct SkepConf;
 
 /* A table or view that a statement uses, also through a view. Its path is the table's location. */
@@ -41,6 +41,19 @@ typedef struct {
     bool is_distributed;
 } SkepReducedQuery;
 
+/* Asked before anything is read or revealed. `view` is the innermost one whose text is being bound, or NULL.
+ */
+typedef struct SkepBindGuard SkepBindGuard;
+struct SkepBindGuard {
+    bool (*may_read_table)(SkepBindGuard *guard, const SkepTable *view, const SkepTable *table,
+                           GError **error);
+    /* Gives the path to read, or NULL. */
+    const char *(*may_read_file)(SkepBindGuard *guard, const SkepTable *view, const char *path,
+                                 GError **error);
+    bool (*may_run_script)(SkepBindGuard *guard, GError **error);
+    bool (*keep_visible)(SkepBindGuard *guard, SkepTableList *tables);
+};
+
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
 typedef struct {
     SkepArena *arena;
@@ -52,7 +65,8 @@ typedef struct {
     bool finds_shorthands; /* set it to collect those of the statement's own text; a place may repeat */
     uint32_t n_shorthands;
     SkepShorthand *shorthands;
-    GHashTable *macros; /* may be set: from a name in lower case to its SkepMacro */
+    SkepBindGuard *guard; /* may be set */
+    GHashTable *macros;   /* may be set: from a name in lower case to its SkepMacro */
     uint32_t n_files;
     const char **files; /* that in_file() has read on the server */
     uint32_t n_reduced;

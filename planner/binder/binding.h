@@ -37,7 +37,8 @@ typedef struct {
     SkepBindContext *context;
     SkepArena *arena, *scratch;
     SkepQuery *query;
-    const char *database; /* of tables named without one */
+    const char *database;  /* of tables named without one */
+    const SkepTable *view; /* whose text is being bound, or NULL */
     SkepCteScope *ctes;
     struct SkepCommonSource *common; /* in a multi-insert */
     uint32_t depth, n_views, n_macros;

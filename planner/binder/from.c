@@ -33,7 +33,8 @@ typedef struct {
 
 void skep_hint_tables(const SkepBindContext *context, const char *database, SkepHint *hint) {
     SkepTableList list;
-    if (skep_catalog_tables(context->catalog, database, context->arena, &list, NULL))
+    if (skep_catalog_tables(context->catalog, database, context->arena, &list, NULL) &&
+        (!context->guard || context->guard->keep_visible(context->guard, &list)))
         for (uint32_t i = 0; i < list.n_tables; i++)
             skep_hint_consider(hint, list.tables[i].name);
 }
@@ -118,11 +119,14 @@ static SkepRelation view_query(SkepBinder *binder, const SkepTable *view) {
     }
     const char *database = binder->database;
     SkepCteScope *ctes = g_steal_pointer(&binder->ctes);
+    const SkepTable *outer = binder->view;
+    binder->view = view;
     binder->database = view->database;
     binder->n_views++;
     skep_binder_spend(binder, strlen(view->view_text) / 4);
     SkepRelation relation = skep_binder_query(binder, NULL, query, NULL);
     binder->n_views--;
+    binder->view = outer;
     binder->database = database;
     binder->ctes = ctes;
     return relation;
@@ -209,6 +213,12 @@ static SkepRelation named_source(SkepBinder *binder, const SkepAstSource *source
     SkepAccess *access = skep_binder_access(binder, name);
     if (!access)
         return skep_binder_no_relation(binder);
+    SkepBindGuard *guard = binder->context->guard;
+    GError *refusal = NULL;
+    if (guard && !guard->may_read_table(guard, binder->view, access->table, &refusal)) {
+        skep_binder_adopt(binder, refusal, source->pos);
+        return skep_binder_no_relation(binder);
+    }
     access->read = true;
     if (!name->database.text)
         skep_binder_note_shorthand(binder, name->name.pos, (SkepRelation){0});

@@ -84,6 +84,10 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
 
 SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
                                    SkepExprList args) {
+    SkepBindGuard *guard = binder->context->guard;
+    GError *refusal = NULL;
+    if (guard && !guard->may_run_script(guard, &refusal))
+        skep_binder_adopt(binder, refusal, ast->pos);
     struct SkepAstColumn defaults[] = {{.name.text = "key"}, {.name.text = "value"}};
     SkepAstColumns columns =
         ast->columns.n ? ast->columns : (SkepAstColumns){G_N_ELEMENTS(defaults), defaults};

@@ -53,6 +53,9 @@ const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepP
     size_t n_bytes = 0;
     const char *path = skep_fs_path(skep_arena_strndup(binder->arena, name->value.bytes, name->value.length),
                                     binder->arena, &error);
+    SkepBindGuard *guard = binder->context->guard;
+    if (path && guard)
+        path = guard->may_read_file(guard, binder->view, path, &error);
     const char *text = path ? read_file(binder->arena, path, &n_bytes, &error) : NULL;
     if (!text) {
         skep_binder_adopt(binder, error, pos);

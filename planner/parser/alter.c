@@ -156,8 +156,8 @@ static void alter_database(SkepParser *parser, SkepStatement *statement) {
     if (take(parser, "owner")) {
         owner(parser, statement);
     } else if (take(parser, "managedlocation")) {
- statement->managed_location = skep_grammar_string(parser, NULL);
- } else if (take(parser, "location")) {
+        statement->managed_location = skep_grammar_string(parser, NULL);
+    } else if (take(parser, "location")) {
         statement->location = skep_grammar_string(parser, NULL);
     } else {
         expect(parser, "dbproperties");
@@ -186,7 +186,7 @@ void skep_grammar_alter(SkepParser *parser, SkepStatement *statement) {
         statement->properties = skep_grammar_properties(parser);
     } else if (looking_at(parser, "add partition|add if|drop partition|drop if")) {
         add_or_drop_partitions(parser, statement);
-    } else if (statement->is_view) {
+    } else if (statement->is_view && !looking_at(parser, "set owner")) {
         take(parser, "as");
         statement->or_replace = true;
         skep_grammar_view_query(parser, statement);

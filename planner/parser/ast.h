@@ -1,5 +1,5 @@
-/* The syntax tree of one statement. It lives in the arena that the parser was given, and is never changed.
- * Whatever the statement leaves out is NULL or zero. */
+/* The syntax tree of one statement. It lives in the arena that the parser was given, and only authorization
+ * changes it, by resolving its locations. Whatever the statement leaves out is NULL or zero. */
 #pragma once
 
 #include "common/type.h"
@@ -364,7 +364,8 @@ typedef enum {
     SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
     SKEP_STATEMENT_ALTER,            /* table, partition, alteration */
     SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
-    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, managed_location, text (the owner), owner_type */
+    SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, managed_location, text (the owner),
+                                        owner_type */
     SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
                                         body */
     SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */
@@ -394,6 +395,7 @@ typedef enum {
     SKEP_STATEMENT_DESCRIBE_FUNCTION,    /* text (its name, in lower case), extended */
     SKEP_STATEMENT_SET,                  /* text: all that follows the word, trimmed; perhaps "" */
     SKEP_STATEMENT_RESET,                /* text, likewise */
+    SKEP_STATEMENT_ACCESS,               /* access, table, location */
 } SkepStatementKind;
 
 typedef enum {
@@ -424,6 +426,7 @@ struct SkepStatement {
     SkepAstAlteration alteration;
     SkepExplainFlags explain;
     const SkepStatement *explained;
+    const struct SkepAstAccess *access;
     /* A multi-insert's next INSERT. The first has the WITH, and the FROM that is in all their queries. */
     const SkepStatement *next_insert;
     const SkepAstSource *common_source;

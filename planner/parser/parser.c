@@ -101,7 +101,7 @@ static void show(SkepParser *parser, SkepStatement *statement) {
     } else {
         skep_grammar_refuse(parser, "SHOW",
                             "materialized views|locks|compactions|"
-                            "transactions|grant|role|roles|current roles|principals|index|indexes|"
+                            "transactions|index|indexes|"
                             "formatted|connectors|catalogs|resource|processlist");
         skep_grammar_expected(parser, "a thing to show, such as TABLES");
     }
@@ -270,9 +270,9 @@ static void use(SkepParser *parser, SkepStatement *statement) {
 
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
-                        "update|delete|merge|grant|revoke|lock|unlock|start transaction|commit|"
+                        "update|delete|merge|lock|unlock|start transaction|commit|"
                         "rollback|abort|kill|repl|prepare|execute|add jar|add "
-                        "archive|add|list|dfs|reload|compile|set role|optimize|"
+                        "archive|add|list|dfs|reload|compile|optimize|"
                         "enable|disable|replace");
 }
 
@@ -302,6 +302,8 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"explain", explain},
     };
     SkepStatement *statement = new_statement(parser);
+    if (skep_grammar_access(parser, statement))
+        return statement;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         if (take(parser, rules[i].word)) {
             rules[i].rule(parser, statement);

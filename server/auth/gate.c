@@ -22,7 +22,8 @@
 struct SkepGate {
     SkepDoor door;
     const SkepConf *conf;
-    char *password_path;
+    char *password_path, *home;
+    SkepAudit *audit;
     bool uses_file, uses_ldap, uses_kerberos;
     uint8_t secret[SECRET_BYTES];
     SkepThrottle *throttle;
@@ -88,6 +89,12 @@ static bool verify(SkepGate *gate, const Attempt *attempt, GError **error) {
                      "Error validating the login: the user name or the password is wrong");
 }
 
+static void note_refusal(const SkepDoor *door, const char *address, const char *user, const GError *error) {
+    skep_audit_record(
+        ((const SkepGate *)door)->audit,
+        &(SkepAuditEvent){.kind = "login", .who = {.user = user, .address = address}, .error = error});
+}
+
 static char *check_password(const SkepDoor *door, const char *address, const char *user, const char *password,
                             GError **error) {
     SkepGate *gate = (SkepGate *)door;
@@ -100,13 +107,17 @@ static char *check_password(const SkepDoor *door, const char *address, const cha
     }
     g_autofree char *name = account ? g_strdup(account->name) : g_ascii_strdown(user, -1);
     g_autofree char *digest = sign(gate, "password", account, name, password);
-    bool is_valid = skep_throttle_check(gate->throttle, address, name, error);
+    bool is_valid = skep_throttle_check(gate->throttle, address, name, &failure);
     if (is_valid && !recall(gate, digest, false)) {
         TEMP_FAILURE_RETRY(sem_wait(&gate->check_slots));
-        is_valid = verify(gate, &(Attempt){address, name, password, digest, account}, error);
+        is_valid = verify(gate, &(Attempt){address, name, password, digest, account}, &failure);
         sem_post(&gate->check_slots);
     }
-    return is_valid ? g_steal_pointer(&name) : NULL;
+    if (is_valid)
+        return g_steal_pointer(&name);
+    note_refusal(door, address, name, failure);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
 }
 
 /* Cookies */
@@ -222,15 +233,27 @@ static void set_up_http(SkepGate *gate) {
         gate->door.cookie_seconds = skep_conf_millis(conf, "hive.server2.thrift.http.cookie.max.age") / 1000;
 }
 
+static bool set_up_guard(SkepGate *gate, GError **error) {
+    if (!gate->door.needs_login)
+        return !skep_conf_bool(gate->conf, "hive.security.authorization.enabled") ||
+               skep_fail(error, SKEP_ERROR_SEMANTIC,
+                         "hive.security.authorization.enabled needs authentication: "
+                         "add users with `skep user add`, or set " METHODS_KEY);
+    g_autofree char *path = g_build_filename(gate->home, "audit.log", NULL);
+    return (gate->audit = skep_audit_new(path, gate->conf, error));
+}
+
 SkepGate *skep_gate_new(const SkepConf *conf, const char *password_path, GError **error) {
     g_autoptr(SkepGate) gate = g_new(SkepGate, 1);
     *gate = (SkepGate){
         .door = {.max_message_bytes = skep_conf_bytes(conf, "hive.server2.thrift.max.message.size"),
                  .qop = SKEP_QOP_AUTH,
+                 .note_refusal = note_refusal,
                  .make_cookie = make_cookie,
                  .check_cookie = check_cookie},
         .conf = conf,
         .password_path = g_strdup(password_path),
+        .home = g_path_get_dirname(password_path),
         .throttle = skep_throttle_new(skep_conf_int(conf, "skep.server.login.max.failures"),
                                       skep_conf_millis(conf, "skep.server.login.failure.period")),
         .remembered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
@@ -246,7 +269,7 @@ SkepGate *skep_gate_new(const SkepConf *conf, const char *password_path, GError 
         return NULL;
     }
     set_up_http(gate);
-    return g_steal_pointer(&gate);
+    return set_up_guard(gate, error) ? g_steal_pointer(&gate) : NULL;
 }
 
 void skep_gate_free(SkepGate *gate) {
@@ -256,6 +279,8 @@ void skep_gate_free(SkepGate *gate) {
     g_free((char *)gate->door.http_path);
     g_strfreev((char **)gate->door.http_hosts);
     g_free(gate->password_path);
+    g_free(gate->home);
+    g_clear_pointer(&gate->audit, skep_audit_free);
     skep_throttle_free(gate->throttle);
     sem_destroy(&gate->check_slots);
     g_hash_table_unref(gate->remembered);
@@ -265,6 +290,14 @@ void skep_gate_free(SkepGate *gate) {
 
 const SkepDoor *skep_gate_door(const SkepGate *gate) {
     return &gate->door;
+}
+
+const char *skep_gate_home(const SkepGate *gate) {
+    return gate->home;
+}
+
+SkepAudit *skep_gate_audit(const SkepGate *gate) {
+    return gate->audit;
 }
 
 bool skep_gate_check_exposure(const SkepGate *gate, GError **error) {

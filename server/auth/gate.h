@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conf/conf.h"
+#include "server/auth/audit.h"
 #include "thrift/door.h"
 
 typedef struct SkepGate SkepGate;
@@ -13,6 +14,10 @@ void skep_gate_free(SkepGate *gate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepGate, skep_gate_free)
 
 const SkepDoor *skep_gate_door(const SkepGate *gate);
+/* The folder of the password file. */
+const char *skep_gate_home(const SkepGate *gate);
+/* NULL if there is no authentication. */
+SkepAudit *skep_gate_audit(const SkepGate *gate);
 /* Fails unless it is safe, or allowed, to let other machines connect. */
 bool skep_gate_check_exposure(const SkepGate *gate, GError **error);
 

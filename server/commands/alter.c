@@ -320,7 +320,8 @@ static bool compile_statistics(SkepCommand *command, SkepAlteration *alteration,
 
 static bool compile_alter(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (!skep_command_find_altered(command, error) || !skep_table_check_is_folder(command->table, error))
+    if (!skep_command_find_altered(command, error) ||
+        (!statement->is_view && !skep_table_check_is_folder(command->table, error)))
         return false;
     SkepAlteration *alteration = command->details = skep_arena_new0(command->arena, SkepAlteration, 1);
     *alteration = (SkepAlteration){.edit = edit,

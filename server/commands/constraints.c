@@ -31,6 +31,7 @@ static const SkepType *expression_type(const SkepBindContext *outer, const char 
                                .catalog = outer->catalog,
                                .conf = outer->conf,
                                .environment = outer->environment,
+                               .guard = outer->guard,
                                .macros = macros};
     g_autoptr(GString) call = g_string_new("`the constraint`(");
     for (uint32_t i = 0; i < n_fields; i++)

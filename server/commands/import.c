@@ -1,5 +1,6 @@
 /* IMPORT: an export's files are copied and committed like those of a LOAD DATA, with the table if that is
  * new. IMPORT EXTERNAL without a LOCATION copies nothing, and reads them where they are. */
+#include "server/access/authorize.h"
 #include "server/commands/export_metadata.h"
 #include "server/commands/partition_spec.h"
 #include "storage/table/change.h"
@@ -188,7 +189,8 @@ static bool stage(SkepCommand *command, SkepWrite *write, const char *name, cons
                   GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepFileList files;
-    if (!skep_fs_list(folder, SKEP_LIST_DATA, arena, &files, error))
+    if (!skep_fs_list(folder, SKEP_LIST_DATA, arena, &files, error) ||
+        !skep_authorize_sources(command, files, error))
         return false;
     const char *staging = skep_write_folder(write);
     bool keeps_folders = command->table->storage.skew && command->table->storage.skew->as_directories;

@@ -3,6 +3,7 @@
  *
  * As in Hive 4, files whose rows must be dealt to buckets or partitions are read by an INSERT instead, and
  * stay where they are. */
+#include "server/access/authorize.h"
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_write.h"
@@ -61,6 +62,8 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
                 return false;
     }
     drop_repeats(sources);
+    if (!skep_authorize_sources(command, *sources, error))
+        return false;
     return sources->n_files || skep_fail_at(error, SKEP_ERROR_SEMANTIC, command->statement->pos,
                                             "Invalid path '%s': No files matching path file:%s",
                                             command->statement->location, path);

@@ -84,7 +84,7 @@ static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan 
     for (uint32_t i = 0; i < settings->len; i++) {
         const char *line = settings->pdata[i];
         size_t key_length = strcspn(line, ":=");
-        if (line[key_length] == '=')
+        if (line[key_length] == '=' && !skep_suggests_secret(skep_arena_strndup(arena, line, key_length)))
             add_variable(arena, &node->transform, line, key_length, line + key_length + 1);
     }
     const char *key = skep_conf_text(request->conf, "hive.script.operator.id.env.var");

@@ -1,5 +1,6 @@
 /* The SHOW statements that list names. */
 
+#include "server/access/visible.h"
 #include "server/commands/name_pattern.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/quoting.h"
@@ -13,6 +14,7 @@ static int compare_names(const void *a, const void *b) {
 static bool show_databases(SkepCommand *command, GError **error) {
     SkepNameList list;
     return skep_catalog_databases(command->catalog, command->arena, &list, error) &&
+           skep_keep_visible_databases(command->request->session, &list, error) &&
            skep_command_show_names(command, "database_name", list);
 }
 
@@ -92,7 +94,9 @@ static bool show_tables(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     SkepTableList list;
     if (!skep_find_database(&command->context, &statement->database, false, &command->database, error) ||
-        !skep_catalog_tables(command->catalog, command->database->name, command->arena, &list, error))
+        !skep_catalog_tables(command->catalog, command->database->name, command->arena, &list, error) ||
+        !skep_keep_visible_tables(command->request->session, &list,
+                                  statement->kind == SKEP_STATEMENT_SHOW_TABLE_STATUS, error))
         return false;
     g_auto(GStrv) pattern = skep_name_pattern_new(statement->pattern);
     bool is_known_type = !statement->text;

@@ -1,5 +1,6 @@
 /* Parses a statement and hands it to the command of its kind. */
 #include "planner/parser/parser.h"
+#include "server/access/authorize.h"
 #include "server/commands/command.h"
 #include "server/commands/session_state.h"
 
@@ -68,6 +69,7 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_DESCRIBE_DATABASE] = &skep_describe_database_command,
     [SKEP_STATEMENT_DESCRIBE_FUNCTION] = &skep_describe_function_command,
     [SKEP_STATEMENT_SET] = &skep_set_command,
+    [SKEP_STATEMENT_ACCESS] = &skep_access_command,
     [SKEP_STATEMENT_RESET] = &skep_reset_command,
 };
 
@@ -108,8 +110,10 @@ SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
     if (!statement)
         return NULL;
     command->kind = skep_query_command_accepts(statement) ? &query_command : kinds[statement->kind];
-    return !command->kind->compile || command->kind->compile(command, error) ? g_steal_pointer(&command)
-                                                                             : NULL;
+    bool ok = skep_authorize_statement(command, error) &&
+              (!command->kind->compile || command->kind->compile(command, error)) &&
+              skep_authorize_compiled(command, error);
+    return ok ? g_steal_pointer(&command) : NULL;
 }
 
 SkepResult *skep_statement_result(SkepCommand *command) {

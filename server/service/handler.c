@@ -45,6 +45,12 @@ static gboolean conclude(HsStatus *status, GError **error) {
     return TRUE;
 }
 
+static void audit(SkepSession *session, const char *kind, const char *text, const GError *error) {
+    g_autofree char *database = skep_session_dup_database(session);
+    skep_audit_record(skep_gate_audit(skep_session_server(session)->gate),
+                      &(SkepAuditEvent){kind, *skep_session_identity(session), database, NULL, text, error});
+}
+
 /* Sessions */
 
 static bool identify(const SkepHandler *handler, const HsOpenSessionRequest *request, SkepIdentity *identity,
@@ -106,6 +112,8 @@ static gboolean open_session(HsCliIf *handler, HsOpenSessionReply **out, const H
                             g_strdup_printf("%" G_GINT64_FORMAT, skep_conf_int(conf, FETCH_SIZE_KEY)));
         reply->__isset_session = reply->__isset_configuration = TRUE;
     }
+    skep_audit_record(skep_gate_audit(skep_service_server(caller_of(handler)->service)->gate),
+                      &(SkepAuditEvent){.kind = "open_session", .who = identity, .error = *error});
     g_prefix_error(error, "Failed to open new session: ");
     return conclude(reply->status, error);
 }
@@ -208,6 +216,7 @@ static gboolean execute_statement(HsCliIf *handler, HsOperationReply **out, cons
     SkepRequest *request = text ? skep_request_new(session, text, call->overlay, error) : NULL;
     if (!request) {
         skep_reword_error(*error, "compiling");
+        audit(session, "statement", text, *error);
         return conclude(reply->status, error);
     }
     /* It is added before it runs, so that closing the session or stopping the server cancels it. */
@@ -217,6 +226,8 @@ static gboolean execute_statement(HsCliIf *handler, HsOperationReply **out, cons
             give_handle(reply, operation, HS_OPERATION_TYPE_STATEMENT);
         else
             skep_service_close_operation(caller, reply->operation->id, NULL);
+    } else {
+        audit(session, "statement", text, *error);
     }
     return conclude(reply->status, error);
 }
@@ -343,8 +354,9 @@ static gboolean close_operation(HsCliIf *handler, HsStatusReply **out, const HsO
 
 /* Metadata */
 
-static gboolean look_up(HsCliIf *handler, const HsSessionHandle *handle, SkepMetadataCall *call,
-                        HsOperationType type, SkepLookup lookup, HsOperationReply *reply, GError **error) {
+static gboolean look_up(HsCliIf *handler, const HsSessionHandle *handle, const char *name,
+                        SkepMetadataCall *call, HsOperationType type, SkepLookup lookup,
+                        HsOperationReply *reply, GError **error) {
     g_autoptr(SkepSession) session = skep_service_session(caller_of(handler), handle->id, error);
     g_autoptr(SkepRequest) request = session ? skep_request_new(session, "", NULL, error) : NULL;
     SkepResult *result = request ? call(request, &lookup, error) : NULL;
@@ -354,6 +366,10 @@ static gboolean look_up(HsCliIf *handler, const HsSessionHandle *handle, SkepMet
                                        error))
             give_handle(reply, operation, type);
     }
+    g_autofree char *asked =
+        g_strjoin(".", lookup.schema ? lookup.schema : "%", lookup.name ? lookup.name : "%", NULL);
+    if (session)
+        audit(session, name, asked, *error);
     return conclude(reply->status, error);
 }
 
@@ -362,7 +378,7 @@ static gboolean look_up(HsCliIf *handler, const HsSessionHandle *handle, SkepMet
 #define DEFINE_LOOKUP(name, Request, type, ...)                                                              \
     static gboolean get_##name(HsCliIf *handler, HsOperationReply **out, const Request *call,                \
                                GError **error) {                                                             \
-        return look_up(handler, call->session, skep_metadata_##name, HS_OPERATION_TYPE_##type,               \
+        return look_up(handler, call->session, "get_" #name, skep_metadata_##name, HS_OPERATION_TYPE_##type, \
                        (SkepLookup){__VA_ARGS__}, *out, error);                                              \
     }
 // NOLINTEND(bugprone-macro-parentheses)

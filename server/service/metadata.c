@@ -2,6 +2,7 @@
 #include "server/service/metadata.h"
 
 #include "planner/binder/user_function.h"
+#include "server/access/visible.h"
 #include "server/commands/name_pattern.h"
 #include "server/commands/session_state.h"
 #include "server/service/types.h"
@@ -28,22 +29,9 @@ static SkepValue number_if(bool condition, int64_t value) {
     return condition ? number(value) : NONE;
 }
 
-/* `layout` lists the columns as "NAME" for a string or "NAME:type", with spaces between. */
-static SkepResult *result_new(const char *layout) {
-    g_auto(GStrv) words = g_strsplit(layout, " ", -1);
-    guint n_columns = g_strv_length(words);
-    SkepResultColumn columns[n_columns];
-    for (guint i = 0; i < n_columns; i++) {
-        char *type = words[i];
-        columns[i].name = strsep(&type, ":");
-        columns[i].type = type ? skep_type_parse(type, NULL) : skep_type(SKEP_TYPE_STRING);
-    }
-    return skep_result_new(n_columns, columns);
-}
-
 SkepResult *skep_metadata_type_info(SkepRequest *request G_GNUC_UNUSED,
                                     const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
-    SkepResult *result = result_new(
+    SkepResult *result = skep_result_new_laid_out(
         "TYPE_NAME DATA_TYPE:int PRECISION:int LITERAL_PREFIX LITERAL_SUFFIX CREATE_PARAMS NULLABLE:smallint "
         "CASE_SENSITIVE:boolean SEARCHABLE:smallint UNSIGNED_ATTRIBUTE:boolean FIXED_PREC_SCALE:boolean "
         "AUTO_INCREMENT:boolean LOCAL_TYPE_NAME MINIMUM_SCALE:smallint MAXIMUM_SCALE:smallint "
@@ -66,12 +54,12 @@ SkepResult *skep_metadata_type_info(SkepRequest *request G_GNUC_UNUSED,
 
 SkepResult *skep_metadata_catalogs(SkepRequest *request G_GNUC_UNUSED, const SkepLookup *lookup G_GNUC_UNUSED,
                                    GError **error G_GNUC_UNUSED) {
-    return result_new("TABLE_CAT");
+    return skep_result_new_laid_out("TABLE_CAT");
 }
 
 SkepResult *skep_metadata_table_types(SkepRequest *request G_GNUC_UNUSED,
                                       const SkepLookup *lookup G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
-    SkepResult *result = result_new("TABLE_TYPE");
+    SkepResult *result = skep_result_new_laid_out("TABLE_TYPE");
     for (SkepTableKind kind = SKEP_TABLE_EXTERNAL; kind <= SKEP_TABLE_MATERIALIZED_VIEW; kind++)
         skep_result_add_text(result, table_types[kind]);
     return result;
@@ -80,10 +68,11 @@ SkepResult *skep_metadata_table_types(SkepRequest *request G_GNUC_UNUSED,
 SkepResult *skep_metadata_schemas(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepNameList databases;
-    if (!skep_catalog_databases(request->server->catalog, arena, &databases, error))
+    if (!skep_catalog_databases(request->server->catalog, arena, &databases, error) ||
+        !skep_keep_visible_databases(request->session, &databases, error))
         return NULL;
     g_auto(GStrv) pattern = skep_name_pattern_new(lookup->schema);
-    SkepResult *result = result_new("TABLE_SCHEM TABLE_CATALOG");
+    SkepResult *result = skep_result_new_laid_out("TABLE_SCHEM TABLE_CATALOG");
     for (uint32_t i = 0; i < databases.n_names; i++)
         if (skep_name_pattern_matches(pattern, databases.names[i]))
             skep_result_add_text(result, databases.names[i], "");
@@ -122,10 +111,12 @@ static bool find_tables(SkepCatalog *catalog, const SkepLookup *lookup, SkepAren
 SkepResult *skep_metadata_tables(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTableList found;
-    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error))
+    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error) ||
+        !skep_keep_visible_tables(request->session, &found, false, error))
         return NULL;
-    SkepResult *result = result_new("TABLE_CAT TABLE_SCHEM TABLE_NAME TABLE_TYPE REMARKS TYPE_CAT TYPE_SCHEM "
-                                    "TYPE_NAME SELF_REFERENCING_COL_NAME REF_GENERATION");
+    SkepResult *result =
+        skep_result_new_laid_out("TABLE_CAT TABLE_SCHEM TABLE_NAME TABLE_TYPE REMARKS TYPE_CAT TYPE_SCHEM "
+                                 "TYPE_NAME SELF_REFERENCING_COL_NAME REF_GENERATION");
     for (uint32_t i = 0; i < found.n_tables; i++) {
         const SkepTableSummary *table = &found.tables[i];
         skep_result_add_text(result, "", table->database, table->name, table_types[table->kind],
@@ -190,9 +181,10 @@ static bool add_columns(SkepRequest *request, const SkepTableSummary *summary, G
 SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTableList found;
-    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error))
+    if (!find_tables(skep_session_catalog(request->session), lookup, arena, &found, error) ||
+        !skep_keep_visible_tables(request->session, &found, true, error))
         return NULL;
-    g_autoptr(SkepResult) result = result_new(
+    g_autoptr(SkepResult) result = skep_result_new_laid_out(
         "TABLE_CAT TABLE_SCHEM TABLE_NAME COLUMN_NAME DATA_TYPE:int TYPE_NAME COLUMN_SIZE:int "
         "BUFFER_LENGTH:tinyint DECIMAL_DIGITS:int NUM_PREC_RADIX:int NULLABLE:int REMARKS COLUMN_DEF "
         "SQL_DATA_TYPE:int SQL_DATETIME_SUB:int CHAR_OCTET_LENGTH:int ORDINAL_POSITION:int IS_NULLABLE "
@@ -206,8 +198,8 @@ SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup
 
 SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const SkepLookup *lookup,
                                     GError **error G_GNUC_UNUSED) {
-    SkepResult *result =
-        result_new("FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME");
+    SkepResult *result = skep_result_new_laid_out(
+        "FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME");
     g_auto(GStrv) pattern = skep_name_pattern_new(lookup->name);
     size_t n;
     for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
@@ -230,9 +222,10 @@ static SkepResult *list_keys(SkepRequest *request, const SkepLookup *lookup, Ske
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepCatalog *catalog = request->server->catalog;
     SkepTableList tables;
-    if (!skep_catalog_tables_with(catalog, kind, arena, &tables, error))
+    if (!skep_catalog_tables_with(catalog, kind, arena, &tables, error) ||
+        !skep_keep_visible_tables(request->session, &tables, true, error))
         return NULL;
-    g_autoptr(SkepResult) result = result_new(layout);
+    g_autoptr(SkepResult) result = skep_result_new_laid_out(layout);
     for (const SkepTableSummary *summary = tables.tables; summary < tables.tables + tables.n_tables;
          summary++) {
         if (!is_named(lookup->schema, summary->database) || !is_named(lookup->name, summary->name))

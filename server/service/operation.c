@@ -1,6 +1,7 @@
 /* Runs a statement, and keeps its outcome and the client's place in its rows and its log. */
 #include "server/service/operation.h"
 
+#include "server/auth/gate.h"
 #include "server/commands/statement.h"
 
 #define MAX_RUNNING_STATEMENTS 1000
@@ -11,6 +12,8 @@
 struct SkepOperation {
     SkepRequest *request;
     SkepCommand *statement;
+    char *logged_text; /* its start, without secrets */
+    bool has_secret;
     SkepResult *result; /* the statement's, or else our own */
     GSource *timer;
     int64_t timeout_millis;
@@ -43,6 +46,8 @@ static SkepOperation *operation_new(SkepRequest *request) {
 
 SkepOperation *skep_operation_new(SkepRequest *request, int64_t timeout_seconds) {
     SkepOperation *operation = operation_new(request);
+    operation->logged_text =
+        skep_mask_secrets(request->text, MAX_LOGGED_STATEMENT_BYTES, &operation->has_secret);
     int64_t millis = skep_conf_millis(request->conf, "hive.query.timeout.seconds");
     if (timeout_seconds > 0 && timeout_seconds < INT32_MAX &&
         (millis <= 0 || timeout_seconds * 1000 < millis))
@@ -79,6 +84,7 @@ static void clear_operation(void *data) {
     else
         skep_result_free(operation->result);
     skep_request_free(operation->request);
+    g_free(operation->logged_text);
     g_clear_error(&operation->error);
     g_mutex_clear(&operation->lock);
     g_cond_clear(&operation->ended);
@@ -127,17 +133,23 @@ static void end(SkepOperation *operation, GError *error, const char *phase) {
         operation->error = g_steal_pointer(&error);
     }
     g_clear_error(&error);
-    if (operation->error)
-        skep_request_log(operation->request, SKEP_LOG_ERROR, "%s", operation->error->message);
+    SkepRequest *request = operation->request;
+    if (operation->error) /* it may quote the secret */
+        skep_request_log(request, SKEP_LOG_ERROR, "%s",
+                         operation->has_secret ? "FAILED" : operation->error->message);
+    skep_audit_record(skep_gate_audit(request->server->gate),
+                      &(SkepAuditEvent){"statement", *skep_session_identity(request->session),
+                                        request->environment.database, request->query_id, request->text,
+                                        operation->error});
     operation->end_micros = g_get_real_time();
     g_cond_broadcast(&operation->ended);
     g_mutex_unlock(&operation->lock);
 }
 
 /* Returns the time. */
-static int64_t log_start(SkepRequest *request, const char *phase) {
-    skep_request_log(request, SKEP_LOG_INFO, "%s command(queryId=%s): %.*s", phase, request->query_id,
-                     MAX_LOGGED_STATEMENT_BYTES, request->text);
+static int64_t log_start(const SkepOperation *operation, const char *phase) {
+    skep_request_log(operation->request, SKEP_LOG_INFO, "%s command(queryId=%s): %s", phase,
+                     operation->request->query_id, operation->logged_text);
     return g_get_monotonic_time();
 }
 
@@ -148,7 +160,7 @@ static void log_end(SkepRequest *request, const char *phase, int64_t start) {
 
 static bool compile(SkepOperation *operation) {
     GError *error = NULL;
-    int64_t start = log_start(operation->request, "Compiling");
+    int64_t start = log_start(operation, "Compiling");
     operation->statement = skep_statement_compile(operation->request, &error);
     log_end(operation->request, "compiling", start);
     if (operation->statement)
@@ -161,7 +173,7 @@ static bool compile(SkepOperation *operation) {
 static void execute(SkepOperation *operation) {
     SkepRequest *request = operation->request;
     GError *error = NULL;
-    int64_t start = log_start(request, "Executing");
+    int64_t start = log_start(operation, "Executing");
     if (!g_cancellable_set_error_if_cancelled(request->cancellable, &error) &&
         !skep_statement_execute(operation->statement, &error))
         g_assert(error);

@@ -17,6 +17,7 @@ typedef struct {
     const char *warehouse;       /* the location of new databases */
     int64_t trash_seconds;       /* fs.trash.interval; raised to ten minutes, for running readers */
     bool is_scratch;             /* for SQLite: it need not outlive a crash */
+    bool is_guarded;             /* authorization is on: see grants.h and storage/table/confine.h */
 } SkepCatalogOptions;
 
 /* `skep metastore init`: creates whatever is missing of the database and its schema. */

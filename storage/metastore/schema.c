@@ -114,6 +114,14 @@ static void prepare_value_index(SkepTxn *txn, bool may_create) {
     catalog->has_value_index = exists || may_create;
 }
 
+/* Without it no path can be granted, and all else works. */
+static void prepare_path_grants(SkepTxn *txn, bool may_create) {
+    if (may_create && !txn->catalog->shared)
+        run_script(txn, "$TABLE SKEP_PATH_PRIVS (PATH_GRANT_ID BIGINT PRIMARY KEY, PATH BLOB NOT NULL, "
+                        "PATH_PRIV VARCHAR(128), CREATE_TIME INT NOT NULL, $GRANT) $END;");
+    txn->catalog->has_path_grants = has_table(txn, "SKEP_PATH_PRIVS");
+}
+
 static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, may_create ? SKEP_TXN_SCHEMA : SKEP_TXN_READ, arena);
@@ -137,6 +145,7 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
         run_script(&txn, skep_schema);
     catalog->has_removals = has_removals || may_create;
     prepare_value_index(&txn, may_create);
+    prepare_path_grants(&txn, may_create);
     return skep_txn_end(&txn, error);
 }
 
@@ -161,6 +170,7 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, SkepCatalog 
                                             .user = skep_arena_strdup(arena, options->user),
                                             .password = skep_arena_strdup(arena, options->password),
                                             .is_scratch = options->is_scratch,
+                                            .is_guarded = options->is_guarded,
                                             .trash_seconds = MAX(options->trash_seconds, MIN_TRASH_SECONDS),
                                             .warehouse = skep_fs_path(options->warehouse, arena, error)};
     if (!catalog->options.warehouse || !prepare_schema(catalog, may_create || embedded, error))

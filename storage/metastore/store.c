@@ -1,5 +1,6 @@
 /* Inserting, changing and deleting databases, tables and partitions. Every INSERT names its columns, and only
  * those that Hive 3.1 has too. No foreign key of Hive's cascades, so deletion goes from the leaves up. */
+#include "storage/metastore/grants.h"
 #include "storage/metastore/inserts.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/records.h"
@@ -75,7 +76,8 @@ static void store_managed_location(SkepTxn *txn, const SkepDatabase *database) {
     if (database->managed_location && txn->catalog->hive_version < 40)
         skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED, "MANAGEDLOCATION is not supported by a Hive 3 metastore");
     else if (database->managed_location)
-        skep_txn_run(txn, "UPDATE DBS SET DB_MANAGED_LOCATION_URI = %s WHERE DB_ID = %ld", database->managed_location, database->id);
+        skep_txn_run(txn, "UPDATE DBS SET DB_MANAGED_LOCATION_URI = %s WHERE DB_ID = %ld",
+                     database->managed_location, database->id);
 }
 
 void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
@@ -86,8 +88,8 @@ void skep_insert_database(SkepTxn *txn, SkepDatabase *database) {
                  database->id, database->name, database->location, database->comment, database->owner,
                  database->owner_type);
     store_managed_location(txn, database);
- if (txn->catalog->hive_version >= 40)
- skep_txn_run(txn, "UPDATE DBS SET CREATE_TIME = %ld WHERE DB_ID = %ld", skep_now_seconds(),
+    if (txn->catalog->hive_version >= 40)
+        skep_txn_run(txn, "UPDATE DBS SET CREATE_TIME = %ld WHERE DB_ID = %ld", skep_now_seconds(),
                      database->id);
     insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
 }
@@ -139,10 +141,11 @@ static void insert_columns(SkepTxn *txn, SkepTable *table) {
     SkepSqlArgument id = skep_sql_integer(table->storage.columns_id);
     SkepInserts inserts = {.txn = txn};
     skep_inserts_add(&inserts, "CDS (CD_ID)", id);
- const SkepField *fields = skep_table_as_declared(table).fields;
+    const SkepField *fields = skep_table_as_declared(table).fields;
     for (uint32_t i = 0; i < table->n_fields; i++)
         skep_inserts_add(&inserts, "COLUMNS_V2 (CD_ID, INTEGER_IDX, COLUMN_NAME, TYPE_NAME, COMMENT)", id,
-                         skep_sql_integer(i), skep_sql_text(fields[i].name), skep_sql_text(fields[i].type->name), skep_sql_text(table->comments[i]));
+                         skep_sql_integer(i), skep_sql_text(fields[i].name),
+                         skep_sql_text(fields[i].type->name), skep_sql_text(table->comments[i]));
     skep_inserts_flush(&inserts);
 }
 
@@ -172,10 +175,12 @@ void skep_insert_table(SkepTxn *txn, SkepTable *table) {
         txn,
         "INSERT INTO TBLS (TBL_ID, DB_ID, TBL_NAME, TBL_TYPE, SD_ID, OWNER, OWNER_TYPE, CREATE_TIME, "
         "LAST_ACCESS_TIME, RETENTION, VIEW_ORIGINAL_TEXT, VIEW_EXPANDED_TEXT, IS_REWRITE_ENABLED) "
-        "VALUES (%ld, %ld, %s, %s, %ld, %s, 'USER', %ld, 0, 0, %s, %s, 0)",
+        "VALUES (%ld, %ld, %s, %s, %ld, %s, %s, %ld, 0, 0, %s, %s, 0)",
         table->id, database->id, table->name, skep_table_kind_name(table->kind), table->storage.id,
-        table->owner, table->create_seconds, table->view_original_text, table->view_text);
+        table->owner, skep_principal_type(skep_table_owner(table)), table->create_seconds,
+        table->view_original_text, table->view_text);
     insert_keys(txn, table);
+    skep_insert_owner_grants(txn, table);
     skep_insert_constraints(txn, table, table->n_constraints, table->constraints);
     insert_parameters(txn, &skep_table_parameters, table->id, table->parameters);
     skep_store_change_time(txn, &skep_table_parameters, table->id);
@@ -363,7 +368,8 @@ void skep_delete_column_statistics(SkepTxn *txn, const SkepTable *table, const S
 }
 
 static bool have_same_columns(const SkepTable *a, const SkepTable *b) {
-    bool same = a->n_fields == b->n_fields && skep_fields_equal(a->n_fields, skep_table_as_declared(a).fields, skep_table_as_declared(b).fields);
+    bool same = a->n_fields == b->n_fields && skep_fields_equal(a->n_fields, skep_table_as_declared(a).fields,
+                                                                skep_table_as_declared(b).fields);
     for (uint32_t i = 0; same && i < a->n_fields && a->comments != b->comments; i++)
         same = g_strcmp0(a->comments[i], b->comments[i]) == 0;
     return same;
@@ -411,7 +417,7 @@ void skep_store_database(SkepTxn *txn, const SkepDatabase *database) {
                  "UPDATE DBS SET DB_LOCATION_URI = %s, OWNER_NAME = %s, OWNER_TYPE = %s WHERE DB_ID = %ld",
                  database->location, database->owner, database->owner_type, database->id);
     store_managed_location(txn, database);
- delete_rows(txn, "DB_ID", database->id, "DATABASE_PARAMS", NULL);
+    delete_rows(txn, "DB_ID", database->id, "DATABASE_PARAMS", NULL);
     insert_parameters(txn, &skep_database_parameters, database->id, database->parameters);
 }
 

@@ -16,6 +16,7 @@ struct SkepCatalog {
     bool has_value_index;       /* SKEP_PARTITIONS_BY_VALUE, which an older metastore lacks */
     bool has_removals;          /* SKEP_REMOVALS, likewise */
     GHashTable *shapes;         /* the columns of its tables, once dump.c has needed them */
+    bool has_path_grants;       /* SKEP_PATH_PRIVS, likewise */
     GMutex pool_mutex;
     GPtrArray *idle;     /* connections */
     GMutex change_mutex; /* spares this process's threads SQLite's polling for its lock */

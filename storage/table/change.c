@@ -1,9 +1,11 @@
 /* Changes to definitions. Each is an intent, even if it moves no file, so that it comes after whatever
  * earlier ones have left unpublished. */
 #include "storage/table/change.h"
+#include "storage/metastore/grants.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/partition_search.h"
 #include "storage/metastore/statistics.h"
+#include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
@@ -57,7 +59,8 @@ static const char *path_of(Change *change, const char *location) {
 
 static void make_folder(Change *change, const char *location) {
     const char *folder = path_of(change, location);
-    if (skep_txn_ok(&change->txn) && !g_file_test(folder, G_FILE_TEST_IS_DIR))
+    if (skep_txn_ok(&change->txn) && !g_file_test(folder, G_FILE_TEST_IS_DIR) &&
+        skep_confine_folder(change->txn.catalog, folder, &change->txn.error))
         skep_fs_make_folder(folder, &change->txn.error);
 }
 
@@ -180,10 +183,20 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
         return false;
     SkepPartitionList kept =
         replaced ? skep_read_partitions(&change.txn, replaced, "") : (SkepPartitionList){0};
-    if (replaced)
-        skep_delete_table(&change.txn, &change.table);
+    SkepGrants grants = replaced ? skep_read_table_grants(&change.txn, replaced->id) : (SkepGrants){0};
     SkepTable stored = *table;
+    if (replaced) { /* it keeps its owner and its grants */
+        skep_delete_table(&change.txn, &change.table);
+        stored.owner = change.table.owner;
+        stored.is_owned_by_role = change.table.is_owned_by_role;
+    }
     skep_insert_table(&change.txn, &stored);
+    if (replaced)
+        skep_delete_owner_grants(&change.txn, &stored);
+    for (uint32_t i = 0; i < grants.n_grants; i++) {
+        grants.grants[i].table_id = stored.id;
+        skep_insert_grant(&change.txn, &grants.grants[i]);
+    }
     for (uint32_t i = 0; i < kept.n_partitions; i++)
         skep_insert_partition(&change.txn, &stored, kept.partitions[i].name, NULL);
     if (table->storage.location)
@@ -495,6 +508,10 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
                          skep_arena_printf(change->arena, "%ld", skep_now_seconds()));
     if (!partition) {
         skep_store_table_header(txn, &changed);
+        if (!skep_principal_equal(skep_table_owner(old), skep_table_owner(&changed))) {
+            skep_delete_owner_grants(txn, old);
+            skep_insert_owner_grants(txn, &changed);
+        }
         if (alteration->dropped_constraint)
             skep_delete_constraint(txn, &changed, alteration->dropped_constraint);
         skep_insert_constraints(txn, &changed, alteration->n_added_constraints,

@@ -1,5 +1,6 @@
 /* Leased locks, the commit point, publishing and recovery. */
 #include "storage/table/intent.h"
+#include "storage/table/confine.h"
 #include "storage/table/trash.h"
 
 #include <errno.h>
@@ -356,6 +357,7 @@ SkepTxn skep_intent_transaction(SkepIntent *intent) {
 }
 
 void skep_intent_add_step(SkepIntent *intent, SkepTxn *txn, SkepStep step) {
+    skep_confine_step(txn->catalog, step, skep_txn_error(txn));
     if (step.action != SKEP_STEP_PRUNE)
         skep_fs_check_move(step.source, step.action == SKEP_STEP_CONSUME ? step.source : step.target,
                            skep_txn_error(txn));

@@ -1,6 +1,7 @@
 /* Listing without a lock, and keeping the result if no commit came meanwhile. Otherwise it is done again in a
  * changing transaction, which no commit can overlap. */
 #include "storage/table/listing.h"
+#include "storage/table/confine.h"
 #include "storage/table/evolved.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
@@ -56,6 +57,7 @@ static void list_files(Lister *lister, const char *table_folder, SkepListedParti
         if (file.size)
             list.files[listed->n_files++] = file;
     }
+    skep_confine_files(txn->catalog, home, (SkepFileList){listed->n_files, list.files}, skep_txn_error(txn));
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/statistics.h"
 #include "storage/table/buckets.h"
+#include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
@@ -113,7 +114,8 @@ static bool make_staging(SkepCatalog *catalog, SkepWrite *write, GError **error)
         return false;
     write->file_prefix = skep_arena_printf(write->arena, "%s-", write->intent->id);
     write->made_folder = !g_file_test(write->table_folder, G_FILE_TEST_EXISTS);
-    return skep_fs_make_folder(write->intent->staging, error);
+    return skep_confine_folder(catalog, write->intent->staging, error) &&
+           skep_fs_make_folder(write->intent->staging, error);
 }
 
 static bool refuse_repeated(const char *folder, GError **error) {
@@ -397,7 +399,8 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     const SkepStorage *storage = partition ? &partition->storage : &table->storage;
     const char *folder = skep_fs_path(storage->location, txn->arena, skep_txn_error(txn));
     SkepFileList old;
-    if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
+    if (!skep_txn_ok(txn) || !skep_confine_folder(txn->catalog, folder, &txn->error) ||
+        !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
         return;
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))

@@ -4,6 +4,11 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import pytest
+from pyhive import hive
+from TCLIService import ttypes
 
 from harness.paths import BINARY, CACHE
 from harness.servers import Server, Skep
@@ -28,6 +33,36 @@ def skep_with_users(folder: Path, users: Sequence[str], settings: Mapping[str, s
         flags = ["--admin"] if user == "admin" else []
         manage_users(server.home, "add", user, *flags, password=password_of(user)).check_returncode()
     return server
+
+
+class User:
+    """A session of one of those users. Calling it runs statements, and gives the last one's rows."""
+
+    def __init__(self, server: Skep, name: str, **options: Any) -> None:
+        self.connection = hive.connect(
+            "127.0.0.1", server.port, username=name, auth="CUSTOM", password=password_of(name), **options
+        )
+
+    def __call__(self, *statements: str) -> list[Any]:
+        cursor = self.connection.cursor()
+        for statement in statements:
+            cursor.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+    def call(self, name: str, **arguments: str) -> list[Any]:
+        """The rows of a metadata call, such as GetTables."""
+        request = getattr(ttypes, f"T{name}Req")(self.connection.sessionHandle, **arguments)
+        cursor = self.connection.cursor()
+        cursor._operationHandle = getattr(self.connection.client, name)(request).operationHandle
+        cursor._state = cursor._STATE_RUNNING
+        return list(cursor.fetchall())
+
+
+def denied(user: User, *statements: str, saying: str = "") -> None:
+    for statement in statements:
+        with pytest.raises(hive.OperationalError, match=f"Permission denied.*{saying}"):
+            user(statement)
+            pytest.fail(f"{statement} was allowed")
 
 
 class Certificates:

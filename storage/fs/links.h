@@ -1,0 +1,11 @@
+/* Where paths really lead. */
+#pragma once
+
+#include "storage/fs/fs.h"
+
+/* `path`, as skep_fs_path() gives it, with every link followed. Its end need not exist, but a link that leads
+ * nowhere is an error. */
+const char *skep_fs_resolve(const char *path, SkepArena *arena, GError **error);
+/* The same for the very file that was listed, which may have moved to its `trash_path`. Fails if neither path
+ * leads to it now. */
+const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, GError **error);

@@ -1,0 +1,177 @@
+"""What reaches the server's files needs the admin role or a granted path."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from pyhive import hive
+
+from harness.security import User, denied, skep_with_users
+
+SCHEMA = '{"type": "record", "name": "r", "fields": [{"name": "x", "type": "int"}]}'
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with skep_with_users(tmp_path_factory.mktemp("paths"), ["admin", "alice", "bob"]) as running:
+        yield running
+
+
+@pytest.fixture
+def world(server, tmp_path):
+    """bob has been granted the folder `mine`, and not `other`. He has the table t."""
+    mine, other = tmp_path / "mine", tmp_path / "other"
+    for folder in (mine, other):
+        (folder / "data").mkdir(parents=True)
+        (folder / "data" / "file").write_text(f"{folder.name}\n")
+        (folder / "schema").write_text(SCHEMA)
+    admin, bob = User(server, "admin"), User(server, "bob")
+    admin("SET ROLE admin", f"GRANT ALL ON URI 'file://{mine}' TO USER bob")
+    bob("CREATE DATABASE d", "USE d", "CREATE TABLE t (x string)")
+    yield SimpleNamespace(admin=admin, bob=bob, mine=mine, other=other)
+    admin(f"REVOKE ALL ON URI '{mine}' FROM USER bob")
+    assert (other / "data" / "file").read_text() == "other\n"
+    assert sorted(path.name for path in other.rglob("*")) == ["data", "file", "schema"]
+    shutil.rmtree(mine)
+    admin("DROP DATABASE d CASCADE")
+
+
+def reaching(folder):
+    avro = f"('avro.schema.url'='{folder}/schema')"
+    return [
+        f"SELECT in_file('a', '{folder}/data/file')",
+        f"CREATE TABLE checked (x string CHECK (in_file(x, '{folder}/data/file')))",
+        f"ADD FILE {folder}/data/file",
+        f"CREATE TABLE a STORED AS AVRO TBLPROPERTIES {avro}",
+        f"ALTER TABLE p SET TBLPROPERTIES {avro}",
+        f"ALTER TABLE p SET SERDEPROPERTIES {avro}",
+        f"CREATE EXTERNAL TABLE e (x string) LOCATION '{folder}/data'",
+        f"CREATE TEMPORARY TABLE tmp (x string) LOCATION '{folder}/tmp'",
+        f"CREATE TABLE c LOCATION '{folder}/c' AS SELECT 1 x",
+        f"ALTER TABLE p ADD PARTITION (k=1) LOCATION '{folder}/p'",
+        f"ALTER TABLE p PARTITION (k=1) SET LOCATION '{folder}/q'",
+        f"ALTER TABLE s SET SKEWED LOCATION ('a'='{folder}/s')",
+        f"LOAD DATA LOCAL INPATH '{folder}/data/f*' INTO TABLE t",
+        f"LOAD DATA INPATH '{folder}/data/file' INTO TABLE t",
+        f"INSERT OVERWRITE LOCAL DIRECTORY '{folder}/out' SELECT 1",
+        f"FROM t INSERT INTO t SELECT x INSERT OVERWRITE DIRECTORY '{folder}/out' SELECT x",
+        f"EXPORT TABLE t TO '{folder}/export'",
+        f"IMPORT TABLE i FROM '{folder}/export'",
+        f"IMPORT EXTERNAL TABLE j FROM '{folder}/export'",
+        f"ALTER TABLE t SET LOCATION '{folder}/data'",
+        f"CREATE DATABASE placed LOCATION '{folder}/db'",
+        f"CREATE DATABASE managed MANAGEDLOCATION '{folder}/db2'",
+    ]
+
+
+@pytest.mark.sample
+def test_each_way_to_a_file_needs_a_grant(world):
+    bob, mine, other = world.bob, world.mine, world.other
+    bob("CREATE TABLE p (x string) PARTITIONED BY (k int)", "CREATE TABLE s (x string) SKEWED BY (x) ON ('a')")
+    (mine / "link").symlink_to(other)
+    for folder in (other, f"{mine}/../other", mine / "link", f"{mine}2"):
+        denied(bob, *reaching(folder), saying="on URI")
+    denied(bob, f"ALTER TABLE p ADD PARTITION (k=1) LOCATION '{'../' * 20}{other}'", saying="on URI")
+    bob(*reaching(mine), "DROP DATABASE placed", "DROP DATABASE managed")
+    assert bob("SELECT DISTINCT x FROM i") == [("mine",)]
+
+
+def test_reading_and_writing_are_granted_apart(world):
+    admin, bob, other = world.admin, world.bob, world.other
+    admin(f"GRANT SELECT ON URI '{other}' TO USER bob")
+    bob("CREATE TABLE b (x string) CLUSTERED BY (x) INTO 2 BUCKETS")
+    assert bob(f"LOAD DATA LOCAL INPATH '{other}/data' INTO TABLE b", "SELECT * FROM b") == [("other",)]
+    denied(
+        bob,
+        f"LOAD DATA INPATH '{other}/data' INTO TABLE t",
+        f"INSERT OVERWRITE DIRECTORY '{other}/data' SELECT 1",
+        f"CREATE EXTERNAL TABLE e (x string) LOCATION '{other}/data'",
+        f"GRANT SELECT ON URI '{other}' TO USER alice",
+    )
+    assert [(row[0], row[6]) for row in bob(f"SHOW GRANT ON URI '{other}'")] == [(str(other), "SELECT")]
+    admin(f"REVOKE SELECT ON URI '{other}' FROM USER bob")
+    denied(bob, f"LOAD DATA LOCAL INPATH '{other}/data' INTO TABLE t")
+
+
+def test_no_grant_reaches_the_servers_own_files(world, server):
+    admin, bob, home = world.admin, world.bob, server.home
+    folder = home / "warehouse" / "d.db" / "t"
+    admin("GRANT ALL ON URI '/' TO USER bob", f"GRANT ALL ON URI '{home}' TO USER bob")
+    for path in (home, home.parent, home / "passwords", home / "scratch", folder, "/proc/self/environ"):
+        denied(bob, f"LOAD DATA LOCAL INPATH '{path}' INTO TABLE t", f"EXPORT TABLE t TO '{path}'")
+    denied(bob, f"LOAD DATA LOCAL INPATH '{home.parent}/*/passwords' INTO TABLE t")
+    admin(f"GRANT SELECT ON URI '{folder}' TO USER bob")
+    bob("INSERT INTO t VALUES ('a')", f"LOAD DATA LOCAL INPATH '{folder}' INTO TABLE t")
+    denied(bob, f"LOAD DATA LOCAL INPATH '{folder}/.skep-trash' INTO TABLE t")
+    admin(*(f"REVOKE ALL ON URI '{path}' FROM USER bob" for path in ("/", home, folder)))
+
+
+def test_a_name_does_not_take_over_files(world, server):
+    alice, bob, warehouse = User(server, "alice"), world.bob, server.home / "warehouse"
+    alice("CREATE EXTERNAL TABLE left_behind (x string)", "INSERT INTO left_behind VALUES ('private')")
+    alice("EXPLAIN CREATE TABLE left_behind (x string)", "CREATE TABLE IF NOT EXISTS left_behind (x string)")
+    alice("DROP TABLE left_behind", "CREATE EXTERNAL TABLE vacant (x string)", "ALTER TABLE vacant RENAME TO v")
+    (warehouse / "old.db" / "t").mkdir(parents=True)
+    (warehouse / "old.db" / "t" / "file").write_text("private\n")
+    bob(f"EXPORT TABLE t TO '{world.mine}/export'")
+    for name in ("default.left_behind", "default.vacant"):
+        statements = [f"CREATE TABLE {name} (x string)", f"ALTER TABLE t RENAME TO {name}"]
+        denied(bob, *statements, f"IMPORT TABLE {name} FROM '{world.mine}/export'", saying="take over")
+    denied(bob, "CREATE DATABASE old", saying="take over")
+
+    bob("CREATE TABLE p (x string) PARTITIONED BY (k string)", "SET hive.exec.default.partition.name=../../..")
+    bob("ALTER TABLE p ADD PARTITION (k='/../../../left_behind')", "INSERT INTO p VALUES ('a', NULL)")
+    assert bob("SELECT x FROM p") == [("a",)]
+    assert {path.parent.name for path in warehouse.rglob("k=*")} == {"p"}
+
+
+def test_an_export_does_not_name_other_files(world):
+    bob, mine, other = world.bob, world.mine, world.other
+    bob(f"CREATE TABLE a STORED AS AVRO TBLPROPERTIES ('avro.schema.url'='{mine}/schema')")
+    bob(f"EXPORT TABLE a TO '{mine}/a'", f"EXPORT TABLE t TO '{mine}/t'")
+    metadata = mine / "a" / "_metadata"
+    metadata.write_text(metadata.read_text().replace("mine", "other"))
+    denied(bob, f"IMPORT TABLE b FROM '{mine}/a'")
+    (mine / "t" / "data" / "link").symlink_to(other / "data" / "file")
+    denied(bob, f"IMPORT TABLE u FROM '{mine}/t'", f"LOAD DATA LOCAL INPATH '{mine}/t/data' INTO TABLE t")
+
+
+@pytest.mark.parametrize("planted", ["a/t/file", "a/t/folder", "a/t", "a"])
+def test_a_link_that_is_planted_later_leads_nowhere(world, planted):
+    admin, bob, mine, other = world.admin, world.bob, world.mine, world.other
+    name = "data" if planted == "a" else "t"
+    bob(f"CREATE TABLE e (x string) LOCATION '{mine}/a/{name}'", "INSERT INTO e VALUES ('a')")
+    assert bob("SELECT * FROM e") == [("a",)]
+    shutil.rmtree(mine / planted, ignore_errors=True)
+    (mine / planted).symlink_to({"a/t/file": other / "data" / "file", "a": other}.get(planted, other / "data"))
+    denied(bob, "SELECT * FROM e", f"EXPORT TABLE e TO '{mine}/export'", saying="symbolic link")
+    for user in (bob, admin):
+        for statement in ["INSERT OVERWRITE TABLE d.e VALUES ('b')", "TRUNCATE TABLE d.e"]:
+            if planted == "a/t/file":  # the link itself goes
+                user(statement)
+            else:
+                denied(user, statement, saying="symbolic link")
+    if planted == "a":
+        denied(bob, "DROP TABLE e PURGE", saying="symbolic link")
+    else:
+        bob("DROP TABLE e PURGE")
+
+
+def test_a_folder_with_links_cannot_be_moved_into_the_warehouse(world):
+    bob, mine = world.bob, world.mine
+    bob(*(f"CREATE TABLE {name} (x string) PARTITIONED BY (k int)" for name in "pq"))
+    bob(f"ALTER TABLE p ADD PARTITION (k=1) LOCATION '{mine}/data'")
+    (mine / "data" / "link").symlink_to(world.other / "data" / "file")
+    denied(bob, "ALTER TABLE q EXCHANGE PARTITION (k=1) WITH TABLE p", saying="into the warehouse")
+
+
+def test_a_location_is_stored_as_it_resolves(world):
+    bob, mine = world.bob, world.mine
+    (mine / "alias").symlink_to(mine / "data")
+    (mine / "data" / "again").symlink_to(mine / "data" / "file")
+    bob(f"CREATE EXTERNAL TABLE e (x string) LOCATION '{mine}/alias'")
+    (mine / "alias").unlink()
+    (mine / "alias").symlink_to(world.other / "absent")
+    assert bob("SELECT * FROM e") == [("mine",), ("mine",)]
+    with pytest.raises(hive.OperationalError, match="Permission denied"):
+        bob(f"INSERT OVERWRITE DIRECTORY '{mine}/alias' SELECT 1")
