@@ -10,7 +10,7 @@
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define REGION_BYTES ((size_t)64 << 30)
 #define LARGEST_HEAP_BLOCK_BYTES ((size_t)1 << 20)
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define SMALLEST_POOLED_BYTES SIZE_MAX /* so that the sanitizer sees every buffer */
 #else
 #define SMALLEST_POOLED_BYTES ((size_t)32 << 10)

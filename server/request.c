@@ -64,6 +64,7 @@ SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable
         .cancellable = g_cancellable_new(),
         .n_modified_rows = -1,
     };
+    request->public.environment.cancellable = request->public.cancellable;
     return &request->public;
 }
 

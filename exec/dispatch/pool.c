@@ -61,7 +61,7 @@ void skep_dispatcher_stop(SkepDispatcher *pool) {
     if (!pool)
         return;
     while (pool->idle.length)
-        skep_process_end(g_queue_pop_head(&pool->idle));
+        skep_process_retire(g_queue_pop_head(&pool->idle));
     skep_ledger_free(pool->ledger);
     skep_lru_clear(&pool->samples);
     skep_fs_remove(pool->settings.scratch_folder, NULL);
@@ -165,7 +165,7 @@ void skep_pool_return_worker(SkepDispatcher *pool, SkepProcess *process) {
         pool->idle.length > pool->settings.max_queries ? g_queue_pop_tail(&pool->idle) : NULL;
     g_mutex_unlock(&pool->lock);
     if (surplus)
-        skep_process_end(surplus);
+        skep_process_retire(surplus);
 }
 
 void skep_pool_drop_evicted(SkepDispatcher *pool) {

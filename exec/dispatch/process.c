@@ -77,6 +77,13 @@ int skep_process_end(SkepProcess *process) {
     return status;
 }
 
+void skep_process_retire(SkepProcess *process) {
+    shutdown(process->channel, SHUT_WR);
+    char byte;
+    TEMP_FAILURE_RETRY(recv(process->channel, &byte, sizeof byte, 0)); /* until its end closes */
+    skep_process_end(process);
+}
+
 bool skep_process_send(SkepProcess *process, SkepMessageKind kind, json_t *message, int fd) {
     if (skep_channel_send(process->channel, kind, message, fd))
         return true;

@@ -19,6 +19,8 @@ typedef struct {
 SkepProcess *skep_process_start(SkepLedger *ledger, GError **error);
 /* Kills it if it still runs, and frees the handle. Returns its wait status. */
 int skep_process_end(SkepProcess *process);
+/* The same for one that is idle, which is left to exit by itself. */
+void skep_process_retire(SkepProcess *process);
 
 /* Takes the message. A failure breaks the channel, so that it shows when the answer is awaited. */
 bool skep_process_send(SkepProcess *process, SkepMessageKind kind, json_t *message, int fd);

@@ -6,6 +6,7 @@
 #include "exec/dispatch/pool.h"
 
 #include "exec/dispatch/stages.h"
+#include "exec/operators/script.h"
 #include "exec/plan/json.h"
 #include "exec/worker/order.h"
 
@@ -14,7 +15,8 @@
 #include <unistd.h>
 
 #define PROGRESS_MICROS (250 * G_TIME_SPAN_MILLISECOND)
-#define CANCEL_GRACE_MICROS G_TIME_SPAN_SECOND
+/* Tasks look for a cancel between batches. One that is stuck in a costly batch is cheaper to replace. */
+#define CANCEL_GRACE_MICROS (100 * G_TIME_SPAN_MILLISECOND)
 
 /* A place for a worker. Task i of each stage runs in slot i. */
 typedef struct {
@@ -66,6 +68,7 @@ static void lose_worker(Run *run, Slot *slot) {
     set_busy(run, slot, false);
     int pid = slot->process->pid, status = skep_process_end(g_steal_pointer(&slot->process));
     slot->was_lost = true;
+    skep_script_remove_folders(run->pool->settings.scratch_folder, pid);
     fail(run, WIFSIGNALED(status) ? g_error_new(SKEP_ERROR, SKEP_ERROR_INTERNAL,
                                                 "The query's worker process %d ended on signal %d (%s)", pid,
                                                 WTERMSIG(status), g_strsignal(WTERMSIG(status)))

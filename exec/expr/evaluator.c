@@ -336,6 +336,8 @@ uint64_t *skep_evaluator_test(SkepEvaluator *evaluator, uint32_t index, SkepBatc
 
 bool skep_expr_evaluate(SkepArena *arena, const SkepExpr *expr, const SkepEnvironment *environment,
                         SkepValue *out, GError **error) {
+    if (!skep_environment_check_cancelled(environment, error))
+        return false;
     g_autoptr(SkepEvaluator) evaluator = skep_evaluator_new(1, &expr, 0, NULL, environment);
     const SkepVector *result;
     if (!skep_evaluator_run(evaluator, skep_batch_new(evaluator->arena, 0, 1), &result, error))

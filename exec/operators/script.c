@@ -7,12 +7,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SCRIPT_NOT_STARTED = 20000, SCRIPT_FAILED = 20003 };
 
+#define FOLDER_PREFIX "script-%d-" /* with the worker's number */
 #define PIPE_BYTES (1 << 20)
 #define KEPT_COMPLAINT_BYTES 4096
 #define WAIT_MILLIS 20
@@ -31,7 +33,7 @@ static bool add_resource(const char *folder, const char *path, GError **error) {
 }
 
 char *skep_script_make_folder(const SkepTransform *transform, const char *parent, GError **error) {
-    g_autofree char *folder = g_build_filename(parent, "script-XXXXXX", NULL);
+    g_autofree char *folder = g_strdup_printf("%s/" FOLDER_PREFIX "XXXXXX", parent, getpid());
     if (!g_mkdtemp(folder)) {
         skep_fail_errno(error, "Cannot make a folder in %s", parent);
         return NULL;
@@ -43,6 +45,16 @@ char *skep_script_make_folder(const SkepTransform *transform, const char *parent
         }
     }
     return g_steal_pointer(&folder);
+}
+
+void skep_script_remove_folders(const char *parent, GPid worker) {
+    g_autofree char *prefix = g_strdup_printf(FOLDER_PREFIX, worker);
+    g_autoptr(GDir) entries = g_dir_open(parent, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *folder = g_build_filename(parent, name, NULL);
+        if (g_str_has_prefix(name, prefix))
+            skep_fs_remove(folder, NULL);
+    }
 }
 
 /* A word loses its quotes only if they enclose all of it. */
@@ -78,12 +90,22 @@ static void prepare_child(G_GNUC_UNUSED void *data) {
         signal(number, SIG_DFL);
 }
 
+/* The death signal above reaches the script, but not its children. When the worker dies, whichever end of
+ * this pair is closed first has the kernel kill the whole group. */
+static bool tether(SkepScript *script, GError **error) {
+    bool ok = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, script->tether) == 0;
+    for (const int *end = script->tether; ok && end < script->tether + 2; end++)
+        ok = fcntl(*end, F_SETOWN, -script->pid) == 0 && fcntl(*end, F_SETSIG, SIGKILL) == 0 &&
+             fcntl(*end, F_SETFL, O_ASYNC) == 0;
+    return ok || skep_fail_errno(error, "Cannot watch the script '%s'", script->command);
+}
+
 SkepScript *skep_script_start(const SkepTransform *transform, const char *folder, SkepBudget *budget,
                               GError **error) {
     g_auto(GStrv) words = split_command(transform->command);
     g_auto(GStrv) environment = make_environment(transform, folder);
     g_autoptr(GError) failure = NULL;
-    SkepScript script = {.command = transform->command, .budget = budget};
+    SkepScript script = {.command = transform->command, .tether = {-1, -1}, .budget = budget};
     if (!*words || !g_spawn_async_with_pipes(folder, words, environment,
                                              G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
                                              prepare_child, NULL, &script.pid, &script.input, &script.output,
@@ -97,7 +119,10 @@ SkepScript *skep_script_start(const SkepTransform *transform, const char *folder
     fcntl(script.input, F_SETPIPE_SZ, PIPE_BYTES);
     fcntl(script.output, F_SETPIPE_SZ, PIPE_BYTES);
     script.complaints = g_string_new("");
-    return g_memdup2(&script, sizeof script);
+    SkepScript *started = g_memdup2(&script, sizeof script);
+    if (!tether(started, error))
+        g_clear_pointer(&started, skep_script_free);
+    return started;
 }
 
 static void close_pipe(int *fd) {
@@ -120,6 +145,8 @@ void skep_script_free(SkepScript *script) {
     close_pipe(&script->input);
     close_pipe(&script->output);
     close_pipe(&script->errors);
+    close_pipe(&script->tether[0]);
+    close_pipe(&script->tether[1]);
     skep_buffer_clear(&script->printed);
     g_string_free(script->complaints, TRUE);
     g_free(script);

@@ -9,6 +9,7 @@ typedef struct {
     const char *command;
     GPid pid;
     int input, output, errors; /* each -1 once closed */
+    int tether[2];
     SkepBudget *budget;
     SkepBuffer printed; /* the output that the caller has not yet taken */
     size_t n_printed;
@@ -17,6 +18,8 @@ typedef struct {
 
 /* Makes a private folder in `parent` for scripts to run in, holding the transform's resources. */
 char *skep_script_make_folder(const SkepTransform *transform, const char *parent, GError **error);
+/* Removes those that a dead worker has left. */
+void skep_script_remove_folders(const char *parent, GPid worker);
 
 SkepScript *skep_script_start(const SkepTransform *transform, const char *folder, SkepBudget *budget,
                               GError **error);

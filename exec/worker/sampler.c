@@ -7,6 +7,7 @@
 #include "common/batch_file.h"
 #include "common/builder.h"
 #include "exec/cache/table_file.h"
+#include "exec/operators/threads.h"
 #include "exec/plan/json.h"
 
 #include <xxhash.h>
@@ -45,6 +46,8 @@ struct Sampler {
     uint64_t n_blocks, n_bytes, n_counted_rows, n_uncounted_bytes;
 
     Job job;
+    GArray *items;
+    atomic_size_t n_taken;
     _Atomic(GError *) error;
 };
 
@@ -52,22 +55,23 @@ static bool check_cancelled(const Sampler *sampler, GError **error) {
     return !sampler->task->cancelled || skep_fail(error, SKEP_ERROR_CANCELLED, "The query was cancelled");
 }
 
-static void run_job(void *item, void *data) {
+static void run_jobs(void *data, G_GNUC_UNUSED uint32_t thread) {
     Sampler *sampler = data;
-    GError *error = NULL, *none = NULL;
-    if (sampler->error || (check_cancelled(sampler, &error) && sampler->job(sampler, item, &error)))
-        return;
-    if (!atomic_compare_exchange_strong(&sampler->error, &none, error))
-        g_error_free(error);
+    GArray *items = sampler->items;
+    for (size_t i; !sampler->error && (i = sampler->n_taken++) < items->len;) {
+        GError *error = NULL, *none = NULL;
+        bool ok = check_cancelled(sampler, &error) &&
+                  sampler->job(sampler, items->data + i * g_array_get_element_size(items), &error);
+        if (!ok && !atomic_compare_exchange_strong(&sampler->error, &none, error))
+            g_error_free(error);
+    }
 }
 
 static bool for_each_in_parallel(Sampler *sampler, GArray *items, Job job, GError **error) {
     sampler->job = job;
-    GThreadPool *pool =
-        g_thread_pool_new(run_job, sampler, (int)sampler->task->settings.n_threads, FALSE, NULL);
-    for (size_t i = 0; i < items->len; i++)
-        g_thread_pool_push(pool, items->data + i * g_array_get_element_size(items), NULL);
-    g_thread_pool_free(pool, FALSE, TRUE);
+    sampler->items = items;
+    sampler->n_taken = 0;
+    skep_threads_run(MAX(MIN(sampler->task->settings.n_threads, items->len), 1), run_jobs, sampler);
     if (!sampler->error)
         return true;
     g_propagate_error(error, sampler->error);

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -73,6 +74,11 @@ static void set_task(Worker *worker, SkepTask *task) {
     g_mutex_unlock(&worker->lock);
 }
 
+static void give_memory_back(void) {
+    skep_memory_trim(0);
+    malloc_trim(0);
+}
+
 static void run_task(Worker *worker, const json_t *message) {
     SkepOrder *order = read_order(worker, message);
     skep_isa_cap(order->isa_cap);
@@ -98,6 +104,9 @@ static void run_task(Worker *worker, const json_t *message) {
     if (sample)
         json_object_set_new(report, "sample", sample);
     send_message(worker, SKEP_MESSAGE_DONE, report, -1);
+    /* A query that was stopped may have been far larger than those that will follow. */
+    if (error)
+        give_memory_back();
 }
 
 static void drop_segments(Worker *worker, const json_t *message) {
@@ -109,15 +118,13 @@ static void drop_segments(Worker *worker, const json_t *message) {
 static void *serve(void *data) {
     Worker *worker = data;
     for (;;) {
-        if (poll(&(struct pollfd){.fd = SKEP_CHANNEL_FD, .events = POLLIN}, 1, IDLE_MILLIS) == 0) {
-            skep_memory_trim(0);
-            malloc_trim(0);
-        }
+        if (poll(&(struct pollfd){.fd = SKEP_CHANNEL_FD, .events = POLLIN}, 1, IDLE_MILLIS) == 0)
+            give_memory_back();
         SkepMessageKind kind;
         int fd;
         json_auto_t *message = skep_channel_receive(SKEP_CHANNEL_FD, &kind, &fd);
         if (!message)
-            _exit(0);
+            exit(0); /* with its handlers, in which a sanitizer looks for leaks */
         if (kind == SKEP_MESSAGE_TASK)
             run_task(worker, message);
         else if (kind == SKEP_MESSAGE_DROP)

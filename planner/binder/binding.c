@@ -25,7 +25,7 @@ bool skep_binder_spend(SkepBinder *binder, size_t amount) {
     if (!binder->error && (binder->work > MAX_WORK || binder->query->n_nodes > MAX_NODES))
         skep_binder_fail(binder, SKEP_ERROR_LIMIT, SKEP_NO_POS,
                          "The statement expands to more than %d terms or %d operators", MAX_WORK, MAX_NODES);
-    return !binder->error;
+    return !binder->error && skep_environment_check_cancelled(binder->context->environment, &binder->error);
 }
 
 static void spend_on(SkepBinder *binder, const SkepExpr *expr) {

@@ -366,7 +366,8 @@ bool skep_gather_statistics(SkepOptimizer *optimizer, GError **error) {
     }
     SkepPlanList scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN);
     for (uint32_t i = 0; i < scans.n; i++)
-        if (!survey_scan(optimizer, scans.items[i], steering, error))
+        if (!skep_environment_check_cancelled(optimizer->context->environment, error) ||
+            !survey_scan(optimizer, scans.items[i], steering, error))
             return false;
     skep_rewrite_nodes(optimizer, estimate, NULL);
     return true;

@@ -69,6 +69,9 @@ static bool run_pass(SkepOptimizer *optimizer, const Pass *pass, GError **error)
         pass->run(optimizer);
     else if (!pass->try_run(optimizer, error))
         return false;
+    /* Before the plan is verified: a long pass gives up half way if it is cancelled. */
+    if (!skep_environment_check_cancelled(optimizer->context->environment, error))
+        return false;
     if (optimizer->context->timings)
         g_string_append_printf(optimizer->context->timings, "%s: %.3f ms\n", pass->name,
                                (double)(g_get_monotonic_time() - start_micros) / 1000);

@@ -320,6 +320,8 @@ static void choose_build_side(SkepPlan *join) {
 }
 
 static SkepPlan *order(SkepOptimizer *optimizer, SkepPlan *node, void *data) {
+    if (!skep_environment_check_cancelled(optimizer->context->environment, NULL))
+        return node;
     if (!skep_starts_join_graph(node)) {
         skep_rewrite_children(optimizer, node, order, data);
         skep_estimate_node(optimizer, node);

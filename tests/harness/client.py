@@ -1,6 +1,8 @@
 """A HiveServer2 session on pyhive that keeps values as the server rendered them, and column types in full."""
 
 import functools
+import socket
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,6 +10,7 @@ from typing import Any, Self
 from pyhive import hive
 from TCLIService import TCLIService, ttypes
 from thrift.protocol import TBinaryProtocol, fastbinary
+from thrift.transport import TTransport
 
 FETCH_ROWS = 10_000
 UNSUPPORTED = "0A000"
@@ -36,8 +39,8 @@ def _as_lists(spec: Any) -> Any:
 
 
 @functools.cache
-def _decoder_spec(struct: Any) -> Any:
-    return _as_lists((struct, struct.thrift_spec))
+def _decoder_spec(kind: Any) -> Any:
+    return _as_lists((kind, kind.thrift_spec))
 
 
 class _FastProtocol(TBinaryProtocol.TBinaryProtocol):
@@ -79,8 +82,8 @@ def connect(port: int, **options: Any) -> hive.Connection:
 
 
 class Session:
-    def __init__(self, port: int, statements: Iterable[str] = ()) -> None:
-        self._connection = connect(port)
+    def __init__(self, port: int, statements: Iterable[str] = (), **options: Any) -> None:
+        self._connection = connect(port, **options)
         self._client = TCLIService.Client(_FastProtocol(self._connection._transport))
         self.run(*statements)
 
@@ -92,7 +95,9 @@ class Session:
 
     def execute(self, sql: str) -> Result:
         request = ttypes.TExecuteStatementReq(self._connection.sessionHandle, sql)
-        operation = _checked(self._client.ExecuteStatement(request)).operationHandle
+        return self._fetch_and_close(_checked(self._client.ExecuteStatement(request)).operationHandle)
+
+    def _fetch_and_close(self, operation: Any) -> Result:
         try:
             return self._fetch(operation) if operation.hasResultSet else Result()
         finally:
@@ -123,3 +128,50 @@ class Session:
     def value(self, sql: str) -> str | None:
         [(value,)] = self.execute(sql).rows
         return value
+
+
+class FickleSession(Session):
+    """One that also cancels statements, and hangs up on them."""
+
+    def __init__(self, port: int, statements: Iterable[str] = (), is_http: bool = False) -> None:
+        super().__init__(port, statements, scheme="http" if is_http else None)
+        self.port, self.is_http = port, is_http
+
+    def start(self, sql: str) -> Any:
+        """Returns the operation, without waiting for it."""
+        request = ttypes.TExecuteStatementReq(self._connection.sessionHandle, sql, runAsync=True)
+        return _checked(self._client.ExecuteStatement(request)).operationHandle
+
+    def cancel(self, operation: Any) -> None:
+        _checked(self._client.CancelOperation(ttypes.TCancelOperationReq(operation)))
+
+    def finish(self, operation: Any) -> Result:
+        """Waits for the operation, and closes it."""
+        status = None
+        while not status or status.operationState == ttypes.TOperationState.RUNNING_STATE:
+            status = _checked(self._client.GetOperationStatus(ttypes.TGetOperationStatusReq(operation)))
+        if status.operationState == ttypes.TOperationState.FINISHED_STATE:
+            return self._fetch_and_close(operation)
+        _checked(self._client.CloseOperation(ttypes.TCloseOperationReq(operation)))
+        raise SqlError(status)
+
+    def send(self, sql: str) -> socket.socket:
+        """Makes a blocking call, and returns the socket on which its answer would come."""
+        buffer = TTransport.TMemoryBuffer()
+        request = ttypes.TExecuteStatementReq(self._connection.sessionHandle, sql)
+        TCLIService.Client(TBinaryProtocol.TBinaryProtocol(buffer)).send_ExecuteStatement(request)
+        call = buffer.getvalue()
+        if self.is_http:
+            peer = socket.create_connection(("127.0.0.1", self.port))
+            head = (
+                b"POST /cliservice HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-thrift\r\n"
+                b"Content-Length: %d\r\n\r\n" % len(call)
+            )
+        else:
+            peer, head = self.binary_socket(), struct.pack(">i", len(call))
+        peer.sendall(head + call)
+        return peer
+
+    def binary_socket(self) -> socket.socket:
+        """Over HTTP there is none: each call has its own."""
+        return self._connection._transport._trans.handle

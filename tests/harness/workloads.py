@@ -18,6 +18,8 @@ CONFIGURATIONS = {
     "unoptimized": ["SET skep.optimizer.disabled.passes=optional"],
 }
 
+FORMATS = ["TEXTFILE", "JSONFILE", "SEQUENCEFILE", "RCFILE", "AVRO", "ORC", "PARQUET"]
+
 CREATE_THOUSAND = "CREATE TABLE thousand AS SELECT a.n * 100 + b.n * 10 + c.n AS n FROM " + ", ".join(
     f"({' UNION ALL '.join(f'SELECT {digit} AS n' for digit in range(10))}) {alias}" for alias in "abc"
 )
