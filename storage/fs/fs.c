@@ -36,11 +36,8 @@ static SkepFileStatus status_of(const char *path, const struct stat *info) {
 }
 
 /* A move changes a file's change time, so a moved file is known by its inode and size alone. */
-static bool is_listed_file(int fd, const SkepFileStatus *file, bool moved) {
-    struct stat info;
-    if (fstat(fd, &info) != 0)
-        return false;
-    SkepFileStatus now = status_of(file->path, &info);
+static bool is_listed_file(const struct stat *info, const SkepFileStatus *file, bool moved) {
+    SkepFileStatus now = status_of(file->path, info);
     return now.inode == file->inode && now.size == file->size &&
            (moved || now.change_nanos == file->change_nanos);
 }
@@ -51,11 +48,14 @@ SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
         int fd = open(places[i], O_RDONLY | O_CLOEXEC);
         if (fd < 0 && errno == ENOENT)
             continue;
-        if (fd < 0) {
+        struct stat info;
+        if (fd < 0 || fstat(fd, &info) != 0) {
             skep_fail_errno(error, "Cannot open %s", places[i]);
+            if (fd >= 0)
+                close(fd);
             return NULL;
         }
-        if (is_listed_file(fd, file, i > 0)) {
+        if (is_listed_file(&info, file, i > 0)) {
             SkepInput *input = g_new(SkepInput, 1);
             *input = (SkepInput){.fd = fd, .path = g_strdup(file->path)};
             return input;

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import mmap
+import os
 import select
 import socket
 import struct
@@ -22,6 +23,7 @@ class Action(enum.IntEnum):
     KILL = 2
     FAIL_ONCE = 3
     FILL_DISK = 4
+    FAIL_ANY_ONCE = 5
 
 
 class ShimmedSkep(Skep):
@@ -36,7 +38,7 @@ class ShimmedSkep(Skep):
             "LD_PRELOAD": str(shim),
             "SHIM_CONTROL": str(control),
             "SHIM_TRACE": str(self.trace_file),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')} verify_asan_link_order=0",
         }
 
     def arm(self, action, call=NEVER):

@@ -1,5 +1,7 @@
-/* Preloaded into a server and its workers: counts the calls that change the disk, and kills or fails at the
- * chosen one. $SHIM_CONTROL names a file of one Control, shared with the test; see injection.py. */
+/* Preloaded into a server and its workers: counts the calls that change the disk, or also those that read it,
+ * and kills or fails at the chosen one. $SHIM_CONTROL names a file of one Control, shared with the test; see
+ * injection.py. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,13 +12,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { IDLE, TRACE, KILL, FAIL_ONCE, FILL_DISK };
+enum { IDLE, TRACE, KILL, FAIL_ONCE, FILL_DISK, FAIL_ANY_ONCE /* the only one that counts reads */ };
 
 typedef struct {
     atomic_int action, countdown, server;
@@ -55,11 +58,21 @@ static bool fails(const char *call, const char *path, const char *target, bool g
     return must_fail;
 }
 
+static bool fails_anyhow(void) {
+    return control && control->action == FAIL_ANY_ONCE && fails("", "", "", false);
+}
+
+/* The control file is in the server's folder. The system's own files are left alone. */
+static bool fails_at(const char *path) {
+    const char *own = getenv("SHIM_CONTROL");
+    return strncmp(path, own, (size_t)(strrchr(own, '/') - own)) == 0 && fails_anyhow();
+}
+
 /* Sockets, pipes, the log and files without a name are left alone. */
 static bool fails_on(const char *call, int fd, bool grows) {
     struct stat info;
     is_writing_pages = false;
-    if (!control || control->action == IDLE || fd <= STDERR_FILENO || fstat(fd, &info) != 0 ||
+    if (!control || control->action == IDLE || fd <= STDERR_FILENO || syscall(SYS_fstat, fd, &info) != 0 ||
         !info.st_nlink || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
         return false;
     char link[32], path[PATH_MAX] = {0};
@@ -99,7 +112,9 @@ int open(const char *path, int flags, ...) {
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return flags & O_CREAT && fails("create", path, "", true) ? -1 : open_file(path, flags, mode);
+    return (flags & O_CREAT ? fails("create", path, "", true) : fails_at(path))
+               ? -1
+               : open_file(path, flags, mode);
 }
 
 int mkdir(const char *path, mode_t mode) {
@@ -120,4 +135,62 @@ int remove(const char *path) {
 
 int rmdir(const char *path) {
     return fails("remove", path, "", false) ? -1 : REAL(rmdir)(path);
+}
+
+/* The calls that only FAIL_ANY_ONCE counts: reads, and whatever touches scratch files and cache segments. */
+
+int open64(const char *path, int flags, ...) {
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return fails_at(path) ? -1 : open_file(path, flags, mode);
+}
+
+ssize_t pread(int fd, void *out, size_t n_bytes, off_t offset) {
+    return fails_anyhow() ? -1 : REAL(pread)(fd, out, n_bytes, offset);
+}
+
+ssize_t pread64(int fd, void *out, size_t n_bytes, off64_t offset) {
+    return pread(fd, out, n_bytes, offset);
+}
+
+ssize_t pwrite(int fd, const void *bytes, size_t n_bytes, off_t offset) {
+    return fails_anyhow() ? -1 : REAL(pwrite)(fd, bytes, n_bytes, offset);
+}
+
+int stat(const char *path, struct stat *info) {
+    return fails_at(path) ? -1 : REAL(stat)(path, info);
+}
+
+int lstat(const char *path, struct stat *info) {
+    return fails_at(path) ? -1 : REAL(lstat)(path, info);
+}
+
+int fstat(int fd, struct stat *info) {
+    return fails_anyhow() ? -1 : REAL(fstat)(fd, info);
+}
+
+int fstatat(int folder, const char *name, struct stat *info, int flags) {
+    return fails_anyhow() ? -1 : REAL(fstatat)(folder, name, info, flags);
+}
+
+DIR *opendir(const char *path) {
+    return fails_at(path) ? NULL : REAL(opendir)(path);
+}
+
+struct dirent *readdir(DIR *folder) {
+    return fails_anyhow() ? NULL : REAL(readdir)(folder);
+}
+
+int memfd_create(const char *name, unsigned flags) {
+    return fails_anyhow() ? -1 : REAL(memfd_create)(name, flags);
+}
+
+int ftruncate(int fd, off_t n_bytes) {
+    return fails_anyhow() ? -1 : REAL(ftruncate)(fd, n_bytes);
+}
+
+void *mmap(void *at, size_t n_bytes, int protection, int flags, int fd, off_t offset) {
+    return fd >= 0 && fails_anyhow() ? MAP_FAILED : REAL(mmap)(at, n_bytes, protection, flags, fd, offset);
 }

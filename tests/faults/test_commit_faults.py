@@ -4,7 +4,6 @@ Two servers share one metastore. Without --full, a seeded few of the steps are t
 """
 
 import contextlib
-import itertools
 import os
 import random
 import signal
@@ -13,7 +12,6 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from pyhive.exc import OperationalError
@@ -28,14 +26,6 @@ each_change = pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 METASTORES = ["sqlite", pytest.param("mariadb", marks=pytest.mark.full)]
 only_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 only_mariadb = pytest.mark.parametrize("settings", ["mariadb"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def shim(tmp_path_factory):
-    library = tmp_path_factory.mktemp("shim") / "shim.so"
-    source = Path(__file__).with_name("shim.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
-    return library
 
 
 @pytest.fixture(scope="module")
@@ -62,22 +52,6 @@ def first(settings, shim, tmp_path):
 def second(settings, shim, tmp_path):
     with ShimmedSkep(tmp_path / "second", settings, shim) as server:
         yield server
-
-
-@pytest.fixture
-def steps(request):
-    """The steps to try, given a function that runs without a fault at one and returns how many it made."""
-
-    def steps(attempt):
-        if request.config.getoption("--full"):
-            for step in itertools.count(1):
-                if attempt(step) < step:
-                    return
-        n_steps = attempt(10**6)
-        for step in random.Random(request.node.name).sample(range(1, n_steps + 1), 2):
-            attempt(step)
-
-    return steps
 
 
 def restart(*servers):

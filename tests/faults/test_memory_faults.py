@@ -4,21 +4,9 @@ import itertools
 
 import pytest
 
+from faults.reads import COLUMNS, READS
 from harness.client import connect
-from harness.workloads import CREATE_THOUSAND
-
-COLUMNS = "n, concat('text ', n % 50) AS s, CAST(n / 8 AS DECIMAL(20,3)) AS d, array(n, 1) AS a"
-FORMATS = ["TEXTFILE", "JSONFILE", "SEQUENCEFILE", "RCFILE", "AVRO", "ORC", "PARQUET"]
-READS = [
-    "SELECT s, count(DISTINCT n), max(d), size(collect_set(n)), percentile(n, 0.5) FROM t GROUP BY s",
-    "SELECT x.n, y.s FROM t x FULL JOIN (SELECT * FROM t WHERE n % 3 = 0) y ON x.s = y.s AND x.n = y.n + 50",
-    "SELECT n FROM t WHERE s NOT IN (SELECT s FROM t WHERE n < 9) AND n IN (SELECT n * 2 FROM t)",
-    "SELECT s, n FROM t ORDER BY s, n DESC",
-    "SELECT n, rank() OVER w, min(s) OVER (w ROWS 3 PRECEDING) FROM t WINDOW w AS (PARTITION BY s ORDER BY n)",
-    "WITH c AS (SELECT s, sum(e) v FROM t LATERAL VIEW explode(a) x AS e GROUP BY s) "
-    "SELECT a.s, b.v FROM c a JOIN c b ON a.v = b.v UNION ALL SELECT s, count(*) FROM t GROUP BY ROLLUP (s)",
-    "SELECT TRANSFORM(n, s) USING 'cat' AS (n, s) FROM t",
-]
+from harness.workloads import CREATE_THOUSAND, FORMATS
 
 
 @pytest.fixture
@@ -59,7 +47,7 @@ def check_read(server, cursor, sql):
 
 @pytest.mark.sample
 @pytest.mark.parametrize("spills", ["false", pytest.param("true", marks=pytest.mark.full)])
-@pytest.mark.parametrize("sql", READS, ids=["group", "join", "in", "sort", "window", "shared", "script"])
+@pytest.mark.parametrize("sql", READS.values(), ids=READS)
 def test_operators(server, session, cursor, sql, spills):
     session.run(f"CREATE TABLE t STORED AS PARQUET AS SELECT {COLUMNS} FROM thousand")
     cursor.execute(f"SET skep.exec.spill.force={spills}")
