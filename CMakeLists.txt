@@ -1,14 +1,18 @@
 cmake_minimum_required(VERSION 3.25)
 project(skep VERSION 0.1.0 LANGUAGES C)
 
-set(SKEP_SANITIZE OFF CACHE STRING "ON for ASan and UBSan; FUZZ for those and the fuzz targets, with Clang")
+set(SKEP_SANITIZE OFF CACHE STRING
+  "ON for ASan and UBSan; FUZZ for those and the fuzz targets, with Clang; THREAD for TSan")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE SKEP_VERSION="${PROJECT_VERSION}")
 # Contraction is off so that every instruction set rounds floating point alike.
 add_compile_options(-O2 -g1 -Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
-if(SKEP_SANITIZE)
+if(SKEP_SANITIZE STREQUAL THREAD)
+  add_compile_options(-O1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(SKEP_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -53,6 +57,12 @@ skep_floor(server ON skep_planner skep_thrift)
 if(EXISTS ${PROJECT_SOURCE_DIR}/server/main.c)
   add_executable(skep server/main.c)
   target_link_libraries(skep PRIVATE skep_server)
+endif()
+
+# Every build can compile this, for the linter's sake.
+add_library(glib_order OBJECT EXCLUDE_FROM_ALL tests/sanitizers/glib_order.c)
+if(SKEP_SANITIZE STREQUAL THREAD)
+  target_link_libraries(skep PRIVATE glib_order)
 endif()
 
 # tests/unit/FLOOR_topic.c is one CUnit program, linked with that floor.

@@ -14,6 +14,11 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that take long")
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name == "sql":
+        item.add_marker("sql")
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full"):
         items[:] = [item for item in items if not item.get_closest_marker("full")]

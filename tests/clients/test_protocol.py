@@ -17,7 +17,7 @@ from harness.paths import BINARY
 from harness.servers import Skep
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
-pytestmark = pytest.mark.sample
+pytestmark = [pytest.mark.sample, pytest.mark.threads]
 NEXT, PRIOR, FIRST = 0, 1, 4
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness.client import SqlError
 
-pytestmark = pytest.mark.sample
+pytestmark = [pytest.mark.sample, pytest.mark.threads]
 
 
 def write_text(path, numbers):

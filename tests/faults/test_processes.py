@@ -15,7 +15,7 @@ from harness.client import Session, SqlError, connect
 from harness.servers import Skep
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
-pytestmark = pytest.mark.sample
+pytestmark = [pytest.mark.sample, pytest.mark.threads]
 BUSY_TICKS = 30
 
 
