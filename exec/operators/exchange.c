@@ -215,16 +215,20 @@ static bool write_rows(void *data, SkepThread *thread, uint32_t partition, SkepB
     return skep_builders_append(pending->columns, 0, rows->n_columns, rows, error);
 }
 
-static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
-    const Output *output = (Output *)self;
+static bool check_result_size(const Output *output, GError **error) {
     uint64_t limit_bytes = output->execution->task->settings.result_limit_bytes;
     if (output->keeps_order && limit_bytes && skep_batch_file_size(output->files->pdata[0]) > limit_bytes)
         return skep_fail(
             error, SKEP_ERROR_LIMIT,
             "The result is larger than the room that open results leave (skep.result.spool.size): "
             "write it to a table, or close other results");
+    return true;
+}
+
+static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
+    const Output *output = (Output *)self;
     if (!output->keys)
-        return write_rows(self, thread, 0, batch, error);
+        return write_rows(self, thread, 0, batch, error) && check_result_size(output, error);
     const SkepBatch *keys = skep_projector_load(output->keys, thread, batch, error);
     if (!keys)
         return false;
