@@ -4,6 +4,8 @@
 #include <mysql.h>
 
 #define DEFAULT_PORT 3306
+#define REQUIRING_MODES "|required|trust|"
+#define VERIFYING_MODES "|verify_ca|verify_identity|verify-ca|verify-full|"
 static const unsigned connect_timeout_seconds = 10, answer_timeout_seconds = 120;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL, mysql_close)
@@ -17,17 +19,18 @@ static bool parameter_is(GHashTable *parameters, const char *key, const char *va
     return strstr(values, wanted);
 }
 
-/* Under the names that MySQL's and MariaDB's JDBC drivers give them. */
-static void set_tls_options(MYSQL *mysql, GHashTable *parameters) {
-    bool verify = parameter_is(parameters, "sslMode", "|verify_ca|verify_identity|verify-ca|verify-full|") ||
+/* Under the names that MySQL's and MariaDB's JDBC drivers give them. Gives whether TLS is needed. */
+static bool set_tls_options(MYSQL *mysql, GHashTable *parameters) {
+    bool verify = parameter_is(parameters, "sslMode", VERIFYING_MODES) ||
                   parameter_is(parameters, "verifyServerCertificate", "|true|");
-    bool enforce = verify || parameter_is(parameters, "sslMode", "|required|trust|") ||
+    bool enforce = verify || parameter_is(parameters, "sslMode", REQUIRING_MODES) ||
                    parameter_is(parameters, "useSSL", "|true|") ||
                    parameter_is(parameters, "requireSSL", "|true|");
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){(my_bool)enforce});
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){(my_bool)verify});
     if (g_hash_table_contains(parameters, "serverSslCert"))
         mysql_options(mysql, MYSQL_OPT_SSL_CA, g_hash_table_lookup(parameters, "serverSslCert"));
+    return enforce;
 }
 
 static bool create_database(MYSQL *mysql, const char *name) {
@@ -57,6 +60,13 @@ static void *connect_to(const SkepCatalogOptions *options, bool create, GError *
             "The metastore URL is not of the form jdbc:mysql://HOST[:PORT]/DATABASE[?KEY=VALUE&...]");
         return NULL;
     }
+    if (!parameter_is(parameters, "sslMode",
+                      "||disabled|disable|preferred|" REQUIRING_MODES VERIFYING_MODES)) {
+        skep_set_error(error, SKEP_ERROR_METASTORE, SKEP_NO_POS,
+                       "The metastore URL's sslMode is none of DISABLED, PREFERRED, REQUIRED, VERIFY_CA and "
+                       "VERIFY_IDENTITY");
+        return NULL;
+    }
     const char *host = g_uri_get_host(uri), *database = g_uri_get_path(uri) + 1;
     const char *user = g_hash_table_lookup(parameters, "user");
     const char *password = g_hash_table_lookup(parameters, "password");
@@ -75,13 +85,17 @@ static void *connect_to(const SkepCatalogOptions *options, bool create, GError *
     mysql_options(mysql, MYSQL_INIT_COMMAND, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     /* Else a server that vanished in a transaction would keep the lock of all the others for eight hours. */
     mysql_options(mysql, MYSQL_INIT_COMMAND, "SET SESSION wait_timeout = 600");
-    set_tls_options(mysql, parameters);
-    if (mysql_real_connect(mysql, socket ? "localhost" : host, user ? user : options->user,
-                           password ? password : options->password, NULL, port, socket, 0) &&
+    bool needs_tls = set_tls_options(mysql, parameters);
+    bool is_open = mysql_real_connect(mysql, socket ? "localhost" : host, user ? user : options->user,
+                                      password ? password : options->password, NULL, port, socket, 0);
+    /* Unless it verifies certificates, Connector/C goes on without TLS if the server offers none. */
+    bool lacks_tls = is_open && needs_tls && !mysql_get_ssl_cipher(mysql);
+    if (is_open && !lacks_tls &&
         (mysql_select_db(mysql, database) == 0 || (create && create_database(mysql, database))))
         return g_steal_pointer(&mysql);
     skep_set_error(error, SKEP_ERROR_METASTORE, SKEP_NO_POS, "Cannot open the metastore %s at %s:%u: %s",
-                   database, host, port, mysql_error(mysql));
+                   database, host, port,
+                   lacks_tls ? "the URL asks for TLS, and the database offers none" : mysql_error(mysql));
     return NULL;
 }
 
