@@ -181,14 +181,33 @@ static void insert_rows(SkepTxn *txn, const SkepTable *table, const Home *home,
     skep_arena_release(txn->arena, mark);
 }
 
+/* By id: no index has the column's name, so each deletion by name would read the rows of all columns. */
+static void delete_known(SkepTxn *txn, const SkepTable *table, const Home *home,
+                         const SkepSummary *summaries) {
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < table->n_fields; i++)
+        if (summaries[i].is_known)
+            g_hash_table_add(known, (char *)table->fields[i].name);
+    g_autofree char *find = g_strdup_printf("SELECT CS_ID, COLUMN_NAME FROM %s WHERE %s = %%ld ORDER BY 1",
+                                            home->table, home->owner_column);
+    g_autofree char *delete =
+        g_strdup_printf("DELETE FROM %s WHERE CS_ID BETWEEN %%ld AND %%ld", home->table);
+    SkepRows rows = skep_txn_run(txn, find, home->owner_id);
+    for (uint32_t start = 0, end; start < rows.n_rows; start = MAX(end, start + 1)) {
+        int64_t first = skep_cell_integer(skep_row(rows, start)[0]);
+        for (end = start; end < rows.n_rows &&
+                          skep_cell_integer(skep_row(rows, end)[0]) == first + (end - start) &&
+                          g_hash_table_contains(known, skep_row(rows, end)[1]);)
+            end++;
+        if (end > start)
+            skep_txn_run(txn, delete, first, first + (end - start) - 1);
+    }
+}
+
 void skep_store_summaries(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition,
                           const SkepSummary *summaries) {
     Home home = home_of(table, partition);
-    g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE %s = %%ld AND COLUMN_NAME = %%s", home.table,
-                                           home.owner_column);
-    for (uint32_t i = 0; i < table->n_fields; i++)
-        if (summaries[i].is_known)
-            skep_txn_run(txn, sql, home.owner_id, table->fields[i].name);
+    delete_known(txn, table, &home, summaries);
     insert_rows(txn, table, &home, summaries);
 }
 
