@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import against_hive, formats, partitions, race
+from bench import against_hive, formats, idle, partitions, race
 from bench.rivals import ClickHouse, DuckDb
 from harness.datasets import DataSet
 from harness.paths import SHARED
@@ -58,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     mode(
         "--partitions", action="store_true", help="time a query of one partition among 100 and among 100,000"
     )
+    mode("--idle", action="store_true", help="time queries beside 1,000 idle connections")
     mode("--workers", type=int, metavar="N", help="race N worker processes a query against the fused plan")
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
@@ -69,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     if not formats.choose(arguments.rows):
         parser.error(f"no such row; there are {', '.join(map(str, formats.ROWS))}")
     has_own_queries = arguments.latency or arguments.transform or arguments.formats or arguments.partitions
-    if not (has_own_queries or (SHARED / "queries").is_dir()):
+    if not (has_own_queries or arguments.idle or (SHARED / "queries").is_dir()):
         parser.error(f"the queries are read from {SHARED / 'queries'}, which does not exist")
     return arguments
 
@@ -109,6 +110,8 @@ def main() -> int:
             return 0
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
+        if arguments.idle:
+            return 0 if idle.report(Path(folder)) else 1
         if arguments.partitions:
             return 0 if partitions.report(Path(folder), float(arguments.scale or 1)) else 1
         cores = len(os.sched_getaffinity(0))
