@@ -1,6 +1,7 @@
 /* The rows of SKEP_REMOVALS and SKEP_REMOVAL_PARTS. */
 #include "storage/table/removal.h"
 #include "storage/metastore/definition.h"
+#include "storage/table/trash.h"
 
 #define PIECE_BYTES ((size_t)1 << 20) /* well below MySQL's largest packet, even when escaped */
 /* A removal ends before its files may go, so that none is brought back while it is being deleted. */
@@ -117,6 +118,23 @@ void skep_record_emptied(SkepIntent *intent, SkepTxn *txn, const SkepTable *tabl
         removal.n_partitions = places.n_rows;
     }
     record(intent, txn, removal);
+}
+
+SkepFileList skep_list_directory_entries(SkepTxn *txn, const char *folder) {
+    SkepFileList entries, visible = {0};
+    if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_ENTRIES, txn->arena, &entries, &txn->error))
+        return visible;
+    for (uint32_t i = 0; i < entries.n_files; i++)
+        if (strrchr(entries.files[i].path, '/')[1] != '.')
+            skep_arena_append(txn->arena, visible.files, visible.n_files, entries.files[i]);
+    return visible;
+}
+
+void skep_record_directory(SkepIntent *intent, SkepTxn *txn) {
+    if (is_recording(txn) && intent->n_steps)
+        record(intent, txn,
+               (SkepRemoval){
+                   .kind = SKEP_REMOVAL_DIRECTORY, .database = intent->folder, .location = intent->folder});
 }
 
 SkepRemovalList skep_read_removals(SkepTxn *txn, const char *id) {

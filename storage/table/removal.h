@@ -12,6 +12,7 @@ typedef enum {
     SKEP_REMOVAL_PARTITIONS = 'P',
     SKEP_REMOVAL_TRUNCATED = 'E',
     SKEP_REMOVAL_OVERWRITTEN = 'O',
+    SKEP_REMOVAL_DIRECTORY = 'F',
 } SkepRemovalKind;
 
 /* The rows of SKEP_REMOVAL_PARTS. */
@@ -24,7 +25,8 @@ typedef enum {
 typedef struct {
     const char *id;
     SkepRemovalKind kind;
-    const char *database, *table; /* the table is NULL for a database */
+    const char *database,
+        *table; /* the table is NULL for a database; a directory has its path in `database` */
     int64_t table_id;
     const char *location;  /* of the table or database; NULL for a view */
     const char *partition; /* the first of those that it touched, or NULL */
@@ -43,6 +45,11 @@ void skep_record_place(SkepIntent *intent, SkepTxn *txn, const SkepTable *table,
                        const SkepPartition *partition);
 /* After all of those. Without a move there is nothing to record. */
 void skep_record_emptied(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, SkepRemovalKind kind);
+/* The same for the intent's folder, a directory that is overwritten. */
+void skep_record_directory(SkepIntent *intent, SkepTxn *txn);
+/* What an overwrite removes from one: all but the names that start with a dot. */
+SkepFileList skep_list_directory_entries(SkepTxn *txn, const char *folder);
+
 /* Where and how the files of that place are stored, in words. */
 const char *skep_place_signature(SkepTxn *txn, const SkepStorage *storage);
 

@@ -4,8 +4,10 @@
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
 
-enum { NUMBER, PATH, TRASH_PATH };                       /* the cells of a move */
-enum { PLACE_NAME = 1, PLACE_SIGNATURE = 2, PIECE = 1 }; /* and of the other parts */
+/* The cells of a removal's parts. */
+enum { PATH = 1, TRASH_PATH };
+enum { PLACE_NAME = 1, PLACE_SIGNATURE };
+enum { PIECE = 1 };
 
 static const SkepRemoval *need_removal(SkepTxn *txn, const char *id) {
     SkepRemovalList list = skep_read_removals(txn, id);
@@ -33,13 +35,11 @@ static void need_in_trash(SkepTxn *txn, const char **move) {
                       move[TRASH_PATH]);
 }
 
-/* A table's own trash comes back with its folder, and was forgotten while it was away. */
-static void register_trash(SkepTxn *txn, const SkepRemoval *removal) {
-    SkepTableList list = skep_read_tables(txn, removal->database);
+/* The trash inside a folder comes back with it, and was forgotten while it was away. */
+static void register_trash_of_tables(SkepTxn *txn, const char *database) {
+    SkepTableList list = skep_read_tables(txn, database);
     for (uint32_t i = 0; i < list.n_tables; i++) {
-        const char *name = list.tables[i].name;
-        bool is_back = !removal->table || g_str_equal(name, removal->table);
-        const SkepTable *table = is_back ? skep_read_table(txn, removal->database, name) : NULL;
+        const SkepTable *table = skep_read_table(txn, database, list.tables[i].name);
         const char *folder =
             table && table->storage.location ? skep_fs_path(table->storage.location, txn->arena, NULL) : NULL;
         if (folder)
@@ -62,8 +62,36 @@ static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval 
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists again: move it away first", move[PATH]);
         skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, move[TRASH_PATH], move[PATH]});
     }
-    if (moves.n_rows)
-        register_trash(txn, removal);
+    if (moves.n_rows && intent->folder)
+        skep_trash_register(txn, intent->folder);
+    if (moves.n_rows && removal->kind == SKEP_REMOVAL_DATABASE)
+        register_trash_of_tables(txn, removal->database);
+}
+
+static bool must_go(SkepTxn *txn, const char *folder, SkepFileList files, SkepNewerFiles newer) {
+    if (files.n_files && newer == SKEP_NEWER_REFUSE)
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC,
+                      "%s has newer files. --replace moves them to the trash, and --append keeps them",
+                      folder);
+    if (files.n_files && newer == SKEP_NEWER_REPLACE && skep_trash_is_forbidden(txn, folder, 0))
+        skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s holds a database, so it cannot be emptied", folder);
+    return files.n_files && newer == SKEP_NEWER_REPLACE;
+}
+
+static void add_files(SkepIntent *intent, SkepTxn *txn, SkepRows moves) {
+    for (uint32_t i = 0; i < moves.n_rows; i++) {
+        const char **move = skep_row(moves, i);
+        need_in_trash(txn, move);
+        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_ADD, move[TRASH_PATH], move[PATH]});
+    }
+}
+
+static void restore_directory(SkepIntent *intent, SkepTxn *txn, SkepRows moves, SkepNewerFiles newer) {
+    SkepFileList entries = skep_list_directory_entries(txn, intent->folder);
+    if (must_go(txn, intent->folder, entries, newer))
+        skep_trash_files(intent, txn, intent->folder, entries);
+    skep_record_directory(intent, txn);
+    add_files(intent, txn, moves);
 }
 
 static void make_way(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, const char **place,
@@ -84,11 +112,7 @@ static void make_way(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, c
     SkepFileList files;
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &files, &txn->error))
         return;
-    if (files.n_files && newer == SKEP_NEWER_REFUSE)
-        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC,
-                      "%s has newer files. --replace moves them to the trash, and --append keeps them",
-                      folder);
-    if (files.n_files && newer == SKEP_NEWER_REPLACE) {
+    if (must_go(txn, folder, files, newer)) {
         skep_record_place(intent, txn, table, partition);
         skep_trash_files(intent, txn, skep_trash_home(intent->folder, folder), files);
     }
@@ -104,15 +128,15 @@ static void restore_files(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *r
     for (uint32_t i = 0; i < places.n_rows; i++)
         make_way(intent, txn, table, skep_row(places, i), newer);
     skep_record_emptied(intent, txn, table, SKEP_REMOVAL_OVERWRITTEN);
-    for (uint32_t i = 0; i < moves.n_rows; i++) {
-        const char **move = skep_row(moves, i);
-        need_in_trash(txn, move);
-        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_ADD, move[TRASH_PATH], move[PATH]});
-    }
+    add_files(intent, txn, moves);
 }
 
 static void restore(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal, SkepNewerFiles newer) {
     SkepRows moves = skep_read_removal_parts(txn, removal->id, SKEP_PART_MOVE);
+    if (removal->kind == SKEP_REMOVAL_DIRECTORY) {
+        restore_directory(intent, txn, moves, newer);
+        return;
+    }
     if (removal->kind == SKEP_REMOVAL_DATABASE || removal->kind == SKEP_REMOVAL_TABLE) {
         restore_dropped(intent, txn, removal, moves);
         return;
