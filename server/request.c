@@ -1,6 +1,8 @@
 /* A request's copy of its session's state, and its log. */
 #include "server/request.h"
 
+#include "common/hold.h"
+
 #include <string.h>
 
 #define MAX_LOG_LINES 10000
@@ -9,6 +11,7 @@ typedef struct {
     SkepRequest public;
     SkepConf *conf;
     char *database, *text, *query_id;
+    SkepHold hold;
     GMutex log_lock;
     GPtrArray *log;
 } Request;
@@ -36,16 +39,19 @@ SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable
     g_autoptr(SkepConf) conf = skep_session_dup_conf(session);
     if (overlay && !apply_overlay(conf, overlay, error))
         return NULL;
-    char *substituted = skep_conf_bool(conf, "hive.variable.substitute")
-                            ? skep_conf_substitute(conf, text, error)
-                            : g_strdup(text);
-    if (!substituted)
+    g_autofree char *substituted = skep_conf_bool(conf, "hive.variable.substitute")
+                                       ? skep_conf_substitute(conf, text, error)
+                                       : g_strdup(text);
+    SkepHold hold = {0};
+    if (!substituted ||
+        !skep_hold_add(&hold, skep_conf_size(conf) + skep_statement_footprint(substituted), error))
         return NULL;
 
     Request *request = g_new0(Request, 1);
     request->conf = g_steal_pointer(&conf);
     request->database = skep_session_dup_database(session);
-    request->text = substituted;
+    request->text = g_steal_pointer(&substituted);
+    request->hold = hold;
     request->query_id = new_query_id(skep_session_user(session));
     g_mutex_init(&request->log_lock);
     request->log = g_ptr_array_new_with_free_func(g_free);
@@ -77,6 +83,7 @@ void skep_request_free(SkepRequest *public) {
     g_mutex_clear(&request->log_lock);
     g_free(request->query_id);
     g_free(request->text);
+    skep_hold_clear(&request->hold);
     g_free(request->database);
     skep_conf_free(request->conf);
     skep_session_unref(public->session);

@@ -5,6 +5,7 @@
 #include "storage/table/buckets.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
+#include "storage/table/removal.h"
 #include "storage/table/trash.h"
 
 #define REPEATED_OUTPUT 10087
@@ -259,14 +260,8 @@ static void trash_old(const SkepWrite *write, SkepTxn *txn, const char *folder, 
 }
 
 static void deliver_to_directory(SkepWrite *write, SkepTxn *txn) {
-    SkepFileList entries, old = {0};
-    if (!skep_txn_ok(txn) ||
-        !skep_fs_list(write->table_folder, SKEP_LIST_ENTRIES, txn->arena, &entries, &txn->error))
-        return;
-    for (uint32_t i = 0; i < entries.n_files; i++)
-        if (strrchr(entries.files[i].path, '/')[1] != '.')
-            skep_arena_append(txn->arena, old.files, old.n_files, entries.files[i]);
-    trash_old(write, txn, write->table_folder, old);
+    trash_old(write, txn, write->table_folder, skep_list_directory_entries(txn, write->table_folder));
+    skep_record_directory(write->intent, txn);
     add_files(write, txn, delivery_for(write, ""), write->table_folder, &(SkepBasicStatistics){0});
 }
 
@@ -411,10 +406,12 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     int64_t id = partition ? partition->id : table->id;
     bool keeps_files = old.n_files && !write->overwrite;
     SkepBasicStatistics counts = {0};
-    if (keeps_files)
+    if (keeps_files) {
         counts = count_files(old, skep_read_parameters(txn, where, id));
-    else if (write->overwrite)
+    } else if (old.n_files) {
+        skep_record_place(write->intent, txn, table, partition);
         trash_old(write, txn, folder, old);
+    }
     if (write->is_rewrite) {
         replace_files(write, txn, delivery, folder, &counts);
     } else {
@@ -448,6 +445,8 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
     if (table && table->n_partition_keys)
         skep_store_basic_statistics(txn, &skep_table_parameters, table->id,
                                     (SkepBasicStatistics){-1, -1, -1});
+    if (table && write->overwrite)
+        skep_record_emptied(write->intent, txn, table, SKEP_REMOVAL_OVERWRITTEN);
     if (table)
         skep_count_commit(txn, table);
 }
