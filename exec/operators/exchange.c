@@ -177,13 +177,22 @@ typedef struct {
     Pending *pending; /* thread by thread, then file by file */
 } Output;
 
+static bool append(const Output *output, size_t partition, SkepBatch *rows, uint64_t morsel, GError **error) {
+    SkepBatchFile *file = output->files->pdata[partition];
+    uint64_t limit_bytes = output->keeps_order ? output->execution->task->settings.result_limit_bytes : 0;
+    return skep_batch_file_append(file, rows, morsel, error) &&
+           (!limit_bytes || skep_batch_file_size(file) <= limit_bytes ||
+            skep_fail(error, SKEP_ERROR_LIMIT,
+                      "The result is larger than the room that open results leave (skep.result.spool.size): "
+                      "write it to a table, or close other results"));
+}
+
 static bool write_pending(const Output *output, size_t slot, SkepArena *arena, GError **error) {
     Pending *pending = &output->pending[slot];
     if (pending->n_rows == 0)
         return true;
     SkepBatch *rows = skep_builders_batch(pending->columns, output->input->n_outputs, pending->n_rows, arena);
-    if (!skep_batch_file_append(output->files->pdata[slot % output->files->len], rows, pending->morsel,
-                                error))
+    if (!append(output, slot % output->files->len, rows, pending->morsel, error))
         return false;
     for (uint32_t c = 0; c < rows->n_columns; c++)
         skep_builder_reset(pending->columns[c]);
@@ -202,7 +211,7 @@ static bool write_rows(void *data, SkepThread *thread, uint32_t partition, SkepB
         !write_pending(output, slot, thread->scratch, error))
         return false;
     if (is_long)
-        return skep_batch_file_append(output->files->pdata[partition], rows, thread->morsel, error);
+        return append(output, partition, rows, thread->morsel, error);
     if (!pending->columns) {
         pending->columns = g_new(SkepBuilder *, rows->n_columns);
         for (uint32_t c = 0; c < rows->n_columns; c++)
@@ -215,20 +224,10 @@ static bool write_rows(void *data, SkepThread *thread, uint32_t partition, SkepB
     return skep_builders_append(pending->columns, 0, rows->n_columns, rows, error);
 }
 
-static bool check_result_size(const Output *output, GError **error) {
-    uint64_t limit_bytes = output->execution->task->settings.result_limit_bytes;
-    if (output->keeps_order && limit_bytes && skep_batch_file_size(output->files->pdata[0]) > limit_bytes)
-        return skep_fail(
-            error, SKEP_ERROR_LIMIT,
-            "The result is larger than the room that open results leave (skep.result.spool.size): "
-            "write it to a table, or close other results");
-    return true;
-}
-
 static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Output *output = (Output *)self;
     if (!output->keys)
-        return write_rows(self, thread, 0, batch, error) && check_result_size(output, error);
+        return write_rows(self, thread, 0, batch, error);
     const SkepBatch *keys = skep_projector_load(output->keys, thread, batch, error);
     if (!keys)
         return false;

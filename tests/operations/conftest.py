@@ -24,7 +24,7 @@ def mysql(tmp_path_factory):
 @pytest.fixture(scope="session")
 def command():
     def command(server, *words, failure=None):
-        """Runs it on the server's home, and gives what it printed. It must fail just if `failure` is given."""
+        """Runs it on the server's home, and gives its output. It must fail just if `failure` is given."""
         done = subprocess.run(
             [BINARY, *words, "--home", server.home, *server.hiveconf],
             capture_output=True,

@@ -22,6 +22,8 @@ FULL = pytest.mark.full
 )
 def test_a_backup_moves_a_metastore(new_server, command, tmp_path, kinds):
     first, *others = map(new_server, kinds)
+    for server in others:
+        server.hiveconf += ["--hiveconf", f"hive.metastore.warehouse.dir={first.home}/warehouse"]
     command(first, "metastore", "init")
     backups = [tmp_path / f"backup-{i}" for i in range(len(kinds))]
     with (

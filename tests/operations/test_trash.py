@@ -169,7 +169,7 @@ def test_files_do_not_return_under_another_format(session, trash):
     session.run(
         "CREATE TABLE t (n INT) PARTITIONED BY (p INT)",
         "INSERT INTO t VALUES (1, 1)",
-        "ALTER TABLE t SET FILEFORMAT ORC",
+        "ALTER TABLE t SET FILEFORMAT PARQUET",
         "INSERT OVERWRITE TABLE t VALUES (2, 1)",
     )
     trash.restore("--replace", failure="TextInputFormat")
