@@ -25,7 +25,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   gio-2.0>=2.68 gio-unix-2.0 jansson krb5-gssapi ldap libcrypto libssl libmariadb libpcre2-8 libxml-2.0 libxxhash sqlite3 thrift_c_glib
-  libbrotlidec libdeflate liblz4 libprotobuf-c libzstd snappy zlib)
+  libbrotlidec libdeflate libisal liblz4 liblzma libprotobuf-c libzstd snappy zlib)
 link_libraries(PkgConfig::LIBRARIES bz2 http_parser lber m)
 
 # A floor is a folder built as one library, which links only the floors beneath it.

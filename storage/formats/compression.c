@@ -1,20 +1,24 @@
 /* The codec libraries behind one call. Their contexts are costly to make, so each thread keeps its own. */
 #include "storage/formats/compression.h"
 
+#include "storage/formats/bzip2/bzip2.h"
 #include "storage/formats/lzo.h"
 #include "storage/formats/snappy.h"
 
 #include <brotli/decode.h>
-#include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <lz4.h>
+#include <lzma.h>
 #include <snappy-c.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #define DEFLATE_LEVEL 4 /* about the size of zlib's default */
 #define QUICK_LEVEL 1
-#define BZIP2_BLOCK_SIZE 9
+#define XZ_LEVEL 1
+#define XZ_MEMORY_BYTES ((uint64_t)128 << 20)  /* twice what its highest level needs */
+#define SHORT_BYTES 512                        /* too few to pay for Huffman codes of their own */
 #define HADOOP_FRAME_BYTES ((size_t)128 << 10) /* half of Hadoop's buffer */
 #define MAX_PLAIN_BYTES ((size_t)INT32_MAX)
 
@@ -25,6 +29,7 @@ typedef struct {
     ZSTD_CCtx *zstd_writer;
     struct libdeflate_decompressor *inflater;
     struct libdeflate_compressor *deflaters[2]; /* the usual, and the quick */
+    struct isal_zstream *short_deflater;
 } Contexts;
 
 static void contexts_free(void *data) {
@@ -34,6 +39,7 @@ static void contexts_free(void *data) {
     libdeflate_free_decompressor(contexts->inflater);
     libdeflate_free_compressor(contexts->deflaters[0]);
     libdeflate_free_compressor(contexts->deflaters[1]);
+    g_free(contexts->short_deflater);
     g_free(contexts);
 }
 
@@ -42,11 +48,12 @@ static Contexts *thread_contexts(void) {
     Contexts *contexts = g_private_get(&key);
     if (!contexts) {
         contexts = g_new(Contexts, 1);
-        *contexts = (Contexts){
-            ZSTD_createDCtx(),
-            ZSTD_createCCtx(),
-            libdeflate_alloc_decompressor(),
-            {libdeflate_alloc_compressor(DEFLATE_LEVEL), libdeflate_alloc_compressor(QUICK_LEVEL)}};
+        *contexts =
+            (Contexts){ZSTD_createDCtx(),
+                       ZSTD_createCCtx(),
+                       libdeflate_alloc_decompressor(),
+                       {libdeflate_alloc_compressor(DEFLATE_LEVEL), libdeflate_alloc_compressor(QUICK_LEVEL)},
+                       g_new(struct isal_zstream, 1)};
         if (!contexts->zstd_reader || !contexts->zstd_writer || !contexts->inflater ||
             !contexts->deflaters[0] || !contexts->deflaters[1])
             g_error("No memory for the codecs");
@@ -62,7 +69,8 @@ bool skep_compression_is_plausible(SkepCompression compression, size_t n_in, siz
         [SKEP_COMPRESSION_LZ4] = 255,        [SKEP_COMPRESSION_LZ4_HADOOP] = 255,
         [SKEP_COMPRESSION_DEFLATE] = 1032,   [SKEP_COMPRESSION_ZLIB] = 1032,
         [SKEP_COMPRESSION_BZIP2] = 1U << 21, [SKEP_COMPRESSION_BROTLI] = 1U << 23,
-        [SKEP_COMPRESSION_LZO] = 255,        [SKEP_COMPRESSION_LZO_HADOOP] = 255,
+        [SKEP_COMPRESSION_XZ] = 8192,        [SKEP_COMPRESSION_LZO] = 255,
+        [SKEP_COMPRESSION_LZO_HADOOP] = 255,
     };
     return n_out <= n_in * best_ratios[compression];
 }
@@ -86,21 +94,25 @@ static Outcome gzip_members(const uint8_t *in, size_t n_in, uint8_t *out, size_t
     return DONE;
 }
 
-static Outcome bzip2_streams(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
-    bz_stream stream = {.next_in = (char *)in,
-                        .avail_in = (unsigned)n_in,
-                        .next_out = (char *)out,
-                        .avail_out = (unsigned)capacity};
-    while (stream.avail_in > 0) {
-        if (BZ2_bzDecompressInit(&stream, 0, 0) != BZ_OK)
-            g_error("No memory for the codecs");
-        int result = BZ2_bzDecompress(&stream);
-        BZ2_bzDecompressEnd(&stream);
-        if (result != BZ_STREAM_END)
-            return result == BZ_OK && stream.avail_out == 0 ? NO_ROOM : DAMAGED;
-    }
-    *n_out = capacity - stream.avail_out;
-    return DONE;
+static bool append_bzip2(const uint8_t *in, size_t n_in, SkepBytes *out, SkepBudget *budget, GError **error) {
+    SkepBzip2Reader reader = {0};
+    bool ok = true;
+    for (size_t at = 0, n_used, start = out->size; ok && (at < n_in || reader.is_in_stream); at += n_used)
+        ok = skep_bzip2_step(&reader, in + at, n_in - at, &n_used, out, budget, error) &&
+             ((n_used > 0 && out->size - start <= MAX_PLAIN_BYTES) ||
+              skep_fail(error, SKEP_ERROR_CORRUPT, "A compressed block is damaged"));
+    skep_buffer_clear(&reader.work);
+    return ok;
+}
+
+static Outcome xz_streams(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
+    uint64_t memory_bytes = XZ_MEMORY_BYTES;
+    size_t at = 0;
+    lzma_ret result = lzma_stream_buffer_decode(&memory_bytes, LZMA_CONCATENATED, NULL, in, &at, n_in, out,
+                                                n_out, capacity);
+    if (result == LZMA_BUF_ERROR)
+        return NO_ROOM;
+    return result == LZMA_OK ? DONE : DAMAGED;
 }
 
 static Outcome brotli_stream(const uint8_t *in, size_t n_in, uint8_t *out, size_t capacity, size_t *n_out) {
@@ -188,7 +200,9 @@ static Outcome decode(SkepCompression compression, const uint8_t *in, size_t n_i
         return inflate_outcome(
             libdeflate_zlib_decompress(thread_contexts()->inflater, in, n_in, out, capacity, n_out));
     case SKEP_COMPRESSION_BZIP2:
-        return bzip2_streams(in, n_in, out, capacity, n_out);
+        break;
+    case SKEP_COMPRESSION_XZ:
+        return xz_streams(in, n_in, out, capacity, n_out);
     case SKEP_COMPRESSION_BROTLI:
         return brotli_stream(in, n_in, out, capacity, n_out);
     case SKEP_COMPRESSION_LZO:
@@ -213,6 +227,8 @@ bool skep_decompress(SkepCompression compression, const uint8_t *in, size_t n_in
 /* Starts with the room that `out` has, which earlier blocks of the file have made enough as a rule. */
 bool skep_decompress_append(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
                             SkepBudget *budget, GError **error) {
+    if (compression == SKEP_COMPRESSION_BZIP2)
+        return append_bzip2(in, n_in, out, budget, error);
     for (size_t wanted = MIN(n_in * 4, MAX_PLAIN_BYTES);;) {
         uint8_t *room = skep_bytes_room(out, budget, wanted, error);
         if (!room)
@@ -244,13 +260,31 @@ static size_t write_lz4_frames(const uint8_t *in, size_t n_in, uint8_t *out) {
     return n_out;
 }
 
+/* With deflate's fixed codes. Gives 0 if it fails. */
+static size_t deflate_short(SkepCompression compression, const uint8_t *in, size_t n_in, uint8_t *out,
+                            size_t capacity) {
+    struct isal_zstream *stream = thread_contexts()->short_deflater;
+    isal_deflate_stateless_init(stream);
+    isal_deflate_set_hufftables(stream, NULL, IGZIP_HUFFTABLE_STATIC);
+    stream->gzip_flag = compression == SKEP_COMPRESSION_GZIP ? IGZIP_GZIP : IGZIP_ZLIB;
+    stream->next_in = (uint8_t *)in;
+    stream->avail_in = (uint32_t)n_in;
+    stream->next_out = out;
+    stream->avail_out = (uint32_t)capacity;
+    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+}
+
 static bool encode(SkepCompression compression, bool is_quick, const uint8_t *in, size_t n_in, SkepBytes *out,
                    SkepBudget *budget, GError **error) {
     out->size = 0;
-    size_t size = snappy_max_compressed_length(n_in) + 1024; /* Snappy grows the most; bzip2 starts highest */
+    size_t size = snappy_max_compressed_length(n_in) + 1024; /* Snappy grows the most */
     uint8_t *room = skep_bytes_room(out, budget, size, error);
     if (!room)
         return false;
+    if (is_quick && n_in > 0 && n_in <= SHORT_BYTES &&
+        (compression == SKEP_COMPRESSION_GZIP || compression == SKEP_COMPRESSION_ZLIB) &&
+        (out->size = deflate_short(compression, in, n_in, room, size)) > 0)
+        return true;
     switch (compression) {
     case SKEP_COMPRESSION_NONE:
         return skep_bytes_append(out, budget, in, n_in, error);
@@ -274,14 +308,13 @@ static bool encode(SkepCompression compression, bool is_quick, const uint8_t *in
     case SKEP_COMPRESSION_LZ4:
         out->size = (size_t)LZ4_compress_default((const char *)in, (char *)room, (int)n_in, (int)size);
         break;
-    case SKEP_COMPRESSION_BZIP2: {
-        unsigned n_written = (unsigned)size;
-        char *source = n_in ? (char *)in : ""; /* the library refuses NULL */
-        if (BZ2_bzBuffToBuffCompress((char *)room, &n_written, source, (unsigned)n_in, BZIP2_BLOCK_SIZE, 0,
-                                     0) == BZ_OK)
-            out->size = n_written;
+    case SKEP_COMPRESSION_BZIP2:
+        return skep_bzip2_compress(in, n_in, out, budget, error);
+    case SKEP_COMPRESSION_XZ:
+        if (lzma_easy_buffer_encode(XZ_LEVEL, LZMA_CHECK_CRC64, NULL, in, n_in, room, &out->size, size) !=
+            LZMA_OK)
+            out->size = 0;
         break;
-    }
     case SKEP_COMPRESSION_LZ4_HADOOP:
         out->size = write_lz4_frames(in, n_in, room);
         break;

@@ -12,7 +12,8 @@ typedef enum {
     SKEP_COMPRESSION_LZ4_HADOOP, /* blocks framed by their sizes */
     SKEP_COMPRESSION_DEFLATE,    /* with no header: ORC's ZLIB and Avro's deflate */
     SKEP_COMPRESSION_ZLIB,       /* Hadoop's DefaultCodec */
-    SKEP_COMPRESSION_BZIP2,      /* one stream or several, each starting with "BZh" */
+    SKEP_COMPRESSION_XZ,
+    SKEP_COMPRESSION_BZIP2,      /* one stream or several; read only by skep_decompress_append() */
     SKEP_COMPRESSION_BROTLI,     /* read only */
     SKEP_COMPRESSION_LZO,        /* one raw LZO1X block; read only */
     SKEP_COMPRESSION_LZO_HADOOP, /* framed likewise; read only */

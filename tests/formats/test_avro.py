@@ -131,7 +131,7 @@ def test_a_schema_that_doubles_at_each_level_is_refused(session):
     assert "too large" in error_of(session, sql)
 
 
-@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "bzip2", "zstandard"])
+@pytest.mark.parametrize("codec", ["null", "deflate", "snappy", "bzip2", "xz", "zstandard"])
 def test_codecs(session, tmp_path, codec):
     attach(session, tmp_path, "i bigint, s string", AVRO)
     session.run("SET hive.exec.compress.output=true", f"SET avro.output.codec={codec}")
@@ -142,7 +142,7 @@ def test_codecs(session, tmp_path, codec):
     with only_file(tmp_path).open("rb") as file:
         reader = fastavro.reader(file)
         assert reader.codec == codec
-        if codec in ("null", "deflate", "bzip2"):  # It needs other packages for the rest.
+        if codec in ("null", "deflate", "bzip2", "xz"):  # It needs other packages for the rest.
             assert list(reader) == expected
             write(tmp_path / "theirs", record(i="long", s="string"), expected, codec=codec, sync_interval=999)
     assert set(rows(session)) == {(str(row["i"]), row["s"]) for row in expected}

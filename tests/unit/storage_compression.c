@@ -29,7 +29,7 @@ static void every_written_codec(void) {
     for (size_t i = 0; i < N_PLAIN; i++)
         plain[i] = (uint8_t)(i % 1000 * (i % 7));
     SkepBudget budget = {.limit_bytes = 64 << 20};
-    for (SkepCompression codec = SKEP_COMPRESSION_NONE; codec <= SKEP_COMPRESSION_BZIP2; codec++)
+    for (SkepCompression codec = SKEP_COMPRESSION_NONE; codec <= SKEP_COMPRESSION_XZ; codec++)
         check_codec(codec, plain, &budget);
 }
 

@@ -9,20 +9,18 @@ bool skep_avro_find_codec(const char *name, SkepCompression *compression, GError
     static const struct {
         const char *name;
         SkepCompression compression;
-    } codecs[] = {{"null", SKEP_COMPRESSION_NONE},
-                  {"deflate", SKEP_COMPRESSION_DEFLATE},
-                  {"snappy", SKEP_COMPRESSION_SNAPPY},
-                  {"bzip2", SKEP_COMPRESSION_BZIP2},
-                  {"zstandard", SKEP_COMPRESSION_ZSTD}};
+    } codecs[] = {{"null", SKEP_COMPRESSION_NONE},     {"deflate", SKEP_COMPRESSION_DEFLATE},
+                  {"snappy", SKEP_COMPRESSION_SNAPPY}, {"bzip2", SKEP_COMPRESSION_BZIP2},
+                  {"xz", SKEP_COMPRESSION_XZ},         {"zstandard", SKEP_COMPRESSION_ZSTD}};
     for (size_t i = 0; i < G_N_ELEMENTS(codecs); i++) {
         if (strcmp(name, codecs[i].name) == 0) {
             *compression = codecs[i].compression;
             return true;
         }
     }
-    return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                     "The Avro codec '%s' is not supported, only null, deflate, snappy, bzip2 and zstandard",
-                     name);
+    return skep_fail(
+        error, SKEP_ERROR_UNSUPPORTED,
+        "The Avro codec '%s' is not supported, only null, deflate, snappy, bzip2, xz and zstandard", name);
 }
 
 /* Without a schema, the columns come back as Avro will hold them, and `*comments` is NULL. */

@@ -41,3 +41,5 @@ bool skep_inflate_all(SkepInflater *inflater, const void *in, size_t n_in, SkepB
  * with `is_last` has finished. */
 bool skep_inflate_piece(SkepInflater *inflater, const void *in, size_t n_in, bool is_last, size_t *n_used,
                         SkepBytes *out, GError **error);
+/* For bzip2, which can be read from any block: as skep_bzip2_join(). */
+size_t skep_inflater_join(SkepInflater *inflater, const void *in, size_t n_in);

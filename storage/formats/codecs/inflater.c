@@ -1,11 +1,12 @@
 /* Decompressing piece by piece. A stream is a run of members: gzip's, zstd's frames, Hadoop's frames. A
- * deflated member that is all at hand goes to libdeflate, which is three times as fast as zlib and cannot
+ * deflated member that is all at hand goes to libdeflate, which starts sooner than ISA-L but cannot
  * stream. */
 #include "storage/formats/codecs/hadoop.h"
 
-#include <bzlib.h>
+#include "storage/formats/bzip2/bzip2.h"
+
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #define PIECE_BYTES ((size_t)128 << 10)
@@ -13,7 +14,7 @@
 #define MAX_PLAIN_BYTES ((size_t)INT32_MAX)
 #define MAX_CHUNK_BYTES ((size_t)256 << 20)
 #define USUAL_CHUNK_BYTES ((size_t)256 << 10)
-#define GZIP_OR_ZLIB_HEADER 32
+#define GZIP_MAGIC 0x1F
 
 struct SkepInflater {
     const SkepHadoopCodec *codec;
@@ -24,8 +25,8 @@ struct SkepInflater {
 
     /* Each is made when it is first needed. */
     struct libdeflate_decompressor *whole;
-    z_stream zlib;
-    bz_stream bzip2;
+    struct inflate_state *streaming;
+    SkepBzip2Reader bzip2;
     ZSTD_DCtx *zstd;
 };
 
@@ -44,8 +45,8 @@ void skep_inflater_free(SkepInflater *inflater) {
     if (!inflater)
         return;
     libdeflate_free_decompressor(inflater->whole);
-    inflateEnd(&inflater->zlib);
-    BZ2_bzDecompressEnd(&inflater->bzip2);
+    g_free(inflater->streaming);
+    skep_buffer_clear(&inflater->bzip2.work);
     ZSTD_freeDCtx(inflater->zstd);
     g_free(inflater);
 }
@@ -75,39 +76,60 @@ static bool try_whole_member(SkepInflater *inflater, Step *step, GError **error)
     return true;
 }
 
-static bool step_zlib(SkepInflater *inflater, Step *step, uint8_t *room, GError **error) {
-    z_stream *stream = &inflater->zlib;
-    if (!stream->state && inflateInit2(stream, MAX_WBITS + GZIP_OR_ZLIB_HEADER) != Z_OK)
-        return fail_memory(inflater, error);
-    stream->next_in = (Bytef *)step->in;
-    stream->avail_in = (uInt)step->n_in;
-    stream->next_out = room;
-    stream->avail_out = PIECE_BYTES;
-    int status = inflate(stream, Z_NO_FLUSH);
-    step->n_used = step->n_in - stream->avail_in;
-    step->out->size += PIECE_BYTES - stream->avail_out;
-    inflater->is_in_member = status != Z_STREAM_END;
-    if (status == Z_STREAM_END)
-        status = inflateReset(stream);
-    return status == Z_OK || status == Z_BUF_ERROR ||
-           fail_damaged(inflater, stream->msg ? stream->msg : zError(status), error);
+/* ISA-L loses its place in a header that comes in pieces, so that is read apart, when all of it is at hand.
+ */
+static int start_member(SkepInflater *inflater, Step *step) {
+    if (!inflater->streaming)
+        inflater->streaming = g_new(struct inflate_state, 1);
+    struct inflate_state *stream = inflater->streaming;
+    isal_inflate_init(stream);
+    stream->next_in = (uint8_t *)step->in;
+    stream->avail_in = (uint32_t)step->n_in;
+    bool is_gzip = *step->in == GZIP_MAGIC;
+    int status = is_gzip ? isal_read_gzip_header(stream, &(struct isal_gzip_header){0})
+                         : isal_read_zlib_header(stream, &(struct isal_zlib_header){0});
+    stream->crc_flag = is_gzip ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER;
+    inflater->is_in_member = status == ISAL_DECOMP_OK;
+    step->n_used = inflater->is_in_member ? step->n_in - stream->avail_in : 0;
+    return status;
 }
 
-static bool step_bzip2(SkepInflater *inflater, Step *step, uint8_t *room, GError **error) {
-    bz_stream *stream = &inflater->bzip2;
-    if (!inflater->is_in_member && BZ2_bzDecompressInit(stream, 0, 0) != BZ_OK)
-        return fail_memory(inflater, error);
-    stream->next_in = (char *)step->in;
-    stream->avail_in = (unsigned)step->n_in;
-    stream->next_out = (char *)room;
+static bool step_deflated(SkepInflater *inflater, Step *step, uint8_t *room, GError **error) {
+    if (!inflater->is_in_member)
+        return start_member(inflater, step) >= 0 ||
+               fail_damaged(inflater, "its header is not gzip's or zlib's", error);
+    struct inflate_state *stream = inflater->streaming;
+    stream->next_in = (uint8_t *)step->in;
+    stream->avail_in = (uint32_t)step->n_in;
+    stream->next_out = room;
     stream->avail_out = PIECE_BYTES;
-    int status = BZ2_bzDecompress(stream);
+    int status = isal_inflate(stream);
     step->n_used = step->n_in - stream->avail_in;
     step->out->size += PIECE_BYTES - stream->avail_out;
-    inflater->is_in_member = status != BZ_STREAM_END;
-    if (status == BZ_STREAM_END)
-        status = BZ2_bzDecompressEnd(stream);
-    return status == BZ_OK || fail_damaged(inflater, "it is not sound bzip2", error);
+    inflater->is_in_member = stream->block_state != ISAL_BLOCK_FINISH;
+    if (stream->read_in_length >= 8 && (stream->avail_in > 0 || !inflater->is_in_member)) {
+        /* What it has read ahead may be the next member's. */
+        size_t n_ahead = MIN((size_t)stream->read_in_length / 8, step->n_used);
+        step->n_used -= n_ahead;
+        stream->read_in_length -= 8 * (int32_t)n_ahead;
+    }
+    return status == ISAL_DECOMP_OK ||
+           fail_damaged(inflater,
+                        status == ISAL_INCORRECT_CHECKSUM ? "its checksum is wrong"
+                                                          : "it is not soundly deflated",
+                        error);
+}
+
+static bool step_bzip2(SkepInflater *inflater, Step *step, GError **error) {
+    g_autoptr(GError) fault = NULL;
+    bool ok = skep_bzip2_step(&inflater->bzip2, step->in, step->n_in, &step->n_used, step->out,
+                              inflater->budget, &fault);
+    inflater->is_in_member = inflater->bzip2.is_in_stream;
+    if (!ok && g_error_matches(fault, SKEP_ERROR, SKEP_ERROR_CORRUPT))
+        return fail_damaged(inflater, "it is not sound bzip2", error);
+    if (!ok)
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return ok;
 }
 
 static bool step_zstd(SkepInflater *inflater, Step *step, uint8_t *room, GError **error) {
@@ -160,6 +182,8 @@ static bool take_step(SkepInflater *inflater, Step *step, GError **error) {
     SkepCompression compression = inflater->codec->compression;
     if (inflater->codec->is_framed)
         return step_frame(inflater, step, error);
+    if (compression == SKEP_COMPRESSION_BZIP2)
+        return step_bzip2(inflater, step, error);
     bool is_deflated = compression == SKEP_COMPRESSION_GZIP || compression == SKEP_COMPRESSION_ZLIB;
     if (is_deflated && !inflater->is_in_member && !try_whole_member(inflater, step, error))
         return false;
@@ -168,9 +192,7 @@ static bool take_step(SkepInflater *inflater, Step *step, GError **error) {
     uint8_t *room = skep_bytes_room(step->out, inflater->budget, PIECE_BYTES, error);
     if (!room)
         return false;
-    if (is_deflated)
-        return step_zlib(inflater, step, room, error);
-    return (compression == SKEP_COMPRESSION_BZIP2 ? step_bzip2 : step_zstd)(inflater, step, room, error);
+    return (is_deflated ? step_deflated : step_zstd)(inflater, step, room, error);
 }
 
 bool skep_inflate_piece(SkepInflater *inflater, const void *in, size_t n_in, bool is_last, size_t *n_used,
@@ -195,4 +217,8 @@ bool skep_inflate_all(SkepInflater *inflater, const void *in, size_t n_in, SkepB
             return fail_damaged(inflater, "a block holds over 2 GB", error);
     }
     return true;
+}
+
+size_t skep_inflater_join(SkepInflater *inflater, const void *in, size_t n_in) {
+    return skep_bzip2_join(&inflater->bzip2, in, n_in);
 }
