@@ -26,6 +26,8 @@ struct SkepSerde {
     const char *class_name;
     const char *const *property_keys; /* that it heeds; ends with NULL */
     bool is_binary;                   /* its records are not text */
+    bool writes_only_utf8; /* as in Hive, whatever encoding the table declares for the files that it is given
+                            */
 
     /* Optional: fails for a table that Hive would not create. */
     bool (*check_layout)(const SkepLayout *layout, GError **error);

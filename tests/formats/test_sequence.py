@@ -156,3 +156,13 @@ def test_other_files_are_refused(session, tmp_path):
 @pytest.mark.parametrize("storage", [TEXT, BINARY], ids=["text", "binary"])
 def test_many_blocks(session, tmp_path, storage):
     check_many_blocks(session, tmp_path, storage)
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "UTF-16"])
+def test_a_declared_encoding(session, tmp_path, encoding):
+    (tmp_path / "theirs").write_bytes(header() + record(counted("1\x01née €".encode(encoding))))
+    attach(session, tmp_path, "i int, s string", TEXT)
+    session.run(f"ALTER TABLE t SET SERDEPROPERTIES ('serialization.encoding'='{encoding}')")
+    assert rows(session) == [("1", "née €")]
+    session.run("INSERT OVERWRITE TABLE t SELECT i + 1, s FROM t")
+    assert only_file(tmp_path).read_bytes().endswith("2\x01née €".encode(encoding))

@@ -3,6 +3,7 @@
 Expected values are Hive 4.1's, or else what Python's csv, json and compression modules wrote or read.
 """
 
+import base64
 import bz2
 import csv
 import datetime
@@ -339,6 +340,8 @@ def test_writes_one_byte_order_mark(session, tmp_path):
         ("LazySimple", b"1;2\n", "field delimiter"),
         ("LazySimple", b'1,"2"\n', "OpenCSVSerde"),
         ("LazySimple", b"1,2\n\n3,4\n", "blank lines"),
+        ("LazySimple", b"1,2\n" * 50 + b",\r\n,\r\n", "nothing but delimiters"),
+        ("CSV", b"1,2\n  \n3,4\n", "blank lines"),
         ("CSV", b'"A",b\n1,2\n', "skip.header.line.count"),
         ("CSV", b"1,n\xe9e\n", "serialization.encoding"),
         ("JSON", b'{"a":"many"}\n', "'many'"),
@@ -349,6 +352,20 @@ def test_the_log_tells_of_a_likely_misreading(server, session, database, tmp_pat
     (tmp_path / "data").write_bytes(contents)
     attach(session, tmp_path, "a int, b string", SAVED[kind][0], *SAVED[kind][1])
     assert said in log_of_reading(server, database)
+
+
+def test_the_log_tells_of_semicolons_among_decimal_commas(server, session, database, tmp_path):
+    (tmp_path / "data").write_text("1;2,50;x\n")
+    attach(session, tmp_path, STRINGS, CSV)
+    assert "another field delimiter" in log_of_reading(server, database)
+
+
+def test_json_is_written_in_utf8_whatever_is_declared(session, tmp_path):
+    (tmp_path / "saved.json").write_bytes(b'{"s":"n\xe9e"}\n')
+    attach(session, tmp_path, "s string", JSON, "'serialization.encoding'='ISO-8859-1'")
+    session.run("INSERT OVERWRITE TABLE t SELECT * FROM t")
+    assert only_file(tmp_path).read_bytes() == '{"s":"née"}\n'.encode()
+    assert rows(session) == [("née",)]
 
 
 def test_the_log_tells_of_a_header_in_another_order(server, session, database, tmp_path):
@@ -434,3 +451,41 @@ def test_a_damaged_stream_is_an_error(session, tmp_path, codec):
         with pytest.raises(SqlError, match=f"{path} is damaged"):
             rows(session)
         path.unlink()
+
+
+@pytest.mark.parametrize("codec", ["Gzip", "Default"])
+def test_long_members_end_to_end(session, tmp_path, codec):
+    suffix, compress, _ = CODECS[codec]
+    member = compress(b"7,too much to inflate whole\n" * 200000)
+    (tmp_path / f"data{suffix}").write_bytes(member * 3)
+    attach(session, tmp_path, "a int, b string", LAZY, COMMAS)
+    assert rows(session, "SELECT sum(a) FROM t") == [(str(7 * 600000),)]
+    (tmp_path / f"wrong{suffix}").write_bytes(member[:-1] + bytes([member[-1] ^ 1]))
+    with pytest.raises(SqlError, match=f"wrong{suffix} is damaged"):
+        rows(session, "SELECT sum(a) FROM t")
+
+
+@pytest.mark.parametrize("seam", [0, 1, 2], ids="seam at {}".format)
+def test_threads_share_a_bzip2_file(session, tmp_path, seam):
+    """Every stream, and so every range, starts at the same place in a line or in its CRLF."""
+    rng = random.Random(1)
+    line = b"\r\n1," + base64.b64encode(rng.randbytes(600))
+    text = (
+        line[seam:]
+        + b"".join(line[:4] + base64.b64encode(rng.randbytes(600)) for _ in range(99))
+        + line[:seam]
+    )
+    n_streams = 220
+    whole = bz2.compress(b"\xef\xbb\xbfa,b" + line[:seam]) + bz2.compress(text) * n_streams
+    path = tmp_path / "data.bz2"
+    path.write_bytes(whole + bz2.compress(line[seam:] + b"\r\n\r\n"))
+    assert len(whole) > 12 << 20
+    n_rows = 100 * n_streams + 1
+    query = "SELECT count(*), sum(a), sum(length(b)) FROM t"
+    for serde in (LAZY, MULTI):
+        attach(session, tmp_path, "a int, b string", serde, COMMAS, "'skip.header.line.count'='1'")
+        assert rows(session, query) == [(str(n_rows), str(n_rows), str(800 * n_rows))]
+    first_of_range = whole.index(b"1AY&SY", 4 << 20)
+    path.write_bytes(whole[:first_of_range] + b"?" + whole[first_of_range + 1 :] + bz2.compress(b"\n"))
+    with pytest.raises(SqlError, match="is damaged"):
+        rows(session, query)

@@ -5,7 +5,7 @@
 #include "storage/formats/binary/numbers.h"
 #include "storage/formats/sequence/header.h"
 #include "storage/formats/sequence/writer.h"
-#include "storage/formats/serde.h"
+#include "storage/formats/text/encoding.h"
 
 #define FORMAT_NAME "SequenceFile"
 #define AHEAD_BYTES ((size_t)128 << 10)
@@ -31,6 +31,9 @@ typedef struct {
     size_t next_length;
     uint32_t n_left; /* in the block */
     uint64_t offset; /* in the file, of the block or record */
+
+    char encoding[SKEP_ENCODING_NAME_BYTES];
+    SkepBytes converted; /* the window in UTF-8, unless it was so */
 
     uint32_t n_rows;
     SkepSpan spans[SKEP_BATCH_ROWS];
@@ -67,6 +70,7 @@ static void reader_close(void *state) {
     skep_cursor_clear(&reader->cursor);
     skep_bytes_clear(&reader->values);
     skep_bytes_clear(&reader->lengths);
+    skep_bytes_clear(&reader->converted);
     g_free(reader);
 }
 
@@ -92,7 +96,8 @@ static void *reader_open(const SkepReadSpec *spec, GError **error) {
     reader->limit = reader->cursor.offset + SKEP_RANGE_BYTES;
     if (index->header.codec)
         reader->inflater = skep_inflater_new(index->header.codec, spec->file->path, spec->budget);
-    if (!skep_bytes_room(&reader->values, spec->budget, 0, error) ||
+    if (!skep_layout_encoding(spec->layout, true, reader->encoding, error) ||
+        !skep_bytes_room(&reader->values, spec->budget, 0, error) ||
         !skep_bytes_room(&reader->lengths, spec->budget, 0, error) || !find_start(reader, error) ||
         (spec->n_wanted > 0 && !(reader->decoder = spec->layout->serde->decoder_open(&reader->spec, error))))
         g_clear_pointer(&reader, reader_close);
@@ -184,6 +189,30 @@ SKEP_INLINE bool next_row(Reader *reader, bool *is_found, GError **error) {
     return !*is_found || take_from_block(reader, error);
 }
 
+/* Each record is converted by itself, and in UTF-16 has a byte order mark of its own. */
+static bool convert_window(Reader *reader, SkepRecords *records, GError **error) {
+    SkepBytes *out = &reader->converted;
+    out->size = 0;
+    for (uint32_t i = 0; i < reader->n_rows; i++) {
+        SkepSpan *span = &reader->spans[i];
+        const char *record = records->bytes + span->start, *encoding = reader->encoding;
+        if (span->length < 2 || memcmp(record, "\xFF\xFE", 2) != 0)
+            encoding = skep_unmarked_encoding(encoding);
+        gsize n_made, n_mark = strlen(SKEP_BYTE_ORDER_MARK);
+        g_autoptr(GError) fault = NULL;
+        g_autofree char *text = g_convert(record, span->length, "UTF-8", encoding, NULL, &n_made, &fault);
+        if (!text)
+            return skep_fail_encoding(reader->spec.file->path, reader->encoding, fault, error);
+        n_mark *= g_str_has_prefix(text, SKEP_BYTE_ORDER_MARK);
+        *span = (SkepSpan){(uint32_t)out->size, (uint32_t)(n_made - n_mark)};
+        if (!skep_bytes_append(out, reader->spec.budget, text + n_mark, n_made - n_mark + 1, error) ||
+            !skep_cursor_check_window(&reader->cursor, out->size, error))
+            return false;
+    }
+    records->bytes = out->buffer.data;
+    return true;
+}
+
 static bool reader_advance(void *state, uint32_t *n_rows, GError **error) {
     Reader *reader = state;
     if (reader->n_left < reader->spec.window_rows) {
@@ -203,7 +232,8 @@ static bool reader_advance(void *state, uint32_t *n_rows, GError **error) {
     *n_rows = reader->n_rows;
     SkepRecords records = {reader->values.buffer.data, reader->spans, reader->n_rows};
     return !reader->decoder || *n_rows == 0 ||
-           reader->spec.layout->serde->decoder_load(reader->decoder, &records, error);
+           ((!*reader->encoding || convert_window(reader, &records, error)) &&
+            reader->spec.layout->serde->decoder_load(reader->decoder, &records, error));
 }
 
 static const SkepVector *reader_read(void *state, uint32_t field, const SkepSelection *selection,

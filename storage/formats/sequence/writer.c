@@ -4,7 +4,7 @@
 #include "storage/formats/binary/cells.h"
 #include "storage/formats/binary/numbers.h"
 #include "storage/formats/sequence/header.h"
-#include "storage/formats/serde.h"
+#include "storage/formats/text/encoding.h"
 
 #define KEY_BYTES 4
 #define RECORD_HEAD_BYTES (8 + KEY_BYTES) /* its length, the key's length and the key */
@@ -15,6 +15,7 @@ typedef struct {
     SkepWriteSpec spec;
     void *encoder;
     SkepSequenceHeader header;
+    char encoding[SKEP_ENCODING_NAME_BYTES];
     SkepBytes out;             /* what goes between two sync marks */
     SkepBytes values, lengths; /* that wait to be compressed */
     SkepBytes piece;           /* of a block, compressed */
@@ -61,7 +62,8 @@ void *skep_sequence_writer_open(const SkepWriteSpec *spec, GError **error) {
     Writer *writer = g_new0(Writer, 1);
     writer->spec = *spec;
     writer->header.contents = serde->is_binary ? SKEP_HOLDS_BYTES : SKEP_HOLDS_TEXT;
-    if (!choose_compression(spec->layout, &writer->header, error) ||
+    if (!skep_layout_encoding(spec->layout, true, writer->encoding, error) ||
+        !choose_compression(spec->layout, &writer->header, error) ||
         !(writer->encoder = serde->encoder_open(&writer->spec, error)) ||
         !skep_sequence_header_write(&writer->header, 0, spec->output, error))
         g_clear_pointer(&writer, skep_sequence_writer_close);
@@ -150,14 +152,27 @@ static bool add_record(Writer *writer, const char *record, uint32_t length, GErr
     return out->size < SYNC_INTERVAL_BYTES || write_out(writer, error);
 }
 
+static bool add(Writer *writer, const char *record, uint32_t length, GError **error) {
+    return (writer->header.has_blocks ? add_to_block : add_record)(writer, record, length, error);
+}
+
+static bool add_encoded(Writer *writer, const char *record, uint32_t length, SkepArena *arena,
+                        GError **error) {
+    size_t n_bytes;
+    g_autofree char *encoded = skep_encode_text(writer->encoding, record, length, &n_bytes, error);
+    return encoded &&
+           add(writer, memcpy(skep_arena_buffer(arena, n_bytes), encoded, n_bytes), (uint32_t)n_bytes, error);
+}
+
 bool skep_sequence_writer_append(void *state, SkepBatch *batch, GError **error) {
     Writer *writer = state;
     SkepRecords records;
     bool ok = writer->spec.layout->serde->encode(writer->encoder, batch, &records, error);
     for (uint32_t i = 0; ok && i < records.n_records; i++) {
         SkepSpan span = records.spans[i];
-        ok = writer->header.has_blocks ? add_to_block(writer, records.bytes + span.start, span.length, error)
-                                       : add_record(writer, records.bytes + span.start, span.length, error);
+        ok = *writer->encoding
+                 ? add_encoded(writer, records.bytes + span.start, span.length, batch->arena, error)
+                 : add(writer, records.bytes + span.start, span.length, error);
     }
     return ok;
 }

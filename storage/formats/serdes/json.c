@@ -390,6 +390,7 @@ static void decoder_close(void *state) {
 const SkepSerde skep_json_serde = {
     .class_name = "org.apache.hadoop.hive.serde2.JsonSerDe",
     .property_keys = property_keys,
+    .writes_only_utf8 = true,
     .describe_lines = describe_lines,
     .decoder_open = decoder_open,
     .decoder_load = decoder_load,

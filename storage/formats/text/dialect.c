@@ -73,13 +73,6 @@ static bool check_levels(const SkepLayout *layout, GError **error) {
     return true;
 }
 
-/* A text file is converted as a whole, before its fields are found. */
-static bool check_encoding(const SkepLayout *layout, GError **error) {
-    const char *name = skep_layout_property(layout, SKEP_ENCODING_KEY);
-    return layout->format == &skep_text_format || skep_is_utf8_name(name) ||
-           skep_fail(error, SKEP_ERROR_UNSUPPORTED, "The encoding %s is supported only in text files", name);
-}
-
 bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, GError **error) {
     const char *escape = skep_layout_property(layout, ESCAPE),
                *null_text = skep_layout_property(layout, NULL_TEXT);
@@ -98,5 +91,5 @@ bool skep_text_dialect_init(SkepTextDialect *dialect, const SkepLayout *layout, 
     if (dialect->has_escape && dialect->escape == dialect->separators[0])
         return skep_fail(error, SKEP_ERROR_SEMANTIC,
                          "The table's escape character is also its field delimiter");
-    return check_levels(layout, error) && check_encoding(layout, error);
+    return check_levels(layout, error);
 }

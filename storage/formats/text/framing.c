@@ -37,19 +37,6 @@ static bool fail_property(const char *key, const char *value, GError **error) {
                      value);
 }
 
-bool skep_is_utf8_name(const char *name) {
-    return !name || g_ascii_strcasecmp(name, "UTF-8") == 0 || g_ascii_strcasecmp(name, "UTF8") == 0;
-}
-
-static bool choose_encoding(SkepTextFraming *framing, const char *name, GError **error) {
-    if (skep_is_utf8_name(name))
-        return true;
-    g_strlcpy(framing->encoding, name, sizeof framing->encoding);
-    g_strdelimit(framing->encoding, "_", '-'); /* Java's ISO8859_1 */
-    g_autofree char *line_end = g_convert("\n", 1, framing->encoding, "UTF-8", NULL, NULL, NULL);
-    return (*name && !strchr(name, '/') && line_end) || fail_property(SKEP_ENCODING_KEY, name, error);
-}
-
 /* As skep and Hive name their files. Those end each record with a line feed, and have no spare lines. */
 static bool is_warehouse_file(const char *path) {
 #define DIGITS "[0-9][0-9][0-9]"
@@ -71,8 +58,6 @@ bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, 
     if (line_end && !g_str_equal(line_end, "\n") && !g_str_equal(line_end, "10"))
         return fail_property(LINE_END, line_end, error);
     bool is_as_written = !path || framing->is_verbatim || is_warehouse_file(path);
-    framing->heeds_mark =
-        !is_as_written || !skep_is_utf8_name(skep_layout_property(layout, SKEP_ENCODING_KEY));
     if (is_as_written)
         framing->rules.drops_blank_lines = false;
     else if (record_end && *record_end && !g_str_equal(record_end, "\n"))
@@ -80,8 +65,10 @@ bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, 
     else
         framing->trims_end =
             (layout->n_fields > 1 && !framing->rules.keeps_blank_end) || framing->rules.drops_blank_lines;
-    return choose_encoding(framing, skep_layout_property(layout, SKEP_ENCODING_KEY), error) &&
-           parse_count(layout, HEADER_LINES, &framing->n_header_lines, error) &&
+    if (!skep_layout_encoding(layout, is_as_written, framing->encoding, error))
+        return false;
+    framing->heeds_mark = !is_as_written || *framing->encoding;
+    return parse_count(layout, HEADER_LINES, &framing->n_header_lines, error) &&
            parse_count(layout, FOOTER_LINES, &framing->n_footer_lines, error);
 }
 
@@ -99,8 +86,7 @@ const char *skep_text_encoding(const SkepTextFraming *framing, const void *head,
         if (n_bytes >= marks[i].length && memcmp(head, marks[i].mark, marks[i].length) == 0)
             return marks[i].encoding;
     }
-    return g_ascii_strcasecmp(framing->encoding, "UTF-16") == 0 ? "UTF-16BE"
-                                                                : framing->encoding; /* as in Java */
+    return skep_unmarked_encoding(framing->encoding);
 }
 
 static bool is_line_end(char byte) {

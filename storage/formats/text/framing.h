@@ -1,15 +1,14 @@
 /* What a table's properties say of where the records of its text files are, whatever the serde. */
 #pragma once
 
-#include "storage/formats/serde.h"
+#include "storage/formats/text/encoding.h"
 
-#define SKEP_ENCODING_KEY "serialization.encoding"
 /* If true, the text is a script's: every line is a record, whatever it looks like. */
 #define SKEP_VERBATIM_KEY "skep.text.verbatim"
 
 typedef struct {
     SkepLineRules rules;
-    char encoding[32]; /* as iconv names it; empty for UTF-8 */
+    char encoding[SKEP_ENCODING_NAME_BYTES]; /* as iconv names it; empty for UTF-8 */
     uint32_t n_header_lines, n_footer_lines;
     const char *record_end; /* borrowed; NULL for any line end */
     bool is_verbatim;       /* a script's, or binary */
@@ -24,8 +23,6 @@ extern const char *const skep_text_format_keys[];
 bool skep_text_framing_init(SkepTextFraming *framing, const SkepLayout *layout, const char *path,
                             GError **error);
 
-#define SKEP_BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 /* The encoding of a file that starts so: the table's, unless a byte order mark says otherwise. Empty for
  * UTF-8. */
 const char *skep_text_encoding(const SkepTextFraming *framing, const void *head, size_t n_bytes);
@@ -35,6 +32,3 @@ const char *skep_text_encoding(const SkepTextFraming *framing, const void *head,
 
 /* How much of a file's last bytes is left without the blank lines that are not rows. */
 size_t skep_text_trim_end(const SkepTextFraming *framing, const char *tail, size_t n_bytes);
-
-/* Whether an encoding's name means UTF-8, as NULL does. */
-bool skep_is_utf8_name(const char *name);

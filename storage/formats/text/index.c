@@ -83,17 +83,22 @@ SkepTextSource skep_text_source_of(const SkepTextIndex *index, const SkepFileSta
                             .end = index->end,
                             .codec = index->codec,
                             .is_stream = skep_text_is_stream(index),
-                            .framing = framing};
+                            .framing = framing,
+                            .limit = UINT64_MAX};
 }
 
-static bool trim_end(SkepTextIndex *index, SkepInput *input, const SkepTextFraming *framing, GError **error) {
+static bool trim_end(SkepTextIndex *index, const SkepLayout *layout, SkepInput *input,
+                     const SkepTextFraming *framing, GError **error) {
     size_t n_tail = MIN(index->end - index->start, SKEP_TEXT_TAIL_BYTES);
     if (!framing->trims_end || n_tail == 0)
         return true;
     g_autofree char *tail = g_malloc(n_tail);
     if (!skep_input_read(input, index->end - n_tail, tail, n_tail, error))
         return false;
-    index->end -= n_tail - skep_text_trim_end(framing, tail, n_tail);
+    size_t n_kept = skep_text_trim_end(framing, tail, n_tail);
+    index->end -= n_tail - n_kept;
+    if (framing->n_footer_lines == 0)
+        index->remark = skep_text_tail_remark(layout, &framing->rules, tail, n_kept);
     return true;
 }
 
@@ -158,6 +163,20 @@ static bool survey(SkepTextIndex *index, SkepTextRecords *records, GError **erro
     return true;
 }
 
+/* Lines of UTF-8 in bzip2 are cut into ranges too. The last is never short, so that it sees the whole tail.
+ */
+static bool cut_bzip2(SkepTextIndex *index, SkepTextRecords *records, GError **error) {
+    char first;
+    if (!skep_text_source_read(&records->source, &first, &(size_t){1}, records->budget, error))
+        return false;
+    allocate_blocks(index, false);
+    add_block(index, 0);
+    for (uint64_t start = BLOCK_BYTES; !*records->source.encoding && start + BLOCK_BYTES <= index->end;
+         start += BLOCK_BYTES)
+        add_block(index, start);
+    return true;
+}
+
 static bool find_blocks(SkepTextIndex *index, const SkepLayout *layout, SkepTextRecords *records,
                         GError **error) {
     const SkepTextFraming *framing = records->source.framing;
@@ -166,11 +185,15 @@ static bool find_blocks(SkepTextIndex *index, const SkepLayout *layout, SkepText
         if (!skep_text_records_skip(records, framing->n_header_lines, error))
             return false;
         SkepSpan last = records->n_records ? records->spans[records->n_records - 1] : (SkepSpan){0, 0};
-        index->remark = skep_text_header_remark(
+        const char *remark = skep_text_header_remark(
             layout, &framing->rules, (const char *)records->text.buffer.data + last.start, last.length);
+        index->remark = remark ? remark : index->remark;
         index->start = is_stream ? 0 : skep_text_records_offset(records);
     }
-    bool is_lines = !is_stream && !framing->rules.has_quotes && !framing->record_end;
+    bool has_lines = !framing->rules.has_quotes && !framing->record_end, is_lines = has_lines && !is_stream;
+    if (has_lines && index->codec && index->codec->compression == SKEP_COMPRESSION_BZIP2 && !has_footer &&
+        framing->n_header_lines <= 1 && index->end >= 2 * BLOCK_BYTES)
+        return cut_bzip2(index, records, error);
     if (!is_lines && (has_footer || (!is_stream && index->end - index->start > BLOCK_BYTES)))
         return survey(index, records, error);
     if (!find_end(records->source.input, framing->n_footer_lines, index->start, &index->end, error))
@@ -190,10 +213,10 @@ SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatu
     index->end = file->size;
     index->is_encoded = *framing.encoding;
     bool ok = inspect_head(index, &framing, file, input, error) &&
-              (skep_text_is_stream(index) || trim_end(index, input, &framing, error));
+              (skep_text_is_stream(index) || trim_end(index, layout, input, &framing, error));
     SkepBudget budget = {.limit_bytes = SURVEY_BYTES};
-    SkepTextRecords records = {
-        .source = skep_text_source_of(index, file, input, &framing), .limit = UINT64_MAX, .budget = &budget};
+    SkepTextRecords records = {.source = skep_text_source_of(index, file, input, &framing),
+                               .budget = &budget};
     ok = ok && find_blocks(index, layout, &records, error);
     skep_text_records_clear(&records);
     if (ok)

@@ -8,12 +8,12 @@ typedef struct {
     const SkepHadoopCodec *codec;
     bool is_encoded; /* otherwise than in UTF-8 */
     /* The records are within these, unless the file is a stream: compressed or in another encoding, and so
-     * read from its start as one block. */
+     * read from its start as one block, or in ranges of bzip2. */
     uint64_t start, end;
     /* If there are `block_rows`, each block starts with a record. If not, it owns those that start in it. */
     uint64_t *block_starts, *block_bytes;
     int64_t *block_rows;
-    const char *remark; /* on the header */
+    const char *remark; /* on the header or the last line */
 } SkepTextIndex;
 
 static inline bool skep_text_is_stream(const SkepTextIndex *index) {

@@ -197,7 +197,7 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
         if (!scan_piece(lines, &scan, error))
             return false;
         if (scan.n_lines >= n_lines || lines->is_exhausted ||
-            skep_text_line_offset(lines, scan.n_lines) >= lines->limit)
+            skep_text_line_offset(lines, scan.n_lines) >= lines->source.limit)
             break;
         size_t size = lines->text.size,
                n_wanted = expected_bytes > size ? expected_bytes - size : (size - expected_bytes);
@@ -205,7 +205,7 @@ bool skep_text_lines_advance(SkepTextLines *lines, uint32_t n_lines, GError **er
             return false;
     }
     lines->n_lines = (uint32_t)MIN(scan.n_lines, n_lines);
-    while (lines->n_lines > 0 && skep_text_line_offset(lines, lines->n_lines - 1) >= lines->limit)
+    while (lines->n_lines > 0 && skep_text_line_offset(lines, lines->n_lines - 1) >= lines->source.limit)
         lines->n_lines--;
     return true;
 }
@@ -224,7 +224,7 @@ bool skep_text_lines_skip_fragment(SkepTextLines *lines, GError **error) {
         }
         drop_text(lines, at - 1);
         /* No line starts in the block, so there is no need to find the end of this one. */
-        if (lines->is_exhausted || lines->text_offset >= lines->limit)
+        if (lines->is_exhausted || lines->text_offset >= lines->source.limit)
             return true;
         if (!read_piece(lines, LARGEST_PIECE_BYTES, error))
             return false;

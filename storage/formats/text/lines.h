@@ -6,11 +6,10 @@
 #include "storage/formats/text/dialect.h"
 #include "storage/formats/text/source.h"
 
-/* Initialise the first four members, and leave the rest zero. */
+/* Initialise the first three members, and leave the rest zero. */
 typedef struct {
     SkepTextSource source;
     const SkepTextDialect *dialect; /* NULL to find only the lines */
-    uint64_t limit;                 /* a line that starts here or later is not ours */
     SkepBudget *budget;
 
     /* The window. Byte 0 of `text` ends the line before it, and mark 0 is there. Each other mark is where a

@@ -95,7 +95,7 @@ static bool cut_window(SkepTextRecords *records, uint32_t n_records, bool drops_
     const SkepLineRules *rules = &records->source.framing->rules;
     if (!start_window(records, error))
         return false;
-    while (records->n_records < n_records && skep_text_records_offset(records) < records->limit) {
+    while (records->n_records < n_records && skep_text_records_offset(records) < records->source.limit) {
         size_t start = records->position, stop;
         if (!pass_line(records, SIZE_MAX, &stop, error))
             return false;
@@ -127,7 +127,7 @@ bool skep_text_records_skip(SkepTextRecords *records, uint32_t n_records, GError
 bool skep_text_records_skip_fragment(SkepTextRecords *records, GError **error) {
     size_t stop;
     return start_window(records, error) &&
-           pass_line(records, records->limit - records->text_offset, &stop, error);
+           pass_line(records, records->source.limit - records->text_offset, &stop, error);
 }
 
 void skep_text_records_clear(SkepTextRecords *records) {

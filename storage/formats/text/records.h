@@ -4,10 +4,9 @@
 
 #include "storage/formats/text/source.h"
 
-/* Initialise the first three members, and leave the rest zero. */
+/* Initialise the first two members, and leave the rest zero. */
 typedef struct {
     SkepTextSource source;
-    uint64_t limit; /* a record that starts here or later is not ours */
     SkepBudget *budget;
 
     SkepBytes text;

@@ -41,17 +41,55 @@ const char *skep_text_header_remark(const SkepLayout *layout, const SkepLineRule
                            : NULL;
 }
 
+static size_t count_bytes(const char *at, const char *end, char byte) {
+    size_t count = 0;
+    for (; at < end; at++)
+        count += *at == byte;
+    return count;
+}
+
+/* Whether the table's delimiter is missing, or another gives the line all of its fields where that does not.
+ */
+static bool has_other_delimiter(const SkepLayout *layout, char separator, const char *at, const char *end) {
+    size_t n_ours = count_bytes(at, end, separator);
+    for (const char *other = ",;\t|"; *other && n_ours + 1 < layout->n_fields; other++) {
+        size_t n_others = count_bytes(at, end, *other);
+        if (n_others > 0 && (n_ours == 0 || n_others + 1 == layout->n_fields))
+            return true;
+    }
+    return false;
+}
+
+/* Spreadsheets save the rows that were once in use as bare delimiters. */
+static const char *remark_on_empty_line(char separator, const char *at, const char *end) {
+    size_t n_separators = count_bytes(at, end, separator);
+    if (n_separators + (separator == ' ' ? 0 : count_bytes(at, end, ' ')) < (size_t)(end - at))
+        return NULL;
+    return n_separators > 0 ? "a file has lines of nothing but delimiters, and each is read as a row"
+                            : "a file has blank lines among its rows, and each is read as a row";
+}
+
+const char *skep_text_tail_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *tail,
+                                  size_t n_bytes) {
+    const char *end = tail + n_bytes, *start = end;
+    while (start > tail && start[-1] != '\n' && start[-1] != '\r')
+        start--;
+    return has_fields(layout, rules) && start < end ? remark_on_empty_line(*rules->separator, start, end)
+                                                    : NULL;
+}
+
 static const char *remark_on_line(const SkepLayout *layout, const SkepLineRules *rules, const char *at,
                                   const char *end) {
     char separator = *rules->separator;
-    if (at == end)
-        return "a file has blank lines among its rows, and each is read as a row";
+    const char *remark = remark_on_empty_line(separator, at, end);
+    if (remark)
+        return remark;
     if (count_names(layout, rules, at, end, NULL) >= MIN(layout->n_fields, 3))
         return "a file has the names of the columns among its rows; set skip.header.line.count to pass over "
                "them";
-    if (skep_find_either(at, end, separator, separator) == end &&
-        skep_find_any(at, end, ',', ';', '\t', '|') < end)
-        return "a file has lines without the table's field delimiter, so only their first column has a value";
+    if (has_other_delimiter(layout, separator, at, end))
+        return "a file has lines with another field delimiter than the table's, so their columns are cut "
+               "wrongly";
     if (!rules->has_quotes && separator && strchr(",;\t|", separator) &&
         (*at == '"' || memmem(at, (size_t)(end - at), (char[]){separator, '"'}, 2)))
         return "a file has fields in quotes, which are read as part of the values; OpenCSVSerde reads quoted "

@@ -10,3 +10,6 @@ const char *skep_text_header_remark(const SkepLayout *layout, const SkepLineRule
 /* Of the first lines of a block. */
 const char *skep_text_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *text,
                              size_t n_bytes);
+/* Of the last line of a file, which comes without its line end. */
+const char *skep_text_tail_remark(const SkepLayout *layout, const SkepLineRules *rules, const char *tail,
+                                  size_t n_bytes);

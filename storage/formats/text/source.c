@@ -2,8 +2,11 @@
  * is known not to be the file's tail. */
 #include "storage/formats/text/source.h"
 
+#include "storage/formats/bzip2/bzip2.h"
+
 #define COMPRESSED_BYTES ((size_t)2 << 20) /* at hand, so that most members are whole */
 #define ENCODED_PIECE_BYTES ((size_t)64 << 10)
+#define MAX_FALSE_STARTS 8
 #define MOST_GROWTH 4 /* from any encoding to UTF-8 */
 
 static char *front(const SkepByteQueue *queue) {
@@ -43,8 +46,6 @@ static bool append_stored(SkepTextSource *source, SkepBytes *out, size_t n_bytes
 static bool append_inflated(SkepTextSource *source, SkepBytes *out, SkepBudget *budget, GError **error) {
     if (!source->codec)
         return append_stored(source, out, ENCODED_PIECE_BYTES, budget, error);
-    if (!source->inflater)
-        source->inflater = skep_inflater_new(source->codec, source->path, budget);
     SkepByteQueue *in = &source->compressed;
     for (size_t old_size = out->size, n_used = 1; out->size == old_size; in->n_taken += n_used) {
         if (n_used == 0 && source->offset == source->end)
@@ -52,9 +53,12 @@ static bool append_inflated(SkepTextSource *source, SkepBytes *out, SkepBudget *
         if ((n_used == 0 || n_waiting(in) < COMPRESSED_BYTES / 2) &&
             !append_stored(source, back(in), COMPRESSED_BYTES, budget, error))
             return false;
+        if (source->range_end && source->offset - n_waiting(in) >= source->range_end)
+            source->limit = MIN(source->limit, source->inflated_end + 1);
         if (!skep_inflate_piece(source->inflater, front(in), n_waiting(in), source->offset == source->end,
                                 &n_used, out, error))
             return false;
+        source->inflated_end += out->size - old_size;
     }
     return true;
 }
@@ -76,15 +80,45 @@ static bool append_decoded(SkepTextSource *source, SkepBytes *out, SkepBudget *b
         g_autoptr(GError) fault = NULL;
         if (g_converter_convert(G_CONVERTER(source->converter), front(in), n_waiting(in), room, n_room,
                                 G_CONVERTER_NO_FLAGS, &n_used, &n_made, &fault) == G_CONVERTER_ERROR)
-            return skep_fail(error, SKEP_ERROR_CORRUPT,
-                             "Text file %s is not in %s (%s): correct the table's " SKEP_ENCODING_KEY,
-                             source->path, source->encoding, fault->message);
+            return skep_fail_encoding(source->path, source->encoding, fault, error);
         out->size += n_made;
     }
     return true;
 }
 
-static bool choose_encoding(SkepTextSource *source, SkepBudget *budget, GError **error) {
+/* Inflates the first block of the range. What only looks like a block fails its checksum and is passed over.
+ * So is a damaged one, which the range before reports, since it always reads on into the next. */
+static bool join_range(SkepTextSource *source, SkepBudget *budget, GError **error) {
+    SkepByteQueue *in = &source->compressed;
+    uint64_t origin = source->offset;
+    source->encoding = "";
+    for (uint64_t from = origin, n_tries = 1;; n_tries++) {
+        source->offset = from;
+        in->bytes.size = in->n_taken = source->ready.bytes.size = 0;
+        if (!append_stored(source, &in->bytes, source->range_end - from + SKEP_BZIP2_JOIN_BYTES, budget,
+                           error))
+            return false;
+        in->n_taken = skep_inflater_join(source->inflater, front(in), n_waiting(in));
+        if ((source->is_drained = n_waiting(in) == 0))
+            return true;
+        from += in->n_taken + 1;
+        source->inflated_end = origin + 1;
+        g_autoptr(GError) fault = NULL;
+        if (skep_bytes_append(&source->ready.bytes, budget, "-", 1, &fault) &&
+            append_inflated(source, &source->ready.bytes, budget, &fault))
+            return true;
+        if (fault->code != SKEP_ERROR_CORRUPT || n_tries > MAX_FALSE_STARTS) {
+            g_propagate_error(error, g_steal_pointer(&fault));
+            return false;
+        }
+    }
+}
+
+static bool start_stream(SkepTextSource *source, SkepBudget *budget, GError **error) {
+    if (source->codec)
+        source->inflater = skep_inflater_new(source->codec, source->path, budget);
+    if (source->range_end && source->offset > 0)
+        return join_range(source, budget, error);
     SkepBytes *first = &source->encoded.bytes;
     if (!append_inflated(source, first, budget, error))
         return false;
@@ -115,14 +149,17 @@ bool skep_text_source_read(SkepTextSource *source, char *out, size_t *n_bytes, S
                            GError **error) {
     if (!source->is_stream)
         return read_stored(source, out, n_bytes, error);
-    if ((!source->encoding && !choose_encoding(source, budget, error)) ||
+    if ((!source->encoding && !start_stream(source, budget, error)) ||
         !make_ready(source, *n_bytes, budget, error))
         return false;
     SkepByteQueue *ready = &source->ready;
     size_t n_mark = strlen(SKEP_BYTE_ORDER_MARK);
     if (!source->is_started && n_waiting(ready) >= n_mark &&
-        memcmp(front(ready), SKEP_BYTE_ORDER_MARK, n_mark) == 0)
+        memcmp(front(ready), SKEP_BYTE_ORDER_MARK, n_mark) == 0) {
         ready->n_taken += n_mark;
+        source->inflated_end -= n_mark;
+        source->limit -= n_mark;
+    }
     source->is_started = true;
     *n_bytes = MIN(*n_bytes, n_waiting(ready));
     if (*n_bytes > 0)

@@ -13,7 +13,7 @@ typedef struct {
     size_t n_taken;
 } SkepByteQueue;
 
-/* Initialise the first seven members, and leave the rest zero. */
+/* Initialise the first nine members, and leave the rest zero. */
 typedef struct {
     const char *path;
     SkepInput *input;
@@ -21,9 +21,16 @@ typedef struct {
     const SkepHadoopCodec *codec;
     bool is_stream; /* or else the range is passed on as it is */
     const SkepTextFraming *framing;
+    /* A record that starts here or later is another block's. Places in the text count from the first
+     * `offset`. */
+    uint64_t limit;
+    /* Unless 0, only the bzip2 blocks that start before this offset are ours, and `limit` is lowered when
+     * their end is reached. Past the file's start, the text then opens with a fragment of a line. */
+    uint64_t range_end;
 
     const char *encoding; /* empty for UTF-8; NULL until the first bytes have been seen */
     SkepInflater *inflater;
+    uint64_t inflated_end; /* as a place in the text */
     GCharsetConverter *converter;
     SkepByteQueue compressed, encoded, ready;
     bool is_started, is_drained;

@@ -42,16 +42,19 @@ static bool start_block(Reader *reader, GError **error) {
     const SkepTextIndex *index = (const SkepTextIndex *)spec->index;
     bool is_stream = skep_text_is_stream(index), has_fragment = spec->block > 0 && !index->block_rows;
     uint64_t start = index->block_starts[spec->block];
-    uint64_t limit = is_stream ? UINT64_MAX : start + index->block_bytes[spec->block];
     uint32_t n_header_lines = is_stream ? reader->framing.n_header_lines : 0;
     SkepTextSource source = skep_text_source_of(index, spec->file, spec->input, &reader->framing);
-    source.offset = start - has_fragment; /* to see whether the block's first byte starts a line */
+    /* The byte before a block shows whether its first byte starts a line. */
+    source.offset = start - (has_fragment && !is_stream);
+    if (!is_stream)
+        source.limit = start + index->block_bytes[spec->block];
+    else if (index->base.n_blocks > 1)
+        source.range_end = start + index->block_bytes[spec->block];
     reader->n_rows_left = index->block_rows ? (uint64_t)index->block_rows[spec->block] : UINT64_MAX;
 
     if (spec->layout->serde != &skep_lazy_simple_serde || reader->framing.record_end) {
         SkepTextRecords *records = &reader->records;
         records->source = source;
-        records->limit = limit;
         records->budget = spec->budget;
         return (reader->decoder = spec->layout->serde->decoder_open(spec, error)) != NULL &&
                (has_fragment ? skep_text_records_skip_fragment(records, error)
@@ -62,7 +65,6 @@ static bool start_block(Reader *reader, GError **error) {
     SkepTextLines *lines = &reader->lines;
     lines->source = source;
     lines->dialect = spec->n_wanted > 0 ? &reader->cells->dialect : NULL;
-    lines->limit = limit;
     lines->budget = spec->budget;
     return has_fragment ? skep_text_lines_skip_fragment(lines, error)
                         : skep_text_lines_skip(lines, n_header_lines, error);

@@ -45,13 +45,10 @@ static bool write_text(Writer *writer, const char *text, size_t n_bytes, GError 
     const char *encoding = writer->framing.encoding;
     if (!*encoding)
         return write_encoded(writer, text, n_bytes, error);
-    gsize n_converted, n_made, n_mark = 0;
-    g_autofree char *encoded =
-        g_convert(text, (gssize)n_bytes, encoding, "UTF-8", &n_converted, &n_made, NULL);
-    if (!encoded || n_converted < n_bytes)
-        return skep_fail(error, SKEP_ERROR_DATA,
-                         "A value holds the character U+%04X, which the table's encoding %s lacks",
-                         g_utf8_get_char(text + n_converted), encoding);
+    size_t n_made, n_mark = 0;
+    g_autofree char *encoded = skep_encode_text(encoding, text, n_bytes, &n_made, error);
+    if (!encoded)
+        return false;
     if (writer->has_written) { /* each conversion starts with the encoding's byte order mark, if it has one */
         gsize n_once = 0, n_twice = 0;
         g_free(g_convert("\n", 1, encoding, "UTF-8", NULL, &n_once, NULL));
