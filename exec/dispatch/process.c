@@ -1,6 +1,7 @@
 /* Starting and ending workers. They are run from /proc/self/exe, so that they are the server's own build even
  * after an upgrade has replaced the file. */
 #include "exec/dispatch/process.h"
+#include "conf/conf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +28,18 @@ static bool open_sockets(int *ours, int *theirs) {
            setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &stall, sizeof stall) == 0;
 }
 
+/* The server's environment, for workers and their scripts. */
+static GPtrArray *without_secrets(void) {
+    GPtrArray *kept = g_ptr_array_new();
+    for (char **variable = environ; *variable; variable++) {
+        g_autofree char *name = g_strndup(*variable, strcspn(*variable, "="));
+        if (!skep_suggests_secret(name))
+            g_ptr_array_add(kept, *variable);
+    }
+    g_ptr_array_add(kept, NULL);
+    return kept;
+}
+
 static bool spawn(pid_t *pid, int channel, int interrupts) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -39,8 +52,9 @@ static bool spawn(pid_t *pid, int channel, int interrupts) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    g_autoptr(GPtrArray) environment = without_secrets();
     int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
-                              (char *[]){"skep", "worker", NULL}, environ);
+                              (char *[]){"skep", "worker", NULL}, (char **)environment->pdata);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     errno = failure;

@@ -18,6 +18,10 @@ typedef struct {
     SkepRights *rights;
     uint32_t n_checked;
     int64_t *checked; /* the ids of the tables that the rule has passed */
+    uint32_t n_reads;
+    struct Read {
+        const SkepTable *view, *table;
+    } * reads; /* that the guard has passed */
     uint32_t n_definers;
     SkepRights **definers; /* of the views' owners so far */
 } Check;
@@ -160,11 +164,8 @@ static bool check_create_database(Check *check, const SkepStatement *statement, 
 }
 
 /* All in its folder goes with it. */
-static bool check_drop_database(Check *check, const SkepStatement *statement, GError **error) {
+static bool check_dropped_database(Check *check, const SkepDatabase *database, GError **error) {
     SkepCommand *command = check->command;
-    const SkepDatabase *database;
-    if (!skep_find_database(&command->context, &statement->database, true, &database, error))
-        return false;
     if (!database || check->rights->is_admin)
         return true;
     if (!skep_rights_need_database_owner(check->rights, database, error))
@@ -281,7 +282,7 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_IMPORT] = NEEDS(.needs_owner = true, .more = check_import),
 
     [SKEP_STATEMENT_CREATE_DATABASE] = NEEDS(.more = check_create_database),
-    [SKEP_STATEMENT_DROP_DATABASE] = NEEDS(.more = check_drop_database),
+    [SKEP_STATEMENT_DROP_DATABASE] = OPEN, /* until it is compiled */
     [SKEP_STATEMENT_ALTER_DATABASE] = NEEDS(.admin_deed = "ALTER DATABASE"),
     [SKEP_STATEMENT_USE] = OPEN,
 
@@ -376,8 +377,14 @@ static bool may_read_table(SkepBindGuard *guard, const SkepTable *view, const Sk
     if (check->statement->kind == SKEP_STATEMENT_LOAD && !view && check->command->table &&
         table->id == check->command->table->id && !g_str_equal(table->name, check->command->table->name))
         return true;
+    for (uint32_t i = 0; i < check->n_reads; i++)
+        if (check->reads[i].view == view && check->reads[i].table == table)
+            return true;
     const SkepRights *reader = reader_in(check, view, error);
-    return reader && skep_rights_need_table(reader, table, SELECT, passes_on(check, view), error);
+    if (!reader || !skep_rights_need_table(reader, table, SELECT, passes_on(check, view), error))
+        return false;
+    skep_arena_append(check->command->arena, check->reads, check->n_reads, ((struct Read){view, table}));
+    return true;
 }
 
 static const char *may_read_file(SkepBindGuard *guard, const SkepTable *view, const char *path,
@@ -424,6 +431,12 @@ bool skep_authorize_compiled(SkepCommand *command, GError **error) {
     SkepStatementKind kind = check->statement->kind;
     if (kind == SKEP_STATEMENT_IMPORT)
         return check_imported(check, command->table, error);
+    if (kind == SKEP_STATEMENT_DROP_DATABASE)
+        return check_dropped_database(check, command->database, error);
+    /* A table of that name may have been dropped meanwhile, and have left its files. */
+    if (kind == SKEP_STATEMENT_CREATE_TABLE && !command->table &&
+        !check_create_table(check, check->statement, error))
+        return false;
     bool only_met_it = (kind == SKEP_STATEMENT_CREATE_TABLE || kind == SKEP_STATEMENT_CREATE_VIEW) &&
                        (command->is_explained || command->does_nothing);
     bool is_same =

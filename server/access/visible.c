@@ -38,7 +38,7 @@ static bool find_visible(SkepSession *session, SkepPrivilege any_of, SkepArena *
         (catalog != server->catalog && !skep_catalog_temporary_tables(catalog, arena, &own, error)))
         return false;
     for (uint32_t i = 0; i < own.n_tables; i++)
-        add_names(*names, own.tables[i].database, own.tables[i].name, arena);
+        g_hash_table_add(*names, full_name(own.tables[i].database, own.tables[i].name, arena));
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Roles, GRANT and REVOKE. Who may do each is checked here, when it is compiled. */
 #include "server/access/paths.h"
 #include "server/commands/command.h"
+#include "storage/fs/links.h"
 #include "storage/metastore/records.h"
 
 typedef struct {
@@ -40,15 +41,29 @@ static bool check_holds(const Access *access, SkepPrincipal principal, GError **
                              principal.name));
 }
 
+/* As it is spelled if that is granted, because its folder may since have become a link; else as GRANT takes
+ * it. */
+static const char *find_granted_path(SkepCommand *command, GError **error) {
+    SkepTxn txn = begin(command, SKEP_TXN_READ);
+    SkepGrants grants = skep_read_path_grants(&txn);
+    const char *path = skep_fs_path(command->statement->location, command->arena, skep_txn_error(&txn));
+    if (!skep_txn_end(&txn, error))
+        return NULL;
+    for (uint32_t i = 0; i < grants.n_grants; i++)
+        if (g_str_equal(grants.grants[i].path, path))
+            return path;
+    const char *resolved = skep_fs_resolve(path, command->arena, NULL);
+    return resolved ? resolved : path;
+}
+
 static bool find_object(SkepCommand *command, Access *access, GError **error) {
     const SkepStatement *statement = command->statement;
     SkepPrivilege passed = access->ast->privileges;
     access->is_master = access->rights->is_admin;
     if (statement->location) {
-        /* A grant can still be revoked after its folder has become a link. */
         access->path = access->ast->action == SKEP_ACCESS_GRANT
                            ? skep_rights_need_path(access->rights, statement->location, passed, true, error)
-                           : skep_fs_path(statement->location, command->arena, error);
+                           : find_granted_path(command, error);
         return access->path;
     }
     if (!statement->table.name.text)

@@ -199,7 +199,7 @@ static bool stage(SkepCommand *command, SkepWrite *write, const char *name, cons
         g_autofree char *path = g_build_filename(staging, name, below, NULL);
         const char *staged = skep_fs_free_name(path, arena);
         if (g_cancellable_set_error_if_cancelled(command->request->cancellable, error) ||
-            !skep_fs_copy(file->path, staged, error))
+            !skep_fs_copy(file, staged, error))
             return false;
         skep_write_add_file(write, staged + strlen(staging) + 1, -1, (int64_t)file->size);
     }

@@ -218,7 +218,7 @@ static bool stage(SkepCommand *command, SkepWrite *write, const SkepFileStatus *
         skep_arena_printf(command->arena, "%s%s", skep_write_folder(write), strrchr(source->path, '/'));
     const char *staged = skep_fs_free_name(name, command->arena);
     bool local = command->statement->local;
-    if (!(local ? skep_fs_copy : skep_fs_link)(source->path, staged, error))
+    if (!(local ? skep_fs_copy : skep_fs_link)(source, staged, error))
         return false;
     skep_write_add_file(write, strrchr(staged, '/') + 1, -1, (int64_t)source->size);
     if (!local)

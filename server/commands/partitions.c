@@ -4,6 +4,7 @@
 #include "server/commands/quoting.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/table/change.h"
+#include "storage/table/confine.h"
 #include "storage/table/layout.h"
 
 enum { RESERVED_PARTITION_VALUE = 10111 };
@@ -45,7 +46,7 @@ static bool compile_add(SkepCommand *command, GError **error) {
     if (!find_folder_table(command, error))
         return false;
     const char *reserved = skep_conf_text(command->request->conf, "hive.exec.default.partition.name");
- const char **names = skep_arena_new0(command->arena, const char *, statement->n_partitions);
+    const char **names = skep_arena_new0(command->arena, const char *, statement->n_partitions);
     const char **locations = skep_arena_new0(command->arena, const char *, statement->n_partitions);
     for (uint32_t i = 0; i < statement->n_partitions; i++) {
         const SkepAstPartition *spec = &statement->partitions[i];
@@ -135,6 +136,7 @@ static bool survey_folder(Survey *survey, const char *parent, uint32_t n_keys, G
     SkepCommand *command = survey->command;
     SkepFileList folders;
     if (g_cancellable_set_error_if_cancelled(command->request->cancellable, error) ||
+        !skep_confine_folder(command->catalog, parent, error) ||
         !skep_fs_list(parent, SKEP_LIST_FOLDERS, command->arena, &folders, error))
         return false;
     for (uint32_t i = 0; i < folders.n_files; i++) {

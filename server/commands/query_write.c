@@ -7,6 +7,7 @@
 #include "server/commands/merge.h"
 #include "server/commands/table_definition.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/confine.h"
 #include "storage/table/settings.h"
 #include "storage/table/write.h"
 
@@ -271,7 +272,9 @@ static bool merge_small_files(const SkepRunner *runner, Clause *clause, GError *
     }
     for (SkepMergeFile *file = small.files; file < small.files + small.n_files; file++)
         if (!skep_fs_stat(skep_arena_printf(arena, "%s/%s", sink->folder, file->name), &(SkepFileKind){0},
-                          &file->status, error))
+                          &file->status, error) ||
+            !skep_confine_files(runner->context->catalog, sink->folder, (SkepFileList){1, &file->status},
+                                error))
             return false;
     if (!skep_merge_files(runner, sink, small, &kept, error))
         return false;

@@ -230,7 +230,8 @@ static SkepResult *list_keys(SkepRequest *request, const SkepLookup *lookup, Ske
          summary++) {
         if (!is_named(lookup->schema, summary->database) || !is_named(lookup->name, summary->name))
             continue;
-        const SkepTable *table = skep_catalog_table(catalog, summary->database, summary->name, arena, error);
+        const SkepTable *table = skep_catalog_table(skep_session_catalog(request->session), summary->database,
+                                                    summary->name, arena, error);
         if (!table)
             return NULL;
         for (uint32_t i = 0; i < table->n_constraints; i++)

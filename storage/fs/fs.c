@@ -42,6 +42,10 @@ static bool is_listed_file(const struct stat *info, const SkepFileStatus *file, 
            (moved || now.change_nanos == file->change_nanos);
 }
 
+bool skep_fail_changed(const SkepFileStatus *file, GError **error) {
+    return skep_fail(error, SKEP_ERROR_IO, "%s was changed or removed while the statement ran", file->path);
+}
+
 SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
     const char *places[] = {file->path, file->trash_path};
     for (size_t i = 0; i < G_N_ELEMENTS(places) && places[i]; i++) {
@@ -62,8 +66,7 @@ SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
         }
         close(fd);
     }
-    skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS, "%s was changed or removed while the statement ran",
-                   file->path);
+    skep_fail_changed(file, error);
     return NULL;
 }
 
@@ -293,24 +296,22 @@ bool skep_fs_sync_folder(const char *path, GError **error) {
     return fsync(dirfd(dir)) == 0 || skep_fail_errno(error, "Cannot sync %s", path);
 }
 
-bool skep_fs_copy(const char *from, const char *to, GError **error) {
-    int fd = open(from, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return skep_fail_errno(error, "Cannot open %s", from);
-    SkepOutput *output = skep_output_create(to, error);
+bool skep_fs_copy(const SkepFileStatus *from, const char *to, GError **error) {
+    g_autoptr(SkepInput) input = skep_input_open(from, error);
+    g_autoptr(SkepOutput) output = input ? skep_output_create(to, error) : NULL;
     bool ok = output;
-    for (ssize_t n; ok && (n = sendfile(output->fd, fd, NULL, 1 << 30)) != 0;)
-        ok = n > 0 || errno == EINTR || skep_fail_errno(error, "Cannot copy %s to %s", from, to);
-    ok = ok && skep_output_finish(output, error);
-    skep_output_free(output);
-    close(fd);
-    return ok;
+    for (ssize_t n; ok && (n = sendfile(output->fd, input->fd, NULL, 1 << 30)) != 0;)
+        ok = n > 0 || errno == EINTR || skep_fail_errno(error, "Cannot copy %s to %s", from->path, to);
+    return ok && skep_output_finish(output, error);
 }
 
-bool skep_fs_link(const char *from, const char *to, GError **error) {
-    if (linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) != 0)
+bool skep_fs_link(const SkepFileStatus *from, const char *to, GError **error) {
+    if (linkat(AT_FDCWD, from->path, AT_FDCWD, to, AT_SYMLINK_FOLLOW) != 0)
         return skep_fs_copy(from, to, error);
-    return sync_parent(to, error);
+    struct stat info;
+    if (lstat(to, &info) != 0)
+        return skep_fail_errno(error, "Cannot look at %s", to);
+    return info.st_ino == from->inode ? sync_parent(to, error) : skep_fail_changed(from, error);
 }
 
 bool skep_fs_move(const char *from, const char *to, GError **error) {

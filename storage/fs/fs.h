@@ -14,6 +14,9 @@ typedef struct {
     const char *trash_path; /* where else to look if a commit has moved it since; may be NULL */
 } SkepFileStatus;
 
+/* Says that it is no longer the one that was listed, and returns false. */
+bool skep_fail_changed(const SkepFileStatus *file, GError **error);
+
 /* A file open for reading. Safe from several threads. */
 typedef struct SkepInput SkepInput;
 
@@ -72,10 +75,10 @@ bool skep_fs_list(const char *folder, SkepListMode mode, SkepArena *arena, SkepF
 bool skep_fs_make_folder(const char *path, GError **error);
 /* Makes a folder's entries durable. */
 bool skep_fs_sync_folder(const char *path, GError **error);
-/* To a new, durable file. */
-bool skep_fs_copy(const char *from, const char *to, GError **error);
+/* To a new, durable file. Fails if `from` is no longer the one that was listed. */
+bool skep_fs_copy(const SkepFileStatus *from, const char *to, GError **error);
 /* The same for a file that is about to be removed: within one file system, no byte is copied. */
-bool skep_fs_link(const char *from, const char *to, GError **error);
+bool skep_fs_link(const SkepFileStatus *from, const char *to, GError **error);
 /* Moves a file or folder, making missing parents. It never replaces, and it may be repeated after a crash: if
  * `from` is gone or `to` exists, it does nothing. The caller syncs the parents. */
 bool skep_fs_move(const char *from, const char *to, GError **error);

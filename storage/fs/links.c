@@ -38,7 +38,6 @@ static char *path_if_same(const char *path, uint64_t inode) {
 const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, GError **error) {
     g_autofree char *resolved = path_if_same(file->path, file->inode);
     if (!resolved && !(resolved = path_if_same(file->trash_path, file->inode)))
-        skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS, "%s was changed or removed while the statement ran",
-                       file->path);
+        skep_fail_changed(file, error);
     return skep_arena_strdup(arena, resolved);
 }

@@ -1,13 +1,14 @@
 """Roles, privileges, ownership and views, as users who have logged in meet them."""
 
 import sqlite3
+import subprocess
 
 import pytest
 from pyhive import hive
 from TCLIService import ttypes
 
 from harness.security import User, denied, skep_with_users
-from harness.servers import Skep
+from harness.servers import MariaDb, MySql, Skep
 
 TIMEOUT = "hive.query.timeout.seconds"
 
@@ -39,7 +40,9 @@ def test_privileges_are_granted_and_revoked(people):
     denied(bob, "SELECT * FROM pay", saying="user bob does not have SELECT on .*pay")
     alice("GRANT SELECT ON pay TO USER bob")
     assert bob("SELECT * FROM pay") == [("ann", 7)]
-    denied(bob, "INSERT INTO pay VALUES ('x', 1)", "GRANT SELECT ON pay TO USER carol", "SHOW CREATE TABLE pay")
+    denied(
+        bob, "INSERT INTO pay VALUES ('x', 1)", "GRANT SELECT ON pay TO USER carol", "SHOW CREATE TABLE pay"
+    )
     alice("GRANT INSERT ON TABLE pay TO USER bob", "GRANT SELECT ON pay TO USER bob WITH GRANT OPTION")
     bob("INSERT INTO pay VALUES ('x', 1)", "GRANT SELECT ON pay TO USER carol")
     denied(bob, "INSERT OVERWRITE TABLE pay VALUES ('x', 1)", saying="DELETE")
@@ -222,6 +225,9 @@ def test_listings_and_hints_show_only_what_may_be_used(people):
         ]
 
     assert seen() == [["default"], ["default"], [], [], [], [], []]
+    bob("CREATE TEMPORARY TABLE keyed (own int)")
+    assert seen() == [["default"], ["default"], ["keyed"], ["keyed"], ["own"], [], ["tableName:keyed"]]
+    bob("DROP TABLE keyed")
     for statement in ("SELECT * FROM keyex", "DESCRIBE keyex"):
         for user in (alice, bob):
             with pytest.raises(hive.OperationalError, match="not found") as failure:
@@ -251,7 +257,9 @@ def test_only_harmless_settings_may_be_changed(people, server):
         assert "Permission denied" in bob.connection.client.ExecuteStatement(request).status.errorMessage
         with pytest.raises(hive.OperationalError, match="Permission denied"):
             User(server, "bob", configuration={key: value})
-    admin("SET skep.exec.workers.per.query=2", "SET hive.security.authorization.enabled=false", "SET ROLE ALL")
+    admin(
+        "SET skep.exec.workers.per.query=2", "SET hive.security.authorization.enabled=false", "SET ROLE ALL"
+    )
     denied(admin, "SELECT * FROM pay")
 
 
@@ -284,8 +292,49 @@ def test_grants_are_rows_of_hives_tables(people, server):
 def test_without_authentication_grants_are_only_kept(tmp_path):
     with Skep(tmp_path) as server:
         cursor = hive.connect("127.0.0.1", server.port, username="anyone").cursor()
-        for statement in ["CREATE TABLE t (x int)", "CREATE ROLE r", "GRANT ALL ON t TO ROLE r", "SHOW GRANT"]:
+        for statement in [
+            "CREATE TABLE t (x int)",
+            "CREATE ROLE r",
+            "GRANT ALL ON t TO ROLE r",
+            "SHOW GRANT",
+        ]:
             cursor.execute(statement)
         assert [row[6] for row in cursor.fetchall()] == ["DELETE", "INSERT", "SELECT", "UPDATE"]
         hive.connect("127.0.0.1", server.port, username="other").cursor().execute("DROP TABLE t")
         assert not (server.home / "audit.log").exists()
+
+
+def test_authorization_is_not_promised_without_authentication(tmp_path):
+    server = Skep(tmp_path, {"hive.security.authorization.enabled": "true"})
+    done = subprocess.run(server.command(), capture_output=True, text=True, timeout=30, check=False)
+    assert "needs authentication" in done.stderr
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", [MariaDb, MySql])
+def test_on_a_database_server_that_an_older_skep_set_up(tmp_path, kind):
+    with kind(tmp_path / "store") as store:
+        server = skep_with_users(tmp_path / "skep", ["admin", "bob"], store.metastore_settings())
+        store.init_metastore(home=server.home)
+        store.sql("DROP TABLE SKEP_PATH_PRIVS")
+        grant = f"GRANT ALL ON URI '{tmp_path}/é' TO ROLE r"
+        with server:
+            admin, bob = User(server, "admin"), User(server, "bob")
+            admin("SET ROLE admin", "CREATE ROLE r", "GRANT r TO USER bob", "CREATE TABLE t (x int)")
+            assert bob("SHOW TABLES") == []
+            admin(
+                "GRANT SELECT ON t TO ROLE r",
+                "CREATE EXTERNAL TABLE `a` (x int)",
+                "ALTER TABLE a RENAME TO b",
+            )
+            assert bob("SELECT * FROM t", "SHOW TABLES") == [("t",)]
+            denied(bob, "CREATE TABLE a (x int)")
+            with pytest.raises(hive.OperationalError, match="skep metastore init"):
+                admin(grant)
+        store.init_metastore(home=server.home)
+        with server:
+            admin, bob = User(server, "admin"), User(server, "bob")
+            admin("SET ROLE admin", grant, "ALTER TABLE b SET OWNER ROLE r")
+            bob("SELECT * FROM b", f"EXPORT TABLE t TO '{tmp_path}/é/t'")
+            assert admin("DROP ROLE r", "SHOW ROLES") == [("admin",), ("public",)]
+            assert bob("SHOW GRANT") == []

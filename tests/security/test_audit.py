@@ -1,6 +1,8 @@
 """The audit log, and where secrets must not appear."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 from pyhive import hive
@@ -89,7 +91,10 @@ def test_the_servers_secrets_reach_no_session_and_no_script(server):
     for environment in ("env", "xargs -0 -n1 </proc/$PPID/environ"):
         assert (count(environment, "HARMLESS=kept"), count(environment, "s3cret")) == (1, 0)
     assert count("ls -l /proc/$$/fd/", "socket") == 0
-    assert count("ls -l /proc/$PPID/fd/", "socket") <= 2, "a worker has only its channels"
+    ((worker,),) = admin("SELECT TRANSFORM (1) USING 'sh -c \"echo $PPID\"' AS pid")
+    held = {os.readlink(link) for link in Path(f"/proc/{worker}/fd").iterdir() if link.is_symlink()}
+    connections = {f"socket:[{line.split()[9]}]" for line in Path("/proc/net/tcp").read_text().splitlines()}
+    assert held and not held & connections
 
 
 def test_the_log_is_rotated(tmp_path):

@@ -67,7 +67,9 @@ def reaching(folder):
 @pytest.mark.sample
 def test_each_way_to_a_file_needs_a_grant(world):
     bob, mine, other = world.bob, world.mine, world.other
-    bob("CREATE TABLE p (x string) PARTITIONED BY (k int)", "CREATE TABLE s (x string) SKEWED BY (x) ON ('a')")
+    bob(
+        "CREATE TABLE p (x string) PARTITIONED BY (k int)", "CREATE TABLE s (x string) SKEWED BY (x) ON ('a')"
+    )
     (mine / "link").symlink_to(other)
     for folder in (other, f"{mine}/../other", mine / "link", f"{mine}2"):
         denied(bob, *reaching(folder), saying="on URI")
@@ -110,7 +112,9 @@ def test_a_name_does_not_take_over_files(world, server):
     alice, bob, warehouse = User(server, "alice"), world.bob, server.home / "warehouse"
     alice("CREATE EXTERNAL TABLE left_behind (x string)", "INSERT INTO left_behind VALUES ('private')")
     alice("EXPLAIN CREATE TABLE left_behind (x string)", "CREATE TABLE IF NOT EXISTS left_behind (x string)")
-    alice("DROP TABLE left_behind", "CREATE EXTERNAL TABLE vacant (x string)", "ALTER TABLE vacant RENAME TO v")
+    alice(
+        "DROP TABLE left_behind", "CREATE EXTERNAL TABLE vacant (x string)", "ALTER TABLE vacant RENAME TO v"
+    )
     (warehouse / "old.db" / "t").mkdir(parents=True)
     (warehouse / "old.db" / "t" / "file").write_text("private\n")
     bob(f"EXPORT TABLE t TO '{world.mine}/export'")
@@ -119,7 +123,9 @@ def test_a_name_does_not_take_over_files(world, server):
         denied(bob, *statements, f"IMPORT TABLE {name} FROM '{world.mine}/export'", saying="take over")
     denied(bob, "CREATE DATABASE old", saying="take over")
 
-    bob("CREATE TABLE p (x string) PARTITIONED BY (k string)", "SET hive.exec.default.partition.name=../../..")
+    bob(
+        "CREATE TABLE p (x string) PARTITIONED BY (k string)", "SET hive.exec.default.partition.name=../../.."
+    )
     bob("ALTER TABLE p ADD PARTITION (k='/../../../left_behind')", "INSERT INTO p VALUES ('a', NULL)")
     assert bob("SELECT x FROM p") == [("a",)]
     assert {path.parent.name for path in warehouse.rglob("k=*")} == {"p"}
@@ -143,7 +149,9 @@ def test_a_link_that_is_planted_later_leads_nowhere(world, planted):
     bob(f"CREATE TABLE e (x string) LOCATION '{mine}/a/{name}'", "INSERT INTO e VALUES ('a')")
     assert bob("SELECT * FROM e") == [("a",)]
     shutil.rmtree(mine / planted, ignore_errors=True)
-    (mine / planted).symlink_to({"a/t/file": other / "data" / "file", "a": other}.get(planted, other / "data"))
+    (mine / planted).symlink_to(
+        {"a/t/file": other / "data" / "file", "a": other}.get(planted, other / "data")
+    )
     denied(bob, "SELECT * FROM e", f"EXPORT TABLE e TO '{mine}/export'", saying="symbolic link")
     for user in (bob, admin):
         for statement in ["INSERT OVERWRITE TABLE d.e VALUES ('b')", "TRUNCATE TABLE d.e"]:
@@ -165,11 +173,26 @@ def test_a_folder_with_links_cannot_be_moved_into_the_warehouse(world):
     denied(bob, "ALTER TABLE q EXCHANGE PARTITION (k=1) WITH TABLE p", saying="into the warehouse")
 
 
+def test_a_link_adds_no_partition(world):
+    bob, mine = world.bob, world.mine
+    bob(f"CREATE TABLE p (x string) PARTITIONED BY (j int, k int) LOCATION '{mine}/p'")
+    (mine / "p" / "j=1").symlink_to(world.other)
+    statements = [
+        "MSCK REPAIR TABLE p",
+        "ALTER TABLE p ADD PARTITION (j=1, k=1)",
+        "INSERT INTO p VALUES ('a', 1, 1)",
+    ]
+    denied(bob, *statements, saying="symbolic link")
+
+
 def test_a_location_is_stored_as_it_resolves(world):
     bob, mine = world.bob, world.mine
     (mine / "alias").symlink_to(mine / "data")
     (mine / "data" / "again").symlink_to(mine / "data" / "file")
     bob(f"CREATE EXTERNAL TABLE e (x string) LOCATION '{mine}/alias'")
+    world.admin(
+        f"GRANT ALL ON URI '{mine}/alias' TO USER alice", f"REVOKE ALL ON URI '{mine}/alias' FROM USER alice"
+    )
     (mine / "alias").unlink()
     (mine / "alias").symlink_to(world.other / "absent")
     assert bob("SELECT * FROM e") == [("mine",), ("mine",)]

@@ -134,7 +134,9 @@ static bool create_as(const SkepTable *table G_GNUC_UNUSED, const char *other) {
 static bool load_by_moving(const SkepTable *table, const char *other) {
     g_autoptr(SkepWrite) write = begin(define_table(other, false), false);
     const char *source = text("%s/%s/day=2/c", world.options.warehouse, table->name);
-    if (!write || !skep_fs_link(source, text("%s/c", skep_write_folder(write)), NULL))
+    SkepFileStatus file = {0};
+    if (!write || !skep_fs_stat(source, &(SkepFileKind){0}, &file, NULL) || !file.path ||
+        !skep_fs_link(&file, text("%s/c", skep_write_folder(write)), NULL))
         return false;
     skep_write_add_file(write, "c", -1, 1);
     skep_write_consume(write, source);
