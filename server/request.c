@@ -2,6 +2,7 @@
 #include "server/request.h"
 
 #include "common/hold.h"
+#include "server/access/settings.h"
 
 #include <string.h>
 
@@ -25,19 +26,19 @@ static char *new_query_id(const char *user) {
     return g_strjoin("_", name, stamp, uuid, NULL);
 }
 
-static bool apply_overlay(SkepConf *conf, GHashTable *overlay, GError **error) {
+static bool apply_overlay(SkepSession *session, SkepConf *conf, GHashTable *overlay, GError **error) {
     GHashTableIter entries;
     void *key = NULL, *value = NULL;
     g_hash_table_iter_init(&entries, overlay);
     while (g_hash_table_iter_next(&entries, &key, &value))
-        if (!skep_conf_set(conf, key, value, error))
+        if (!skep_authorize_setting(session, key, error) || !skep_conf_set(conf, key, value, error))
             return false;
     return true;
 }
 
 SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable *overlay, GError **error) {
     g_autoptr(SkepConf) conf = skep_session_dup_conf(session);
-    if (overlay && !apply_overlay(conf, overlay, error))
+    if (overlay && !apply_overlay(session, conf, overlay, error))
         return NULL;
     g_autofree char *substituted = skep_conf_bool(conf, "hive.variable.substitute")
                                        ? skep_conf_substitute(conf, text, error)

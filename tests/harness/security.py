@@ -122,7 +122,8 @@ class Slapd(Server):
         entries = [
             f"dn: {self.BASE}\nobjectClass: domain\ndc: example",
             f"dn: ou=people,{self.BASE}\nobjectClass: organizationalUnit\nou: people",
-            f"dn: cn=analysts,{self.BASE}\nobjectClass: groupOfNames\ncn: analysts\nmember: {self.dn('alice')}",
+            f"dn: cn=analysts,{self.BASE}\nobjectClass: groupOfNames\ncn: analysts\n"
+            f"member: {self.dn('alice')}",
             *(
                 f"dn: {self.dn(user)}\nobjectClass: account\nobjectClass: simpleSecurityObject\nuid: {user}\n"
                 f"userPassword: {user}-in-ldap"

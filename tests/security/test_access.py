@@ -281,8 +281,8 @@ def test_grants_are_rows_of_hives_tables(people, server):
         privileges = ["DELETE", "INSERT", "SELECT", "UPDATE"]
         assert sorted(row[1:] for row in rows) == [("alice", "USER", name, 1, "SQL") for name in privileges]
         store.executemany(
-            "INSERT INTO TBL_PRIVS (TBL_GRANT_ID, TBL_ID, TBL_PRIV, AUTHORIZER, PRINCIPAL_NAME, PRINCIPAL_TYPE, "
-            "CREATE_TIME, GRANT_OPTION) VALUES (?, ?, ?, ?, 'bob', 'USER', 0, 0)",
+            "INSERT INTO TBL_PRIVS (TBL_GRANT_ID, TBL_ID, TBL_PRIV, AUTHORIZER, PRINCIPAL_NAME, "
+            "PRINCIPAL_TYPE, CREATE_TIME, GRANT_OPTION) VALUES (?, ?, ?, ?, 'bob', 'USER', 0, 0)",
             [(9001, rows[0][0], "SELECT", "SQL"), (9002, rows[0][0], "INSERT", "Ranger")],
         )
     assert bob("SELECT * FROM pay") == alice("SELECT * FROM pay")
