@@ -26,8 +26,9 @@ typedef struct SkepNode {
     const SkepType **arg_types;
     uint32_t input;             /* of a COLUMN */
     const SkepVector *constant; /* of a CONSTANT */
-    SkepKeyTable *list;         /* of an IN, once it has run */
-    bool list_has_null;
+    SkepKeyTable *list;         /* of an IN, or of the tuples of an AND or OR, once it has run */
+    bool list_has_null, has_sought_tuples;
+    uint32_t n_tuples;       /* the first arguments, which are in `list` */
     void *state;             /* of a CALL's kernel */
     const SkepVector *value; /* in frame number `frame_number` */
     uint64_t frame_number;
@@ -56,5 +57,10 @@ SkepFrame skep_frame_select(SkepEvaluator *evaluator, SkepFrame frame, const Ske
 const SkepVector *skep_node_compare(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,
                                     SkepArena *arena, GError **error);
 const SkepVector *skep_node_logic(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error);
+/* tuples.c, for an AND or OR. The second gives the rows that equal one of its tuples, and in `valid` those
+ * that have no NULL to compare. */
+bool skep_node_load_tuples(SkepEvaluator *evaluator, SkepNode *node, SkepArena *arena, GError **error);
+const uint64_t *skep_node_find_tuples(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame,
+                                      const uint64_t **valid, GError **error);
 /* choice.c: CASE and COALESCE. */
 const SkepVector *skep_node_choose(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, GError **error);

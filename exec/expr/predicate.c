@@ -114,25 +114,53 @@ static uint64_t *test_some(SkepEvaluator *evaluator, SkepNode *node, SkepFrame f
     return wide;
 }
 
-/* The rows where all the arguments are `wanted`, or where any is. */
-static uint64_t *test_arguments(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
-                                bool all, GError **error) {
+/* Leaves in `open` the rows where all of `args` are `wanted`, or else where none is. */
+static bool test_each(SkepEvaluator *evaluator, SkepNode *const *args, uint32_t n_args, SkepFrame frame,
+                      bool wanted, bool all, uint64_t *open, GError **error) {
     uint32_t n_rows = frame.batch->n_rows;
-    uint64_t *open = skep_bits_new(frame.batch->arena, n_rows, true);
-    size_t n_open = n_rows;
-    for (uint32_t i = 0; i < node->n_args && n_open > 0; i++) {
-        SkepNode *arg = node->args[i];
+    size_t n_open = skep_bits_count(open, n_rows);
+    for (uint32_t i = 0; i < n_args && n_open > 0; i++) {
+        SkepNode *arg = args[i];
         bool narrows =
             n_open * NARROWING_RATIO < n_rows || (n_open < n_rows && arg->expr->flags & SKEP_FN_MAY_FAIL);
         const uint64_t *passed = narrows ? test_some(evaluator, arg, frame, open, wanted, error)
                                          : skep_node_test(evaluator, arg, frame, wanted, error);
         if (!passed)
-            return NULL;
+            return false;
         for (size_t w = 0; w < skep_bits_words(n_rows); w++)
             open[w] &= all ? passed[w] : ~passed[w];
         n_open = skep_bits_count(open, n_rows);
     }
-    return keep_wanted(open, NULL, all, n_rows);
+    return true;
+}
+
+/* The same for the tuples. A row with a NULL equals none, but it may not be known to differ from them all. */
+static bool test_tuples(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted, bool all,
+                        uint64_t *open, GError **error) {
+    uint32_t n_rows = frame.batch->n_rows;
+    const uint64_t *valid, *found = skep_node_find_tuples(evaluator, node, frame, &valid, error);
+    if (!found)
+        return false;
+    if (all && valid) {
+        for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+            open[w] = ~valid[w];
+        if (!test_each(evaluator, node->args, node->n_tuples, frame, wanted, all, open, error))
+            return false;
+    }
+    for (size_t w = 0; w < skep_bits_words(n_rows); w++)
+        open[w] = (open[w] | (valid ? valid[w] : 0)) & ~found[w];
+    return true;
+}
+
+/* The rows where all the arguments are `wanted`, or where any is. */
+static uint64_t *test_arguments(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
+                                bool all, GError **error) {
+    uint64_t *open = skep_bits_new(frame.batch->arena, frame.batch->n_rows, true);
+    bool ok = skep_node_load_tuples(evaluator, node, frame.batch->arena, error) &&
+              (!node->n_tuples || test_tuples(evaluator, node, frame, wanted, all, open, error)) &&
+              test_each(evaluator, node->args + node->n_tuples, node->n_args - node->n_tuples, frame, wanted,
+                        all, open, error);
+    return ok ? keep_wanted(open, NULL, all, frame.batch->n_rows) : NULL;
 }
 
 uint64_t *skep_node_test(SkepEvaluator *evaluator, SkepNode *node, SkepFrame frame, bool wanted,
