@@ -75,7 +75,8 @@ def test_a_mistyped_home_is_not_backed_up(new_server, command, tmp_path):
     command(new_server("sqlite"), "metastore", "backup", tmp_path / "backup", failure="There is no metastore")
 
 
-@pytest.mark.parametrize("kind", ["sqlite", pytest.param("mariadb", marks=FULL)])
+@pytest.mark.parametrize("kind", ["sqlite", "mariadb"])
+@FULL
 def test_a_backup_is_of_one_moment(new_server, command, tmp_path, kind):
     server, done = new_server(kind), threading.Event()
     command(server, "metastore", "init")

@@ -1,11 +1,16 @@
 """Large statements are answered, at a cost that grows as they do."""
 
+import contextlib
+import random
+import sqlite3
+from collections import Counter
+
 import pytest
 from large_statements import SHAPES, TABLES, cpu_seconds
 
 from bench.memory import tree_bytes
 
-QUICK = ["in-strings", "in-second-key", "or-ranges", "and", "union-aggregates", "values", "wide-orc"]
+QUICK = ["in-strings", "in-second-key", "or-ranges", "union-aggregates", "wide-orc"]
 # Ten times the size may cost thirty times as much, and a little more that is not the statement's.
 GROWTH, SLACK_SECONDS, SLACK_BYTES = 30, 0.3, 100 << 20
 
@@ -37,3 +42,34 @@ def test_its_cost_is_linear(own_server, name):
     (small_seconds, small_bytes), (seconds, n_bytes) = costs
     assert seconds < GROWTH * small_seconds + SLACK_SECONDS
     assert n_bytes < 10 * small_bytes + SLACK_BYTES
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("file_format", ["TEXTFILE", "PARQUET"])
+def test_long_lists_of_tuples_keep_three_valued_logic(session, file_format):
+    """SQLite is the oracle. Some items are NULL, of a wider type, or not constants."""
+    chance = random.Random(5)
+
+    def pairs(count, numbers, texts):
+        return ", ".join(f"({chance.choice(numbers)}, {chance.choice(texts)})" for _ in range(count))
+
+    numbers, texts = [*map(str, range(12))], [f"'{letter}'" for letter in "abcdefgh"]
+    fill = f"INSERT INTO t VALUES {pairs(333, [*numbers, 'NULL', '99'], [*texts, 'NULL'])}"
+    session.run(f"CREATE TABLE t (n INT, s STRING) STORED AS {file_format}", fill)
+    with contextlib.closing(sqlite3.connect(":memory:")) as oracle:
+        oracle.executescript(f"CREATE TABLE t (n INT, s TEXT); {fill}")
+        for extra in ["", ", (NULL, 'a')", ", (5000000000, 'b'), (n, 'c')"]:
+            items = pairs(40, numbers, texts[:6]) + extra
+            alternatives = " OR ".join(f"(n, s) = ({item})" for item in items[1:-1].split("), ("))
+            for negation in ["", "NOT "]:
+                for sql in [
+                    "SELECT n, s FROM t WHERE {}",
+                    "SELECT n, s, CAST({} AS INT) FROM t",
+                    "SELECT n, s FROM t WHERE n > 9 OR ({}) IS NULL",
+                ]:
+                    rows = session.execute(sql.format(f"(n, s) {negation}IN ({items})")).rows
+                    expected = oracle.execute(sql.format(f"({negation}({alternatives}))"))
+                    texts_of = [
+                        tuple(None if cell is None else str(cell) for cell in row) for row in expected
+                    ]
+                    assert Counter(rows) == Counter(texts_of)

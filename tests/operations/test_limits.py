@@ -15,7 +15,6 @@ from harness.security import password_of, skep_with_users
 from harness.servers import Skep
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
-pytestmark = pytest.mark.sample
 REQUEST_MEMORY = "skep.server.request.memory"
 SASL_LOGIN = b"\x01\0\0\0\x05PLAIN\x02\0\0\0\x04\0u\0p"
 
@@ -102,6 +101,7 @@ def test_results_that_are_not_closed(tmp_path):
         assert len(session.column(sql)) == 1000
 
 
+@pytest.mark.full
 def test_an_idle_http_connection_ends_and_its_session_stays(tmp_path):
     with Skep(tmp_path, {"hive.server2.thrift.http.max.idle.time": "1s"}) as server:
         binary, over_http = connect(server.port), connect(server.port, scheme="http")
@@ -112,6 +112,7 @@ def test_an_idle_http_connection_ends_and_its_session_stays(tmp_path):
         assert answer(binary) == answer(over_http) == 1
 
 
+@pytest.mark.full
 def test_idle_operations(tmp_path):
     with Skep(tmp_path, {"hive.server2.idle.operation.timeout": "100ms"}) as server:
         cursor = connect(server.port).cursor()
@@ -165,6 +166,7 @@ def test_what_a_session_keeps(server, sql, reason):
         assert session.value("SELECT 1") == "1"
 
 
+@pytest.mark.sample
 def test_replacing_and_resetting_settings_frees_their_room(server):
     with server.session() as session:
         for i in range(10):
@@ -184,6 +186,7 @@ def test_added_files(server, tmp_path):
 
 
 @pytest.mark.parametrize("scheme", [None, "http"])
+@pytest.mark.sample
 def test_large_messages_together(tmp_path, scheme):
     sql = f"SELECT length('{'x' * 2_000_000}')"
     with Skep(tmp_path, {REQUEST_MEMORY: "20MB"}) as server:
@@ -198,6 +201,7 @@ def test_large_messages_together(tmp_path, scheme):
         assert [answer(connection, sql) for _ in range(12)] == [2_000_000] * 12
 
 
+@pytest.mark.sample
 def test_large_open_statements_together(tmp_path):
     with Skep(tmp_path, {REQUEST_MEMORY: "20MB"}) as server:
         connection = connect(server.port, configuration={"set:hivevar:many": "1, " * 10_000})

@@ -19,7 +19,9 @@ def certificates(tmp_path_factory):
     return Certificates(tmp_path_factory.mktemp("certificates"))
 
 
-@pytest.fixture(scope="module", params=[MariaDb, pytest.param(MySql, marks=pytest.mark.full)])
+@pytest.fixture(
+    scope="module", params=[pytest.param(kind, marks=pytest.mark.full) for kind in (MariaDb, MySql)]
+)
 def secured(request, tmp_path_factory, certificates):
     class Secured(request.param):
         def command(self):

@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import itertools
-
 import sqlite3
 import struct
 import subprocess
@@ -16,7 +15,6 @@ from harness.client import connect
 from harness.paths import BINARY, ROOT
 from harness.servers import Skep
 
-pytestmark = pytest.mark.sample
 FULL = pytest.mark.full
 KILL = 2  # As in shim.c.
 LATER = "#include <time.h>\nlong g_get_real_time(void) { return (time(0) + 3700) * 1000000L; }\n"
@@ -53,7 +51,14 @@ def numbers(session):
     return [int(n) for n in session.column("SELECT n FROM t ORDER BY n")]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "mariadb", pytest.param("mysql", marks=FULL)])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("sqlite", marks=pytest.mark.sample),
+        pytest.param("mariadb", marks=FULL),
+        pytest.param("mysql", marks=FULL),
+    ],
+)
 def test_what_was_dropped_comes_back_whole(new_server, command, kind):
     server = new_server(kind)
     command(server, "metastore", "init")
@@ -131,6 +136,7 @@ def test_partitions_keep_their_own_columns_and_places(session, trash, tmp_path):
     assert rows == [("1", None, "1"), ("2", None, "2"), ("3", "new", "3")]
 
 
+@pytest.mark.sample
 def test_overwritten_files_never_displace_newer_ones_unasked(session, trash):
     session.run(
         "CREATE TABLE t (n INT) PARTITIONED BY (p INT)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)"
@@ -153,6 +159,7 @@ def test_overwritten_files_never_displace_newer_ones_unasked(session, trash):
     assert session.value("SELECT count(*) FROM t") == "5"
 
 
+@pytest.mark.sample
 def test_an_overwritten_directory(session, trash, tmp_path):
     (tmp_path / "out" / "photos").mkdir(parents=True)
     (tmp_path / "out" / "photos" / "a").write_text("mine")
