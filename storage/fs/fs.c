@@ -381,9 +381,12 @@ static int remove_entry(const char *path, const struct stat *info G_GNUC_UNUSED,
     return remove(path) != 0 && errno != ENOENT;
 }
 
+/* It tries twice, because most callers are tidying up and have no later chance. */
 bool skep_fs_remove(const char *path, GError **error) {
-    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
-           skep_fail_errno(error, "Cannot remove %s", path);
+    for (int attempt = 0; attempt < 2; attempt++)
+        if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+            return true;
+    return skep_fail_errno(error, "Cannot remove %s", path);
 }
 
 void skep_fs_remove_if_empty(const char *folder) {

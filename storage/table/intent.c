@@ -106,9 +106,10 @@ static const char *identity_of(const char *path, SkepArena *arena, GError **erro
 
 static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
     switch (step->action) {
-    case SKEP_STEP_CONSUME:
-        return g_strcmp0(identity_of(step->source, arena, NULL), step->target) != 0 ||
-               skep_fs_remove(step->source, error);
+    case SKEP_STEP_CONSUME: {
+        const char *identity = identity_of(step->source, arena, error);
+        return identity && (!g_str_equal(identity, step->target) || skep_fs_remove(step->source, error));
+    }
     case SKEP_STEP_MOVE:
         return skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
@@ -167,8 +168,9 @@ static bool publish(SkepSteps *steps, bool is_recovery, SkepArena *arena, GError
 }
 
 static void remove_staging(const char *staging) {
-    if (staging)
-        skep_fs_remove(staging, NULL); /* what is left is hidden, and must not keep the lock */
+    g_autoptr(GError) error = NULL;
+    if (staging && !skep_fs_remove(staging, &error))
+        g_warning("%s", error->message); /* what is left is hidden, and must not keep the lock */
 }
 
 static void delete_row(SkepTxn *txn, const char *id) {

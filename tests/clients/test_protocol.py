@@ -109,7 +109,7 @@ def test_a_waiting_client_hears_that_the_server_is_stopping(tmp_path):
 def test_sigterm_lets_statements_finish_and_be_fetched(tmp_path):
     with Skep(tmp_path) as server:
         cursor, other = (connect(server.port).cursor() for _ in range(2))
-        cursor.execute("SELECT TRANSFORM('kept') USING 'sleep 1; cat' AS x", async_=True)
+        cursor.execute("SELECT TRANSFORM('kept') USING 'sh -c \"sleep 1; cat\"' AS x", async_=True)
         server.process.terminate()
         time.sleep(0.3)
         with pytest.raises(hive.OperationalError, match="The server is stopping"):
