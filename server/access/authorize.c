@@ -27,11 +27,9 @@ typedef struct {
 } Check;
 
 typedef struct {
-    bool is_known;
     const char *admin_deed;   /* it needs the admin role */
-    bool needs_owner;         /* of the statement's table */
-    SkepPrivilege privileges; /* on it; OVERWRITE adds DELETE */
-    bool to_pass_on;
+    SkepPrivilege privileges; /* on the statement's table; OVERWRITE adds DELETE */
+    bool to_pass_on, needs_owner, is_known;
     bool (*more)(Check *check, const SkepStatement *statement, GError **error);
 } Rule;
 

@@ -4,6 +4,7 @@
 #include "server/auth/gate.h"
 #include "storage/fs/links.h"
 
+#define OWN_PREFIX "/.skep-" /* of trash and staging folders */
 #define SQLITE_PREFIX "jdbc:sqlite:"
 
 /* What no grant reaches, and the warehouse, which only a grant inside it does. All are resolved. */
@@ -50,7 +51,7 @@ static bool is_closed(const Bounds *bounds, const char *path) {
             (skep_fs_is_within(path, closed) && !(is_in_warehouse && holds_warehouse)))
             return true;
     }
-    return strstr(path, "/.skep-") || (!is_in_warehouse && skep_fs_is_within(bounds->warehouse, path));
+    return strstr(path, OWN_PREFIX) || (!is_in_warehouse && skep_fs_is_within(bounds->warehouse, path));
 }
 
 static bool read_grants(SkepRights *rights, GError **error) {
@@ -107,6 +108,15 @@ bool skep_rights_need_files(SkepRights *rights, SkepFileList files, SkepPrivileg
     return true;
 }
 
+/* Even those that a scan passes over, since a partition's key may start with '_'. */
+static bool has_entries(const char *folder, SkepArena *arena) {
+    SkepFileList entries;
+    bool found = !skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, NULL);
+    for (uint32_t i = 0; !found && i < entries.n_files; i++)
+        found = !g_str_has_prefix(strrchr(entries.files[i].path, '/'), OWN_PREFIX);
+    return found;
+}
+
 bool skep_rights_need_new_folder(SkepRights *rights, const char *location, GError **error) {
     const char *folder = skep_fs_path(location, rights->arena, error);
     if (!folder || rights->is_admin)
@@ -117,11 +127,9 @@ bool skep_rights_need_new_folder(SkepRights *rights, const char *location, GErro
     /* An empty one may still be that of a table which was renamed, or has had no rows yet. */
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(rights->server->catalog, SKEP_TXN_READ, arena);
-    SkepFileList files = {0};
-    is_taken = is_taken || !skep_fs_list(folder, SKEP_LIST_DATA, arena, &files, NULL) || files.n_files ||
-               skep_folder_is_in_use(&txn, folder);
+    is_taken = is_taken || has_entries(folder, arena) || skep_folder_is_in_use(&txn, folder);
     return skep_txn_end(&txn, error) &&
            (!is_taken || skep_rights_need_path(rights, folder, SKEP_PRIVILEGE_ALL_ON_PATH, false, NULL) ||
-            skep_rights_deny(rights, error, "cannot take over the folder %s, which has files or is in use",
+            skep_rights_deny(rights, error, "cannot take over the folder %s, which is not empty or is in use",
                              folder));
 }

@@ -86,7 +86,7 @@ static bool append(SkepAudit *audit, const char *line, GError **error) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&audit->lock);
     int fd = open(audit->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     size_t length = strlen(line);
-    struct stat info;
+    struct stat info = {0};
     bool ok = (fd >= 0 && write(fd, line, length) == (ssize_t)length && fstat(fd, &info) == 0) ||
               skep_fail_errno(error, "Cannot write the audit log %s", audit->path);
     if (fd >= 0)

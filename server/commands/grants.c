@@ -142,7 +142,7 @@ static void add_grant_row(SkepResult *result, const SkepGrant *grant) {
         {"grantor", text(grant->grantor.name)},
         {"grantor_type", text(skep_principal_type(grant->grantor))},
         {"grant_option", {.integer = grant->may_pass_on}},
-        {"grant_time", {.integer = grant->seconds * 1000}},
+        {"grant_time", {.integer = (SkepInt128)grant->seconds * 1000}},
     };
     SkepValue row[G_N_ELEMENTS(cells)];
     for (uint32_t i = 0; i < n_columns; i++) {

@@ -2,7 +2,7 @@
 
 
 def test_grants(skep, hive, database):
-    ((user,),) = hive.run("SELECT current_user()").rows
+    ((user,),) = hive.execute("SELECT current_user()").rows
     skep.run(
         "CREATE TABLE t (x int)",
         f"CREATE ROLE {database}",
@@ -10,7 +10,7 @@ def test_grants(skep, hive, database):
         f"GRANT SELECT ON t TO ROLE {database} WITH GRANT OPTION",
     )
     hive.run("SET ROLE ALL", "GRANT SELECT ON t TO USER bob", f"GRANT ROLE {database} TO USER bob")
-    assert [row[4:8] for row in skep.run("SHOW GRANT USER bob ON t").rows] == [
+    assert [row[4:8] for row in skep.execute("SHOW GRANT USER bob ON t").rows] == [
         ("bob", "USER", "SELECT", "false")
     ]
     for statement in [
@@ -18,7 +18,7 @@ def test_grants(skep, hive, database):
         f"SHOW PRINCIPALS {database}",
         f"SHOW ROLE GRANT USER {user}",
     ]:
-        ours, theirs = skep.run(statement), hive.run(statement)
+        ours, theirs = skep.execute(statement), hive.execute(statement)
         assert (ours.names, ours.types, sorted(ours.rows)) == (
             theirs.names,
             theirs.types,

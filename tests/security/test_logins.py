@@ -90,6 +90,11 @@ def test_proxy_users(guarded, scheme):
     for login, user in [("hue", "bob"), ("bob", "alice")]:
         with pytest.raises(hive.OperationalError, match="proxy privilege"):
             act(login, user)
+    log = (guarded.home / "audit.log").read_text()
+    assert '"event":"statement","login":"hue","user":"alice"' in log
+    assert (
+        '"event":"open_session","login":"bob","user":"alice","address":"127.0.0.1","outcome":"denied"' in log
+    )
 
 
 def test_a_proxy_is_held_to_its_hosts(tmp_path):
@@ -277,6 +282,7 @@ for connection in [
         assert [
             post(server, headers).status for headers in [basic("alice"), {"Authorization": "Negotiate AAAA"}]
         ] == [401] * 2
+        assert '"event":"login"' in (server.home / "audit.log").read_text().splitlines()[-1]
 
 
 @pytest.mark.parametrize(

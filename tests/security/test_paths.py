@@ -7,6 +7,7 @@ import pytest
 from pyhive import hive
 
 from harness.security import User, denied, skep_with_users
+from harness.servers import Skep
 
 SCHEMA = '{"type": "record", "name": "r", "fields": [{"name": "x", "type": "int"}]}'
 
@@ -115,8 +116,8 @@ def test_a_name_does_not_take_over_files(world, server):
     alice(
         "DROP TABLE left_behind", "CREATE EXTERNAL TABLE vacant (x string)", "ALTER TABLE vacant RENAME TO v"
     )
-    (warehouse / "old.db" / "t").mkdir(parents=True)
-    (warehouse / "old.db" / "t" / "file").write_text("private\n")
+    (warehouse / "old.db" / "t" / "_k=1").mkdir(parents=True)
+    (warehouse / "old.db" / "t" / "_k=1" / "file").write_text("private\n")
     bob(f"EXPORT TABLE t TO '{world.mine}/export'")
     for name in ("default.left_behind", "default.vacant"):
         statements = [f"CREATE TABLE {name} (x string)", f"ALTER TABLE t RENAME TO {name}"]
@@ -198,3 +199,17 @@ def test_a_location_is_stored_as_it_resolves(world):
     assert bob("SELECT * FROM e") == [("mine",), ("mine",)]
     with pytest.raises(hive.OperationalError, match="Permission denied"):
         bob(f"INSERT OVERWRITE DIRECTORY '{mine}/alias' SELECT 1")
+
+
+def test_an_older_location_that_passes_through_a_link_is_set_again(tmp_path, certificates):
+    (tmp_path / "disk" / "t").mkdir(parents=True)
+    (tmp_path / "data").symlink_to(tmp_path / "disk")
+    with Skep(tmp_path / "skep") as before, before.session() as session:
+        session.run(f"CREATE TABLE t (x int) LOCATION '{tmp_path}/data/t'", "INSERT INTO t VALUES (1)")
+    keystore = {"hive.server2.keystore.path": str(certificates.pem)}
+    with skep_with_users(tmp_path / "skep", ["admin", "bob"], keystore) as server:
+        admin, bob = User(server, "admin"), User(server, "bob")
+        admin("SET ROLE admin", "ALTER TABLE t SET OWNER USER bob", "GRANT SELECT ON URI '/' TO USER bob")
+        denied(bob, "SELECT * FROM t", f"SELECT in_file('a', '{certificates.pem}')")
+        admin(f"ALTER TABLE t SET LOCATION '{tmp_path}/data/t'")
+        assert bob(f"SELECT x, in_file('a', '{certificates.authority}') FROM t") == [(1, False)]
