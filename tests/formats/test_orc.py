@@ -181,6 +181,11 @@ def test_reads_what_arrow_writes(session, tmp_path, table, name):
     assert_reads(session, table)
 
 
+def test_arrow_knows_no_julian_calendar(session, tmp_path):
+    save(session, tmp_path, pa.table({"d": [datetime.date(12, 3, 24)]}))
+    assert session.value("SELECT d FROM t WHERE d = '0012-03-24'") == "0012-03-24"
+
+
 def copy_to(session, tmp_path, table, **properties):
     """Has the server write the table as `t`, and returns the file."""
     save(session, tmp_path / "source", table, "source")

@@ -169,7 +169,8 @@ static bool read_tail(Tail *tail, const SkepLayout *layout, GError **error) {
                                           error))))
         return false;
     index->is_hybrid = footer->has_calendar ? footer->calendar != ORC__CALENDAR__PROLEPTIC
-                                            : skep_orc_read_options(layout).assumes_hybrid;
+                                            : footer->writer != SKEP_ORC_WRITER_CPP &&
+                                                  skep_orc_read_options(layout).assumes_hybrid;
     index->group_rows = footer->group_rows;
     index->n_columns = (uint32_t)footer->n_types;
     index->writer = footer->writer;

@@ -107,7 +107,7 @@ static bool join_range(SkepTextSource *source, SkepBudget *budget, GError **erro
         if (skep_bytes_append(&source->ready.bytes, budget, "-", 1, &fault) &&
             append_inflated(source, &source->ready.bytes, budget, &fault))
             return true;
-        if (fault->code != SKEP_ERROR_CORRUPT || n_tries > MAX_FALSE_STARTS) {
+        if (!g_error_matches(fault, SKEP_ERROR, SKEP_ERROR_CORRUPT) || n_tries > MAX_FALSE_STARTS) {
             g_propagate_error(error, g_steal_pointer(&fault));
             return false;
         }
