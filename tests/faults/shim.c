@@ -65,7 +65,7 @@ static bool fails_anyhow(void) {
 /* The control file is in the server's folder. The system's own files are left alone. */
 static bool fails_at(const char *path) {
     const char *own = getenv("SHIM_CONTROL");
-    return strncmp(path, own, (size_t)(strrchr(own, '/') - own)) == 0 && fails_anyhow();
+    return own && strncmp(path, own, (size_t)(strrchr(own, '/') - own)) == 0 && fails_anyhow();
 }
 
 /* Sockets, pipes, the log and files without a name are left alone. */

@@ -156,5 +156,5 @@ def test_a_killed_worker_leaves_no_script_behind(skep):
         os.kill(usage.parent(scripts[0]), signal.SIGKILL)
         with pytest.raises(SqlError, match="signal 9"):
             session.finish(operation)
-    usage.wait_until(lambda: not any(map(usage.is_running, scripts)))
+    usage.wait_until(lambda: all(map(usage.is_gone, scripts)))
     check_tidy(skep)

@@ -18,7 +18,9 @@ from harness.workloads import CREATE_THOUSAND, FORMATS
 
 pytestmark = pytest.mark.sample
 # The system's words for it, then SQLite's three.
-NAMES_THE_CAUSE = re.compile("Input/output error|disk I/O error|unable to open database|disk image is malformed")
+NAMES_THE_CAUSE = re.compile(
+    "Input/output error|disk I/O error|unable to open database|disk image is malformed"
+)
 STEADY = ["SET skep.exec.threads=1"]  # so that the Nth call is the same call each time
 
 

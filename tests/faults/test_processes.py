@@ -6,49 +6,25 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from thrift.transport.TTransport import TTransportException
 
 from harness.client import Session, SqlError, connect
 from harness.servers import Skep
+from harness.usage import cpu_seconds, is_gone, wait_until
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
 pytestmark = [pytest.mark.sample, pytest.mark.threads]
-BUSY_TICKS = 30
-
-
-def wait_for(find):
-    deadline = time.monotonic() + 60
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
-def stat_fields(pid):
-    """From the state on; a process that is gone reads as a zombie that never ran."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return ["Z", *["0"] * 11]
-
-
-def is_gone(pid):
-    return stat_fields(pid)[0] == "Z"
+BUSY_SECONDS = 0.3
 
 
 def start_busy_worker(server, pool, sql):
     """Returns the statement's future, and the worker that is burning time on it."""
-
-    def user_ticks(pid):
-        return int(stat_fields(pid)[11])
-
-    before = {pid: user_ticks(pid) for pid in server.workers()}
+    before = {pid: cpu_seconds(pid) for pid in server.workers()}
     future = pool.submit(Session(server.port).execute, sql)
-    busy = wait_for(
-        lambda: [pid for pid in server.workers() if user_ticks(pid) > before.get(pid, 0) + BUSY_TICKS]
+    busy = wait_until(
+        lambda: [pid for pid in server.workers() if cpu_seconds(pid) > before.get(pid, 0) + BUSY_SECONDS]
     )
     return future, busy[0]
 
@@ -70,7 +46,7 @@ def refusal(server):
 
 
 def test_ready_line_and_private_home(own_server):
-    wait_for(lambda: f"jdbc:hive2://127.0.0.1:{own_server.port}" in own_server.output())
+    wait_until(lambda: f"jdbc:hive2://127.0.0.1:{own_server.port}" in own_server.output())
     assert own_server.home.stat().st_mode & 0o077 == 0
 
 
@@ -118,7 +94,7 @@ def test_killed_idle_workers_are_replaced(own_server):
         assert session.value("SELECT sum(n) FROM thousand") == "499500"
         for worker in own_server.workers():
             os.kill(worker, signal.SIGKILL)
-            wait_for(lambda worker=worker: is_gone(worker))
+            wait_until(lambda worker=worker: is_gone(worker))
         assert session.value("SELECT sum(n) FROM thousand") == "499500"
 
 
@@ -131,7 +107,7 @@ def test_stopping_mid_write_keeps_the_old_rows(own_server, pool, stop, status):
     own_server.process.send_signal(stop)
     assert own_server.process.wait(30) == status
     assert isinstance(future.exception(30), SqlError | TTransportException)
-    wait_for(lambda: all(map(is_gone, workers)))
+    wait_until(lambda: all(map(is_gone, workers)))
     own_server.start()
     with own_server.session() as session:
         assert session.column("SELECT n FROM kept") == ["7"]
@@ -147,8 +123,8 @@ def test_a_vanished_client_frees_its_worker(own_server):
     connection._transport.close()
 
     def is_idle():
-        before = [stat_fields(pid)[11] for pid in own_server.workers()]
+        before = [cpu_seconds(pid) for pid in own_server.workers()]
         time.sleep(0.5)
-        return before == [stat_fields(pid)[11] for pid in own_server.workers()]
+        return before == [cpu_seconds(pid) for pid in own_server.workers()]
 
-    wait_for(is_idle)
+    wait_until(is_idle)

@@ -12,11 +12,15 @@ TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
 def _status(pid: int | str) -> list[str]:
-    """The fields of /proc/PID/stat from the state on. A process that is gone has used nothing."""
+    """The fields of /proc/PID/stat from the state on. One that is gone reads as a zombie that never ran."""
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except (FileNotFoundError, ProcessLookupError):
-        return ["0"] * 22
+        return ["Z", *["0"] * 21]
+
+
+def is_gone(pid: int) -> bool:
+    return _status(pid)[0] == "Z"
 
 
 def parent(pid: int) -> int:
@@ -57,7 +61,7 @@ def files_under(folder: Path) -> list[Path]:
     return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
 
 
-def wait_until(find: Callable[[], Any], seconds: float = 30) -> Any:
+def wait_until(find: Callable[[], Any], seconds: float = 60) -> Any:
     """Returns the first true value."""
     deadline = time.monotonic() + seconds
     while not (found := find()):

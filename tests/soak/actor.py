@@ -157,7 +157,7 @@ class Actor:
         concatenate = f"ALTER TABLE {target} CONCATENATE", old
         if not table.is_partitioned:
             return self.random.choice([concatenate, *[append] * 5])
-        changes = [(f"INSERT OVERWRITE TABLE {target} {select}", (batch,))]
+        changes: list[tuple[str, State]] = [(f"INSERT OVERWRITE TABLE {target} {select}", (batch,))]
         if len(old) < MAX_BATCHES:
             dynamic = f"INSERT INTO {table.name} SELECT b.*, owner FROM ({select}) b"
             changes += [append, append, (dynamic, (*old, batch))]
