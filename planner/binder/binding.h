@@ -242,6 +242,8 @@ const SkepExpr *skep_binder_interval(SkepBlock *block, const SkepAstExpr *ast);
 
 /* comparison.c */
 
+/* The form in which equal values are identical: with the entries of any map in the order of their keys. */
+const SkepExpr *skep_binder_as_key(SkepBinder *binder, const SkepExpr *expr);
 const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, const SkepExpr *left,
                                     const SkepExpr *right, SkepPos pos);
 const SkepExpr *skep_binder_compare_rows(SkepBinder *binder, SkepAstComparison op, SkepExprList left,

@@ -55,6 +55,10 @@ static bool has_map(const SkepType *type) {
     return type->kind == SKEP_TYPE_MAP;
 }
 
+const SkepExpr *skep_binder_as_key(SkepBinder *binder, const SkepExpr *expr) {
+    return has_map(expr->type) ? skep_binder_apply(binder, "sort_maps", EXPR_LIST(expr), SKEP_NO_POS) : expr;
+}
+
 /* A number too large for the other side's scale would be NULL as a DECIMAL `type`. It becomes a value beyond
  * every decimal instead, which compares as it would. */
 static const SkepExpr *saturated(SkepBinder *binder, const SkepExpr *number, const SkepType *type) {
@@ -105,12 +109,8 @@ static void make_comparable(SkepBinder *binder, bool is_equality, const SkepExpr
     if (!common || binder->error ||
         !skep_binder_check_time_cast(binder, a, b, SKEP_ERROR_WRONG_ARGUMENTS, pos))
         return;
-    *left = comparable_form(binder, *left, common);
-    *right = comparable_form(binder, *right, common);
-    if (has_map(common)) {
-        *left = skep_binder_apply(binder, "sort_maps", EXPR_LIST(*left), pos);
-        *right = skep_binder_apply(binder, "sort_maps", EXPR_LIST(*right), pos);
-    }
+    *left = skep_binder_as_key(binder, comparable_form(binder, *left, common));
+    *right = skep_binder_as_key(binder, comparable_form(binder, *right, common));
 }
 
 const SkepExpr *skep_binder_compare(SkepBinder *binder, SkepAstComparison op, const SkepExpr *left,

@@ -283,6 +283,8 @@ SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggrega
     call.arg = args.n > 1 ? skep_binder_apply(binder, "struct", args, ast->pos)
                : args.n   ? args.items[0]
                           : NULL;
+    if (call.arg && (call.distinct || function->ignores_duplicates))
+        call.arg = skep_binder_as_key(binder, call.arg);
     call.input_type = call.arg ? call.arg->type : NULL;
     return call;
 }
@@ -373,7 +375,8 @@ static SkepPlan *aggregate(SkepGroups *groups, SkepPlan *input, GHashTable *valu
     SkepBinder *binder = groups->block->binder;
     SkepExprList exprs = {0};
     for (uint32_t i = 0; i < groups->keys.n; i++)
-        add_expr(binder, &exprs, skep_binder_substitute(binder, groups->keys.items[i], values));
+        add_expr(binder, &exprs,
+                 skep_binder_as_key(binder, skep_binder_substitute(binder, groups->keys.items[i], values)));
     for (uint32_t i = 0; i < groups->n_calls; i++) {
         const SkepExpr *arg = groups->calls[i].arg;
         add_expr(binder, &exprs,

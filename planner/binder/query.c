@@ -84,12 +84,13 @@ static void widen_types(SkepBinder *binder, const SkepType **types, SkepRelation
     }
 }
 
-static SkepPlan *with_types(SkepBinder *binder, SkepPlan *plan, const SkepType *const *types) {
+static SkepPlan *with_types(SkepBinder *binder, SkepPlan *plan, const SkepType *const *types, bool are_keys) {
     SkepExprList exprs = skep_binder_outputs(binder, plan);
     bool has_changed = false;
     for (uint32_t i = 0; i < exprs.n; i++) {
-        has_changed |= exprs.items[i]->type != types[i];
-        exprs.items[i] = skep_binder_convert(binder, exprs.items[i], types[i]);
+        const SkepExpr *column = exprs.items[i], *converted = skep_binder_convert(binder, column, types[i]);
+        exprs.items[i] = are_keys ? skep_binder_as_key(binder, converted) : converted;
+        has_changed |= exprs.items[i] != column;
     }
     return has_changed ? skep_binder_project(binder, plan, exprs) : plan;
 }
@@ -129,7 +130,8 @@ static SkepRelation set_operation(SkepBinder *binder, SkepBlock *outer, const Sk
     if (binder->error)
         return first;
     for (uint32_t i = 0; i < operands.n; i++)
-        operands.items[i] = with_types(binder, operands.items[i], types);
+        operands.items[i] =
+            with_types(binder, operands.items[i], types, !query->all || query->kind != SKEP_QUERY_UNION);
     SkepPlan *plan = query->all && query->kind != SKEP_QUERY_UNION
                          ? combine_copies(binder, query->kind, operands)
                          : combine(binder, query->kind, operands);

@@ -155,8 +155,10 @@ static SkepExprList keys_over_items(SkepBinder *binder, const Items *items, Skep
 static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const SkepAstQuery *query,
                                      const Items *items, SkepExprList keys, const SkepLowering *lowering) {
     SkepExprList exprs = {0};
-    for (uint32_t i = 0; i < items->exprs.n; i++)
-        add_expr(binder, &exprs, skep_binder_lower(lowering, items->exprs.items[i]));
+    for (uint32_t i = 0; i < items->exprs.n; i++) {
+        const SkepExpr *expr = skep_binder_lower(lowering, items->exprs.items[i]);
+        add_expr(binder, &exprs, query->select.distinct ? skep_binder_as_key(binder, expr) : expr);
+    }
     if (binder->error)
         return skep_binder_no_relation(binder);
     SkepPlan *top = skep_binder_project(binder, plan, exprs);
