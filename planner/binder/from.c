@@ -100,12 +100,12 @@ static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const Ske
     for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
         add_scanned(binder, &relation, i, table->fields[i].type,
                     (SkepNamedColumn){.name = table->fields[i].name, .is_read = &access->columns[i]});
-    if (source->has_virtual_columns) {
+    if (source->has_file_name)
         add_scanned(binder, &relation, SKEP_FIELD_FILE_NAME, skep_type(SKEP_TYPE_STRING),
                     (SkepNamedColumn){.name = "input__file__name", .is_virtual = true});
+    if (source->has_block_offset)
         add_scanned(binder, &relation, SKEP_FIELD_BLOCK_OFFSET, skep_type(SKEP_TYPE_BIGINT),
                     (SkepNamedColumn){.name = "block__offset__inside__file", .is_virtual = true});
-    }
     skep_binder_spend(binder, relation.n_columns);
     return relation;
 }
@@ -437,7 +437,9 @@ static SkepRelation unique_join(From *from, const SkepAstSource *source) {
 static SkepRelation lateral_view(From *from, const SkepAstSource *source) {
     SkepBinder *binder = from->binder;
     SkepRelation rows = any_source(from, source->left);
-    claim_alias(from, &source->alias);
+    /* It may repeat an alias to its left, as in `t LATERAL VIEW explode(a) t AS x`. */
+    if (source->alias.text)
+        g_hash_table_add(from->aliases, (void *)source->alias.text);
     SkepBlock block = new_block(binder, from->outer, &rows);
     SkepExprList args = skep_binder_arguments(&block, source->on);
     g_autoptr(GHashTable) values = column_table_new();

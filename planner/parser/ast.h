@@ -135,7 +135,7 @@ typedef struct SkepAstSource {
     uint64_t sampled_bytes;     /* by TABLESAMPLE (100M), or else 0 */
     uint32_t bucket, n_buckets; /* TABLESAMPLE (BUCKET 1 OUT OF 2 ON bucket_keys) */
     SkepAstExprs bucket_keys;
-    bool has_virtual_columns; /* the statement names one */
+    bool has_file_name, has_block_offset; /* the virtual columns that the statement names */
     const SkepAstQuery *query;
     SkepName alias;    /* a table's is its name, if it has no other */
     SkepNames columns; /* that name a query's or a call's, or a join's USING */
@@ -395,6 +395,7 @@ typedef enum {
     SKEP_STATEMENT_DESCRIBE_FUNCTION,    /* text (its name, in lower case), extended */
     SKEP_STATEMENT_SET,                  /* text: all that follows the word, trimmed; perhaps "" */
     SKEP_STATEMENT_RESET,                /* text, likewise */
+    SKEP_STATEMENT_RELOAD_FUNCTIONS,     /* nothing */
     SKEP_STATEMENT_ACCESS,               /* access, table, location */
 } SkepStatementKind;
 

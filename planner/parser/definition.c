@@ -123,6 +123,9 @@ struct SkepAstColumn skep_grammar_column(SkepParser *parser, bool needs_types) {
     struct SkepAstColumn column = {.name = skep_grammar_name(parser)};
     if (needs_types || !looking_at(parser, ",|)|comment"))
         column.type = skep_grammar_type(parser);
+    if (column.type && !parser->error && strpbrk(column.name.text, ".:"))
+        skep_grammar_fail(parser, SKEP_ERROR_SYNTAX, column.name.pos,
+                          "A column's name cannot hold '.' or ':', as `%s` does", column.name.spelling);
     while (looking_at(parser, COLUMN_CONSTRAINTS))
         skep_arena_append(parser->arena, column.constraints.items, column.constraints.n,
                           skep_grammar_constraint(parser, &column.name));

@@ -14,8 +14,8 @@ typedef struct {
     const char *source;
     const SkepToken *tokens, *token, *end;
     uint32_t depth;
-    GPtrArray *tables; /* the names in FROM clauses so far, until a CTE claims them */
-    bool names_virtual_column;
+    GPtrArray *tables;                        /* the names in FROM clauses so far, until a CTE claims them */
+    bool names_file_name, names_block_offset; /* the virtual columns */
     GError *error;
 } SkepParser;
 

@@ -266,13 +266,18 @@ static void use(SkepParser *parser, SkepStatement *statement) {
     statement->database = skep_grammar_name(parser);
 }
 
+static void reload(SkepParser *parser, SkepStatement *statement) {
+    statement->kind = SKEP_STATEMENT_RELOAD_FUNCTIONS;
+    take(parser, "function|functions");
+}
+
 /* Statements */
 
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
                         "update|delete|merge|lock|unlock|start transaction|commit|"
                         "rollback|abort|kill|repl|prepare|execute|add jar|add "
-                        "archive|add|list|dfs|reload|compile|optimize|"
+                        "archive|add|list|dfs|compile|optimize|"
                         "enable|disable|replace");
 }
 
@@ -298,6 +303,7 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"msck", msck},
         {"export", export_table},
         {"import", import_table},
+        {"reload", reload},
         {"analyze", analyze},
         {"explain", explain},
     };
@@ -363,9 +369,10 @@ static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query,
                          .token = first,
                          .end = first + tokens->len - 1,
                          .tables = tables};
-    for (const SkepToken *token = first; token < parser.end; token++)
-        parser.names_virtual_column |= g_ascii_strcasecmp(token->text, "input__file__name") == 0 ||
-                                       g_ascii_strcasecmp(token->text, "block__offset__inside__file") == 0;
+    for (const SkepToken *token = first; token < parser.end; token++) {
+        parser.names_file_name |= g_ascii_strcasecmp(token->text, "input__file__name") == 0;
+        parser.names_block_offset |= g_ascii_strcasecmp(token->text, "block__offset__inside__file") == 0;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(plain_statements) && !only_query && !looking_at(&parser, "set role");
          i++)
         if (looking_at(&parser, plain_statements[i].words))

@@ -69,7 +69,8 @@ static void table_source(SkepParser *parser, SkepAstSource *source) {
                                              : "A table function");
     if (looking_at(parser, "."))
         skep_grammar_unsupported(parser, "A metadata table");
-    source->has_virtual_columns = parser->names_virtual_column;
+    source->has_file_name = parser->names_file_name;
+    source->has_block_offset = parser->names_block_offset;
     sample(parser, source);
     skep_grammar_refuse(parser, "", "for system_time|for system_version");
     SkepName given = skep_grammar_alias(parser);

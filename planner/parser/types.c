@@ -3,6 +3,7 @@
 
 #define MAX_CHAR_LENGTH 255
 #define MAX_VARCHAR_LENGTH 65535
+#define REPEATED_FIELD 10423
 
 const SkepType *skep_grammar_simple_type(const char *word) {
     static const struct {
@@ -68,10 +69,16 @@ static const SkepType *nested_type(SkepParser *parser, SkepTypeKind kind, int de
                           SKEP_MAX_TYPE_DEPTH);
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     expect(parser, "<");
     do {
         if (kind == SKEP_TYPE_STRUCT) {
-            g_ptr_array_add(names, (void *)skep_grammar_any_word(parser).text);
+            SkepName name = skep_grammar_any_word(parser);
+            if (!parser->error && !g_hash_table_add(seen, (void *)name.text))
+                skep_grammar_fail(parser, REPEATED_FIELD, name.pos,
+                                  "Attribute \"%s\" specified more than once in structured type",
+                                  name.spelling);
+            g_ptr_array_add(names, (void *)name.text);
             expect(parser, ":");
         }
         g_ptr_array_add(children, (void *)type_at_depth(parser, depth + 1));

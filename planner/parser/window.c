@@ -18,7 +18,24 @@ static void add_sort_keys(SkepParser *parser, SkepAstOrder *order, SkepAstExprs 
     }
 }
 
+/* Whether parentheses open a list such as (a DESC, b), which is no expression. */
+static bool at_directed_keys(const SkepParser *parser) {
+    if (!looking_at(parser, "(") || skep_grammar_starts_query(parser, parser->token + 1))
+        return false;
+    SkepParser ahead = *parser;
+    ahead.token++;
+    bool ends_operand = false; /* elsewhere, `desc` is a column */
+    for (int depth = 1; depth > 0 && ahead.token < ahead.end; ahead.token++) {
+        depth += looking_at(&ahead, "(") - looking_at(&ahead, ")");
+        if (depth == 1 && ends_operand && looking_at(&ahead, "asc|desc|nulls first|nulls last"))
+            return true;
+        ends_operand = ahead.token->kind != SKEP_TOKEN_SYMBOL || looking_at(&ahead, ")|]");
+    }
+    return false;
+}
+
 void skep_grammar_sort_keys(SkepParser *parser, SkepAstOrder *order) {
+    bool is_enclosed = at_directed_keys(parser) && take(parser, "(");
     do {
         SkepAstExprs exprs = skep_grammar_tuple(parser);
         SkepAstSortKey key = {.descending = !take(parser, "asc") && take(parser, "desc")};
@@ -28,6 +45,8 @@ void skep_grammar_sort_keys(SkepParser *parser, SkepAstOrder *order) {
             key.nulls = SKEP_NULLS_LAST;
         add_sort_keys(parser, order, exprs, key);
     } while (take(parser, ","));
+    if (is_enclosed)
+        expect(parser, ")");
 }
 
 bool skep_grammar_cluster_by(SkepParser *parser, SkepAstOrder *order) {

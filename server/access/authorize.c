@@ -302,6 +302,7 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_CREATE_FUNCTION] = NEEDS(.admin_deed = "creating a function or a macro"),
     [SKEP_STATEMENT_DROP_FUNCTION] = NEEDS(.admin_deed = "dropping a function or a macro"),
     [SKEP_STATEMENT_ADD_FILES] = NEEDS(.more = check_add_files),
+    [SKEP_STATEMENT_RELOAD_FUNCTIONS] = OPEN,
     [SKEP_STATEMENT_DELETE_FILES] = OPEN,
     [SKEP_STATEMENT_LIST_FILES] = OPEN,
 

@@ -11,6 +11,7 @@ enum {
     NOT_BUCKETED = 10145,
     NOT_SKEWED = 10196,
     NO_SKEWED_VALUE = 10198,
+    RELATIVE_LOCATION = 10244,
     CANNOT_REPLACE_COLUMNS = 10243,
     CANNOT_REORDER_COLUMNS = 10311,
     CANNOT_DROP_COLUMNS = 10313,
@@ -220,6 +221,10 @@ static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
             skep_properties_set(&table->storage.serde_parameters, unset.items[i].key, NULL, command->arena);
         return true;
     case SKEP_ALTER_LOCATION:
+        if (!g_path_is_absolute(statement->location) && !g_uri_peek_scheme(statement->location))
+            return skep_fail_at(error, RELATIVE_LOCATION, statement->table.name.pos,
+                                "'%s' is not absolute. Please specify a complete absolute path or URI",
+                                statement->location);
         table->storage.location = skep_normal_location(statement->location, command->arena, error);
         return table->storage.location;
     case SKEP_ALTER_BUCKETS:

@@ -156,5 +156,7 @@ static bool describe_function(SkepCommand *command, GError **error) {
 
 const SkepCommandKind skep_create_function_command = {compile_create, execute_change, .may_block = false};
 const SkepCommandKind skep_drop_function_command = {compile_drop, execute_change, .may_block = false};
+/* Each statement looks functions up in the metastore, so there is nothing to reload. */
+const SkepCommandKind skep_reload_functions_command = {0};
 const SkepCommandKind skep_show_functions_command = {.compile = show_functions};
 const SkepCommandKind skep_describe_function_command = {.compile = describe_function};

@@ -46,6 +46,7 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_ALTER_DATABASE] = &skep_alter_database_command,
     [SKEP_STATEMENT_CREATE_FUNCTION] = &skep_create_function_command,
     [SKEP_STATEMENT_DROP_FUNCTION] = &skep_drop_function_command,
+    [SKEP_STATEMENT_RELOAD_FUNCTIONS] = &skep_reload_functions_command,
     [SKEP_STATEMENT_ADD_FILES] = &skep_add_files_command,
     [SKEP_STATEMENT_DELETE_FILES] = &skep_delete_files_command,
     [SKEP_STATEMENT_LIST_FILES] = &skep_list_files_command,
