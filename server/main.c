@@ -92,7 +92,7 @@ static bool run_in_home(const SkepMaintenanceCommand *command, const char *argum
     SkepCatalogOptions catalog;
     return skep_home_catalog_options(home, conf, &catalog, error) &&
            command->run(home, &catalog,
-                        &(SkepMaintenanceOptions){argument, options->replace, options->append}, error);
+                        &(SkepMaintenanceOptions){conf, argument, options->replace, options->append}, error);
 }
 
 static int complain(int status, const char *message) {

@@ -1,6 +1,7 @@
 /* Each command opens the catalog, does its work in storage/table/, and says what it did. */
 #include "server/maintenance.h"
 
+#include "server/auth/gate.h"
 #include "storage/table/backup.h"
 #include "storage/table/removal.h"
 #include "storage/table/restore.h"
@@ -102,14 +103,18 @@ static bool list_trash(SkepHome *home G_GNUC_UNUSED, const SkepCatalogOptions *w
     return true;
 }
 
-static bool restore_from_trash(SkepHome *home G_GNUC_UNUSED, const SkepCatalogOptions *where,
+static bool restore_from_trash(SkepHome *home, const SkepCatalogOptions *where,
                                const SkepMaintenanceOptions *options, GError **error) {
     if (options->replace && options->append)
         return skep_fail(error, SKEP_ERROR_SYNTAX, "Give --replace or --append, not both");
     SkepNewerFiles newer = options->replace  ? SKEP_NEWER_REPLACE
                            : options->append ? SKEP_NEWER_KEEP
                                              : SKEP_NEWER_REFUSE;
-    g_autoptr(SkepCatalog) catalog = open_existing(where, error);
+    /* Where the server would not follow a user's link, neither does this. */
+    g_autoptr(SkepGate) gate = skep_gate_new(options->conf, skep_home_password_path(home), error);
+    SkepCatalogOptions guarded = *where;
+    guarded.is_guarded = gate && skep_gate_door(gate)->needs_login;
+    g_autoptr(SkepCatalog) catalog = gate ? open_existing(&guarded, error) : NULL;
     if (!catalog || !skep_restore_removal(catalog, options->argument, newer, error))
         return false;
     printf("%s is restored.\n", options->argument);

@@ -4,6 +4,7 @@
 #include "server/home.h"
 
 typedef struct {
+    const SkepConf *conf;
     const char *argument; /* the file, or the entry of the trash */
     bool replace, append;
 } SkepMaintenanceOptions;

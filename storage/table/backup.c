@@ -83,7 +83,7 @@ static bool holds_anything(SkepTxn *txn) {
     return skep_txn_run(txn, "SELECT 1 FROM DBS WHERE NAME <> 'default' UNION SELECT 1 FROM TBLS UNION "
                              "SELECT 1 FROM FUNCS UNION SELECT 1 FROM ROLE_MAP UNION "
                              "SELECT 1 FROM ROLES WHERE ROLE_NAME NOT IN ('admin', 'public') UNION "
-                             "SELECT 1 FROM SKEP_REMOVALS")
+                             "SELECT 1 FROM SKEP_PATH_PRIVS UNION SELECT 1 FROM SKEP_REMOVALS")
         .n_rows;
 }
 
@@ -101,6 +101,7 @@ static void load(SkepTxn *txn, char *dump) {
     if (unchecked)
         skep_txn_run(txn, unchecked, 0);
     /* A backup may be from a metastore that had no such tables. */
+    skep_txn_run(txn, "DELETE FROM SKEP_PATH_PRIVS");
     skep_txn_run(txn, "DELETE FROM SKEP_REMOVALS");
     skep_txn_run(txn, "DELETE FROM SKEP_REMOVAL_PARTS");
     SkepNameList own = skep_dump_table_names(txn);

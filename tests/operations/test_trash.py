@@ -13,6 +13,7 @@ from shop import CREATE_SHOP, picture
 
 from harness.client import connect
 from harness.paths import BINARY, ROOT
+from harness.security import User, skep_with_users
 from harness.servers import Skep
 
 FULL = pytest.mark.full
@@ -170,6 +171,27 @@ def test_an_overwritten_directory(session, trash, tmp_path):
     trash.restore("--append")
     assert sorted(path.name for path in tmp_path.glob("out/[!.]*")) == ["000000_0", "photos"]
     assert (tmp_path / "out" / "photos" / "a").read_text() == "mine"
+
+
+def test_under_authorization_grants_return_and_links_are_not_followed(tmp_path, command):
+    with skep_with_users(tmp_path / "skep", ["admin", "bob"]) as server:
+        admin, bob = User(server, "admin"), User(server, "bob")
+        table, trash = tmp_path / "t", Trash(server, command)
+        admin(
+            "SET ROLE admin",
+            f"CREATE TABLE t (n INT) PARTITIONED BY (p INT) LOCATION '{table}'",
+            "INSERT INTO t VALUES (1, 1)",
+            "GRANT SELECT ON t TO USER bob",
+            "TRUNCATE TABLE t",
+            "DROP TABLE t",
+        )
+        trash.restore()
+        (table / "p=1").rename(tmp_path / "elsewhere")
+        (table / "p=1").symlink_to(tmp_path / "elsewhere")
+        trash.restore(failure="symbolic link")
+        (table / "p=1").unlink()
+        trash.restore()
+        assert bob("SELECT n FROM t") == [(1,)]
 
 
 def test_files_do_not_return_under_another_format(session, trash):
