@@ -297,12 +297,15 @@ bool skep_fs_sync_folder(const char *path, GError **error) {
 }
 
 bool skep_fs_copy(const SkepFileStatus *from, const char *to, GError **error) {
-    g_autoptr(SkepInput) input = skep_input_open(from, error);
-    g_autoptr(SkepOutput) output = input ? skep_output_create(to, error) : NULL;
+    SkepInput *input = skep_input_open(from, error);
+    SkepOutput *output = input ? skep_output_create(to, error) : NULL;
     bool ok = output;
     for (ssize_t n; ok && (n = sendfile(output->fd, input->fd, NULL, 1 << 30)) != 0;)
         ok = n > 0 || errno == EINTR || skep_fail_errno(error, "Cannot copy %s to %s", from->path, to);
-    return ok && skep_output_finish(output, error);
+    ok = ok && skep_output_finish(output, error);
+    skep_output_free(output);
+    skep_input_close(input);
+    return ok;
 }
 
 bool skep_fs_link(const SkepFileStatus *from, const char *to, GError **error) {
