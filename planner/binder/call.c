@@ -1,5 +1,6 @@
 /* Calls: the forms that the executor has nodes for, aggregates, and the registry's functions. */
 #include "common/cast.h"
+#include "common/decimal.h"
 #include "planner/binder/binding.h"
 #include "planner/parser/parser.h"
 
@@ -292,6 +293,42 @@ static bool wants_descending_percentiles(const SkepAstExpr *ast) {
            g_str_equal(ast->args.items[0]->name.text, "array");
 }
 
+/* Calls that a setting changes */
+
+/* An integer literal counts only its own digits. */
+static const SkepExpr *as_decimal(SkepBinder *binder, const SkepExpr *integer) {
+    if (integer->kind != SKEP_EXPR_CONSTANT || integer->value.is_null)
+        return skep_binder_convert(binder, integer, skep_decimal_type_of(integer->type));
+    const char *digits =
+        skep_arena_printf(binder->arena, "%" G_GINT64_FORMAT, (gint64)integer->value.integer);
+    return skep_binder_decimal(binder, digits, strlen(digits));
+}
+
+static const SkepExpr *mask_by_sha512(SkepBinder *binder, const SkepExpr *text, const SkepType *type,
+                                      SkepPos pos) {
+    if (text->type->kind == SKEP_TYPE_CHAR)
+        text =
+            skep_binder_apply(binder, "rpad",
+                              EXPR_LIST(text, skep_binder_integer(binder, SKEP_TYPE_INT, text->type->length),
+                                        skep_binder_string(binder, " ")),
+                              pos);
+    const SkepExpr *bits = skep_binder_integer(binder, SKEP_TYPE_INT, 512);
+    return skep_binder_convert(binder, skep_binder_apply(binder, "sha2", EXPR_LIST(text, bits), pos), type);
+}
+
+static const SkepExpr *apply_as_set(SkepBinder *binder, const char *name, SkepExprList args, SkepPos pos) {
+    const SkepConf *conf = binder->context->conf;
+    if (g_str_equal(name, "/") && args.n == 2 && skep_type_is_integral(args.items[0]->type) &&
+        skep_type_is_integral(args.items[1]->type) &&
+        !g_str_equal(skep_conf_choice(conf, "hive.compat"), "0.12"))
+        args.items[0] = as_decimal(binder, args.items[0]);
+    const SkepExpr *call = skep_binder_apply(binder, name, args, pos);
+    if (g_str_equal(name, "mask_hash") && skep_type_is_text(call->type) && !binder->error &&
+        g_str_equal(skep_conf_choice(conf, "hive.masking.algo"), "sha512"))
+        return mask_by_sha512(binder, args.items[0], call->type, pos);
+    return call;
+}
+
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     ast = skep_binder_unalias(binder, ast);
@@ -323,6 +360,5 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
                          "%s is not an aggregate, and takes only plain arguments", name);
     SkepExprList args = skep_binder_arguments(block, ast);
-    return form ? special_form(binder, form, args, ast->pos)
-                : skep_binder_apply(binder, name, args, ast->pos);
+    return form ? special_form(binder, form, args, ast->pos) : apply_as_set(binder, name, args, ast->pos);
 }

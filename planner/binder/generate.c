@@ -82,6 +82,40 @@ static const SkepLayout *script_layout(SkepBinder *binder, const SkepAstStorage 
     return skep_arena_copy(binder->arena, &layout, sizeof layout);
 }
 
+/* Under hive.transform.escape.input: pairs of a text and its replacement, applied in order. Ctrl-A, which
+ * Hive cannot pass then, stands for a backslash that is already unescaped. */
+static const char *const escapes[] = {"\\", "\\\\", "\t", "\\t", "\n", "\\n", "\r", "\\r", NULL};
+static const char *const unescapes[] = {"\\\\", "\1", "\\t", "\t", "\\n", "\n",
+                                        "\\r",  "\r", "\1",  "\\", NULL};
+
+static const SkepExpr *with_replaced(SkepBinder *binder, const SkepExpr *text, const char *const *pairs,
+                                     SkepPos pos) {
+    for (; *pairs; pairs += 2)
+        text = skep_binder_apply(
+            binder, "replace",
+            EXPR_LIST(text, skep_binder_string(binder, pairs[0]), skep_binder_string(binder, pairs[1])), pos);
+    return text;
+}
+
+/* The mark of NULL is escaped too, and a script may print it either way. */
+#define ESCAPED_NULL "\\\\N"
+
+static SkepRelation unescaped(SkepBinder *binder, SkepRelation made, SkepPos pos) {
+    SkepExprList columns = skep_binder_outputs(binder, made.plan);
+    for (uint32_t i = 0; i < columns.n; i++) {
+        const SkepExpr *text = columns.items[i];
+        if (!skep_type_is_text(text->type))
+            continue;
+        const SkepExpr *choices[] = {
+            skep_binder_compare(binder, SKEP_AST_EQ, text, skep_binder_string(binder, ESCAPED_NULL), pos),
+            skep_expr_null(binder->arena, text->type),
+            skep_binder_convert(binder, with_replaced(binder, text, unescapes, pos), text->type)};
+        columns.items[i] =
+            skep_expr_new(binder->arena, SKEP_EXPR_CASE, text->type, G_N_ELEMENTS(choices), choices);
+    }
+    return skep_binder_relation(binder, skep_binder_project(binder, made.plan, columns), made.columns);
+}
+
 SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const SkepAstTransform *ast,
                                    SkepExprList args) {
     SkepBindGuard *guard = binder->context->guard;
@@ -97,6 +131,13 @@ SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const Sk
         if (args.items[i]->type->kind == SKEP_TYPE_VOID ||
             (skep_type_is_nested(args.items[i]->type) && !has_format))
             args.items[i] = skep_binder_convert(binder, args.items[i], string);
+    bool is_escaped = skep_conf_bool(binder->context->conf, "hive.transform.escape.input");
+    SkepAstStorage input_format = ast->input;
+    if (is_escaped && !input_format.null_format)
+        input_format.null_format = ESCAPED_NULL;
+    for (uint32_t i = 0; is_escaped && i < args.n; i++)
+        if (skep_type_is_text(args.items[i]->type))
+            args.items[i] = with_replaced(binder, args.items[i], escapes, ast->pos);
     input = skep_binder_project(binder, input, args);
     SkepRelation made = {.plan = skep_plan_new(binder->query, SKEP_PLAN_TRANSFORM, 1, &input)};
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -113,7 +154,7 @@ SkepRelation skep_binder_transform(SkepBinder *binder, SkepPlan *input, const Sk
     made.plan->transform = (SkepTransform){
         .command = ast->command,
         .takes_all_rows = binder->has_distributed,
-        .input = script_layout(binder, &ast->input, input, false, ast->pos),
+        .input = script_layout(binder, &input_format, input, false, ast->pos),
         .output = script_layout(binder, &ast->output, made.plan, ast->columns.n == 0, ast->pos)};
-    return made;
+    return is_escaped && !binder->error ? unescaped(binder, made, ast->pos) : made;
 }

@@ -21,7 +21,11 @@ static SkepNamedColumn item_name(SkepBinder *binder, const SkepAstSelectItem *it
         return (SkepNamedColumn){.table =
                                      expr->kind == SKEP_EXPR_COLUMN ? ast->args.items[0]->name.text : NULL,
                                  .name = ast->name.text};
-    return (SkepNamedColumn){.name = skep_arena_printf(binder->arena, "_c%u", number)};
+    /* A view's text must mean the same in every session. */
+    const char *label =
+        binder->view ? "_c" : skep_conf_text(binder->context->conf, "hive.autogen.columnalias.prefix.label");
+    g_autofree char *prefix = g_ascii_strdown(label, -1);
+    return (SkepNamedColumn){.name = skep_arena_printf(binder->arena, "%s%u", prefix, number)};
 }
 
 static void add_item(SkepBinder *binder, Items *items, const SkepExpr *expr, SkepNamedColumn name) {

@@ -19,6 +19,7 @@ static const struct {
     {"hive.users.", false},
     {"hive.script.", false},
     {"hive.exec.max.created.files", false},
+    {"hive.table.parameters.default", false}, /* a property may name a path */
     {"hive.", true},
     {"mapred.", true}, {"mapreduce.", true}, {"tez.", true},
     {"orc.", true}, {"parquet.", true}, {"avro.output.", true}, {"io.seqfile.", true},

@@ -80,7 +80,12 @@ static const SkepTable *describe_directory(const SkepRunner *runner, const SkepS
                             .create.storage = clause->create.storage};
     if (!create.create.storage.stored_as.text && !create.create.storage.input_format)
         create.create.storage.stored_as.text = "textfile";
-    return skep_table_define(runner->context, &create, &columns, error);
+    g_autoptr(SkepConf) conf = skep_conf_copy(runner->context->conf);
+    SkepBindContext context = *runner->context;
+    context.conf = conf;
+    return skep_conf_set(conf, "hive.table.parameters.default", "", error)
+               ? skep_table_define(&context, &create, &columns, error)
+               : NULL;
 }
 
 static bool bind_inserts(const SkepRunner *runner, const SkepStatement *clause, SkepWritePlan *plan,

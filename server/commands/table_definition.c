@@ -169,7 +169,15 @@ static bool define_skew(const Definition *definition, GError **error) {
     return true;
 }
 
-/* Of the source's properties it takes only those that say how a row is written. */
+static void copy_property(const Definition *definition, const SkepTable *source, const char *key) {
+    const char *value = skep_properties_get(source->parameters, key);
+    if (value)
+        skep_properties_set(&definition->table->parameters, skep_arena_strdup(definition->arena, key), value,
+                            definition->arena);
+}
+
+/* Of the source's properties it takes only those that say how a row is written, and those that a setting
+ * lists. */
 static bool copy_definition(const Definition *definition, GError **error) {
     const SkepTable *source;
     if (!skep_find_table(definition->context, &definition->statement->create.like, false, &source, error))
@@ -187,13 +195,28 @@ static bool copy_definition(const Definition *definition, GError **error) {
     table->n_sort_columns = source->n_sort_columns;
     table->sort_columns = source->sort_columns;
     const SkepLayout *layout = skep_table_layout(source, &source->storage, definition->arena, NULL);
-    for (uint32_t i = 0; layout && i < layout->n_properties; i++) {
-        const char *key = layout->properties[i].key;
-        if (!g_str_has_prefix(key, "skip."))
-            skep_properties_set(&table->parameters, key, skep_properties_get(source->parameters, key),
-                                definition->arena);
-    }
+    for (uint32_t i = 0; layout && i < layout->n_properties; i++)
+        if (!g_str_has_prefix(layout->properties[i].key, "skip."))
+            copy_property(definition, source, layout->properties[i].key);
+    g_auto(GStrv) listed = g_strsplit(
+        skep_conf_text(definition->context->conf, "hive.ddl.createtablelike.properties.whitelist"), ",", -1);
+    for (char **key = listed; *key; key++)
+        copy_property(definition, source, *key);
     return true;
+}
+
+static void add_default_properties(const Definition *definition) {
+    g_auto(GStrv) pairs =
+        g_strsplit(skep_conf_text(definition->context->conf, "hive.table.parameters.default"), ",", -1);
+    SkepProperties *properties = &definition->table->parameters;
+    for (char **pair = pairs; *pair; pair++) {
+        char *key = skep_arena_strdup(definition->arena, *pair), *value = strchr(key, '=');
+        if (!value)
+            continue;
+        *value++ = '\0';
+        if (!skep_properties_get(*properties, key))
+            skep_properties_set(properties, key, value, definition->arena);
+    }
 }
 
 static const char *default_format(const Definition *definition) {
@@ -282,6 +305,7 @@ static bool check_serde_properties(const SkepTable *table, SkepArena *arena, GEr
 static bool define_storage(const Definition *definition, const char *default_location, GError **error) {
     const SkepStatement *statement = definition->statement;
     SkepTable *table = definition->table;
+    add_default_properties(definition);
     bool external = statement->create.external || skep_properties_is_true(table->parameters, "EXTERNAL");
     table->kind = external ? SKEP_TABLE_EXTERNAL : SKEP_TABLE_MANAGED;
     if (external)

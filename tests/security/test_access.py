@@ -250,6 +250,7 @@ def test_only_harmless_settings_may_be_changed(people, server):
         "hadoop.proxyuser.bob.users": "*",
         "system:user.name": "root",
         "avro.schema.url": "/etc/passwd",
+        "hive.table.parameters.default": "avro.schema.url=schema.avsc",
         TIMEOUT: "0",
     }.items():
         denied(bob, f"SET {key}={value}")
