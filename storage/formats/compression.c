@@ -227,8 +227,8 @@ bool skep_decompress(SkepCompression compression, const uint8_t *in, size_t n_in
 /* Starts with the room that `out` has, which earlier blocks of the file have made enough as a rule. */
 bool skep_decompress_append(SkepCompression compression, const uint8_t *in, size_t n_in, SkepBytes *out,
                             SkepBudget *budget, GError **error) {
-    if (compression == SKEP_COMPRESSION_BZIP2)
-        return append_bzip2(in, n_in, out, budget, error);
+    if (compression == SKEP_COMPRESSION_BZIP2) /* an empty result is padded too */
+        return skep_bytes_room(out, budget, 0, error) && append_bzip2(in, n_in, out, budget, error);
     for (size_t wanted = MIN(n_in * 4, MAX_PLAIN_BYTES);;) {
         uint8_t *room = skep_bytes_room(out, budget, wanted, error);
         if (!room)
