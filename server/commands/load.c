@@ -7,11 +7,10 @@
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_write.h"
+#include "storage/fs/pattern.h"
 #include "storage/table/layout.h"
 #include "storage/table/settings.h"
 #include "storage/table/write.h"
-
-#include <glob.h>
 
 #define HEAD_BYTES 64
 #define LOAD_INTO_SKEW_FOLDERS 10195
@@ -22,8 +21,6 @@ typedef struct {
     SkepRunner runner;
     SkepWritePlan *insert; /* NULL if the files are taken as they are */
 } Load;
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
 
 static bool add_sources(SkepCommand *command, const char *path, SkepFileList *sources, GError **error) {
     const char *name = strrchr(path, '/') + 1;
@@ -51,16 +48,13 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
     const char *path = skep_fs_path(command->statement->location, command->arena, error);
     if (!path)
         return false;
-    g_auto(glob_t) matches = {0};
-    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        if (!add_sources(command, path, sources, error))
+    bool is_pattern = !g_file_test(path, G_FILE_TEST_EXISTS);
+    g_auto(GStrv) matches = is_pattern ? skep_fs_glob(path, error) : NULL;
+    if (is_pattern ? !matches : !add_sources(command, path, sources, error))
+        return false;
+    for (char **match = matches; match && *match; match++)
+        if (strrchr(*match, '/')[1] != '_' && !add_sources(command, *match, sources, error))
             return false;
-    } else if (glob(path, GLOB_BRACE, NULL, &matches) == 0) {
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            if (strrchr(matches.gl_pathv[i], '/')[1] != '_' &&
-                !add_sources(command, matches.gl_pathv[i], sources, error))
-                return false;
-    }
     drop_repeats(sources);
     if (!skep_authorize_sources(command, *sources, error))
         return false;
