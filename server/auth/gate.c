@@ -89,10 +89,21 @@ static bool verify(SkepGate *gate, const Attempt *attempt, GError **error) {
                      "Error validating the login: the user name or the password is wrong");
 }
 
+/* What the throttle refuses is left out, or a stranger could rotate the whole log away. */
+static void audit_refusal(const SkepGate *gate, const char *address, const char *user, const GError *error) {
+    if (!g_error_matches(error, SKEP_ERROR, SKEP_ERROR_LIMIT))
+        skep_audit_record(
+            gate->audit,
+            &(SkepAuditEvent){.kind = "login", .who = {.user = user, .address = address}, .error = error});
+}
+
+/* Tickets cannot be guessed, so the throttle only bounds their lines in the log. */
 static void note_refusal(const SkepDoor *door, const char *address, const char *user, const GError *error) {
-    skep_audit_record(
-        ((const SkepGate *)door)->audit,
-        &(SkepAuditEvent){.kind = "login", .who = {.user = user, .address = address}, .error = error});
+    const SkepGate *gate = (const SkepGate *)door;
+    if (!skep_throttle_check(gate->throttle, address, "", NULL))
+        return;
+    skep_throttle_note_failure(gate->throttle, address, "");
+    audit_refusal(gate, address, user, error);
 }
 
 static char *check_password(const SkepDoor *door, const char *address, const char *user, const char *password,
@@ -115,7 +126,7 @@ static char *check_password(const SkepDoor *door, const char *address, const cha
     }
     if (is_valid)
         return g_steal_pointer(&name);
-    note_refusal(door, address, name, failure);
+    audit_refusal(gate, address, name, failure);
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }

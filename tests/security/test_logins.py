@@ -173,6 +173,7 @@ def test_guessing_is_cut_short(tmp_path, scheme):
             with pytest.raises(TException, match=reason):
                 log_in(server, "alice", password, scheme)
         assert user_of(log_in(server, "bob", scheme=scheme)) == "bob"
+        assert (server.home / "audit.log").read_text().count('"event":"login"') == 2
 
 
 @pytest.fixture(scope="module")
