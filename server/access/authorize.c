@@ -202,11 +202,12 @@ static bool check_create_view(Check *check, const SkepStatement *statement, GErr
                : check_newcomer(check, &statement->table, false, error);
 }
 
-/* Renaming never moves a folder onto one that has files. */
+/* Renaming never moves a folder onto one that has files, and an external table's stays where it is. */
 static bool check_rename(Check *check, const SkepStatement *statement, GError **error) {
     const SkepTable *table;
     return skep_find_table(&check->command->context, &statement->table, false, &table, error) &&
-           (table->temporary || check_newcomer(check, &statement->new_name, !table->view_text, error));
+           (table->temporary ||
+            check_newcomer(check, &statement->new_name, table->kind == SKEP_TABLE_MANAGED, error));
 }
 
 static bool check_exchange(Check *check, const SkepStatement *statement, GError **error) {

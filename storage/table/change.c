@@ -96,6 +96,33 @@ const char *skep_table_default_location(const SkepDatabase *database, const char
     return child_location(database->location, name, "", arena, error);
 }
 
+/* With authorization on, a name must not put one user's rows where another's table reads. The folder need not
+ * exist for that: it may have gone with its database. */
+static void need_unused_folder(SkepTxn *txn, const char *location) {
+    const char *folder = skep_fs_path(location, txn->arena, NULL);
+    if (txn->catalog->options.is_guarded && folder && skep_txn_ok(txn) && skep_folder_is_in_use(txn, folder))
+        skep_txn_fail(
+            txn, SKEP_ERROR_DENIED,
+            "Permission denied: cannot take over the folder %s, where a table, partition or database "
+            "is located; choose another name or LOCATION",
+            folder);
+}
+
+void skep_insert_new_table(SkepTxn *txn, SkepTable *table) {
+    const SkepDatabase *database =
+        txn->catalog->options.is_guarded && table->storage.location && !table->temporary
+            ? skep_read_database(txn, table->database)
+            : NULL;
+    const char *usual =
+        database ? skep_table_default_location(database, table->name, txn->arena, NULL) : NULL;
+    if (usual && g_strcmp0(skep_fs_path(usual, txn->arena, NULL),
+                           skep_fs_path(table->storage.location, txn->arena, NULL)) == 0) {
+        skep_need_free_name(txn, table->database, table->name);
+        need_unused_folder(txn, usual);
+    }
+    skep_insert_table(txn, table);
+}
+
 bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GError **error) {
     catalog = skep_catalog_holding(catalog, false);
     g_autoptr(SkepArena) arena = skep_arena_new();
@@ -109,6 +136,8 @@ bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GE
         return false;
     if (skep_read_database(&change.txn, database->name))
         skep_txn_fail(&change.txn, SKEP_ERROR_DATABASE_EXISTS, "Database %s already exists", database->name);
+    if (!database->location)
+        need_unused_folder(&change.txn, usual);
     skep_intents_settle(&change.txn, path_of(&change, stored.location), skep_now_seconds(), NULL);
     skep_insert_database(&change.txn, &stored);
     make_folder(&change, stored.location);
@@ -190,7 +219,7 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
         stored.owner = change.table.owner;
         stored.is_owned_by_role = change.table.is_owned_by_role;
     }
-    skep_insert_table(&change.txn, &stored);
+    skep_insert_new_table(&change.txn, &stored);
     if (replaced)
         skep_delete_owner_grants(&change.txn, &stored);
     for (uint32_t i = 0; i < grants.n_grants; i++) {
@@ -210,7 +239,7 @@ bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNa
     if (!begin_change(&change, skep_catalog_holding(catalog, table->temporary), NULL, NULL, NULL, error))
         return false;
     SkepTable stored = *table;
-    skep_insert_table(&change.txn, &stored);
+    skep_insert_new_table(&change.txn, &stored);
     skep_insert_partitions(&change.txn, &stored, partitions, locations);
     make_table_folder(&change, table);
     return end_change(&change, error);
@@ -238,7 +267,9 @@ static void move_table_folder(Change *change, const char *location) {
     const char *from = change->intent->folder, *to = path_of(change, location);
     if (!skep_txn_ok(txn) || g_str_equal(from, to))
         return;
-    skep_fs_remove_if_empty(to);
+    need_unused_folder(txn, to);
+    if (skep_txn_ok(txn))
+        skep_fs_remove_if_empty(to);
     if (g_file_test(to, G_FILE_TEST_EXISTS) || skep_fs_is_within(to, from))
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The table's new location, %s, already exists", location);
     skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});

@@ -3,7 +3,7 @@
  * as the catalog gave it, and it is an error if it has been dropped since. */
 #pragma once
 
-#include "storage/metastore/catalog.h"
+#include "storage/metastore/records.h"
 
 #include <gio/gio.h>
 
@@ -12,6 +12,9 @@
 /* Where a table of that name belongs in a database. NULL, if Hive would not accept the name. */
 const char *skep_table_default_location(const SkepDatabase *database, const char *name, SkepArena *arena,
                                         GError **error);
+
+/* With authorization on, it is refused in its default folder if something else is located there. */
+void skep_insert_new_table(SkepTxn *txn, SkepTable *table);
 
 /* A NULL location is the default one. */
 bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GError **error);
@@ -60,7 +63,7 @@ typedef struct {
      * partition as a table. It must not use the catalog. */
     bool (*edit)(SkepTable *subject, void *data, GError **error);
     void *data;
- const char *user; /* who is recorded as having made it; may be NULL */
+    const char *user;                      /* who is recorded as having made it; may be NULL */
     const SkepNameList *partitions;        /* to edit instead of the table; may be NULL */
     bool cascades;                         /* every partition then gets the table's columns */
     const char *renamed_from, *renamed_to; /* a column, for the partitions to follow; may be NULL */

@@ -1,6 +1,7 @@
 /* A removal's moves are made again, backwards, by a new intent. */
 #include "storage/table/restore.h"
 #include "storage/metastore/definition.h"
+#include "storage/metastore/grants.h"
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
 
@@ -52,7 +53,14 @@ static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval 
     SkepRows pieces = skep_read_removal_parts(txn, removal->id, SKEP_PART_DEFINITION);
     for (uint32_t i = 0; i < pieces.n_rows; i++)
         g_string_append(dump, skep_row(pieces, i)[PIECE]);
+    /* With authorization on, whoever has taken the folder since must not be given the rows. */
+    bool is_taken = txn->catalog->options.is_guarded && removal->kind != SKEP_REMOVAL_PARTITIONS &&
+                    moves.n_rows && intent->folder && g_file_test(intent->folder, G_FILE_TEST_EXISTS) &&
+                    skep_folder_is_in_use(txn, intent->folder);
     skep_put_back_definition(txn, dump->str, removal->database);
+    if (is_taken)
+        skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s is now another table's: change its location first",
+                      intent->folder);
     for (uint32_t i = moves.n_rows; i-- > 0 && skep_txn_ok(txn);) {
         const char **move = skep_row(moves, i);
         need_in_trash(txn, move);

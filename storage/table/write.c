@@ -3,6 +3,7 @@
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/statistics.h"
 #include "storage/table/buckets.h"
+#include "storage/table/change.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/removal.h"
@@ -432,7 +433,7 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
 static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers) {
     SkepTable created = *write->table;
     if (!write->table->id)
-        skep_insert_table(txn, &created);
+        skep_insert_new_table(txn, &created);
     const SkepTable *table = write->table->id ? skep_reread_table(txn, write->table) : &created;
     if (table)
         check_is_unaltered(write, txn, table);

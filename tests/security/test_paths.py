@@ -1,11 +1,13 @@
 """What reaches the server's files needs the admin role or a granted path."""
 
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 from pyhive import hive
 
+from harness.paths import BINARY
 from harness.security import User, denied, skep_with_users
 from harness.servers import Skep
 
@@ -130,6 +132,54 @@ def test_a_name_does_not_take_over_files(world, server):
     bob("ALTER TABLE p ADD PARTITION (k='/../../../left_behind')", "INSERT INTO p VALUES ('a', NULL)")
     assert bob("SELECT x FROM p") == [("a",)]
     assert {path.parent.name for path in warehouse.rglob("k=*")} == {"p"}
+
+
+def test_a_name_does_not_share_the_folder_of_an_older_table(world, server):
+    admin, alice, bob = world.admin, User(server, "alice"), world.bob
+    bob(f"EXPORT TABLE t TO '{world.mine}/export'")
+    bob("CREATE DATABASE hr", "CREATE EXTERNAL TABLE hr.pay (x string)", "ALTER TABLE hr.pay RENAME TO d.a")
+    bob("DROP DATABASE hr")
+    bob("CREATE EXTERNAL TABLE default.pay (x string)", "ALTER TABLE default.pay RENAME TO d.b")
+    denied(alice, "CREATE DATABASE hr", saying="take over")
+    (server.home / "warehouse" / "pay").rmdir()
+    alice("CREATE TABLE own (x string)")
+    statements = [
+        "CREATE TABLE default.pay (x string)",
+        "CREATE TABLE default.pay AS SELECT 'private' x",
+        "ALTER TABLE default.own RENAME TO default.pay",
+    ]
+    denied(alice, *statements, saying="take over")
+    denied(admin, *statements, f"IMPORT TABLE default.pay FROM '{world.mine}/export'", saying="take over")
+    assert bob("SELECT * FROM a UNION ALL SELECT * FROM b") == []
+    bob("ALTER TABLE b RENAME TO default.pay", "DROP TABLE default.pay")
+    alice("DROP TABLE own")
+
+
+def test_the_trash_is_not_restored_into_anothers_folder(world, server):
+    alice, bob = User(server, "alice"), world.bob
+    alice("CREATE TABLE lost AS SELECT 'private' x", "DROP TABLE lost")
+    bob("CREATE EXTERNAL TABLE default.lost (x string)", "ALTER TABLE default.lost RENAME TO d.waiting")
+
+    def trash(*words):
+        command = [BINARY, "trash", *words, "--home", server.home]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    (entry,) = (line.split()[0] for line in trash("list").stdout.splitlines() if "default.lost" in line)
+    assert "another table's" in trash("restore", entry).stderr
+    bob("DROP TABLE waiting")
+    trash("restore", entry).check_returncode()
+    assert alice("SELECT * FROM lost") == [("private",)]
+
+
+def test_a_glob_only_leads_down(world):
+    bob, mine = world.bob, world.mine
+    for pattern in ["{..,x}/other/data/f*", "{..,x}/other/data/file", "data/.*", "data/" + ".*/" * 100 + "x"]:
+        with pytest.raises(hive.OperationalError, match="No files matching"):
+            bob(f"LOAD DATA INPATH '{mine}/{pattern}' INTO TABLE t")
+    for pattern in ["{a,b}" * 40, "*/" * 300]:
+        with pytest.raises(hive.OperationalError, match="with wildcards may have at most"):
+            bob(f"LOAD DATA INPATH '{mine}/{pattern}' INTO TABLE t")
+    assert bob(f"LOAD DATA INPATH '{mine}/{{data,x}}/f?l[e]' INTO TABLE t", "SELECT * FROM t") == [("mine",)]
 
 
 def test_an_export_does_not_name_other_files(world):
