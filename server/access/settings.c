@@ -20,6 +20,8 @@ static const struct {
     {"hive.script.", false},
     {"hive.exec.max.created.files", false},
     {"hive.table.parameters.default", false}, /* a property may name a path */
+    /* These would show a file's other columns, under the names of those that a table or view shows. */
+    {"parquet.column.index.access", false}, {"orc.force.positional.evolution", false},
     {"hive.", true},
     {"mapred.", true}, {"mapreduce.", true}, {"tez.", true},
     {"orc.", true}, {"parquet.", true}, {"avro.output.", true}, {"io.seqfile.", true},

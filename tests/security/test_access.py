@@ -208,6 +208,15 @@ def test_a_view_does_not_read_a_later_table_of_the_same_name(people):
     bob("DROP VIEW default.trap")
 
 
+def test_a_setting_does_not_show_columns_that_a_table_leaves_out(people):
+    admin, alice, bob, _ = people
+    alice("CREATE TABLE p STORED AS PARQUET AS SELECT 'private' ssn, 'ann' name")
+    alice("ALTER TABLE p REPLACE COLUMNS (name string)", "GRANT SELECT ON p TO USER bob")
+    assert admin("SET parquet.column.index.access=true", "SELECT name FROM p") == [("private",)]
+    denied(bob, "SET parquet.column.index.access=true", "SET orc.force.positional.evolution=false")
+    assert bob("SELECT name FROM p") == [("ann",)]
+
+
 def test_listings_and_hints_show_only_what_may_be_used(people):
     _, alice, bob, _ = people
     ((database,),) = alice("SELECT current_database()")

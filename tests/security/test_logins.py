@@ -1,8 +1,10 @@
 """Passwords, LDAP, Kerberos and proxy users, on every transport."""
 
 import base64
+import grp
 import http.client
 import os
+import pwd
 import subprocess
 import sys
 
@@ -10,6 +12,7 @@ import pytest
 from pyhive import hive
 from TCLIService import ttypes
 from thrift.Thrift import TException
+from thrift.transport.THttpClient import THttpClient
 
 from harness.java import beeline, run_jdbc
 from harness.security import Kdc, Slapd, manage_users, password_of, skep_with_users
@@ -105,6 +108,33 @@ def test_a_proxy_is_held_to_its_hosts(tmp_path):
 
 
 @pytest.mark.sample
+def test_a_proxy_acts_for_a_group_through_the_url(tmp_path):
+    me = pwd.getpwuid(os.getuid())
+    settings = {
+        "hadoop.proxyuser.hue.hosts": "*",
+        "hadoop.proxyuser.hue.groups": grp.getgrgid(me.pw_gid).gr_name,
+    }
+    with skep_with_users(tmp_path, ["hue"], settings) as server:
+
+        def act(user):
+            transport = THttpClient(f"http://127.0.0.1:{server.port}/cliservice?doAs={user}")
+            transport.setCustomHeaders(basic("hue"))
+            return user_of(hive.connect(thrift_transport=transport))
+
+        assert act(me.pw_name) == me.pw_name
+        with pytest.raises(hive.OperationalError, match="proxy privilege"):
+            act("no-such-account")
+
+
+def test_a_cookie_is_kept_from_pages_and_ends_with_the_server(tmp_path):
+    with skep_with_users(tmp_path, ["bob"]) as server:
+        cookie = post(server, basic("bob")).headers["Set-Cookie"]
+        assert {"HttpOnly", "SameSite=Strict"} <= set(cookie.split("; "))
+        assert post(server, {"Cookie": cookie}).status == 200
+    with Skep(tmp_path) as server:
+        assert post(server, {"Cookie": cookie}).status == 401
+
+
 def test_handles_work_only_for_their_owner(guarded):
     alice, alice_again, bob = (
         log_in(guarded, "alice"),
