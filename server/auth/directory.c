@@ -159,9 +159,9 @@ static int check_groups(const Check *check, char **dn) {
     g_auto(GStrv) groups = list_setting(check->conf, KEY("groupFilter"), ",");
     if (!*groups)
         return LDAP_SUCCESS;
-    int status = is_set(check->conf, KEY("binddn")) ? bind_as_searcher(check)
-                 : *dn                              ? LDAP_SUCCESS
-                                                    : find_user(check, dn);
+    int status = is_set(check->conf, KEY("binddn")) ? bind_as_searcher(check) : LDAP_SUCCESS;
+    if (status == LDAP_SUCCESS && !*dn)
+        status = find_user(check, dn);
     if (status != LDAP_SUCCESS)
         return status;
     const char *membership = skep_conf_text(check->conf, KEY("groupMembershipKey"));

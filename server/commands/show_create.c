@@ -198,7 +198,7 @@ static bool show_create_database(SkepCommand *command, GError **error) {
     g_string_append(sql, skep_quote_name(database->name, command->arena));
     append_clause(sql, "COMMENT", database->comment, command->arena);
     append_clause(sql, "LOCATION", database->location, command->arena);
- append_clause(sql, "MANAGEDLOCATION", database->managed_location, command->arena);
+    append_clause(sql, "MANAGEDLOCATION", database->managed_location, command->arena);
     append_properties(sql, "\nWITH DBPROPERTIES (", database->parameters, ")", command->arena);
     return show_lines(command, "createdb_stmt", sql);
 }

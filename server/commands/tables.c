@@ -243,7 +243,8 @@ static bool compile_properties(SkepCommand *command, GError **error) {
         return false;
     SkepProperty *changes = skep_arena_new0(command->arena, SkepProperty, statement->properties.n + 2);
     changes[statement->properties.n] = (SkepProperty){"last_modified_by", command->request->environment.user};
-    changes[statement->properties.n + 1] = (SkepProperty){"last_modified_time", skep_arena_printf(command->arena, "%ld", g_get_real_time() / G_USEC_PER_SEC)};
+    changes[statement->properties.n + 1] = (SkepProperty){
+        "last_modified_time", skep_arena_printf(command->arena, "%ld", g_get_real_time() / G_USEC_PER_SEC)};
     for (uint32_t i = 0; i < statement->properties.n; i++) {
         const char *key = statement->properties.items[i].key;
         changes[i] = (SkepProperty){key, unsets ? NULL : statement->properties.items[i].value};
@@ -266,7 +267,8 @@ static bool compile_properties(SkepCommand *command, GError **error) {
 }
 
 static bool execute_properties(SkepCommand *command, GError **error) {
-    return skep_change_table_parameters(command->catalog, command->table, command->statement->properties.n + 2, command->details, error);
+    return skep_change_table_parameters(command->catalog, command->table,
+                                        command->statement->properties.n + 2, command->details, error);
 }
 
 const SkepCommandKind skep_create_table_command = {compile_create_table, execute_create, .may_block = false};

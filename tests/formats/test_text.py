@@ -216,3 +216,9 @@ def test_timestamp_formats_and_extended_booleans(session, tmp_path):
     assert session.column("SELECT b FROM t") == [None, None, None, "true", None]
     session.run("SET hive.lazysimple.extended_boolean_literal=true")
     assert session.column("SELECT b FROM t") == ["true", "false", None, "true", None]
+
+
+@pytest.mark.parametrize("compresses", ["false", "true"])
+def test_a_first_value_keeps_its_byte_order_mark(session, compresses):
+    session.run(f"SET hive.exec.compress.output={compresses}", "CREATE TABLE t AS SELECT '\ufeffa' AS s")
+    assert session.value("SELECT hex(s) FROM t") == "EFBBBF61"

@@ -1,4 +1,4 @@
-"""Seeds each target's corpus, which is kept between runs, and fuzzes it. A finding is saved beside the corpus."""
+"""Seeds each target's corpus, which is kept between runs, and fuzzes it. Findings are saved beside it."""
 
 import argparse
 import hashlib

@@ -36,6 +36,7 @@ COLUMNS = {
     "r STRUCT<x:INT,z:STRING>": "named_struct('x', n % 2, 'z', 'z')",
 }
 SERDE = "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.{}' {} STORED AS {}".format
+COMPRESS = "mapreduce.output.fileoutputformat.compress"
 CODECS = ["Gzip", "Default", "BZip2", "Snappy", "Lz4", "ZStandard"]  # In the order of `names` in reader.c.
 # Each format's tables, after the number of the variant in reader.c that reads them.
 TABLES = {
@@ -99,8 +100,8 @@ def files(session: Session, home: Path, format_name: str) -> Iterator[bytes]:
         if (format_name, codec) == ("RCFILE", "BZip2"):
             continue
         session.run(
-            f"SET mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.{codec}Codec",
-            f"SET mapreduce.output.fileoutputformat.compress.type={'BLOCK' if number % 2 else 'RECORD'}",
+            f"SET {COMPRESS}.codec=org.apache.hadoop.io.compress.{codec}Codec",
+            f"SET {COMPRESS}.type={'BLOCK' if number % 2 else 'RECORD'}",
         )
         yield bytes([0, number]) + written(session, home, TABLES[format_name][0][1], 5)
 

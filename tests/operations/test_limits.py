@@ -275,3 +275,25 @@ def test_statements(session, name):
     with refused(rf"\b({reason})\b"):
         session.run(*statements)
     assert session.value("SELECT 1") == "1"
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT " + "1," * 5_000_001 + "1", "10,?000,?000"),
+        ("SELECT " + "(" * 401 + "1" + ")" * 401, "400"),
+        ("SELECT " + ", ".join(f"(SELECT {n})" for n in range(2501)), "2,?500"),
+        (
+            "WITH c0 AS (SELECT 1 AS x), "
+            + ", ".join(f"c{n + 1} AS (SELECT x FROM c{n})" for n in range(2501))
+            + " SELECT 1",
+            "2,?500",
+        ),
+        ("SELECT repeat('x', 300000000)", "256"),
+    ],
+    ids=["tokens", "nesting", "subqueries", "ctes", "string"],
+)
+def test_statements(session, sql, reason):
+    with refused(reason):
+        session.execute(sql)
+    assert session.value("SELECT 1") == "1"

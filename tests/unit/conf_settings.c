@@ -145,7 +145,7 @@ static void site_files_load_as_users_save_them(void) {
 
 static void bad_site_files_name_the_line(void) {
     static const char *const files[] = {
-        "<configuration>\n<property name='hive.server2.authentication' value='LDAP'/></configuration>",
+        "<configuration>\n<property name='hive.server2.transport.mode' value='smoke'/></configuration>",
         "<configuration>\n<property><value>1</value></property></configuration>",
         "<configuration>\n<xi:include href='more.xml'/></configuration>",
         "<configuration>\n<property></configuration>",

@@ -62,8 +62,9 @@ static void chunks_keep_windows_of_every_shape(void) {
                                       : random_strings(arena, random, w < 3 ? 20 : 1000000);
             CU_ASSERT_TRUE_FATAL(skep_chunk_writer_append(writer, windows[w], arena));
         }
-        SkepChunkReader reader = {skep_chunk_writer_finish(writer, &(SkepBadValues){3, "x"}, arena),
-                                  .dictionary_arena = arena};
+        SkepChunkReader reader = {
+            skep_chunk_writer_finish(writer, &(SkepBadValues){.count = 3, .example = "x"}, arena),
+            .dictionary_arena = arena};
         CU_ASSERT_TRUE(reader.chunk->n_rows == (uint64_t)N_WINDOWS * WINDOW_ROWS &&
                        reader.chunk->bad_values.count == 3);
         SkepSelection some = {.rows = (uint32_t[32]){999, 3, 6, 6, 0}, .n_rows = 5};

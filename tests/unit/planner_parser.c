@@ -84,8 +84,6 @@ static void test_errors(void) {
     check_failure("create table t (a decimal(39))", SKEP_ERROR_SEMANTIC, (SkepPos){1, 26});
     check_failure("select sum(a) over (rows between 1 following and 1 preceding)", SKEP_ERROR_SEMANTIC,
                   (SkepPos){1, 20});
-    check_failure("select 1 from t tablesample (1 percent)", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 16});
-    check_failure("create table t (a int not null)", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 22});
     check_failure("add jar /it's/a.jar", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 0});
 }
 

@@ -1,8 +1,9 @@
 /* The table of cells. */
 #include "storage/formats/serdes/split.h"
 
-#define SPARE_CELLS 8 /* between columns, so that a record's cells do not all fall in one set of the cache   \
-                       */
+#define SPARE_CELLS                                                                                          \
+    8 /* between columns, so that a record's cells do not all fall in one set of the cache                   \
+       */
 #define SHOWN_BYTES 60
 
 void *skep_splitter_new(size_t n_bytes, const SkepReadSpec *spec, SkepSplit split, bool has_null_text,

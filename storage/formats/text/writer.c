@@ -43,6 +43,12 @@ static bool write_encoded(Writer *writer, const char *bytes, size_t n_bytes, GEr
 
 static bool write_text(Writer *writer, const char *text, size_t n_bytes, GError **error) {
     const char *encoding = writer->framing.encoding;
+    static const char mark[] = "\xEF\xBB\xBF";
+    /* Readers drop a file's byte order mark, so a first value that starts with one needs another before it.
+     */
+    if (!*encoding && !writer->has_written && n_bytes >= strlen(mark) &&
+        memcmp(text, mark, strlen(mark)) == 0 && !write_encoded(writer, mark, strlen(mark), error))
+        return false;
     if (!*encoding)
         return write_encoded(writer, text, n_bytes, error);
     size_t n_made, n_mark = 0;
