@@ -22,6 +22,8 @@ N_SESSIONS = 200
 BEAT_SECONDS = 2  # Actors wake on the beat, so that they contend although they mostly sleep.
 MAX_BEATS_ASLEEP = 12
 KILL_CHANCE = 0.4  # at each beat
+WARM_UP_SECONDS = 240  # for the threads' stacks and the allocator's arenas to reach their size
+COLD_LENIENCE = 4  # A run whose first quarter is shorter can only catch a steep leak.
 SETTINGS = {
     "skep.pool.memory": "4GB",
     "hive.llap.io.memory.size": "1MB",  # so that it is soon full, and evicts
@@ -148,9 +150,10 @@ class Soak:
         return statistics.median(sample[name] for sample in self.samples[quarter * size :][:size])
 
     def _check_flat(self) -> None:
+        lenience = 1 if self.seconds / 4 >= WARM_UP_SECONDS else COLD_LENIENCE
         for name, (fraction, amount) in ALLOWED_GROWTH.items():
             early, late = self._median(name, 1), self._median(name, 3)
-            if late > early * (1 + fraction) + amount:
+            if late - early > (early * fraction + amount) * lenience:
                 self.failures.append(f"{name} grew from {early:.1f} to {late:.1f}")
 
     def _check_tidy(self) -> None:
