@@ -167,10 +167,6 @@ bool skep_block_cursor_open(SkepBlockCursor *cursor, uint32_t block, GError **er
     if (!cursor->needs->wants_offsets && (n_missing == 0 || (only_counts && cursor->n_rows >= 0)))
         return true;
     const SkepFormat *format = file->partition->layout->format;
-    if (cursor->needs->wants_offsets && !format->reader_offsets)
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                         "BLOCK__OFFSET__INSIDE__FILE is not supported for %s files", format->name);
-
     if (!open_input(cursor, error))
         return false;
     cursor->is_filling = n_missing && should_fill(cursor, n_missing);

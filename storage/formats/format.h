@@ -121,7 +121,7 @@ struct SkepFormat {
      * values, which are of its type and not NULL, in the current window. */
     bool (*reader_may_hold)(void *reader, uint32_t field, uint32_t n_values, const SkepValue *values,
                             bool *may_hold, GError **error);
-    /* Optional: where in the file each selected row starts, as a BIGINT. */
+    /* Where in the file each selected row, or the group that holds it, starts, as a BIGINT. */
     const SkepVector *(*reader_offsets)(void *reader, const SkepSelection *selection, SkepArena *arena);
     void (*reader_close)(void *reader);
 

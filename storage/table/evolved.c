@@ -189,6 +189,11 @@ static const SkepVector *reader_read(void *state, uint32_t field, const SkepSele
     return skep_cast(arena, vector, from, type, environment, error);
 }
 
+static const SkepVector *reader_offsets(void *state, const SkepSelection *selection, SkepArena *arena) {
+    const Reader *reader = state;
+    return reader->stored_spec.layout->format->reader_offsets(reader->stored_reader, selection, arena);
+}
+
 const SkepFormat skep_evolved_format = {.name = "ALTERED",
                                         .index_new = index_new,
                                         .index_free = index_free,
@@ -198,4 +203,5 @@ const SkepFormat skep_evolved_format = {.name = "ALTERED",
                                         .reader_read = reader_read,
                                         .reader_bounds = reader_bounds,
                                         .reader_may_hold = reader_may_hold,
+                                        .reader_offsets = reader_offsets,
                                         .reader_close = reader_close};

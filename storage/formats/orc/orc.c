@@ -25,6 +25,7 @@ const SkepFormat skep_orc_format = {
     .reader_read = skep_orc_reader_read,
     .reader_bounds = skep_orc_reader_bounds,
     .reader_may_hold = skep_orc_reader_may_hold,
+    .reader_offsets = skep_orc_reader_offsets,
     .reader_close = skep_orc_reader_close,
     .writer_open = skep_orc_writer_open,
     .writer_append = skep_orc_writer_append,

@@ -83,6 +83,15 @@ const SkepVector *skep_orc_reader_read(void *state, uint32_t number, const SkepS
     return skep_vector_take(arena, field->window, selection);
 }
 
+const SkepVector *skep_orc_reader_offsets(void *state, const SkepSelection *selection, SkepArena *arena) {
+    const Reader *reader = state;
+    const SkepOrcStripeInfo *stripe =
+        &reader->index->stripes[reader->index->blocks[reader->spec.block].stripe];
+    return skep_vector_constant(
+        arena, skep_type(SKEP_TYPE_BIGINT), &(SkepValue){.integer = (int64_t)stripe->offset},
+        selection ? selection->n_rows : (uint32_t)(reader->end_row - reader->first_row));
+}
+
 /* Skipping. A window can overlap several row groups. */
 
 static bool has_groups(const Reader *reader, const SkepOrcColumn *column) {

@@ -20,7 +20,7 @@ typedef struct {
     SkepParquetIndex *index;
     uint64_t data_end;
     GPtrArray *leaves;
-    GArray *chunks, *block_rows, *block_bytes;
+    GArray *chunks, *block_rows, *block_bytes, *block_offsets;
     bool has_schema, has_row_groups, is_external;
     bool is_from_java;
     TimeKeys keys;
@@ -90,7 +90,7 @@ static int64_t read_chunk(Parser *parser, const SkepParquetColumn *column, SkepP
 typedef struct {
     int64_t n_rows;
     int64_t n_values; /* of each flat column; -1 until one is seen */
-    uint64_t n_bytes;
+    uint64_t offset, n_bytes;
     bool has_columns, is_misplaced;
 } RowGroup;
 
@@ -116,6 +116,8 @@ static void read_group_columns(Parser *parser, RowGroup *group) {
             else
                 skep_compact_skip(reader);
         }
+        if (leaf == 0)
+            group->offset = chunk.offset;
         group->n_bytes += MIN(chunk.n_bytes, parser->data_end);
         if (!column)
             continue;
@@ -155,6 +157,7 @@ static void read_row_groups(Parser *parser) {
                             (group.n_values < 0 || group.n_values == group.n_rows));
         g_array_append_val(parser->block_rows, group.n_rows);
         g_array_append_val(parser->block_bytes, group.n_bytes);
+        g_array_append_val(parser->block_offsets, group.offset);
     }
 }
 
@@ -243,6 +246,7 @@ static bool parse(const SkepLayout *layout, SkepParquetIndex *index, uint32_t fo
         .chunks = g_array_new(false, false, sizeof(SkepParquetChunk)),
         .block_rows = g_array_new(false, false, sizeof(int64_t)),
         .block_bytes = g_array_new(false, false, sizeof(uint64_t)),
+        .block_offsets = g_array_new(false, false, sizeof(uint64_t)),
     };
     for (int id = 0; skep_compact_next(&parser.reader, &id);) {
         if (id == 2)
@@ -262,9 +266,10 @@ static bool parse(const SkepLayout *layout, SkepParquetIndex *index, uint32_t fo
 
     index->base.n_blocks = parser.block_rows->len;
     index->base.memory_bytes += footer_bytes + parser.chunks->len * sizeof(SkepParquetChunk) +
-                                parser.block_rows->len * (sizeof(int64_t) + sizeof(uint64_t));
+                                parser.block_rows->len * (sizeof(int64_t) + 2 * sizeof(uint64_t));
     index->chunks = (void *)g_array_free(parser.chunks, false);
     index->base.block_bytes = (void *)g_array_free(parser.block_bytes, false);
+    index->block_offsets = (void *)g_array_free(parser.block_offsets, false);
     if (index->base.n_blocks > 0) {
         g_free((void *)index->base.block_rows);
         index->base.block_rows = g_array_steal(parser.block_rows, NULL);
@@ -325,6 +330,7 @@ void skep_parquet_index_free(SkepFileIndex *base) {
     g_free((void *)base->block_bytes);
     skep_parquet_schema_clear(&index->schema);
     g_free(index->chunks);
+    g_free(index->block_offsets);
     g_free(index->footer);
     g_free(index);
 }

@@ -26,6 +26,7 @@ typedef struct {
     SkepFileIndex base;
     SkepParquetSchema schema;
     SkepParquetChunk *chunks; /* by block, then slot */
+    uint64_t *block_offsets;  /* of each one's first column; not checked */
     GTimeZone *writer_zone;   /* whose clocks Hive's INT96 timestamps were taken from, if it says */
     bool has_legacy_zone;     /* they were taken by Java's old rules */
     uint8_t *footer;

@@ -213,6 +213,13 @@ bool skep_parquet_reader_may_hold(void *state, uint32_t field, uint32_t n_values
            name_column(reader, field, error);
 }
 
+const SkepVector *skep_parquet_reader_offsets(void *state, const SkepSelection *selection, SkepArena *arena) {
+    const Reader *reader = state;
+    uint64_t offset = ((const SkepParquetIndex *)reader->spec.index)->block_offsets[reader->spec.block];
+    return skep_vector_constant(arena, skep_type(SKEP_TYPE_BIGINT), &(SkepValue){.integer = (int64_t)offset},
+                                selection ? selection->n_rows : reader->n_rows);
+}
+
 void skep_parquet_reader_close(void *state) {
     Reader *reader = state;
     for (uint32_t slot = 0; reader && slot < schema_of(&reader->spec)->n_slots; slot++) {

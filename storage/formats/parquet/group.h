@@ -10,4 +10,5 @@ const SkepVector *skep_parquet_reader_read(void *reader, uint32_t field, const S
 bool skep_parquet_reader_bounds(void *reader, uint32_t field, SkepBlockStatistics *out, GError **error);
 bool skep_parquet_reader_may_hold(void *reader, uint32_t field, uint32_t n_values, const SkepValue *values,
                                   bool *may_hold, GError **error);
+const SkepVector *skep_parquet_reader_offsets(void *reader, const SkepSelection *selection, SkepArena *arena);
 void skep_parquet_reader_close(void *reader);

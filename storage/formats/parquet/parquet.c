@@ -26,6 +26,7 @@ const SkepFormat skep_parquet_format = {
     .reader_read = skep_parquet_reader_read,
     .reader_bounds = skep_parquet_reader_bounds,
     .reader_may_hold = skep_parquet_reader_may_hold,
+    .reader_offsets = skep_parquet_reader_offsets,
     .reader_close = skep_parquet_reader_close,
     .writer_open = skep_parquet_writer_open,
     .writer_append = skep_parquet_writer_append,
