@@ -224,6 +224,7 @@ typedef struct {
     struct SkepAstPartitionKey {
         SkepName name;
         SkepAstComparison op;
+        bool is_like;             /* in place of `op` */
         const SkepAstExpr *value; /* NULL for a dynamic key; see skep_bind_partition_value */
     } * keys;
     const char *location; /* in ADD PARTITION */

@@ -19,8 +19,8 @@ SkepAstPartition skep_grammar_partition_keys(SkepParser *parser, bool allows_ran
     expect(parser, "(");
     do {
         struct SkepAstPartitionKey key = {.name = skep_grammar_name(parser)};
-        skep_grammar_refuse(parser, "A PARTITION clause with", "like");
-        if (allows_ranges ? skep_grammar_comparison(parser, &key.op) : take(parser, "=|=="))
+        key.is_like = allows_ranges && take(parser, "like");
+        if (allows_ranges ? key.is_like || skep_grammar_comparison(parser, &key.op) : take(parser, "=|=="))
             key.value = skep_grammar_operand(parser);
         skep_arena_append(parser->arena, partition.keys, partition.n_keys, key);
     } while (take(parser, ","));

@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t key;
     SkepAstComparison op;
+    bool is_like;
     const char *value; /* as text; NULL if the clause gives none */
 } Term;
 
@@ -28,10 +29,11 @@ static Term *bind_terms(SkepCommand *command, const SkepAstPartition *spec, GErr
                            "Partition spec contains non-partition columns: '%s'", key->name.spelling);
             return NULL;
         }
-        terms[i] = (Term){.key = (uint32_t)field - table->n_fields, .op = key->op};
+        terms[i] = (Term){.key = (uint32_t)field - table->n_fields, .op = key->op, .is_like = key->is_like};
         if (!key->value)
             continue;
-        terms[i].value = skep_bind_partition_value(&command->context, key, table->fields[field].type, error);
+        const SkepType *type = key->is_like ? skep_type(SKEP_TYPE_STRING) : table->fields[field].type;
+        terms[i].value = skep_bind_partition_value(&command->context, key, type, error);
         if (!terms[i].value)
             return NULL;
         if (key->op != SKEP_AST_EQ && key->op != SKEP_AST_NE &&
@@ -49,7 +51,7 @@ static const char **fixed_values(SkepCommand *command, uint32_t n_terms, const T
                                  uint32_t *n_values) {
     const char **values = skep_arena_new0(command->arena, const char *, command->table->n_partition_keys + 1);
     for (uint32_t i = 0; i < n_terms; i++)
-        if (terms[i].op == SKEP_AST_EQ)
+        if (terms[i].op == SKEP_AST_EQ && !terms[i].is_like)
             values[terms[i].key] = terms[i].value;
     for (*n_values = 0; values[*n_values];)
         ++*n_values;
@@ -83,11 +85,32 @@ static const SkepVector *typed_value(SkepCommand *command, const char *text, con
     return value.is_null ? NULL : skep_vector_constant(command->arena, type, &value, 1);
 }
 
+/* GLib's patterns have no escape, so a plain * or ? is spelled as a byte that UTF-8 never has. */
+static char plain_byte(char byte) {
+    return (char)(byte == '*' ? '\xfe' : byte == '?' ? '\xff' : byte);
+}
+
+static bool is_like(const char *text, const char *pattern) {
+    g_autoptr(GString) glob = g_string_new(NULL);
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '%' || *at == '_')
+            g_string_append_c(glob, *at == '%' ? '*' : '?');
+        else
+            g_string_append_c(glob, plain_byte(*at == '\\' && (at[1] == '%' || at[1] == '_') ? *++at : *at));
+    }
+    g_autofree char *plain = g_strdup(text);
+    for (char *at = plain; *at; at++)
+        *at = plain_byte(*at);
+    return g_pattern_match_simple(glob->str, plain);
+}
+
 static bool term_holds(SkepCommand *command, const Term *term, const char *const *values) {
     if (!term->value)
         return true;
     const SkepType *type = command->table->fields[command->table->n_fields + term->key].type;
     const char *text = values[term->key];
+    if (term->is_like)
+        return text && !g_str_equal(text, SKEP_DEFAULT_PARTITION) && is_like(text, term->value);
     SkepArenaMark mark = skep_arena_mark(command->arena);
     const SkepVector *left = typed_value(command, text, type),
                      *right = typed_value(command, term->value, type);
