@@ -11,7 +11,8 @@ enum { PARTITION_EXISTS = 10118, DATA_EXISTS = 10119, INCOMPATIBLE = 10120 };
 
 typedef struct {
     const char *root;
-    const char **folders; /* in the export, one for each of the command's partitions */
+    const char **folders;        /* in the export, one for each of the command's partitions */
+    const SkepTable **stored_as; /* likewise; NULL for one that is stored as the table is */
     bool is_in_place;
 } Import;
 
@@ -113,6 +114,22 @@ static bool check_existing(SkepCommand *command, const SkepTable *exported, GErr
                      difference);
 }
 
+/* Only a table's schema file is checked against the user's rights, so a partition may name no other. */
+static bool check_own_storage(SkepCommand *command, const SkepExportedPartition *partition, GError **error) {
+    SkepTable located = *partition->as_table;
+    located.storage.location = command->table->storage.location;
+    SkepProperties own = located.storage.serde_parameters;
+    for (const SkepProperty *item = own.items; item < own.items + own.n_items; item++)
+        if (g_ascii_strcasecmp(item->key, "avro.schema.url") == 0 &&
+            g_strcmp0(item->value,
+                      skep_properties_get(command->table->storage.serde_parameters, item->key)) != 0)
+            return skep_fail(
+                error, SKEP_ERROR_UNSUPPORTED,
+                "Importing the partition %s, which has its own avro.schema.url, is not supported",
+                partition->name);
+    return skep_table_layout(&located, &located.storage, command->arena, error);
+}
+
 static bool choose_partitions(SkepCommand *command, const SkepExport *export, GError **error) {
     const SkepAstPartition *spec = command->statement->partition;
     Import *import = command->details;
@@ -122,6 +139,7 @@ static bool choose_partitions(SkepCommand *command, const SkepExport *export, GE
         return false;
     SkepNameList *names = &command->partitions;
     import->folders = skep_arena_new0(arena, const char *, export->n_partitions + 1);
+    import->stored_as = skep_arena_new0(arena, const SkepTable *, export->n_partitions + 1);
     if (!command->table->n_partition_keys) {
         import->folders[0] = skep_arena_printf(arena, "%s/data", import->root);
         skep_arena_append(arena, names->names, names->n_names, "");
@@ -130,11 +148,11 @@ static bool choose_partitions(SkepCommand *command, const SkepExport *export, GE
         const SkepExportedPartition *partition = &export->partitions[i];
         if (wanted && !g_str_equal(wanted, partition->name))
             continue;
-        const char *difference = find_difference(command->table, partition->as_table, true, arena);
-        if (difference)
-            return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                             "Importing the partition %s, whose %s is not its table's, is not supported",
-                             partition->name, difference);
+        if (find_difference(command->table, partition->as_table, true, arena)) {
+            if (!check_own_storage(command, partition, error))
+                return false;
+            import->stored_as[names->n_names] = partition->as_table;
+        }
         import->folders[names->n_names] = skep_arena_printf(arena, "%s/%s", import->root, partition->name);
         skep_arena_append(arena, names->names, names->n_names, partition->name);
     }
@@ -211,9 +229,8 @@ static bool import_in_place(SkepCommand *command, GError **error) {
     SkepNameList names = command->table->n_partition_keys ? command->partitions : (SkepNameList){0};
     for (uint32_t i = 0; i < names.n_names; i++)
         import->folders[i] = skep_fs_location(import->folders[i], command->arena);
-    return command->table->id
-               ? skep_add_partitions(command->catalog, command->table, names, import->folders, false, error)
-               : skep_create_table_over(command->catalog, command->table, names, import->folders, error);
+    return skep_attach_partitions(command->catalog, command->table, names, import->folders, import->stored_as,
+                                  error);
 }
 
 static bool execute(SkepCommand *command, GError **error) {
@@ -239,7 +256,7 @@ static bool execute(SkepCommand *command, GError **error) {
             !stage(command, write, names.names[i], import->folders[i], error))
             return false;
         if (*names.names[i])
-            skep_write_add_partition(write, names.names[i]);
+            skep_write_add_partition(write, names.names[i], import->stored_as[i]);
     }
     return skep_write_commit(write, error);
 }

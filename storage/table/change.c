@@ -151,7 +151,8 @@ static void trash_table(Change *change, const SkepTable *table, const char *doom
                              : NULL;
     SkepPartitionList list = folder ? skep_read_partitions(&change->txn, table, "") : (SkepPartitionList){0};
     for (uint32_t i = 0; i < list.n_partitions; i++) {
-        const char *other = path_of(change, list.partitions[i].storage.location);
+        const char *location = list.partitions[i].storage.location;
+        const char *other = path_of(change, location);
         if (other && !skep_fs_is_within(other, folder) && !(doomed && skep_fs_is_within(other, doomed)))
             trash_folder(change, NULL, other, 0);
     }
@@ -233,14 +234,29 @@ bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepT
     return end_change(&change, error);
 }
 
-bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNameList partitions,
-                            const char *const *locations, GError **error) {
+void skep_store_partition_as(SkepTxn *txn, const SkepTable *table, const char *name,
+                             const SkepTable *stored_as) {
+    const SkepPartition *partition = stored_as ? skep_read_partition(txn, table, name) : NULL;
+    const SkepTable *old = partition ? skep_read_partition_as_table(txn, table, partition) : NULL;
+    if (!old)
+        return;
+    SkepTable changed = *stored_as;
+    changed.storage.location = old->storage.location;
+    changed.storage.skew = old->storage.skew;
+    skep_store_storage(txn, old, &changed, table);
+}
+
+static bool create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNameList partitions,
+                              const char *const *locations, const SkepTable *const *stored_as,
+                              GError **error) {
     Change change;
     if (!begin_change(&change, skep_catalog_holding(catalog, table->temporary), NULL, NULL, NULL, error))
         return false;
     SkepTable stored = *table;
     skep_insert_new_table(&change.txn, &stored);
     skep_insert_partitions(&change.txn, &stored, partitions, locations);
+    for (uint32_t i = 0; i < partitions.n_names; i++)
+        skep_store_partition_as(&change.txn, &stored, partitions.names[i], stored_as[i]);
     make_table_folder(&change, table);
     return end_change(&change, error);
 }
@@ -340,8 +356,9 @@ static bool end_partition_change(Change *change, GError **error) {
     return end_change(change, error);
 }
 
-bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
-                         const char *const *locations, bool if_not_exists, GError **error) {
+static bool add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                           const char *const *locations, const SkepTable *const *stored_as,
+                           bool if_not_exists, GError **error) {
     Change change;
     if (!begin_change(&change, catalog, table, NULL, NULL, error))
         return false;
@@ -368,7 +385,20 @@ bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameL
     for (uint32_t i = 0; partitions && i < added.n_names; i++)
         if (partitions[i].storage.location)
             make_folder(&change, partitions[i].storage.location);
+    for (uint32_t i = 0; stored_as && i < names.n_names; i++)
+        skep_store_partition_as(txn, &change.table, names.names[i], stored_as[i]);
     return end_partition_change(&change, error);
+}
+
+bool skep_add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                         const char *const *locations, bool if_not_exists, GError **error) {
+    return add_partitions(catalog, table, names, locations, NULL, if_not_exists, error);
+}
+
+bool skep_attach_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                            const char *const *locations, const SkepTable *const *stored_as, GError **error) {
+    return table->id ? add_partitions(catalog, table, names, locations, stored_as, false, error)
+                     : create_table_over(catalog, table, names, locations, stored_as, error);
 }
 
 /* One by one, so that a running reader can follow them. */

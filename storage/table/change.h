@@ -15,6 +15,9 @@ const char *skep_table_default_location(const SkepDatabase *database, const char
 
 /* With authorization on, it is refused in its default folder if something else is located there. */
 void skep_insert_new_table(SkepTxn *txn, SkepTable *table);
+/* Gives a partition the columns, format and buckets of `stored_as`. With NULL it keeps those that it has. */
+void skep_store_partition_as(SkepTxn *txn, const SkepTable *table, const char *name,
+                             const SkepTable *stored_as);
 
 /* A NULL location is the default one. */
 bool skep_create_database(SkepCatalog *catalog, const SkepDatabase *database, GError **error);
@@ -25,9 +28,10 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
 /* Or a view, which may replace `replaced`. */
 bool skep_create_table(SkepCatalog *catalog, const SkepTable *table, const SkepTable *replaced,
                        GError **error);
-/* A table with partitions whose files are already at their `locations`. */
-bool skep_create_table_over(SkepCatalog *catalog, const SkepTable *table, SkepNameList partitions,
-                            const char *const *locations, GError **error);
+/* Adds partitions whose files are already at their `locations`, and the table too if its id is 0. Each of
+ * `stored_as` is for skep_store_partition_as(). */
+bool skep_attach_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names,
+                            const char *const *locations, const SkepTable *const *stored_as, GError **error);
 /* `purge` leaves nothing in the trash. */
 bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, GCancellable *cancellable,
                      GError **error);

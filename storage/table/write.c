@@ -24,6 +24,7 @@ typedef struct {
     uint32_t n_files, n_summaries;
     StagedFile *files;
     SkepValue *summaries;
+    const SkepTable *stored_as;
 } Delivery;
 
 struct SkepWrite {
@@ -204,8 +205,8 @@ void skep_write_add_summary(SkepWrite *write, const char *path, SkepValue summar
     skep_arena_append(write->arena, delivery->summaries, delivery->n_summaries, summary);
 }
 
-void skep_write_add_partition(SkepWrite *write, const char *name) {
-    delivery_for(write, name);
+void skep_write_add_partition(SkepWrite *write, const char *name, const SkepTable *stored_as) {
+    delivery_for(write, name)->stored_as = stored_as;
 }
 
 void skep_write_replace(SkepWrite *write, const SkepFileStatus *file) {
@@ -420,6 +421,7 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
             skep_txn_fail(txn, IMMUTABLE_TABLE,
                           "Inserting into a non-empty immutable table is not allowed: %s", table->name);
         const SkepSkew *skew = partition ? restamp(write, txn, table, partition, keeps_files) : storage->skew;
+        skep_store_partition_as(txn, table, name, delivery->stored_as);
         locate_skewed_values(write, txn, storage, skew, delivery);
         store_column_statistics(txn, table, partition, delivery, keeps_files);
         add_files(write, txn, delivery, folder, &counts);

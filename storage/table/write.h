@@ -50,8 +50,9 @@ void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int
 /* Borrows the column statistics (storage/metastore/summary.h) of the rows that were written to such a path,
  * even if they have since been merged into another file. Give them for all files or for none. */
 void skep_write_add_summary(SkepWrite *write, const char *path, SkepValue summary);
-/* Has the commit make a partition even if it gets no file. `name` has all the keys. */
-void skep_write_add_partition(SkepWrite *write, const char *name);
+/* Has the commit make a partition even if it gets no file. `name` has all the keys. `stored_as`, which
+ * is borrowed, describes its files if the table does not, and is otherwise NULL. */
+void skep_write_add_partition(SkepWrite *write, const char *name, const SkepTable *stored_as);
 /* In a rewrite of a wholly static partition: has the commit trash this file, and fail if it has changed. */
 void skep_write_replace(SkepWrite *write, const SkepFileStatus *file);
 /* Has the commit also take away a file outside the table: the source of a LOAD DATA. */

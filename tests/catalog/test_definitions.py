@@ -165,6 +165,58 @@ def test_a_repair_of_some_partitions(session, tmp_path):
     assert facts(session, "t")["numPartitions"] == "2"
 
 
+def test_partitions_are_chosen_with_like(session, tmp_path):
+    for value in ("a", "ab", "Ab", "abc", "ba", "x%2A", "x_", "xy", "xé"):
+        (tmp_path / f"d={value}").mkdir()
+    session.run(f"CREATE EXTERNAL TABLE t (a INT) PARTITIONED BY (d STRING) LOCATION '{tmp_path}'")
+    for statement, left in [
+        ("MSCK REPAIR TABLE t ADD PARTITIONS (d LIKE 'b.*')", ""),
+        ("MSCK REPAIR TABLE t ADD PARTITIONS (d LIKE 'a_')", "ab"),
+        ("MSCK REPAIR TABLE t ADD PARTITIONS (d LIKE 'a%')", "a ab abc"),
+        ("MSCK REPAIR TABLE t ADD PARTITIONS (d LIKE 'x_')", "a ab abc x%2A x_ xy xé"),
+        ("ALTER TABLE t DROP PARTITION (d LIKE 'a%')", "x%2A x_ xy xé"),
+        ("ALTER TABLE t DROP PARTITION (d LIKE 'x*')", "x_ xy xé"),
+        (r"ALTER TABLE t DROP PARTITION (d LIKE 'x\\_')", "xy xé"),
+    ]:
+        session.run(statement)
+        assert session.column("SHOW PARTITIONS t") == [f"d={value}" for value in left.split()], statement
+
+
+def test_imported_partitions_keep_their_own_format_and_columns(session, tmp_path):
+    session.run(
+        "CREATE TABLE t (a INT, b STRING) PARTITIONED BY (d INT)"
+        " ROW FORMAT DELIMITED FIELDS TERMINATED BY ','",
+        "INSERT INTO t PARTITION (d = 1) VALUES (1, 'x')",
+        "ALTER TABLE t SET FILEFORMAT ORC",
+        "ALTER TABLE t CHANGE a a BIGINT",
+        "INSERT INTO t PARTITION (d = 2) VALUES (2, 'y')",
+        f"EXPORT TABLE t TO '{tmp_path}'",
+        f"IMPORT TABLE copied FROM '{tmp_path}'",
+        f"IMPORT EXTERNAL TABLE in_place FROM '{tmp_path}'",
+        f"IMPORT TABLE added PARTITION (d = 2) FROM '{tmp_path}'",
+        f"IMPORT TABLE added PARTITION (d = 1) FROM '{tmp_path}'",
+        f"IMPORT EXTERNAL TABLE attached PARTITION (d = 2) FROM '{tmp_path}'",
+        f"IMPORT EXTERNAL TABLE attached PARTITION (d = 1) FROM '{tmp_path}'",
+    )
+    for table in ("copied", "in_place", "added", "attached"):
+        assert rows_of(session, table) == [("1", "x", "1"), ("2", "y", "2")]
+        old, new = (facts(session, f"{table} PARTITION (d = {d})") for d in (1, 2))
+        assert old["InputFormat:"].endswith(".TextInputFormat")
+        assert new["InputFormat:"].endswith(".OrcInputFormat")
+
+
+def test_an_imported_partition_cannot_name_its_own_schema_file(session, tmp_path):
+    session.run(
+        "CREATE TABLE t (a INT) PARTITIONED BY (d INT)",
+        "INSERT INTO t PARTITION (d = 1) VALUES (1)",
+        f"ALTER TABLE t PARTITION (d = 1) SET SERDEPROPERTIES ('avro.schema.url' = '{tmp_path}/schema')",
+        "ALTER TABLE t SET FILEFORMAT ORC",
+        f"EXPORT TABLE t TO '{tmp_path}'",
+    )
+    with pytest.raises(SqlError, match="its own avro.schema.url"):
+        session.run(f"IMPORT TABLE copy FROM '{tmp_path}'")
+
+
 def make_exportable(session):
     session.run(
         "CREATE TABLE t (n INT COMMENT 'a \"żółw\"', s STRING) PARTITIONED BY (k STRING) "
