@@ -270,6 +270,8 @@ static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition
         INTEGER(codec, files[i].change_nanos);
         INTEGER(codec, files[i].inode);
         TEXT(codec, files[i].trash_path);
+        TEXT(codec, files[i].part_path);
+        INTEGER(codec, files[i].part_offset);
     }
 }
 

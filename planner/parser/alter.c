@@ -1,6 +1,8 @@
 /* ALTER. */
 #include "planner/parser/definition.h"
 
+#define ARCHIVING_DISABLED 10107
+
 static void add_or_drop_partitions(SkepParser *parser, SkepStatement *statement) {
     bool adds = looking_at(parser, "add");
     parser->token++;
@@ -140,10 +142,14 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
                           skep_grammar_partition_clause(parser, false));
     } else if (take(parser, "concatenate")) {
         statement->kind = SKEP_STATEMENT_CONCATENATE;
+    } else if (looking_at(parser, "archive|unarchive")) {
+        skep_grammar_fail(
+            parser, ARCHIVING_DISABLED, parser->token->pos,
+            "Archiving methods are currently disabled: ARCHIVE and UNARCHIVE are not supported");
     } else if (statement->partition || !alter_whole_table(parser, statement)) {
         skep_grammar_refuse(parser, "ALTER TABLE",
-                            "set partition spec|archive|unarchive|compact|execute|convert|create|drop branch|"
-                            "drop tag|drop statistics|enable|disable");
+                            "set partition spec|compact|execute|convert|create|drop branch|"
+                            "drop tag|enable|disable");
         skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
     }
 }

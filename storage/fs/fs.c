@@ -18,7 +18,7 @@ struct SkepInput {
     int fd; /* -1 if it is in memory */
     char *path;
     const char *bytes;
-    uint64_t size;
+    uint64_t start, size; /* what may be read of the file or the memory */
 };
 
 struct SkepOutput {
@@ -38,7 +38,7 @@ static SkepFileStatus status_of(const char *path, const struct stat *info) {
 /* A move changes a file's change time, so a moved file is known by its inode and size alone. */
 static bool is_listed_file(const struct stat *info, const SkepFileStatus *file, bool moved) {
     SkepFileStatus now = status_of(file->path, info);
-    return now.inode == file->inode && now.size == file->size &&
+    return now.inode == file->inode && (file->part_path || now.size == file->size) &&
            (moved || now.change_nanos == file->change_nanos);
 }
 
@@ -47,7 +47,7 @@ bool skep_fail_changed(const SkepFileStatus *file, GError **error) {
 }
 
 SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
-    const char *places[] = {file->path, file->trash_path};
+    const char *places[] = {file->part_path ? file->part_path : file->path, file->trash_path};
     for (size_t i = 0; i < G_N_ELEMENTS(places) && places[i]; i++) {
         int fd = open(places[i], O_RDONLY | O_CLOEXEC);
         if (fd < 0 && errno == ENOENT)
@@ -61,7 +61,10 @@ SkepInput *skep_input_open(const SkepFileStatus *file, GError **error) {
         }
         if (is_listed_file(&info, file, i > 0)) {
             SkepInput *input = g_new(SkepInput, 1);
-            *input = (SkepInput){.fd = fd, .path = g_strdup(file->path)};
+            *input = (SkepInput){.fd = fd,
+                                 .path = g_strdup(file->path),
+                                 .start = file->part_offset,
+                                 .size = file->part_path ? file->size : UINT64_MAX};
             return input;
         }
         close(fd);
@@ -77,10 +80,10 @@ SkepInput *skep_input_from_memory(const SkepFileStatus *file, const void *bytes)
 }
 
 static ssize_t read_some(const SkepInput *input, uint64_t offset, void *out, size_t n_bytes) {
-    if (input->fd >= 0)
-        return pread(input->fd, out, n_bytes, (off_t)offset);
     offset = MIN(offset, input->size);
     n_bytes = MIN(n_bytes, input->size - offset);
+    if (input->fd >= 0)
+        return pread(input->fd, out, n_bytes, (off_t)(input->start + offset));
     memcpy(out, input->bytes + offset, n_bytes);
     return (ssize_t)n_bytes;
 }
@@ -165,6 +168,12 @@ void skep_output_free(SkepOutput *output) {
 
 char *skep_fs_path(const char *location, SkepArena *arena, GError **error) {
     const char *scheme = g_uri_peek_scheme(location), *path = location;
+    if (g_strcmp0(scheme, "har") == 0) {
+        skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
+                       "An archive is supported only for querying a partition that Hive archived: %s",
+                       location);
+        return NULL;
+    }
     if (scheme && !g_str_equal(scheme, "file")) {
         skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
                        "The %s file system is not supported, only local files: %s", scheme, location);

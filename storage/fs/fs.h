@@ -4,7 +4,8 @@
 #include "common/arena.h"
 #include "common/error.h"
 
-/* A file as a listing saw it. All but `trash_path` make up its identity: if they are equal, so are its bytes.
+/* A file as a listing saw it. The first four fields make up its identity: if they are equal, so are its
+ * bytes.
  */
 typedef struct {
     const char *path;
@@ -12,6 +13,10 @@ typedef struct {
     int64_t change_nanos;
     uint64_t inode;
     const char *trash_path; /* where else to look if a commit has moved it since; may be NULL */
+    /* For a file in an archive, the one that holds its bytes, whose change time and inode it has; else NULL.
+     */
+    const char *part_path;
+    uint64_t part_offset;
 } SkepFileStatus;
 
 /* Says that it is no longer the one that was listed, and returns false. */

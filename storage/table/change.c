@@ -1,6 +1,7 @@
 /* Changes to definitions. Each is an intent, even if it moves no file, so that it comes after whatever
  * earlier ones have left unpublished. */
 #include "storage/table/change.h"
+#include "storage/fs/archive.h"
 #include "storage/metastore/grants.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/partition_search.h"
@@ -152,6 +153,8 @@ static void trash_table(Change *change, const SkepTable *table, const char *doom
     SkepPartitionList list = folder ? skep_read_partitions(&change->txn, table, "") : (SkepPartitionList){0};
     for (uint32_t i = 0; i < list.n_partitions; i++) {
         const char *location = list.partitions[i].storage.location;
+        if (location && skep_archive_is_location(location)) /* it goes only if it is in the table's folder */
+            continue;
         const char *other = path_of(change, location);
         if (other && !skep_fs_is_within(other, folder) && !(doomed && skep_fs_is_within(other, doomed)))
             trash_folder(change, NULL, other, 0);

@@ -1,6 +1,7 @@
 /* Listing without a lock, and keeping the result if no commit came meanwhile. Otherwise it is done again in a
  * changing transaction, which no commit can overlap. */
 #include "storage/table/listing.h"
+#include "storage/fs/archive.h"
 #include "storage/table/confine.h"
 #include "storage/table/evolved.h"
 #include "storage/table/layout.h"
@@ -9,6 +10,7 @@
 typedef struct {
     SkepTxn txn;
     SkepSteps unfinished; /* of committed intents that cannot be published */
+    SkepArchive archive;
 } Lister;
 
 /* Makes a folder's files what they will be when the steps are done. */
@@ -39,9 +41,28 @@ static void overlay(Lister *lister, const char *folder, SkepFileList *list) {
     *list = result;
 }
 
+/* No commit changes an archive. */
+static void list_archived(Lister *lister, SkepListedPartition *listed) {
+    SkepTxn *txn = &lister->txn;
+    SkepArchive *archive = &lister->archive;
+    SkepFileList list;
+    if (!skep_archive_list(archive, listed->partition->storage.location, txn->arena, &list,
+                           skep_txn_error(txn)) ||
+        !skep_confine_files(txn->catalog, archive->folder, archive->stored, skep_txn_error(txn)))
+        return;
+    listed->files = list.files;
+    for (uint32_t i = 0; i < list.n_files; i++)
+        if (list.files[i].size)
+            list.files[listed->n_files++] = list.files[i];
+}
+
 static void list_files(Lister *lister, const char *table_folder, SkepListedPartition *listed) {
     SkepTxn *txn = &lister->txn;
     const char *location = listed->partition->storage.location;
+    if (location && skep_archive_is_location(location)) {
+        list_archived(lister, listed);
+        return;
+    }
     const char *folder = skep_fs_path(location ? location : "", txn->arena, skep_txn_error(txn));
     SkepFileList list;
     if (!folder || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))

@@ -76,7 +76,7 @@ static void scans_keep_their_files_and_keys(void) {
                          &(SkepField){"a", skep_type(SKEP_TYPE_INT)},
                          1,
                          &(SkepProperty){"field.delim", "\xfe"}};
-    SkepFileStatus file = {"/t/k=100%25/caf\xe9 \"x\"", 7, -5, UINT64_MAX, NULL};
+    SkepFileStatus file = {"/t/k=100%25/caf\xe9 \"x\"", 7, -5, UINT64_MAX, NULL, "/t/a.har/part-0", 11};
     SkepValue keys[] = {{.integer = 1}, {.bytes = "100%", .length = 4}};
     SkepScanPartition partitions[] = {{"j=1/k=100%25", &layout, keys, 1, &file},
                                       {"j=2/k=x", &layout, keys, 0, NULL}};
@@ -93,6 +93,7 @@ static void scans_keep_their_files_and_keys(void) {
     CU_ASSERT_STRING_EQUAL(skep_layout_property(copy->layout, "field.delim"), "\xfe");
     CU_ASSERT_STRING_EQUAL(copy->keys[1].bytes, "100%");
     CU_ASSERT_STRING_EQUAL(copy->files->path, file.path);
+    CU_ASSERT_TRUE(g_str_equal(copy->files->part_path, file.part_path) && copy->files->part_offset == 11);
     CU_ASSERT_TRUE(copy->files->inode == UINT64_MAX && copy->files->change_nanos == -5 &&
                    !copy->files->trash_path);
 }

@@ -205,9 +205,11 @@ static bool read_back(Table *table, uint32_t window_rows, GError **error) {
     const SkepFormat *format = table->layout.format;
     GStatBuf status;
     g_stat(table->path, &status);
-    SkepFileStatus file = {table->path, (uint64_t)status.st_size,
-                           status.st_ctim.tv_sec * SKEP_NANOS_PER_SECOND + status.st_ctim.tv_nsec,
-                           status.st_ino, NULL};
+    SkepFileStatus file = {.path = table->path,
+                           .size = (uint64_t)status.st_size,
+                           .change_nanos =
+                               status.st_ctim.tv_sec * SKEP_NANOS_PER_SECOND + status.st_ctim.tv_nsec,
+                           .inode = status.st_ino};
     g_autoptr(SkepInput) input = skep_input_open(&file, NULL);
     SkepFileIndex *index = format->index_new(&table->layout, &file, input, error);
     if (!index)
