@@ -42,7 +42,7 @@ static const SkepFileStatus *find_stored(const SkepArchive *archive, const char 
                                    : NULL;
 }
 
-static char *read_index(const SkepArchive *archive, const char *name, GError **error) {
+static char *read_index(const SkepArchive *archive, const char *name, SkepArena *arena, GError **error) {
     const SkepFileStatus *file = find_stored(archive, name);
     if (!file) {
         skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS, "The archive %s has no %s", archive->folder, name);
@@ -53,9 +53,9 @@ static char *read_index(const SkepArchive *archive, const char *name, GError **e
                        MAX_INDEX_BYTES >> 20);
         return NULL;
     }
-    g_autofree char *text = g_malloc0(file->size + 1);
+    char *text = skep_arena_new0(arena, char, file->size + 1);
     g_autoptr(SkepInput) input = skep_input_open(file, error);
-    return input && skep_input_read(input, 0, text, file->size, error) ? g_steal_pointer(&text) : NULL;
+    return input && skep_input_read(input, 0, text, file->size, error) ? text : NULL;
 }
 
 static bool parse_count(const char *text, uint64_t *out) {
@@ -90,8 +90,9 @@ static bool add_member(SkepArchive *archive, const char *line, uint64_t version,
 static bool read_members(SkepArchive *archive, SkepArena *arena, GError **error) {
     if (!skep_fs_list(archive->folder, SKEP_LIST_ENTRIES, arena, &archive->stored, error))
         return false;
-    g_autofree char *master = read_index(archive, "_masterindex", error);
-    g_autofree char *index = master ? read_index(archive, "_index", error) : NULL;
+    g_autoptr(SkepArena) scratch = skep_arena_new();
+    char *master = read_index(archive, "_masterindex", scratch, error);
+    char *index = master ? read_index(archive, "_index", scratch, error) : NULL;
     if (!index)
         return false;
     uint64_t version = g_ascii_strtoull(master, NULL, 10), index_bytes;
