@@ -92,6 +92,15 @@ static size_t entry_size(const char *key, const SkepSettingValue *value) {
     return value ? ENTRY_OVERHEAD_BYTES + strlen(key) + strlen(value->text) : 0;
 }
 
+/* Whether the key starts with an item of one of the server's lists. */
+static bool is_listed(const SkepConf *conf, const char *list_key, const char *key) {
+    const char *list = find(conf->server ? conf->server : conf, list_key)->text;
+    for (size_t length; *(list += strspn(list, ", \t\r\n")); list += length)
+        if (strncmp(key, list, length = strcspn(list, ", \t\r\n")) == 0)
+            return true;
+    return false;
+}
+
 bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **error) {
     const char *key = skep_conf_key(name);
     const SkepSetting *setting = skep_setting_find(key);
@@ -104,6 +113,9 @@ bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **
         return false;
 
     unsigned flags = setting ? setting->flags : 0;
+    if (conf->server && is_listed(conf, "hive.conf.restricted.list", key))
+        return skep_fail(error, SKEP_ERROR_DENIED, "Cannot modify %s at runtime (hive.conf.restricted.list)",
+                         key);
     bool server_only = conf->server && (flags & SKEP_SETTING_SERVER_ONLY);
     if (server_only || (flags & SKEP_SETTING_FIXED)) {
         /* Repeating the value in force is harmless, except that it would let a session guess a secret. */
@@ -189,6 +201,8 @@ bool skep_suggests_secret(const char *text) {
 /* A site's file also holds the credentials of things that skep knows nothing about. */
 static bool is_secret(const SkepConf *conf, const char *key) {
     const SkepSetting *setting = skep_setting_find(key);
+    if (is_listed(conf, "hive.conf.hidden.list", key))
+        return true;
     if (setting)
         return setting->flags & SKEP_SETTING_SECRET;
     if (conf->server && g_hash_table_contains(conf->values, key))

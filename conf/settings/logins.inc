@@ -68,3 +68,7 @@
  .summary = "The size at which the home's `audit.log` is renamed and begun anew; 0 means never."},
 {.key = "skep.audit.log.files", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "20", .min = 1, .max = 10000,
  .summary = "How many of those older files are kept."},
+{.key = "hive.conf.hidden.list", .flags = SERVER_ONLY, .fallback = "",
+ .summary = "Starts of further keys whose values no session may see, separated by commas."},
+{.key = "hive.conf.restricted.list", .flags = SERVER_ONLY, .fallback = "",
+ .summary = "Starts of further keys that no session may set."},

@@ -246,8 +246,13 @@ static const SkepSkew *read_skew(const json_t *storage, SkepArena *arena) {
     return skew.columns.n_names ? skep_arena_copy(arena, &skew, sizeof skew) : NULL;
 }
 
-static bool read_storage(const json_t *storage, const json_t *keys, SkepTable *table, SkepArena *arena,
-                         GError **error) {
+static bool may_read_schema(SkepBindGuard *guard, SkepProperties properties, GError **error) {
+    const char *url = guard ? skep_properties_get(properties, "avro.schema.url") : NULL;
+    return !url || !*url || g_str_equal(url, "none") || guard->may_read_file(guard, NULL, url, error);
+}
+
+static bool read_storage(SkepBindGuard *guard, const json_t *storage, const json_t *keys, SkepTable *table,
+                         SkepArena *arena, GError **error) {
     const json_t *serde = field(storage, SD_SERDE), *sorted = field(storage, SD_SORTED);
     if (!serde)
         return skep_fail(error, INVALID_METADATA, "It is not the description of a table and its partitions");
@@ -267,16 +272,18 @@ static bool read_storage(const json_t *storage, const json_t *keys, SkepTable *t
     table->n_sort_columns = length(sorted);
     table->sort_columns = columns;
     return read_fields(field(storage, SD_COLUMNS), keys, table, arena, error) &&
+           may_read_schema(guard, table->parameters, error) &&
+           may_read_schema(guard, table->storage.serde_parameters, error) &&
            skep_table_derive_fields(table, arena, error) &&
            (table->n_fields || skep_fail(error, INVALID_METADATA, "The table has no columns"));
 }
 
-static bool read_partition(const json_t *string, const json_t *keys, SkepExport *export, SkepArena *arena,
-                           GError **error) {
+static bool read_partition(SkepBindGuard *guard, const json_t *string, const json_t *keys, SkepExport *export,
+                           SkepArena *arena, GError **error) {
     g_autoptr(SkepArena) scratch = skep_arena_new();
     json_auto_t *record = parse_struct(string);
     SkepTable *own = skep_arena_copy(arena, export->table, sizeof *own);
-    if (!read_storage(field(record, PARTITION_STORAGE), keys, own, arena, error))
+    if (!read_storage(guard, field(record, PARTITION_STORAGE), keys, own, arena, error))
         return false;
     SkepNameList values = read_texts(field(record, PARTITION_VALUES), text_of, scratch);
     if (!values.n_names || values.n_names != own->n_partition_keys || skep_names_contain(values, ""))
@@ -286,7 +293,8 @@ static bool read_partition(const json_t *string, const json_t *keys, SkepExport 
     return true;
 }
 
-static bool read_document(const char *text, SkepArena *arena, SkepExport *export, GError **error) {
+static bool read_document(SkepBindGuard *guard, const char *text, SkepArena *arena, SkepExport *export,
+                          GError **error) {
     json_auto_t *document = json_loads(text, 0, NULL);
     json_auto_t *record = parse_struct(json_object_get(document, "table"));
     const json_t *partitions = json_object_get(document, "partitions"), *keys = field(record, TABLE_KEYS);
@@ -294,15 +302,16 @@ static bool read_document(const char *text, SkepArena *arena, SkepExport *export
     *export = (SkepExport){.table = table};
     table->name = name_of(field(record, TABLE_NAME), arena);
     table->parameters = read_properties(field(record, TABLE_PARAMETERS), arena);
-    if (!read_storage(field(record, TABLE_STORAGE), keys, table, arena, error))
+    if (!read_storage(guard, field(record, TABLE_STORAGE), keys, table, arena, error))
         return false;
     for (uint32_t i = 0; i < json_array_size(partitions); i++)
-        if (!read_partition(json_array_get(partitions, i), keys, export, arena, error))
+        if (!read_partition(guard, json_array_get(partitions, i), keys, export, arena, error))
             return false;
     return true;
 }
 
-bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GError **error) {
+bool skep_export_read(const char *path, SkepBindGuard *guard, SkepArena *arena, SkepExport *out,
+                      GError **error) {
     SkepFileKind kind;
     SkepFileStatus status;
     if (!skep_fs_stat(path, &kind, &status, error))
@@ -315,7 +324,7 @@ bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GErro
     char *text = skep_arena_new0(scratch, char, status.size + 1);
     if (!input || !skep_input_read(input, 0, text, status.size, error))
         return false;
-    bool ok = read_document(text, arena, out, error);
+    bool ok = read_document(guard, text, arena, out, error);
     g_prefix_error(error, "%s: ", path);
     return ok;
 }

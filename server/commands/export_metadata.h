@@ -2,6 +2,7 @@
  * strings, each holding one of the metastore's structs in Thrift's JSON protocol. */
 #pragma once
 
+#include "planner/binder/binder.h"
 #include "storage/metastore/catalog.h"
 
 typedef struct {
@@ -17,5 +18,7 @@ typedef struct {
 
 /* The caller frees it. */
 char *skep_export_format(const SkepExport *export);
-/* Locations and ids are not read. Errors name the file. */
-bool skep_export_read(const char *path, SkepArena *arena, SkepExport *out, GError **error);
+/* Locations and ids are not read. Errors name the file. The guard, which may be NULL, is asked before a
+ * schema that it points to is read. */
+bool skep_export_read(const char *path, SkepBindGuard *guard, SkepArena *arena, SkepExport *out,
+                      GError **error);

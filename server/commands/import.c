@@ -168,7 +168,7 @@ static bool compile(SkepCommand *command, GError **error) {
     import->is_in_place = statement->create.external && !statement->location;
     SkepExport export;
     if (!import->root || !skep_export_read(skep_arena_printf(command->arena, "%s/_metadata", import->root),
-                                           command->arena, &export, error))
+                                           command->context.guard, command->arena, &export, error))
         return false;
     SkepTableName name = statement->table;
     if (!name.name.text)

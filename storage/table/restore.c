@@ -55,8 +55,7 @@ static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval 
         g_string_append(dump, skep_row(pieces, i)[PIECE]);
     /* With authorization on, whoever has taken the folder since must not be given the rows. */
     bool is_taken = txn->catalog->options.is_guarded && removal->kind != SKEP_REMOVAL_PARTITIONS &&
-                    moves.n_rows && intent->folder && g_file_test(intent->folder, G_FILE_TEST_EXISTS) &&
-                    skep_folder_is_in_use(txn, intent->folder);
+                    moves.n_rows && intent->folder && skep_folder_is_in_use(txn, intent->folder);
     skep_put_back_definition(txn, dump->str, removal->database);
     if (is_taken)
         skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s is now another table's: change its location first",

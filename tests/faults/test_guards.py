@@ -138,6 +138,8 @@ def test_a_bad_message_ends_its_connection_only(server, session, kind):
         contextlib.suppress(ConnectionError),
     ):
         peer.sendall(BAD_MESSAGES[kind])
+        if kind == "sasl-frame":  # It is refused at once, and then read to its end.
+            peer.shutdown(socket.SHUT_WR)
         while peer.recv(4096):
             pass
     assert session.value("SELECT 1") == "1"

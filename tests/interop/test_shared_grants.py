@@ -1,5 +1,9 @@
 """Each engine sees, and acts on, the roles and privileges that the other stored."""
 
+import pytest
+
+pytestmark = pytest.mark.full
+
 
 def test_grants(skep, hive, database):
     ((user,),) = hive.execute("SELECT current_user()").rows

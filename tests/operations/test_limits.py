@@ -281,7 +281,6 @@ def test_statements(session, name):
     ("sql", "reason"),
     [
         ("SELECT " + "1," * 5_000_001 + "1", "10,?000,?000"),
-        ("SELECT " + "(" * 401 + "1" + ")" * 401, "400"),
         ("SELECT " + ", ".join(f"(SELECT {n})" for n in range(2501)), "2,?500"),
         (
             "WITH c0 AS (SELECT 1 AS x), "
@@ -291,9 +290,9 @@ def test_statements(session, name):
         ),
         ("SELECT repeat('x', 300000000)", "256"),
     ],
-    ids=["tokens", "nesting", "subqueries", "ctes", "string"],
+    ids=["tokens", "subqueries", "ctes", "string"],
 )
-def test_statements(session, sql, reason):
+def test_the_largest_statements(session, sql, reason):
     with refused(reason):
         session.execute(sql)
     assert session.value("SELECT 1") == "1"

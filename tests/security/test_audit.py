@@ -8,7 +8,9 @@ import pytest
 from pyhive import hive
 from thrift.Thrift import TException
 
+from harness.client import SqlError
 from harness.security import User, denied, skep_with_users
+from harness.servers import Skep
 
 SETTINGS = {"fs.s3a.secret.key": "s3cret", "hive.server2.keystore.password": "s3cret"}
 
@@ -103,3 +105,15 @@ def test_the_log_is_rotated(tmp_path):
         User(server, "bob")(*(f"SET n={n}{' ' * 1000}" for n in range(4)))
         kept = sorted(server.home.glob("audit.log.*"))
         assert [json.loads(path.read_text())["text"].strip() for path in kept] == ["SET n=3", "SET n=2"]
+
+
+def test_the_sites_own_lists_hide_and_restrict_keys(tmp_path):
+    lists = {"hive.conf.hidden.list": "other, site.code", "hive.conf.restricted.list": "hive.exec.dynamic"}
+    with (
+        Skep(tmp_path, lists | {"site.code.one": "s3cret", "site.name": "shown"}) as skep,
+        skep.session() as session,
+    ):
+        seen = str([session.column("SET -v"), session.value("SELECT '${hiveconf:site.code.one}'")])
+        assert ("s3cret" in seen, "site.name=shown" in seen) == (False, True)
+        with pytest.raises(SqlError, match=r"hive\.conf\.restricted\.list"):
+            session.run("SET hive.exec.dynamic.partition=false")

@@ -171,6 +171,30 @@ def test_the_trash_is_not_restored_into_anothers_folder(world, server):
     assert alice("SELECT * FROM lost") == [("private",)]
 
 
+def test_a_database_is_not_restored_over_anothers_table(world, server):
+    alice, bob = User(server, "alice"), world.bob
+    alice("CREATE DATABASE gone", "CREATE TABLE gone.t AS SELECT 'private' x", "DROP DATABASE gone CASCADE")
+    bob("CREATE DATABASE gone", "CREATE EXTERNAL TABLE gone.t (x string)")
+    bob("ALTER TABLE gone.t RENAME TO d.waiting", "DROP DATABASE gone")
+    command = [BINARY, "trash", "--home", server.home]
+    listing = subprocess.run([*command, "list"], capture_output=True, text=True, check=True).stdout
+    entry = next(line.split()[0] for line in listing.splitlines() if line.endswith("\tgone"))
+    restore = subprocess.run([*command, "restore", entry], capture_output=True, text=True, check=False)
+    assert "another table's" in restore.stderr
+    bob("DROP TABLE waiting")
+
+
+def test_an_export_cannot_point_at_a_schema_outside_the_grant(world):
+    bob, export = world.bob, world.mine / "export"
+    bob("CREATE TABLE a (x int) STORED AS AVRO TBLPROPERTIES ('k'='v')", f"EXPORT TABLE a TO '{export}'")
+    metadata = (export / "_metadata").read_text()
+    edited = metadata.replace(r"\"k\":\"v\"", r"\"avro.schema.url\":\"/absent/schema\"")
+    assert edited != metadata
+    (export / "_metadata").write_text(edited)
+    with pytest.raises(hive.OperationalError, match="Permission denied"):
+        bob(f"IMPORT TABLE b FROM '{export}'")
+
+
 def test_a_glob_only_leads_down(world):
     bob, mine = world.bob, world.mine
     for pattern in ["{..,x}/other/data/f*", "{..,x}/other/data/file", "data/.*", "data/" + ".*/" * 100 + "x"]:
