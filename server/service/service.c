@@ -2,6 +2,7 @@
  * cancelling a statement or dropping a session runs other modules' code. */
 #include "server/service/service.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -119,6 +120,7 @@ static gboolean sweep(void *data) {
     SkepService *service = data;
     close_chosen(service, service->operations, is_idle, &(int64_t){idle_millis(service, false)}, "when idle");
     close_chosen(service, service->sessions, is_idle, &(int64_t){idle_millis(service, true)}, "when idle");
+    malloc_trim(0); /* or each of the allocator's arenas stays as large as its worst burst made it */
     return G_SOURCE_CONTINUE;
 }
 
