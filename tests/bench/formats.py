@@ -28,7 +28,7 @@ HIVE = "Hive"
 GOALS = {ClickHouse.name: 1.5, DuckDb.name: 1.2, HIVE: 10}
 LONG_SECONDS = 2  # A run that takes longer is not repeated.
 WARM_UP_ROWS = 50_000
-SETTINGS = ["hive.llap.io.enabled=false", "hive.stats.column.autogather=false"]
+SETTINGS = ["hive.llap.io.enabled=false"]
 
 
 @dataclass(frozen=True)
