@@ -16,7 +16,8 @@ from fuzz import seeds
 from harness.paths import CACHE, ROOT
 from harness.servers import Skep
 
-TARGETS = ["sql", "wire", *(name.lower() for name in seeds.TABLES)]
+READERS = [name.lower() for name in seeds.TABLES]
+TARGETS = ["sql", "wire", "archive", *READERS]
 FOLDER = CACHE / "fuzz"
 
 
@@ -29,8 +30,12 @@ def save(target: str, inputs: Iterable[bytes]) -> None:
 def seed(targets: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, Skep(Path(folder)) as server, server.session() as session:
         save("wire", seeds.conversations())
+        save(
+            "archive",
+            [b"%2F dir none 0 0 a b \n%2Fa file part-0 0 4 x \n%2Fk%3D1%2Fb+c file part-0 4 96 x \n"],
+        )
         save("sql", seeds.statements())
-        for target in set(targets) - {"sql", "wire"}:
+        for target in set(targets) & set(READERS):
             save(target, seeds.files(session, server.home, target.upper()))
         for include in (ROOT / "tests" / "sql").glob("*.inc"):
             session.run(*re.findall(r"^statement ok\n((?:.+\n)+)", include.read_text(), re.MULTILINE))
@@ -41,7 +46,7 @@ def seed(targets: list[str]) -> None:
 
 
 def fuzz(build: Path, target: str, seconds: int) -> bool:
-    is_reader = target not in ("sql", "wire")
+    is_reader = target in READERS
     command = [
         str(build / f"fuzz_{'reader' if is_reader else target}"),
         "corpus",
