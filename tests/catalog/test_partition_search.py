@@ -5,7 +5,6 @@ import datetime
 import itertools
 import random
 import sqlite3
-import time
 from pathlib import Path
 
 import pytest
@@ -168,14 +167,11 @@ def test_random_conditions(session, create):
         assert session.value(f"SELECT count(*) FROM t WHERE {text}") == count, text
 
 
-def cpu_nanos(*servers):
-    """Unlike the clock, it does not count waiting for other programs."""
-    threads = (path for s in servers if s for path in Path(f"/proc/{s.process.pid}/task").glob("*/schedstat"))
-    total = 0
-    for path in threads:
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            total += int(path.read_text().split()[0])
-    return total
+def reads(server, metastore):
+    """The rows that MariaDB has looked at, or the pages that SQLite has not found in its small cache."""
+    if metastore:
+        return sum(int(count) for _, count in metastore.sql("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+    return int(Path(f"/proc/{server.process.pid}/io").read_text().split()[1]) // 4096
 
 
 @pytest.mark.parametrize("n_partitions", [pytest.param(100_000, marks=pytest.mark.full), 10_000])
@@ -186,10 +182,9 @@ def test_one_partition_costs_the_same_among_many(metastore, server, session, cre
     whole = f"(d = '{day(2)}', h = 2, s = 's50', i = 50)"
 
     def cost(statements):
-        start = cpu_nanos(server, metastore) + time.thread_time_ns()
-        for _ in range(3):
-            session.run(*statements)
-        return cpu_nanos(server, metastore) + time.thread_time_ns() - start
+        start = reads(server, metastore)
+        session.run(*statements)
+        return reads(server, metastore) - start
 
     for statements in [
         [f"SELECT * FROM TABLE WHERE d = '{day(2)}' AND h = 2"],
@@ -205,9 +200,5 @@ def test_one_partition_costs_the_same_among_many(metastore, server, session, cre
         ],
     ]:
         assert len(statements) > 1 or session.execute(statements[0].replace("TABLE", "many")).rows
-        rounds = [
-            [cost([s.replace("TABLE", name) for s in statements]) for name in ("few", "many")]
-            for _ in range(5)
-        ]
-        few, many = map(min, zip(*rounds, strict=True))
-        assert many < 2 * few, statements
+        few, many = (cost([s.replace("TABLE", name) for s in statements]) for name in ("few", "many"))
+        assert many < few + n_partitions // (10 if metastore else 100), statements

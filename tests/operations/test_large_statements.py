@@ -2,17 +2,22 @@
 
 import contextlib
 import random
+import re
 import sqlite3
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from large_statements import SHAPES, TABLES, cpu_seconds
 
-from bench.memory import tree_bytes
-
 QUICK = ["in-strings", "in-second-key", "or-ranges", "union-aggregates", "wide-orc"]
 # Ten times the size may cost thirty times as much, and a little more that is not the statement's.
 GROWTH, SLACK_SECONDS, SLACK_BYTES = 30, 0.3, 100 << 20
+
+
+def peak_bytes(server):
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in [server.process.pid, *server.workers()])
+    return sum(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10 for status in statuses)
 
 
 def play(session, script):
@@ -38,7 +43,7 @@ def test_its_cost_is_linear(own_server, name):
         with own_server.session([f"CREATE DATABASE d{size}", f"USE d{size}", *TABLES]) as session:
             start = cpu_seconds(own_server)
             play(session, shape.script(size))
-            costs.append((cpu_seconds(own_server) - start, tree_bytes(own_server.process.pid)))
+            costs.append((cpu_seconds(own_server) - start, peak_bytes(own_server)))
     (small_seconds, small_bytes), (seconds, n_bytes) = costs
     assert seconds < GROWTH * small_seconds + SLACK_SECONDS
     assert n_bytes < 10 * small_bytes + SLACK_BYTES
