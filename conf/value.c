@@ -101,7 +101,9 @@ static bool interpret(const SkepSetting *setting, SkepSettingValue *value, GErro
     switch (setting->kind) {
     case SKEP_SETTING_BOOL:
         value->number = strcmp(word, "true") == 0;
-        return is_among(word, "true|false") || refuse(setting, text, "true or false", error);
+        /* Hive takes any text, which is harmless where the value has no effect. */
+        return is_among(word, "true|false") || (setting->flags & SKEP_SETTING_IGNORED) ||
+               refuse(setting, text, "true or false", error);
     case SKEP_SETTING_CHOICE:
         value->choice = g_steal_pointer(&word);
         return is_among(value->choice, setting->choices) || refuse(setting, text, setting->choices, error);
