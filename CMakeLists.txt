@@ -77,7 +77,7 @@ foreach(source ${unit_sources})
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
-target_compile_definitions(exec_function_manual PRIVATE SKEP_DOCS="${PROJECT_SOURCE_DIR}/docs")
+target_compile_definitions(planner_function_manual PRIVATE SKEP_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 # tests/fuzz/TARGET.c is a libFuzzer target. Every build can compile them, for the linter's sake.
 add_custom_target(fuzz_targets)

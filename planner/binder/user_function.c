@@ -4,10 +4,13 @@
 #include "exec/functions/window.h"
 #include "planner/binder/binding.h"
 
-#define MANUAL(f) ((SkepFunctionManual){(f)->name, (f)->usage, (f)->summary, (f)->example, (f)->result})
+#define MANUAL(f, kind)                                                                                      \
+    ((SkepFunctionManual){(f)->name, (f)->usage, (f)->summary, (f)->example, (f)->result, kind})
 
 /* Those that the binder turns into other expressions. */
-static const SkepFunctionManual forms[] = {
+static const struct {
+    const char *name, *usage, *summary, *example, *result;
+} forms[] = {
     {"if", "if(boolean test, T a, T b) -> T", "a if the test is true, else b.", "if(1 < 2, 'a', 'b')", "a"},
     {"coalesce", "coalesce(T value, ...) -> T", "The first value that is not NULL.", "coalesce(NULL, 1)",
      "1"},
@@ -59,8 +62,9 @@ static const SkepFunctionManual forms[] = {
      NULL, NULL},
 };
 
-static const SkepFunctionManual row_sequence = {"row_sequence", "row_sequence() -> bigint",
-                                                "Numbers the rows from 1, in no set order.", NULL, NULL};
+static const SkepFunctionManual row_sequence = {
+    "row_sequence", "row_sequence() -> bigint", "Numbers the rows from 1, in no set order.", NULL,
+    NULL,           SKEP_BUILTIN_FORM};
 
 /* A class is named for its function, less underscores, except for these. */
 static const SkepProperty other_class_names[] = {
@@ -99,16 +103,17 @@ static int compare_manuals(const void *a, const void *b) {
 
 static void *collect_builtins(void *unused G_GNUC_UNUSED) {
     GArray *all = g_array_new(false, false, sizeof(SkepFunctionManual));
-    g_array_append_vals(all, forms, G_N_ELEMENTS(forms));
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        g_array_append_vals(all, &MANUAL(&forms[i], SKEP_BUILTIN_FORM), 1);
     size_t n;
     for (const SkepFunction *const *f = skep_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(*f), 1);
+        g_array_append_vals(all, &MANUAL(*f, SKEP_BUILTIN_SCALAR), 1);
     for (const SkepAggregateFunction *const *f = skep_aggregate_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(*f), 1);
+        g_array_append_vals(all, &MANUAL(*f, SKEP_BUILTIN_AGGREGATE), 1);
     for (const SkepWindowFunction *f = skep_window_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(f), 1);
+        g_array_append_vals(all, &MANUAL(f, SKEP_BUILTIN_WINDOW), 1);
     for (const SkepTableFunction *f = skep_table_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(f), 1);
+        g_array_append_vals(all, &MANUAL(f, SKEP_BUILTIN_TABLE), 1);
     g_array_sort(all, compare_manuals);
     return all;
 }

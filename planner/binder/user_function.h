@@ -4,8 +4,17 @@
 
 #include "storage/metastore/catalog.h"
 
+typedef enum {
+    SKEP_BUILTIN_SCALAR,
+    SKEP_BUILTIN_AGGREGATE,
+    SKEP_BUILTIN_WINDOW,
+    SKEP_BUILTIN_TABLE,
+    SKEP_BUILTIN_FORM, /* the binder turns it into other expressions */
+} SkepBuiltinKind;
+
 typedef struct {
     const char *name, *usage, *summary, *example, *result; /* the last two may be NULL */
+    SkepBuiltinKind kind;
 } SkepFunctionManual;
 
 /* Of every kind, sorted by name. */
