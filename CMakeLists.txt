@@ -30,8 +30,11 @@ link_libraries(PkgConfig::LIBRARIES bz2 http_parser lber m)
 
 # A floor is a folder built as one library, which links only the floors beneath it.
 function(skep_floor name)
-  cmake_parse_arguments(FLOOR "KERNELS" "" "ON" ${ARGN})
+  cmake_parse_arguments(FLOOR "KERNELS;IN_DRIVER" "" "ON;WITHOUT" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  foreach(folder ${FLOOR_WITHOUT})
+    list(FILTER sources EXCLUDE REGEX "/${name}/${folder}/[^/]*$")
+  endforeach()
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   if(NOT sources)
     add_library(skep_${name} INTERFACE)
@@ -43,12 +46,16 @@ function(skep_floor name)
   if(FLOOR_KERNELS AND NOT SKEP_SANITIZE)
     target_compile_options(skep_${name} PRIVATE -O3) # GCC 12 leaves most loops scalar at -O2
   endif()
+  if(FLOOR_IN_DRIVER) # fit for a shared library; hidden symbols keep the program's calls direct
+    target_compile_options(skep_${name} PRIVATE -fPIC -fvisibility=hidden -fno-semantic-interposition)
+  endif()
   include(${PROJECT_SOURCE_DIR}/${name}/floor.cmake OPTIONAL) # generated and embedded sources
 endfunction()
 
-skep_floor(common KERNELS)
-skep_floor(conf ON skep_common)
-skep_floor(thrift ON skep_conf)
+skep_floor(common KERNELS IN_DRIVER)
+skep_floor(conf IN_DRIVER ON skep_common)
+skep_floor(thrift IN_DRIVER ON skep_conf)
+skep_floor(client KERNELS IN_DRIVER ON skep_thrift WITHOUT odbc shell)
 skep_floor(storage KERNELS ON skep_conf)
 skep_floor(exec KERNELS ON skep_storage)
 skep_floor(planner ON skep_exec)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 FLOORS = ["server", "client", "planner", "exec", "storage", "thrift", "conf", "common"]
 ALLOWED = {floor: FLOORS[level:] for level, floor in enumerate(FLOORS)}
-ALLOWED["client"] = ["client", "thrift", "common"]
+ALLOWED["client"] = ["client", "thrift", "conf", "common"]
 
 
 def violations(path: Path) -> list[str]:
