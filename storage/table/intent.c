@@ -111,6 +111,7 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
         return identity && (!g_str_equal(identity, step->target) || skep_fs_remove(step->source, error));
     }
     case SKEP_STEP_MOVE:
+    case SKEP_STEP_PLACE:
         return skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
         return skep_fs_move(step->source, skep_fs_free_name(step->target, arena), error);
@@ -132,7 +133,8 @@ static bool sync_parents(SkepSteps steps, bool to_root, GError **error) {
         const SkepStep *step = &steps.steps[i / 2];
         bool is_target = i % 2;
         if (step->action == SKEP_STEP_PRUNE ||
-            step->action == (is_target ? SKEP_STEP_CONSUME : SKEP_STEP_ADD))
+            (is_target ? step->action == SKEP_STEP_CONSUME
+                       : step->action == SKEP_STEP_ADD || step->action == SKEP_STEP_PLACE))
             continue;
         char *parent = g_path_get_dirname(is_target ? step->target : step->source);
         if (!g_hash_table_add(seen, parent))
@@ -363,6 +365,16 @@ void skep_intent_add_step(SkepIntent *intent, SkepTxn *txn, SkepStep step) {
     if (step.action != SKEP_STEP_PRUNE)
         skep_fs_check_move(step.source, step.action == SKEP_STEP_CONSUME ? step.source : step.target,
                            skep_txn_error(txn));
+    if (step.action == SKEP_STEP_PLACE) {
+        SkepFileKind kind = SKEP_FS_ABSENT;
+        skep_fs_stat(step.target, &kind, NULL, skep_txn_error(txn));
+        if (kind != SKEP_FS_ABSENT)
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists already, though its write id is new", step.target);
+        step.source = skep_arena_strdup(intent->arena, step.source);
+        step.target = skep_arena_strdup(intent->arena, step.target);
+        skep_arena_append(intent->arena, intent->placed.steps, intent->placed.n_steps, step);
+        return;
+    }
     skep_txn_run(txn,
                  "INSERT INTO SKEP_INTENT_STEPS (INTENT_ID, INTEGER_IDX, ACTION, SOURCE, TARGET) "
                  "VALUES (%s, %u, %s, %s, %s)",
@@ -377,6 +389,18 @@ void skep_intent_consume(SkepIntent *intent, SkepTxn *txn, const char *path) {
 
 void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder) {
     skep_txn_run(txn, "UPDATE SKEP_INTENTS SET FOLDER = %s WHERE INTENT_ID = %s", folder, intent->id);
+}
+
+static void place(SkepIntent *intent, SkepTxn *txn) {
+    SkepSteps steps = intent->placed;
+    for (uint32_t i = 0; i < steps.n_steps && skep_txn_ok(txn); i++) {
+        SkepFileKind kind;
+        if (skep_fs_stat(steps.steps[i].source, &kind, NULL, &txn->error) && kind == SKEP_FS_ABSENT)
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s was removed before its statement could commit",
+                          steps.steps[i].source);
+    }
+    if (skep_txn_ok(txn))
+        publish(&steps, false, txn->arena, &txn->error);
 }
 
 typedef enum { OUTCOME_UNKNOWN, OUTCOME_COMMITTED, OUTCOME_UNDONE } Outcome;
@@ -399,6 +423,8 @@ static Outcome inquire(uint32_t n_intents, SkepIntent *const *intents) {
 bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn *txn, GError **error) {
     for (uint32_t i = 0; i < n_intents; i++)
         skep_txn_run(txn, "UPDATE SKEP_INTENTS SET IS_COMMITTED = 1 WHERE INTENT_ID = %s", intents[i]->id);
+    for (uint32_t i = 0; i < n_intents && skep_txn_ok(txn); i++)
+        place(intents[i], txn);
     if (!skep_txn_ok(txn))
         return skep_txn_end(txn, error);
     for (uint32_t i = 0; i < n_intents; i++)

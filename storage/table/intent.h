@@ -1,7 +1,8 @@
 /* Intents: how a change to the metastore and a change to files become one. README.md has the protocol.
  *
  * Invariants:
- * (1) Before its intent commits, a change touches no file outside its staging folder.
+ * (1) Before its intent commits, a change touches no file outside its staging folder, but for those that it
+ *     places under a write id that is still open.
  * (2) Publishing and undoing happen inside a changing transaction, so one process at a time does them.
  * (3) Every step may be repeated, and a committed intent's row is deleted only once all are durable.
  * (4) An intent commits only when no other that overlaps it is committed and unpublished.
@@ -17,8 +18,11 @@
 typedef enum {
     SKEP_STEP_CONSUME = 'c', /* removes the source, if it still has the identity that the target spells */
     SKEP_STEP_MOVE = 'm',
-    SKEP_STEP_ADD = 'a',  /* a move that takes another name if the target exists */
-    SKEP_STEP_PRUNE = 'p' /* removes the source's empty parents, below the target */
+    SKEP_STEP_ADD = 'a',   /* a move that takes another name if the target exists */
+    SKEP_STEP_PRUNE = 'p', /* removes the source's empty parents, below the target */
+    /* A move that is not recorded, but done just before the commit point ends. It is for a transactional
+     * table's new files and folders, which no reader counts until then: see storage/metastore/txns.h. */
+    SKEP_STEP_PLACE = 'l'
 } SkepStepAction;
 
 typedef struct {
@@ -38,6 +42,7 @@ typedef struct {
     const char *folder, *staging; /* either may be NULL */
     bool exclusive, has_row, may_have_committed;
     uint32_t n_steps;
+    SkepSteps placed;
 } SkepIntent;
 
 typedef struct {
