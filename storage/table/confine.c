@@ -46,7 +46,7 @@ static bool confine_parent(const SkepCatalog *catalog, const char *path, GError 
 bool skep_confine_step(const SkepCatalog *catalog, SkepStep step, GError **error) {
     if (!confine_parent(catalog, step.source, error))
         return false;
-    if (step.action != SKEP_STEP_ADD && step.action != SKEP_STEP_MOVE)
+    if (step.action == SKEP_STEP_CONSUME || step.action == SKEP_STEP_PRUNE)
         return true;
     if (!is_trusted(catalog, step.source) && is_trusted(catalog, step.target))
         return skep_fail(error, SKEP_ERROR_DENIED,

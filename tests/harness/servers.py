@@ -16,6 +16,19 @@ from harness.paths import BINARY, CACHE, ROOT
 
 START_SECONDS = 180
 STOP_SECONDS = 60
+JDBC_DRIVER = "/usr/share/java/mariadb-java-client.jar"
+# For a Hive on a MariaDB, whose schema has the transaction tables. It compacts when it is asked to.
+HIVE_TRANSACTIONS = {
+    "hive.support.concurrency": "true",
+    "hive.txn.manager": "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+    "hive.lock.sleep.between.retries": "1s",
+    "hive.compactor.worker.threads": "1",
+    "hive.compactor.worker.sleep.time": "500ms",
+    "hive.compactor.worker.max.sleep.time": "500ms",
+    "hive.compactor.wait.timeout": "5000",
+    "hive.compactor.crud.query.based": "true",
+    "hive.compactor.gather.stats": "false",
+}
 
 
 def free_port() -> int:
@@ -113,9 +126,31 @@ class Skep(SqlServer):
 
 
 class Hive(SqlServer):
+    def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
+        super().__init__(folder, settings)
+        self.environment["SKEP_HIVE_EXTRA_JARS"] = JDBC_DRIVER
+
     def command(self) -> Sequence[str | Path]:
         launcher = ROOT / "tests" / "reference" / "hiveserver2"
         return [launcher, CACHE / "hive" / "lib", self.home, str(self.port), *self.hiveconf]
+
+
+class HiveCleaner(Hive):
+    """Hive's metastore service, which alone runs its cleaner and trims its transaction tables."""
+
+    def __init__(self, folder: Path, settings: Mapping[str, str]) -> None:
+        chores = {
+            "metastore.thrift.bind.host": "127.0.0.1",
+            "metastore.compactor.cleaner.on": "true",
+            "metastore.compactor.initiator.on": "false",
+            "metastore.compactor.cleaner.run.interval": "500ms",
+            "metastore.compactor.cleaner.retention.time.seconds": "0s",
+            "metastore.acid.txn.cleaner.interval": "1s",
+            "metastore.acid.housekeeper.interval": "1s",
+            "hive.compactor.worker.threads": "0",
+        }
+        super().__init__(folder, {**settings, **chores})
+        self.environment["SKEP_HIVE_SERVICE"] = "metastore"
 
 
 class MariaDb(Server):
@@ -177,6 +212,20 @@ class MariaDb(Server):
             "javax.jdo.option.ConnectionURL": f"jdbc:mysql://127.0.0.1:{self.port}/{database}",
             "javax.jdo.option.ConnectionUserName": "skep",
             "javax.jdo.option.ConnectionPassword": "secret",
+        }
+
+    def hive_settings(self, warehouse: Path, database: str = "metastore") -> dict[str, str]:
+        """As a site runs it: on the schema that is there, with its own SQL, and trusting statistics."""
+        settings = self.metastore_settings(database)
+        settings["javax.jdo.option.ConnectionURL"] += "?useMysqlMetadata=true"
+        return settings | {
+            "javax.jdo.option.ConnectionDriverName": "org.mariadb.jdbc.Driver",
+            "hive.metastore.warehouse.external.dir": str(warehouse),
+            "datanucleus.schema.autoCreateAll": "false",
+            "hive.metastore.schema.verification": "true",
+            "hive.metastore.try.direct.sql": "true",
+            "hive.stats.autogather": "true",
+            "hive.compute.query.using.stats": "true",
         }
 
 

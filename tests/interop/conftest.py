@@ -4,23 +4,6 @@ import pytest
 
 from harness.servers import Hive, MariaDb, Skep
 
-JDBC_DRIVER = "/usr/share/java/mariadb-java-client.jar"
-
-
-def hive_settings(mariadb, warehouse):
-    settings = mariadb.metastore_settings()
-    settings["javax.jdo.option.ConnectionURL"] += "?useMysqlMetadata=true"
-    return settings | {
-        "javax.jdo.option.ConnectionDriverName": "org.mariadb.jdbc.Driver",
-        "hive.metastore.warehouse.external.dir": str(warehouse),
-        # As a site runs it: on the schema that is there, with its own SQL, and trusting statistics.
-        "datanucleus.schema.autoCreateAll": "false",
-        "hive.metastore.schema.verification": "true",
-        "hive.metastore.try.direct.sql": "true",
-        "hive.stats.autogather": "true",
-        "hive.compute.query.using.stats": "true",
-    }
-
 
 @pytest.fixture(scope="session")
 def engines(tmp_path_factory):
@@ -28,8 +11,7 @@ def engines(tmp_path_factory):
     with MariaDb(folder / "mariadb") as mariadb:
         skep = Skep(folder / "skep", mariadb.metastore_settings())
         mariadb.init_metastore(home=skep.home)
-        hive = Hive(folder / "hive", hive_settings(mariadb, skep.home / "warehouse"))
-        hive.environment = {"SKEP_HIVE_EXTRA_JARS": JDBC_DRIVER}
+        hive = Hive(folder / "hive", mariadb.hive_settings(skep.home / "warehouse"))
         with skep, hive:
             yield skep, hive
 
