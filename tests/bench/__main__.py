@@ -1,7 +1,6 @@
-"""Races skep, through HiveServer2, against a resident DuckDB on the same cores and the same files.
+"""Races skep, through HiveServer2, against DuckDB, ClickHouse and DataFusion on the same cores and files.
 
-With no options it runs every suite: Parquet with the column cache off and warm, and TPC-H text with it off.
-ORC, which DuckDB does not read, is raced against ClickHouse when it is asked for.
+With no options it runs every suite, with the column cache off and warm.
 """
 
 import argparse
@@ -11,23 +10,23 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import against_hive, formats, idle, partitions, race
-from bench.rivals import ClickHouse, DuckDb
-from harness.datasets import DataSet
+from bench import against_hive, chart, crowd, formats, idle, partitions, race, skew
+from bench.rivals import PEERS, DuckDbTables
+from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
 from harness.servers import Skep
 from harness.suites import SUITES
 
 CACHE_SETTINGS = {"off": "hive.llap.io.enabled=false", "warm": "hive.llap.io.enabled=true"}
-DEFAULT_CACHES = {"parquet": ["off", "warm"], "text": ["off"], "orc": ["off"]}
 DEFAULT_SCALES = {
     ("tpch", "parquet"): "10",
-    ("tpch", "text"): "1",
+    ("tpcds", "partitioned"): "10",
+    ("weblog", "parquet"): "50",
     ("tpch", "orc"): "1",
-    ("tpcds", "parquet"): "1",
-    ("weblog", "parquet"): "10",
+    ("tpch", "text"): "1",
     ("families", "parquet"): "10",
 }
+OTHER_SCALES = {("tpcds", "parquet"): "1"}
 
 
 def query_name(word: str) -> str:
@@ -39,7 +38,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--suite", choices=list(SUITES), help="tpch, if another option chooses the data or the queries")
     add("--scale", help="scale factor, such as 0.01, 1 or 10; for the web log, millions of rows")
-    add("--format", choices=list(DEFAULT_CACHES), help="only TPC-H has text and ORC")
+    add("--format", choices=list(STORAGE_CLAUSES), help="TPC-H has text and ORC, and TPC-DS partitions")
+    add("--peers", nargs="+", choices=[peer.name for peer in PEERS], help="race only these")
     add("--cache", choices=list(CACHE_SETTINGS), help="skep's column cache")
     add("--queries", type=query_name, nargs="+", metavar="N", help="numbers, or the names of families")
     add("--repetitions", type=int, default=3, metavar="N", help="timed runs of each query (default 3)")
@@ -60,12 +60,20 @@ def parse_arguments() -> argparse.Namespace:
     )
     mode("--idle", action="store_true", help="time queries beside 1,000 idle connections")
     mode("--workers", type=int, metavar="N", help="race N worker processes a query against the fused plan")
+    mode("--memory", metavar="SIZE", help="race a memory limit, such as 1GB, against none")
+    mode("--own-tables", action="store_true", help="race the warm cache against DuckDB's tables in memory")
+    mode("--skew", action="store_true", help="race joins and aggregations on a hot key against even keys")
+    mode("--sessions", type=int, metavar="N", help="race N dashboards at once; a short query among long ones")
+    mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
+    mode("--chart", action="store_true", help="draw docs/performance.svg from the last races")
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
-    if arguments.scale or arguments.format or arguments.queries or arguments.workers:
+    if arguments.workers or arguments.memory or arguments.own_tables:
+        arguments.format = arguments.format or "parquet"
+    if arguments.scale or arguments.format or arguments.queries:
         arguments.suite = arguments.suite or "tpch"
-    if arguments.format and (arguments.suite, arguments.format) not in DEFAULT_SCALES:
+    if arguments.format and (arguments.suite, arguments.format) not in DEFAULT_SCALES | OTHER_SCALES:
         parser.error(f"{arguments.suite} has no {arguments.format} form")
     if not formats.choose(arguments.rows):
         parser.error(f"no such row; there are {', '.join(map(str, formats.ROWS))}")
@@ -81,25 +89,39 @@ def server_settings(arguments: argparse.Namespace) -> dict[str, str]:
 
 def race_on(data: DataSet, arguments: argparse.Namespace, folder: Path) -> Iterator[bool]:
     queries = arguments.queries or data.queries()
-    rival = ClickHouse() if data.format == "orc" else DuckDb()
+    caches = [arguments.cache] if arguments.cache else list(CACHE_SETTINGS)
 
-    def run_skep(*settings: str) -> Iterator[tuple[str, race.Measure]]:
-        server = Skep(folder, server_settings(arguments))
-        return race.run_skep(server, data, queries, arguments.repetitions, [*settings, *arguments.set])
+    def run_skep(cache: str, *settings: str) -> race.Measures:
+        server, chosen = Skep(folder, server_settings(arguments)), [CACHE_SETTINGS[cache], *settings]
+        return dict(race.run_skep(server, data, queries, arguments.repetitions, chosen + arguments.set))
 
     data.generate()
     for query in queries:
         data.answer(data.duckdb_query(query))
-    if not arguments.workers:
-        rivals = race.run_rival(rival, data, queries, arguments.repetitions, reuse=arguments.quick)
-    for cache in [arguments.cache] if arguments.cache else DEFAULT_CACHES[data.format]:
-        print(f"{data}, cache {cache}, {rival.name} {rival.version()}\n")
-        if arguments.workers:
-            fused = dict(run_skep(CACHE_SETTINGS[cache]))
-            spread = run_skep(CACHE_SETTINGS[cache], f"skep.exec.workers.per.query={arguments.workers}")
-            yield race.report(f"{arguments.workers} workers", spread, "fused", fused)
-        else:
-            yield race.report("skep", run_skep(CACHE_SETTINGS[cache]), rival.name, rivals)
+    if arguments.workers or arguments.memory:
+        setting = f"skep.exec.workers.per.query={arguments.workers}"
+        setting = f"skep.exec.memory.limit={arguments.memory}" if arguments.memory else setting
+        for cache in caches:
+            print(f"{data}, cache {cache}, {setting}\n")
+            yield race.report("so", run_skep(cache, setting), "default", run_skep(cache))
+        return
+
+    peers = [p for p in PEERS if data.format in p.formats and p.name in (arguments.peers or [p.name])]
+    if arguments.own_tables:
+        peers, caches = [DuckDbTables()], ["warm"]
+    theirs = race.run_peers(peers, data, queries, arguments.repetitions, reuse=arguments.quick)
+    for cache in caches:
+        ours = run_skep(cache)
+        whole = [peer for peer in peers if len(theirs[peer]) == len(queries)]
+        fastest = min(whole, key=lambda peer: race.speed_up(ours, theirs[peer]))
+        print(f"{data}, cache {cache}, {fastest.name} {fastest.version()}\n")
+        yield race.report("skep", ours, fastest.name, theirs[fastest])
+        for peer in peers:
+            ratio, n_queries = race.speed_up(ours, theirs[peer])
+            print(f"{ratio:.2f} times {peer.name} {peer.version()}, over {n_queries} queries")
+        print()
+        if not (arguments.queries or arguments.own_tables or arguments.quick):
+            chart.record(data, cache, ours, fastest.name, theirs[fastest])
 
 
 def main() -> int:
@@ -110,6 +132,15 @@ def main() -> int:
             return 0
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
+        if arguments.chart:
+            chart.draw()
+            return 0
+        if arguments.skew:
+            return 0 if skew.report(Path(folder), arguments.scale or "30", arguments.repetitions) else 1
+        if arguments.sessions:
+            return 0 if crowd.report(Path(folder), arguments.scale or "10", arguments.sessions) else 1
+        if arguments.servers:
+            return 0 if against_hive.report_tpch(Path(folder), arguments.scale or "1") else 1
         if arguments.idle:
             return 0 if idle.report(Path(folder)) else 1
         if arguments.partitions:
@@ -123,9 +154,10 @@ def main() -> int:
             rows = formats.choose(arguments.rows)
             return 0 if bench.report(rows, server_settings(arguments), arguments.set) else 1
         outcomes: list[bool] = []
-        for (suite, file_format), scale in DEFAULT_SCALES.items():
-            is_wanted = arguments.format == file_format or (not arguments.format and file_format != "orc")
-            if arguments.suite in (None, suite) and is_wanted:
+        for (suite, file_format), scale in (
+            DEFAULT_SCALES | (OTHER_SCALES if arguments.format else {})
+        ).items():
+            if arguments.suite in (None, suite) and arguments.format in (None, file_format):
                 outcomes += race_on(
                     SUITES[suite](arguments.scale or scale, file_format), arguments, Path(folder)
                 )

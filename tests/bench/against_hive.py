@@ -1,11 +1,13 @@
-"""What only the reference Hive can be raced on: launch, a `SELECT 1` round trip, and TRANSFORM."""
+"""Races against other servers of the protocol: launch, a `SELECT 1` round trip, TRANSFORM, and TPC-H."""
 
 import statistics
 import time
 import timeit
 from pathlib import Path
 
+from bench import race
 from bench.memory import tree_bytes
+from bench.spark import Spark
 from harness.servers import Hive, Skep, SqlServer
 from harness.suites import Tpch
 
@@ -54,3 +56,25 @@ def report_transform(folder: Path, repetitions: int) -> bool:
     if answers[0] != answers[1]:
         print(f"FAILED: skep answers {answers[0]}, Hive {answers[1]}")
     return answers[0] == answers[1]
+
+
+def report_tpch(folder: Path, scale: str) -> bool:
+    """The JVMs warm up on the smallest scale, and then run each query once. Tells if all were right."""
+    data, small = Tpch(scale), Tpch("0.01")
+    data.generate()
+    small.generate()
+    ours = {
+        cache: dict(
+            race.run_skep(Skep(folder / cache), data, data.queries(), 1, [f"hive.llap.io.enabled={cache}"])
+        )
+        for cache in ("false", "true")
+    }
+    is_right = True
+    for name, server in (("Spark", Spark(folder / "spark")), ("Hive", Hive(folder / "hive"))):
+        with server, server.session(small.hive_statements()) as session:
+            session.run(*map(small.query, small.queries()))
+            session.run(*data.hive_statements())
+            theirs = {query: race.time_once(session, data, query) for query in data.queries()}
+        is_right &= race.report("skep", ours["false"], name, theirs)
+        print(f"With the cache warm, {race.speed_up(ours['true'], theirs)[0]:.0f} times {name}.\n")
+    return is_right

@@ -1,6 +1,7 @@
 """Times queries on one resident engine after another, checking skep's answers on every run."""
 
 import json
+import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +14,10 @@ from bench.rivals import Resident, Rival, RivalError
 from harness.client import Session, SqlError
 from harness.datasets import DataSet
 from harness.servers import Skep
+
+ENOUGH_SECONDS = 3
+TRIAL_STEP = 5
+TRIAL_MARGIN = 1.3
 
 
 @dataclass
@@ -30,10 +35,13 @@ class WrongAnswer(Exception):
 
 
 def measure(pid: int, timed_run: Callable[[], float], repetitions: int) -> Measure:
-    """One run warms up and measures memory; the best of the others counts."""
+    """One run warms up and measures memory; the best of the others counts. Long ones are repeated less."""
     try:
         peak = peak_bytes(pid, timed_run)
-        return Measure(min(timed_run() for _ in range(repetitions)), peak)
+        times: list[float] = []
+        while len(times) < repetitions and sum(times) < ENOUGH_SECONDS:
+            times.append(timed_run())
+        return Measure(min(times), peak)
     except (SqlError, RivalError, WrongAnswer) as error:
         return Measure(failure=str(error))
 
@@ -58,7 +66,32 @@ def run_rival(rival: Rival, data: DataSet, queries: Sequence[str], repetitions: 
     return {query: Measure(*stored[query]) for query in queries}
 
 
-def time_skep(session: Session, data: DataSet, query: str) -> float:
+def speed_up(ours: Measures, theirs: Measures) -> tuple[float, int]:
+    """The geometric mean over the queries that both answered, and how many those are."""
+    ratios = [
+        theirs[query].seconds / ours[query].seconds
+        for query in ours.keys() & theirs.keys()
+        if not (ours[query].failure or theirs[query].failure)
+    ]
+    return statistics.geometric_mean(ratios) if ratios else math.inf, len(ratios)
+
+
+def run_peers(
+    peers: Sequence[Rival], data: DataSet, queries: Sequence[str], repetitions: int, reuse: bool
+) -> dict[Rival, Measures]:
+    """The first runs every query. The others go on after a trial only if they may be faster than it."""
+    first = run_rival(peers[0], data, queries, repetitions, reuse)
+    results = {peers[0]: first}
+    trial = queries[:: max(TRIAL_STEP, len(queries) // 12)]
+    for peer in peers[1:]:
+        results[peer] = run_rival(peer, data, trial, repetitions, reuse)
+        if speed_up(first, results[peer])[0] < TRIAL_MARGIN:
+            rest = [query for query in queries if query not in trial]
+            results[peer] = {**results[peer], **run_rival(peer, data, rest, repetitions, reuse)}
+    return results
+
+
+def time_query(session: Session, data: DataSet, query: str) -> float:
     sql = data.query(query)
     start = time.perf_counter()
     rows = session.execute(sql).rows
@@ -66,6 +99,13 @@ def time_skep(session: Session, data: DataSet, query: str) -> float:
     if difference := data.mismatch(query, rows):
         raise WrongAnswer(difference)
     return seconds
+
+
+def time_once(session: Session, data: DataSet, query: str) -> Measure:
+    try:
+        return Measure(time_query(session, data, query))
+    except (SqlError, WrongAnswer) as error:
+        return Measure(failure=str(error)[:300])
 
 
 def run_skep(
@@ -76,11 +116,11 @@ def run_skep(
         server.session(data.hive_statements() + [f"SET {setting}" for setting in settings]) as session,
     ):
         for query in queries:
-            yield query, measure(server.process.pid, partial(time_skep, session, data, query), repetitions)
+            yield query, measure(server.process.pid, partial(time_query, session, data, query), repetitions)
 
 
-def report(name: str, results: Iterator[tuple[str, Measure]], rival: str, rivals: Measures) -> bool:
-    """Prints a Markdown table as the results arrive. Returns whether every answer was right."""
+def report(name: str, results: Measures, rival: str, rivals: Measures) -> bool:
+    """Prints a Markdown table. Returns whether every answer was right."""
     headings = [
         "query".rjust(max(map(len, rivals))),
         f"{name} ms",
@@ -105,7 +145,7 @@ def report(name: str, results: Iterator[tuple[str, Measure]], rival: str, rivals
     print_row(*headings)
     print_row(*("-" * (len(heading) - 1) + ":" for heading in headings))
     pairs = []
-    for query, ours in results:
+    for query, ours in results.items():
         if failure := ours.failure or rivals[query].failure:
             print(f"{query} FAILED: {failure}", flush=True)
         else:
@@ -114,6 +154,7 @@ def report(name: str, results: Iterator[tuple[str, Measure]], rival: str, rivals
     if pairs:
         print_pair("all", *map(summary, zip(*pairs, strict=True)))
     print(
-        f"\n{len(pairs)} of {len(rivals)} answers right. Last row: geometric mean of times, peak of memory.\n"
+        f"\n{len(pairs)} of {len(rivals)} queries answered by both. "
+        "Last row: geometric mean of times, peak of memory.\n"
     )
-    return len(pairs) == len(rivals)
+    return not any(ours.failure for ours in results.values())

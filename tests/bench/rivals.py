@@ -1,12 +1,15 @@
 """The engines that are libraries. Each runs in a process of its own, so that its memory can be told apart."""
 
+import contextlib
 import importlib
 import json
 import multiprocessing
 import os
+import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -17,14 +20,21 @@ import sqlglot
 from harness.compare import Rows
 from harness.datasets import DataSet
 
+LIMIT_SECONDS = 30
+
 
 class RivalError(Exception):
     pass
 
 
+def n_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 @dataclass(frozen=True)
 class Rival:
     name: ClassVar[str]
+    formats: ClassVar[set[str]] = {"parquet", "partitioned", "text"}
 
     def version(self) -> str:
         raise NotImplementedError
@@ -54,20 +64,83 @@ class DuckDb(Rival):
         return data.duckdb_query(name)
 
 
+class DuckDbTables(DuckDb):
+    """With the rows loaded into its own tables, in memory."""
+
+    name = "DuckDB in memory"
+
+    def connect(self, data: DataSet) -> Callable[[str], Rows]:
+        connection = data.open_duckdb()
+        for table in data.schema():
+            connection.execute(f"CREATE TABLE loaded AS FROM {table}")
+            connection.execute(f"DROP VIEW {table}")
+            connection.execute(f"ALTER TABLE loaded RENAME TO {table}")
+        return lambda sql: connection.execute(sql).fetchall()
+
+
+class DataFusion(Rival):
+    name = "DataFusion"
+
+    def version(self) -> str:
+        return metadata.version("datafusion")
+
+    def connect(self, data: DataSet) -> Callable[[str], Rows]:
+        datafusion = importlib.import_module("datafusion")
+        context = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(n_cores()))
+        for table, columns in data.schema().items():
+            create, place = f"CREATE EXTERNAL TABLE {table}", data.file(table)
+            if data.format == "text":
+                context.sql(
+                    f"{create} ({', '.join(map(' '.join, columns.items()))}) STORED AS CSV "
+                    f"LOCATION '{place}' OPTIONS ('format.delimiter' '|', 'format.has_header' 'false')"
+                )
+            elif key := data.partition_key(table):  # It cannot read NULL's folder as a number.
+                context.sql(f"{create}_files STORED AS PARQUET LOCATION '{place.parent}/'")
+                context.sql(
+                    f"CREATE VIEW {table} AS SELECT * REPLACE (try_cast({key} AS INT) AS {key}) "
+                    f"FROM {table}_files"
+                )
+            else:
+                context.sql(f"{create} STORED AS PARQUET LOCATION '{place}'")
+        return lambda sql: [tuple(row.values()) for row in context.sql(sql).to_arrow_table().to_pylist()]
+
+    def translate(self, sql: str) -> str:
+        return sqlglot.transpile(sql, read="hive", write="duckdb")[0]
+
+
 class ClickHouse(Rival):
     """Its values come as text."""
 
     name = "ClickHouse"
+    formats: ClassVar[set[str]] = Rival.formats | {"orc"}
 
     def version(self) -> str:
         return f"chdb-{metadata.version('chdb')}"
 
     def connect(self, data: DataSet) -> Callable[[str], Rows]:
         session = importlib.import_module("chdb.session").Session()  # Only its own process loads it.
-        session.query(f"SET max_threads = {len(os.sched_getaffinity(0))}, max_execution_time = 60")
+        session.query(f"SET max_threads = {n_cores()}")
         session.query("SET join_use_nulls = 1, output_format_decimal_trailing_zeros = 1")
-        for table in data.schema():
-            session.query(f"CREATE TABLE {table} ENGINE = File(ORC, '{data.file(table)}')")
+        for table, columns in data.schema().items():
+            fields = ", ".join(map(" ".join, columns.items())).replace("STRING", "String")
+            if data.format == "orc":
+                session.query(f"CREATE TABLE {table} ENGINE = File(ORC, '{data.file(table)}')")
+            elif data.format == "text":
+                session.query(
+                    f"CREATE TABLE {table} ({fields}) ENGINE = File(CSV, '{data.file(table)}') "
+                    "SETTINGS format_csv_delimiter = '|'"
+                )
+            elif key := data.partition_key(table):  # It cannot read NULL's folder as a number.
+                nullable = ", ".join(
+                    f"{name} {'String' if name == key else f'Nullable({kind})'}"
+                    for name, kind in columns.items()
+                )
+                session.query(
+                    f"CREATE VIEW {table} AS SELECT * REPLACE (toInt32OrNull({key}) AS {key}) "
+                    f"FROM file('{data.folder / table}/*/*.parquet', Parquet, '{nullable}')"
+                )
+            else:
+                session.query(f"CREATE TABLE {table} ENGINE = File(Parquet, '{data.file(table)}')")
         return lambda sql: list(
             map(json.loads, session.query(sql, "JSONCompactStringsEachRow").bytes().splitlines())
         )
@@ -76,6 +149,10 @@ class ClickHouse(Rival):
 @cache
 def _connection(rival: Rival, data: DataSet) -> Callable[[str], Rows]:
     return rival.connect(data)
+
+
+def _connect(rival: Rival, data: DataSet) -> None:
+    _connection(rival, data)
 
 
 def _timed(rival: Rival, data: DataSet, sql: str) -> tuple[float, Rows]:
@@ -93,6 +170,9 @@ class Resident:
 
     def __init__(self, rival: Rival, data: DataSet) -> None:
         self._arguments = rival, data
+        self._start()
+
+    def _start(self) -> None:
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
     def __enter__(self) -> Self:
@@ -106,4 +186,16 @@ class Resident:
 
     def run(self, sql: str) -> tuple[float, Rows]:
         """The seconds that it took in that process, and the rows."""
-        return self._process.submit(_timed, *self._arguments, sql).result()
+        pid = self.pid()
+        self._process.submit(_connect, *self._arguments).result()
+        try:
+            return self._process.submit(_timed, *self._arguments, sql).result(LIMIT_SECONDS)
+        except (TimeoutError, BrokenProcessPool):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+            self._process.shutdown()
+            self._start()
+            raise RivalError(f"{self._arguments[0].name} died, or took over {LIMIT_SECONDS} s") from None
+
+
+PEERS = [DuckDb(), ClickHouse(), DataFusion()]

@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, cast
 
@@ -19,9 +20,14 @@ from sqlglot import exp
 from harness.compare import Rows, TextRows, mismatch, stray_row
 from harness.paths import CACHE, SHARED
 
-COPY_OPTIONS = {"parquet": "FORMAT parquet", "text": r"DELIMITER '|', HEADER false, QUOTE '', NULLSTR '\N'"}
+COPY_OPTIONS = {
+    "parquet": "FORMAT parquet",
+    "partitioned": "FORMAT parquet",
+    "text": r"DELIMITER '|', HEADER false, QUOTE '', NULLSTR '\N'",
+}
 STORAGE_CLAUSES = {
     "parquet": "STORED AS PARQUET",
+    "partitioned": "STORED AS PARQUET",
     "text": "ROW FORMAT DELIMITED FIELDS TERMINATED BY '|'",
     "orc": "STORED AS ORC",
 }
@@ -58,9 +64,10 @@ def sort_columns(query: exp.Query, names: list[str]) -> list[int]:
 @dataclass(frozen=True)
 class DataSet:
     scale: str
-    format: str = "parquet"  # or "text" or "orc"
+    format: str = "parquet"  # or "text", "orc", or "partitioned": Parquet in a folder for each partition
 
     name: ClassVar[str]
+    partition_keys: ClassVar[dict[str, str]] = {}  # by table; all are INT
     # The DuckDB form of a query sorts NULLs as Hive did before version 4.
     settings: ClassVar[list[str]] = ["SET hive.default.nulls.last=false"]
 
@@ -80,7 +87,16 @@ class DataSet:
         return CACHE / self.name / f"sf{self.scale}-{self.format}"
 
     def file(self, table: str) -> Path:
-        return self.folder / table / f"data.{'txt' if self.format == 'text' else self.format}"
+        suffix = {"text": "txt", "partitioned": "parquet"}.get(self.format, self.format)
+        return self.folder / table / f"data.{suffix}"
+
+    def partition_key(self, table: str) -> str | None:
+        return self.partition_keys.get(table) if self.format == "partitioned" else None
+
+    def _duckdb_parquet(self, table: str) -> str:
+        if key := self.partition_key(table):
+            return f"read_parquet('{self.folder / table}/*/*.parquet', hive_types = {{{key}: INT}})"
+        return f"read_parquet('{self.readable.file(table)}')"
 
     @property
     def readable(self) -> "DataSet":
@@ -109,16 +125,19 @@ class DataSet:
         with _connect() as connection, tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
             for table, source in self.sources(connection, Path(scratch)).items():
                 (staging / table).mkdir(parents=True)
-                connection.execute(
-                    f"COPY ({source}) TO ? ({COPY_OPTIONS[self.format]})",
-                    [str(staging / table / self.file(table).name)],
-                )
+                target, options = staging / table / self.file(table).name, COPY_OPTIONS[self.format]
+                if key := self.partition_key(table):
+                    # Sorted, so that a partition is not written in many pieces.
+                    source, target = f"FROM ({source}) ORDER BY {key}", staging / table
+                    options += f", PARTITION_BY ({key})"
+                connection.execute(f"COPY ({source}) TO ? ({options})", [str(target)])
 
+    @cache  # noqa: B019 - there are few data sets, and they last as long as the program
     def schema(self) -> dict[str, dict[str, str]]:
         """Each table's column types, as both Hive and DuckDB spell them. Text needs this overridden."""
         with _connect() as connection:
             tables = {
-                path.name: connection.read_parquet(str(self.file(path.name)))
+                path.name: connection.sql(f"FROM {self._duckdb_parquet(path.name)}")
                 for path in self.folder.iterdir()
             }
             return {
@@ -132,18 +151,25 @@ class DataSet:
     def hive_statements(self) -> list[str]:
         """Declares the tables in a database of their own, and enters it."""
         database = f"{self.name}_{self.scale.replace('.', '_')}_{self.format}"
-        return [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings] + [
-            f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} ({', '.join(map(' '.join, columns.items()))}) "
-            f"{STORAGE_CLAUSES[self.format]} LOCATION '{self.folder / table}'"
-            for table, columns in self.schema().items()
-        ]
+        statements = [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings]
+        for table, columns in self.schema().items():
+            key = self.partition_key(table)
+            fields = ", ".join(f"{name} {kind}" for name, kind in columns.items() if name != key)
+            statements.append(
+                f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} ({fields}) "
+                + (f"PARTITIONED BY ({key} INT) " if key else "")
+                + f"{STORAGE_CLAUSES[self.format]} LOCATION '{self.folder / table}'"
+            )
+            if key:
+                statements.append(f"MSCK REPAIR TABLE {table}")
+        return statements
 
     def open_duckdb(self) -> duckdb.DuckDBPyConnection:
         """A DuckDB that reads the same files on every query, and keeps their metadata."""
         connection = _connect()
         connection.execute("SET parquet_metadata_cache = true")
         for table, columns in self.schema().items():
-            source = f"read_parquet('{self.readable.file(table)}')"
+            source = self._duckdb_parquet(table)
             if self.format == "text":
                 source = (
                     f"read_csv('{self.file(table)}', delim = '|', header = false, quote = '', escape = '', "

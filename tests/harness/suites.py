@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import ClassVar
 
 import duckdb
 
@@ -58,6 +59,15 @@ class Tpch(DataSet):
 
 class Tpcds(DataSet):
     name = "tpcds"
+    partition_keys: ClassVar[dict[str, str]] = {
+        "store_sales": "ss_sold_date_sk",
+        "store_returns": "sr_returned_date_sk",
+        "catalog_sales": "cs_sold_date_sk",
+        "catalog_returns": "cr_returned_date_sk",
+        "web_sales": "ws_sold_date_sk",
+        "web_returns": "wr_returned_date_sk",
+        "inventory": "inv_date_sk",
+    }
 
     def sources(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> dict[str, str]:
         _generate_tpc(self.name, self.scale, scratch)

@@ -20,6 +20,7 @@ RUNS = [
     (Tpch("0.01", "text"), OPTIMIZED, SAMPLE),
     (Tpcds("0.1"), ["default"], SAMPLE),
     (Tpcds("0.1"), ["spill", "three-workers"], []),
+    (Tpcds("0.1", "partitioned"), ["default", "three-workers"], FULL),
     (Weblog("0.2"), ["default", "spill", "three-workers"], SAMPLE),
     (Families("0.2"), ["default", "spill", "three-workers"], SAMPLE),
     (Tpch("1"), [*SPREAD, "256MB"], FULL),
