@@ -5,6 +5,7 @@
 #define OLDEST_HIVE_VERSION 31
 #define VALUE_INDEX "SKEP_PARTITIONS_BY_VALUE"
 #define MIN_TRASH_SECONDS 600
+#define DEFAULT_TXN_TIMEOUT_MILLIS 300000
 
 static const char hive_schema[] = {
 #include "schema_hive.inc"
@@ -162,6 +163,7 @@ static SkepCatalog *open_catalog(const SkepCatalogOptions *options, SkepCatalog 
     g_autoptr(SkepCatalog) catalog = g_new0(SkepCatalog, 1);
     SkepArena *arena = catalog->arena = skep_arena_new();
     catalog->shared = shared;
+    catalog->txn_timeout_millis = DEFAULT_TXN_TIMEOUT_MILLIS;
     catalog->driver = embedded ? &skep_sqlite_driver : &skep_mysql_driver;
     catalog->idle = g_ptr_array_new_with_free_func(catalog->driver->close);
     g_mutex_init(&catalog->pool_mutex);

@@ -4,6 +4,7 @@
 #include "storage/metastore/inserts.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/records.h"
+#include "storage/metastore/txn_upkeep.h"
 
 enum { PARTITIONS_AT_ONCE = 1024 };
 
@@ -272,6 +273,7 @@ void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatab
                            const char *name) {
     skep_txn_run(txn, "UPDATE TBLS SET DB_ID = %ld, TBL_NAME = %s WHERE TBL_ID = %ld", database->id, name,
                  table->id);
+    skep_rename_txn_records(txn, table, database->name, name);
     if (txn->catalog->hive_version >= 41)
         return;
     skep_txn_run(txn, "UPDATE TAB_COL_STATS SET DB_NAME = %s, TABLE_NAME = %s WHERE TBL_ID = %ld",
@@ -352,6 +354,7 @@ void skep_delete_table(SkepTxn *txn, const SkepTable *table) {
     delete_rows(txn, "TBL_ID", table->id, "TAB_COL_STATS", "TBL_COL_PRIVS", "TBL_PRIVS", "MV_TABLES_USED",
                 "TABLE_PARAMS", "PARTITION_KEYS", "TBLS", "SKEP_COMMITS", NULL);
     delete_storages(txn, &table->storage, 1);
+    skep_delete_txn_records(txn, table);
 }
 
 void skep_delete_database(SkepTxn *txn, const SkepDatabase *database) {
@@ -430,6 +433,7 @@ void skep_store_partition_name(SkepTxn *txn, const SkepPartition *partition, con
     }
     skep_txn_run(txn, "UPDATE PARTITIONS SET TBL_ID = %ld, PART_NAME = %s WHERE PART_ID = %ld", table->id,
                  name, partition->id);
+    skep_rename_partition_txn_records(txn, table, partition->name, name);
     delete_rows(txn, "PART_ID", partition->id, "PARTITION_KEY_VALS", "PART_COL_STATS", NULL);
     SkepInserts inserts = {.txn = txn};
     add_values(&inserts, table, partition->id, values);

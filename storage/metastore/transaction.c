@@ -1,6 +1,9 @@
 /* The connection pool, and statements with arguments. */
 #include "storage/metastore/transaction.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define MAX_IDLE_CONNECTIONS 8
 #define MAX_ARGUMENTS 24
 
@@ -92,4 +95,17 @@ SkepRows skep_txn_run(SkepTxn *txn, const char *format, ...) {
     va_end(args);
     run_text(txn, sql->str, arguments, &rows);
     return rows;
+}
+
+const char *skep_this_host(void) {
+    static char *host;
+    if (g_once_init_enter(&host)) {
+        g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+        g_once_init_leave(&host, g_strjoin(" ", g_get_host_name(), namespace, NULL));
+    }
+    return host;
+}
+
+bool skep_process_is_gone(pid_t pid) {
+    return kill(pid, 0) != 0 && errno == ESRCH;
 }

@@ -17,6 +17,7 @@ struct SkepCatalog {
     bool has_removals;          /* SKEP_REMOVALS, likewise */
     GHashTable *shapes;         /* the columns of its tables, once dump.c has needed them */
     bool has_path_grants;       /* SKEP_PATH_PRIVS, likewise */
+    int64_t txn_timeout_millis; /* hive.txn.timeout; set before any thread starts */
     GMutex pool_mutex;
     GPtrArray *idle;     /* connections */
     GMutex change_mutex; /* spares this process's threads SQLite's polling for its lock */
@@ -68,3 +69,7 @@ static inline int64_t skep_rows_integer(SkepRows rows) {
 static inline int64_t skep_now_seconds(void) {
     return g_get_real_time() / G_USEC_PER_SEC;
 }
+
+/* For rows that a process holds: equal for processes that can see each other's ids. */
+const char *skep_this_host(void);
+bool skep_process_is_gone(pid_t pid);

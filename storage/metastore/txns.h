@@ -15,6 +15,8 @@
 
 #include <gio/gio.h>
 
+#define SKEP_ERROR_TXN_ABORTED 10263
+
 /* Ids that do not count: all above `high`, and those listed. */
 typedef struct {
     int64_t high;
@@ -42,11 +44,12 @@ typedef struct SkepAcidTxn SkepAcidTxn;
 SkepSnapshot skep_read_snapshot(SkepTxn *txn, const SkepAcidTxn *own, const SkepTable *table);
 
 typedef enum {
-    SKEP_ACID_INSERT,    /* also CREATE TABLE AS and LOAD DATA; waits only for the last two below */
+    SKEP_ACID_INSERT,    /* also CREATE TABLE AS and LOAD DATA; waits only for those that wait for all */
     SKEP_ACID_UPDATE,    /* also a MERGE; waits for other updates and deletes */
     SKEP_ACID_DELETE,    /* likewise */
     SKEP_ACID_OVERWRITE, /* writes a base, and waits for all */
     SKEP_ACID_ALTER,     /* DDL that moves or removes files: waits for all */
+    SKEP_ACID_COMPACT,   /* waits as an insert does, and gets no write id */
 } SkepAcidOperation;
 
 typedef struct {
@@ -81,3 +84,8 @@ void skep_acid_wrote(SkepAcidTxn *acid, const SkepTable *table, const char *part
 /* Makes `txn`, a changing one, its commit. Call it once, after skep_acid_wrote(). Fails `txn` if it was
  * aborted meanwhile, or on a write conflict. */
 void skep_acid_commit(SkepAcidTxn *acid, SkepTxn *txn);
+
+/* Anyone's, in a changing transaction. Gives whether it was open. */
+bool skep_abort_txn(SkepTxn *txn, int64_t id);
+/* Fails for the schema of Hive 3.1, whose transactions skep can only read. */
+bool skep_acid_check_schema(const SkepCatalog *catalog, GError **error);

@@ -3,8 +3,6 @@
 #include "storage/table/confine.h"
 #include "storage/table/trash.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define MAX_POLL_MICROS 100000
@@ -30,16 +28,6 @@ static void set_live(const char *id, bool live) {
 static bool is_live(const char *id) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&live_mutex);
     return live_ids && g_hash_table_contains(live_ids, id);
-}
-
-/* Equal for processes that can see each other's ids. */
-static const char *this_host(void) {
-    static char *host;
-    if (g_once_init_enter(&host)) {
-        g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
-        g_once_init_leave(&host, g_strjoin(" ", g_get_host_name(), namespace, NULL));
-    }
-    return host;
 }
 
 typedef struct {
@@ -85,11 +73,11 @@ static bool is_open(const Row *row) {
 
 /* A wrong yes costs the holder its statement and nothing else: it can no longer commit. */
 static bool is_abandoned(const Row *row, int64_t now_seconds) {
-    if (!g_str_equal(row->host, this_host()))
+    if (!g_str_equal(row->host, skep_this_host()))
         return row->lease_end < now_seconds;
     if (row->pid == getpid())
         return !is_live(row->id);
-    return row->lease_end < now_seconds || (kill(row->pid, 0) != 0 && errno == ESRCH);
+    return row->lease_end < now_seconds || skep_process_is_gone(row->pid);
 }
 
 static bool overlaps(const char *a, const char *b) {
@@ -261,7 +249,7 @@ static void join_queue(SkepTxn *txn, SkepIntent *intent, int64_t now) {
     skep_txn_run(txn,
                  "INSERT INTO SKEP_INTENTS (INTENT_ID, FOLDER, IS_EXCLUSIVE, TICKET, STAGING, IS_COMMITTED, "
                  "HOLDER_HOST, HOLDER_PID, LEASE_END) VALUES (%s, %s, %d, %ld, %s, 0, %s, %d, %ld)",
-                 intent->id, intent->folder, intent->exclusive, last + 1, intent->staging, this_host(),
+                 intent->id, intent->folder, intent->exclusive, last + 1, intent->staging, skep_this_host(),
                  getpid(), now + SKEP_LEASE_SECONDS);
     intent->has_row = true;
 }

@@ -1,5 +1,6 @@
 /* Two threads that wake now and then: emptying the trash may take longer than a lease lasts. */
 #include "storage/table/janitor.h"
+#include "storage/metastore/txn_upkeep.h"
 #include "storage/table/trash.h"
 
 #define ROUND_SECONDS (SKEP_LEASE_SECONDS / 6)
@@ -18,12 +19,17 @@ static bool tend_intents(SkepCatalog *catalog, int64_t now_seconds, GError **err
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
     skep_intents_renew(&txn, now_seconds);
+    skep_acid_tend(&txn, now_seconds);
     skep_intents_settle(&txn, NULL, now_seconds, NULL);
     return skep_txn_end(&txn, error) && (!txn.has_revoked || tend_intents(catalog, now_seconds, error));
 }
 
+static bool tidy(SkepCatalog *catalog, int64_t now_seconds, GError **error) {
+    return skep_acid_trim(catalog, now_seconds, error) && skep_trash_expire(catalog, now_seconds, error);
+}
+
 bool skep_janitor_sweep(SkepCatalog *catalog, int64_t now_seconds, GError **error) {
-    return tend_intents(catalog, now_seconds, error) && skep_trash_expire(catalog, now_seconds, error);
+    return tend_intents(catalog, now_seconds, error) && tidy(catalog, now_seconds, error);
 }
 
 /* False once it is told to stop. */
@@ -49,7 +55,7 @@ static void *run_leases(void *janitor) {
 }
 
 static void *run_trash(void *janitor) {
-    return rest(janitor) ? repeat(janitor, skep_trash_expire) : NULL; /* not while the server starts */
+    return rest(janitor) ? repeat(janitor, tidy) : NULL; /* not while the server starts */
 }
 
 SkepJanitor *skep_janitor_start(SkepCatalog *catalog) {
