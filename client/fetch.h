@@ -79,7 +79,7 @@ static inline bool skep_series_is_null(const SkepSeries *series, size_t row) {
     return series->nulls && (series->nulls[row / 8] >> (row % 8) & 1);
 }
 
-#define SKEP_SERIES_TEXT_BYTES 48
+#define SKEP_SERIES_TEXT_BYTES 128
 
 /* A value that is not null, as Hive prints it: true, 12, 1.0E10. A number's text is put in `scratch`, and a
  * binary is its own bytes. */

@@ -48,8 +48,8 @@ typedef struct {
     double fraction_done; /* from 0 to 1, or negative if the server does not say */
 } SkepJobProgress;
 
-/* Waits as long as the server holds one poll: half a second at first, and up to five. Both fail if the
- * statement did. */
+/* A poll waits as long as the server holds it, which is up to five seconds. Both fail if the statement did. A
+ * write that ends before an interrupt reaches it succeeds. */
 bool skep_job_poll(SkepJob *job, SkepJobProgress *progress, GError **error);
 bool skep_job_wait(SkepJob *job, GError **error);
 

@@ -3,6 +3,8 @@
 
 #include "common/error.h"
 
+#define SKEP_MAX_FETCH_ROWS 1000000
+
 /* Start with all zeros, which is SASL PLAIN to localhost:10000. It owns its strings. */
 typedef struct {
     char *host;
@@ -21,9 +23,9 @@ typedef struct {
     char *principal;  /* the server's, for Kerberos; _HOST in it stands for the host */
     char *protection; /* the least that Kerberos must give: auth, auth-int or auth-conf */
 
-    int connect_seconds; /* for connecting and logging in; 0 is 30 */
+    int connect_seconds; /* for connecting and logging in; 0 is 60 */
     int reply_seconds;   /* of silence in any later call, after which the connection is broken; 0 is never */
-    int fetch_rows;      /* 0 is as many as the server will give */
+    int fetch_rows;      /* 0 is 10,000 */
 
     GPtrArray *session_pairs; /* key, value, key, value..., for OpenSession */
 } SkepTarget;

@@ -91,20 +91,30 @@ static bool parse_until(SkepHttp *http, const bool *is_done, GError **error) {
             return skep_fail(error, SKEP_ERROR_LIMIT, "The HTTP headers are larger than %d bytes",
                              HTTP_MAX_HEADER_SIZE);
         if (fault != HPE_OK && fault != HPE_PAUSED)
-            return skep_fail(error, SKEP_ERROR_CORRUPT, "Malformed HTTP request: %s",
+            return skep_fail(error, SKEP_ERROR_CORRUPT, "Malformed HTTP %s: %s",
+                             http->parser.type == HTTP_REQUEST ? "request" : "reply",
                              http_errno_description(fault));
     }
     return true;
 }
 
-bool skep_http_read_head(SkepHttp *http, GError **error) {
+static bool read_head(SkepHttp *http, enum http_parser_type type, GError **error) {
     GString **strings[] = {&http->body, &http->reply_headers, &http->target, &http->name, &http->value};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = g_string_new(NULL);
     http->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    http_parser_init(&http->parser, HTTP_REQUEST);
+    http_parser_init(&http->parser, type);
     http->parser.data = http;
-    if (!parse_until(http, &http->has_head, error))
+    return parse_until(http, &http->has_head, error);
+}
+
+bool skep_http_read_reply(SkepHttp *http, size_t max_bytes, GError **error) {
+    http->max_body_bytes = max_bytes;
+    return read_head(http, HTTP_RESPONSE, error) && parse_until(http, &http->is_complete, error);
+}
+
+bool skep_http_read_head(SkepHttp *http, GError **error) {
+    if (!read_head(http, HTTP_REQUEST, error))
         return false;
     http->method = http_method_str(http->parser.method);
     const char *query = strchrnul(http->target->str, '?');

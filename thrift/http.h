@@ -1,5 +1,5 @@
-/* The server's side of HTTP/1.1, one request at a time. The head is read before the body, so that a stranger
- * can be refused before anything large is held. */
+/* HTTP/1.1, one message at a time. A request's head is read before its body, so that a stranger can be
+ * refused before anything large is held. */
 #pragma once
 
 #include "common/hold.h"
@@ -31,6 +31,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SkepHttp, skep_http_clear)
 bool skep_http_read_head(SkepHttp *http, GError **error);
 /* What lies past `max_bytes` is dropped. */
 bool skep_http_read_body(SkepHttp *http, size_t max_bytes, GError **error);
+/* For a client: the whole of a reply, whose status is in the parser. */
+bool skep_http_read_reply(SkepHttp *http, size_t max_bytes, GError **error);
 /* NULL if it is absent. */
 const char *skep_http_header(const SkepHttp *http, const char *name);
 

@@ -124,6 +124,24 @@ bool skep_kerberos_accept(SkepKerberos *kerberos, GString *bytes, GError **error
            ((status.major & GSS_S_CONTINUE_NEEDED) || name_client(kerberos, client, mechanism, error));
 }
 
+bool skep_kerberos_offer(SkepKerberos *kerberos, const char *service, GString *bytes, bool *is_complete,
+                         GError **error) {
+    const OM_uint32 wanted =
+        GSS_C_MUTUAL_FLAG | GSS_C_REPLAY_FLAG | GSS_C_SEQUENCE_FLAG | GSS_C_INTEG_FLAG | GSS_C_CONF_FLAG;
+    gss_buffer_desc token = view(bytes);
+    g_auto(gss_buffer_desc) answer = GSS_C_EMPTY_BUFFER;
+    g_auto(gss_name_t) name = GSS_C_NO_NAME;
+    Status status = {0};
+    status.major = gss_import_name(&status.minor, &(gss_buffer_desc){strlen(service), (char *)service},
+                                   GSS_KRB5_NT_PRINCIPAL_NAME, &name);
+    if (!GSS_ERROR(status.major))
+        status.major =
+            gss_init_sec_context(&status.minor, GSS_C_NO_CREDENTIAL, &kerberos->context, name, gss_mech_krb5,
+                                 wanted, 0, GSS_C_NO_CHANNEL_BINDINGS, &token, NULL, &answer, NULL, NULL);
+    *is_complete = status.major == GSS_S_COMPLETE;
+    return GSS_ERROR(status.major) ? fail(error, "GSS initiate failed", status) : replace(bytes, &answer);
+}
+
 bool skep_kerberos_wrap(SkepKerberos *kerberos, bool encrypts, GString *bytes, GError **error) {
     gss_buffer_desc plain = view(bytes);
     g_auto(gss_buffer_desc) wrapped = GSS_C_EMPTY_BUFFER;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -17,6 +18,7 @@
 struct SkepStream {
     int socket;
     SSL *tls;
+    bool has_timed_out;
     size_t input_start, input_end;
     uint8_t input[INPUT_BYTES];
 };
@@ -37,10 +39,68 @@ bool skep_stream_offers_tls(const SkepStream *stream) {
     return TEMP_FAILURE_RETRY(recv(stream->socket, &first, 1, MSG_PEEK)) == 1 && first == TLS_HANDSHAKE_BYTE;
 }
 
-bool skep_stream_accept_tls(SkepStream *stream, SSL_CTX *context, GError **error) {
+static ssize_t receive(SkepStream *stream, void *out, size_t n_bytes) {
+    ssize_t n_read = TEMP_FAILURE_RETRY(recv(stream->socket, out, n_bytes, 0));
+    stream->has_timed_out = n_read < 0 && errno == EAGAIN;
+    return n_read;
+}
+
+static int read_records(BIO *bio, char *out, int n_bytes) {
+    return (int)receive(BIO_get_data(bio), out, (size_t)n_bytes);
+}
+
+static int write_records(BIO *bio, const char *bytes, int n_bytes) {
+    const SkepStream *stream = BIO_get_data(bio);
+    return (int)TEMP_FAILURE_RETRY(send(stream->socket, bytes, (size_t)n_bytes, MSG_NOSIGNAL));
+}
+
+static long control_records(BIO *bio G_GNUC_UNUSED, int command, long number G_GNUC_UNUSED,
+                            void *pointer G_GNUC_UNUSED) {
+    return command == BIO_CTRL_FLUSH;
+}
+
+/* OpenSSL's own socket raises SIGPIPE and fails at a signal, which a library inside another's program may
+ * not. */
+static void *make_record_method(void *data G_GNUC_UNUSED) {
+    BIO_METHOD *method = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "skep stream");
+    BIO_meth_set_read(method, read_records);
+    BIO_meth_set_write(method, write_records);
+    BIO_meth_set_ctrl(method, control_records);
+    return method;
+}
+
+static bool start_tls(SkepStream *stream, SSL_CTX *context) {
+    static GOnce method = G_ONCE_INIT;
     stream->tls = SSL_new(context);
-    return (stream->tls && SSL_set_fd(stream->tls, stream->socket) && SSL_accept(stream->tls) == 1) ||
+    BIO *bio = stream->tls ? BIO_new(g_once(&method, make_record_method, NULL)) : NULL;
+    if (!bio)
+        return false;
+    BIO_set_data(bio, stream);
+    SSL_set_bio(stream->tls, bio, bio);
+    return true;
+}
+
+bool skep_stream_accept_tls(SkepStream *stream, SSL_CTX *context, GError **error) {
+    return (start_tls(stream, context) && SSL_accept(stream->tls) == 1) ||
            skep_fail_tls(error, SKEP_ERROR_DENIED, "The TLS handshake failed");
+}
+
+bool skep_stream_connect_tls(SkepStream *stream, SSL_CTX *context, const char *host, GError **error) {
+    if (!start_tls(stream, context))
+        return skep_fail_tls(error, SKEP_ERROR_INTERNAL, "Cannot set up TLS");
+    SSL *tls = stream->tls;
+    SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    bool is_named = g_hostname_is_ip_address(host)
+                        ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
+                        : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host);
+    if (is_named && SSL_connect(tls) == 1)
+        return true;
+    long verdict = SSL_get_verify_result(tls);
+    if (verdict == X509_V_OK || SSL_get_verify_mode(tls) == SSL_VERIFY_NONE)
+        return skep_fail_tls(error, SKEP_ERROR_IO, "The TLS handshake failed");
+    ERR_clear_error();
+    return skep_fail(error, SKEP_ERROR_IO, "The server's certificate is not trusted: %s",
+                     X509_verify_cert_error_string(verdict));
 }
 
 bool skep_stream_has_tls(const SkepStream *stream) {
@@ -49,9 +109,8 @@ bool skep_stream_has_tls(const SkepStream *stream) {
 
 const uint8_t *skep_stream_peek(SkepStream *stream, size_t *n_bytes) {
     if (stream->input_start == stream->input_end) {
-        ssize_t n_read =
-            stream->tls ? SSL_read(stream->tls, stream->input, sizeof stream->input)
-                        : TEMP_FAILURE_RETRY(recv(stream->socket, stream->input, sizeof stream->input, 0));
+        ssize_t n_read = stream->tls ? SSL_read(stream->tls, stream->input, sizeof stream->input)
+                                     : receive(stream, stream->input, sizeof stream->input);
         if (stream->tls && n_read <= 0)
             ERR_clear_error();
         stream->input_start = 0;
@@ -59,6 +118,10 @@ const uint8_t *skep_stream_peek(SkepStream *stream, size_t *n_bytes) {
     }
     *n_bytes = stream->input_end - stream->input_start;
     return stream->input + stream->input_start;
+}
+
+bool skep_stream_has_timed_out(const SkepStream *stream) {
+    return stream->has_timed_out;
 }
 
 void skep_stream_skip(SkepStream *stream, size_t n_bytes) {
