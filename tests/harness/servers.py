@@ -128,7 +128,7 @@ class Skep(SqlServer):
 class Hive(SqlServer):
     def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
         super().__init__(folder, settings)
-        self.environment["SKEP_HIVE_EXTRA_JARS"] = JDBC_DRIVER
+        self.environment["SKEP_HIVE_EXTRA_JARS"] = f"{JDBC_DRIVER}:{CACHE}/hive-transactions/*"
 
     def command(self) -> Sequence[str | Path]:
         launcher = ROOT / "tests" / "reference" / "hiveserver2"
