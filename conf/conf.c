@@ -157,6 +157,10 @@ const char *skep_conf_text(const SkepConf *conf, const char *key) {
     return value ? value->text : NULL;
 }
 
+bool skep_conf_is_set(const SkepConf *conf, const char *key) {
+    return g_hash_table_contains(conf->values, key);
+}
+
 static const SkepSettingValue *registered(const SkepConf *conf, const char *key) {
     const SkepSettingValue *value = find(conf, key);
     if (!value)

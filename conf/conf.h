@@ -67,6 +67,8 @@ void skep_conf_reset(SkepConf *conf, const char *key);
 
 /* The value of any key, secret or not; NULL if it is neither set nor in the registry. */
 const char *skep_conf_text(const SkepConf *conf, const char *key);
+/* Whether this layer gives it a value, be that the default. */
+bool skep_conf_is_set(const SkepConf *conf, const char *key);
 /* These take a key of the registry, of the matching kind. */
 bool skep_conf_bool(const SkepConf *conf, const char *key);
 int64_t skep_conf_int(const SkepConf *conf, const char *key);

@@ -12,6 +12,7 @@
 static const SkepSetting settings[] = {
 #include "conf/settings/server.inc"
 #include "conf/settings/logins.inc"
+#include "conf/settings/console.inc"
 #include "conf/settings/statements.inc"
 #include "conf/settings/catalog.inc"
 #include "conf/settings/writing.inc"

@@ -12,6 +12,8 @@
 /* An expression's text, and a list of partitions, are cut short after so much. */
 #define MAX_LINE_BYTES 2000
 #define MAX_LISTED_PARTITIONS 10
+#define MAX_OUTLINED_OPERATORS 500
+#define MAX_OUTLINED_DETAIL_BYTES 4096
 
 typedef struct {
     const SkepQuery *query;
@@ -371,16 +373,23 @@ static const char *edge_name(const SkepPlan *border) {
     return border->kind == SKEP_PLAN_SHARED ? "SHARED_EDGE" : edge_names[border->exchange.kind];
 }
 
-static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node) {
+static const char *operator_name(const SkepPlan *node) {
     const char *special = node->kind == SKEP_PLAN_JOIN ? join_operator_names[node->join.strategy] : NULL;
-    start_line(printer, depth, special ? special : operator_names[node->kind]);
+    return special ? special : operator_names[node->kind];
+}
+
+/* Such a one sees no rows of its own if it has run as one with its final. */
+static bool is_partial_aggregate(const SkepPlan *node) {
+    return node->kind == SKEP_PLAN_AGGREGATE && node->aggregate.phase == SKEP_PHASE_PARTIAL;
+}
+
+static void print_heading(Printer *printer, uint32_t depth, const SkepPlan *node) {
+    start_line(printer, depth, operator_name(node));
     g_string_append_printf(printer->out, " (rows=%.0f", node->estimated_rows);
     /* A border that is fused away sees no rows of its own. */
     if (printer->profile && !is_border(node)) {
         const SkepNodeProfile *profile = &printer->profile[node->id];
-        /* Nor does a partial aggregate that has run as one with its final. */
-        if (profile->n_rows || node->kind != SKEP_PLAN_AGGREGATE ||
-            node->aggregate.phase != SKEP_PHASE_PARTIAL)
+        if (profile->n_rows || !is_partial_aggregate(node))
             g_string_append_printf(printer->out, " actual rows=%" PRIu64, (uint64_t)profile->n_rows);
         g_string_append_printf(printer->out, " time=%.1fms", (double)profile->nanos / 1e6);
         if (profile->n_skipped_rows)
@@ -476,8 +485,8 @@ static void qualify_ambiguous_names(Printer *printer) {
         }
 }
 
-void skep_explain(GString *out, const SkepQuery *query, const SkepNodeProfile *profile) {
-    g_autoptr(SkepArena) arena = skep_arena_new();
+static Printer new_printer(GString *out, const SkepQuery *query, const SkepNodeProfile *profile,
+                           SkepArena *arena) {
     Printer printer = {.query = query,
                        .profile = profile,
                        .out = out,
@@ -486,6 +495,12 @@ void skep_explain(GString *out, const SkepQuery *query, const SkepNodeProfile *p
                        .owners = skep_arena_new0(arena, const char *, query->n_columns),
                        .arena = arena};
     qualify_ambiguous_names(&printer);
+    return printer;
+}
+
+void skep_explain(GString *out, const SkepQuery *query, const SkepNodeProfile *profile) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    Printer printer = new_printer(out, query, profile, arena);
     print_line(&printer, 0, "STAGE DEPENDENCIES:");
     const char *last = name_stage(&printer, query->root);
     print_line(&printer, 0, "%s", "");
@@ -516,4 +531,66 @@ void skep_explain_dependency(GString *out, const SkepQuery *query) {
     g_string_append_printf(out, "%s\n", text);
     free(text);
     json_decref(whole);
+}
+
+/* Outlines */
+
+static void outline_node(SkepOutline *outline, Printer *printer, const SkepPlan *node, bool with_details) {
+    if (printer->is_printed[node->id])
+        return;
+    if (outline->operators->len == MAX_OUTLINED_OPERATORS) {
+        outline->is_cut = true;
+        return;
+    }
+    printer->is_printed[node->id] = true;
+    g_string_truncate(printer->out, 0);
+    if (with_details)
+        print_details(printer, 0, node);
+    size_t detail_bytes = MIN(printer->out->len, MAX_OUTLINED_DETAIL_BYTES);
+    SkepOperatorOutline copy = {.id = node->id,
+                                .name = operator_name(node),
+                                .edge = is_border(node) ? edge_name(node) : NULL,
+                                .details = detail_bytes ? g_strndup(printer->out->str, detail_bytes) : NULL,
+                                .n_inputs = node->n_children,
+                                .inputs = g_new(uint32_t, node->n_children),
+                                .estimated_rows = node->estimated_rows,
+                                .may_be_fused = is_border(node) || is_partial_aggregate(node)};
+    g_array_append_val(outline->operators, copy);
+    outline->n_bytes += sizeof copy + detail_bytes + node->n_children * sizeof(uint32_t);
+    for (uint32_t i = 0; i < node->n_children; i++) {
+        copy.inputs[i] = node->children[i]->id;
+        outline_node(outline, printer, node->children[i], with_details);
+    }
+}
+
+static void clear_outlined(void *node) {
+    g_free(((SkepOperatorOutline *)node)->details);
+    g_free(((SkepOperatorOutline *)node)->inputs);
+}
+
+SkepOutline *skep_outline_new(const SkepQuery *query, bool with_details) {
+    SkepOutline *outline = g_new0(SkepOutline, 1);
+    outline->operators = g_array_new(FALSE, FALSE, sizeof(SkepOperatorOutline));
+    g_array_set_clear_func(outline->operators, clear_outlined);
+    g_autoptr(GString) details = g_string_new(NULL);
+    Printer printer = new_printer(details, query, NULL, query->arena);
+    outline_node(outline, &printer, query->root, with_details);
+    return outline;
+}
+
+void skep_outline_add_counts(SkepOutline *outline, const SkepNodeProfile *profile) {
+    outline->has_counts = true;
+    for (guint i = 0; i < outline->operators->len; i++) {
+        SkepOperatorOutline *node = &g_array_index(outline->operators, SkepOperatorOutline, i);
+        const SkepNodeProfile *counts = &profile[node->id];
+        node->n_rows = counts->n_rows || !node->may_be_fused ? (int64_t)counts->n_rows : -1;
+        node->nanos = counts->nanos;
+        node->spilled_bytes = counts->spilled_bytes;
+        node->n_skipped_rows = counts->n_skipped_rows;
+    }
+}
+
+void skep_outline_free(SkepOutline *outline) {
+    g_array_unref(outline->operators);
+    g_free(outline);
 }

@@ -8,3 +8,29 @@ void skep_explain(GString *out, const SkepQuery *query, const SkepNodeProfile *p
 
 /* EXPLAIN DEPENDENCY: one line of JSON, with the tables and partitions that an optimized query reads. */
 void skep_explain_dependency(GString *out, const SkepQuery *query);
+
+/* What EXPLAIN says of one operator. */
+typedef struct {
+    uint32_t id;
+    const char *name;
+    const char *edge; /* set for a border between stages */
+    char *details;    /* lines; may be NULL */
+    uint32_t n_inputs;
+    uint32_t *inputs; /* their ids */
+    double estimated_rows;
+    bool may_be_fused;
+    int64_t n_rows; /* -1 if it was fused with another operator, which has them */
+    uint64_t nanos, spilled_bytes, n_skipped_rows;
+} SkepOperatorOutline;
+
+/* A plan's operators, in a form that outlives the plan. */
+typedef struct {
+    GArray *operators; /* the root first */
+    bool is_cut;       /* there were too many, so some inputs are not among them */
+    bool has_counts;
+    size_t n_bytes; /* about its memory */
+} SkepOutline;
+
+SkepOutline *skep_outline_new(const SkepQuery *query, bool with_details);
+void skep_outline_add_counts(SkepOutline *outline, const SkepNodeProfile *profile);
+void skep_outline_free(SkepOutline *outline);

@@ -5,6 +5,7 @@
 #include "server/auth/peer.h"
 #include "server/port.h"
 #include "server/service/handler.h"
+#include "server/web/console.h"
 #include "thrift/conversation.h"
 
 #include <errno.h>
@@ -20,14 +21,17 @@
 #define REFUSAL_SECONDS 2
 #define LAST_ANSWER_MICROS (2 * G_TIME_SPAN_SECOND)
 
-enum { BINARY_PORT, HTTP_PORT, N_PORTS };
+#define CONSOLE_KEY "hive.server2.webui.port"
+
+enum { BINARY_PORT, HTTP_PORT, CONSOLE_PORT, N_PORTS };
 enum { HANG_UP_SOURCE = N_PORTS, DEADLINE_SOURCE, N_SOURCES };
 
 struct SkepListener {
     const SkepConf *conf;
     const SkepDoor *door;
     GSocket *ports[N_PORTS];
-    char *url;
+    GSocket *console; /* one of those, or NULL */
+    char *url, *console_url;
     SkepService *service;
     guint sources[N_SOURCES];
     int hang_ups; /* one epoll set, so that idle connections cost the main loop nothing */
@@ -52,6 +56,31 @@ static char *make_url(const SkepListener *listener) {
                        is_http ? ";transportMode=http;httpPath=" : NULL, listener->door->http_path, NULL);
 }
 
+/* A port that nobody asked for must not be in the way of another server. So the console takes its default
+ * only beside the default port, and only if it is free; otherwise it shares the server's own. */
+static bool place_console(SkepListener *listener, const SkepGate *gate, bool has_chosen_port,
+                          GError **error) {
+    int64_t wanted = skep_conf_int(listener->conf, CONSOLE_KEY);
+    bool is_asked_for = skep_conf_is_set(listener->conf, CONSOLE_KEY);
+    if (wanted <= 0)
+        return true;
+    for (size_t i = 0; i < CONSOLE_PORT; i++)
+        if (listener->ports[i] && skep_port_number(listener->ports[i]) == wanted)
+            listener->console = listener->ports[i];
+    if (!listener->console && (is_asked_for || !has_chosen_port))
+        listener->console = listener->ports[CONSOLE_PORT] =
+            skep_port_open(listener->conf, gate, CONSOLE_KEY, is_asked_for ? error : NULL);
+    if (!listener->console && is_asked_for) {
+        g_prefix_error(error, CONSOLE_KEY ": ");
+        return false;
+    }
+    if (!listener->console)
+        listener->console = listener->ports[listener->ports[BINARY_PORT] ? BINARY_PORT : HTTP_PORT];
+    g_autofree char *authority = skep_port_authority(listener->console);
+    listener->console_url = g_strconcat(listener->door->tls ? "https://" : "http://", authority, "/", NULL);
+    return true;
+}
+
 SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GError **error) {
     static const struct {
         const char *key, *unless_mode;
@@ -69,10 +98,16 @@ SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GErr
         skep_fail_errno(error, "Cannot watch connections");
         return NULL;
     }
-    for (size_t i = 0; i < N_PORTS; i++)
-        if (!g_str_equal(skep_conf_choice(conf, "hive.server2.transport.mode"), ports[i].unless_mode) &&
-            !(listener->ports[i] = skep_port_open(conf, gate, ports[i].key, error)))
+    bool has_chosen_port = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(ports); i++) {
+        if (g_str_equal(skep_conf_choice(conf, "hive.server2.transport.mode"), ports[i].unless_mode))
+            continue;
+        if (!(listener->ports[i] = skep_port_open(conf, gate, ports[i].key, error)))
             return NULL;
+        has_chosen_port |= skep_conf_is_set(conf, ports[i].key);
+    }
+    if (!place_console(listener, gate, has_chosen_port, error))
+        return NULL;
     listener->url = make_url(listener);
     return g_steal_pointer(&listener);
 }
@@ -86,11 +121,16 @@ void skep_listener_free(SkepListener *listener) {
     if (listener->hang_ups >= 0)
         close(listener->hang_ups);
     g_free(listener->url);
+    g_free(listener->console_url);
     g_free(listener);
 }
 
 const char *skep_listener_url(const SkepListener *listener) {
     return listener->url;
+}
+
+const char *skep_listener_console_url(const SkepListener *listener) {
+    return listener->console_url;
 }
 
 /* One connection */
@@ -217,6 +257,10 @@ static gboolean accept_connection(int listening, GIOCondition condition G_GNUC_U
         return G_SOURCE_CONTINUE;
     }
     Connection *connection = add_connection(listener, socket);
+    if (listener->console && g_socket_get_fd(listener->console) == listening) {
+        connection->visit.answer_page = skep_console_answer;
+        connection->visit.has_only_pages = listener->console == listener->ports[CONSOLE_PORT];
+    }
     size_t limit = (size_t)skep_conf_int(listener->conf, "hive.server2.thrift.max.worker.threads");
     if (admit(listener, connection, &connection->refusal) &&
         skep_threads_start(&listener->served, limit, "connections (hive.server2.thrift.max.worker.threads)",

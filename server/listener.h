@@ -12,6 +12,8 @@ void skep_listener_free(SkepListener *listener);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepListener, skep_listener_free)
 
 const char *skep_listener_url(const SkepListener *listener);
+/* NULL if the console is off. */
+const char *skep_listener_console_url(const SkepListener *listener);
 
 /* Accepts from the main loop. */
 void skep_listener_start(SkepListener *listener, SkepService *service);

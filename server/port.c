@@ -53,6 +53,11 @@ GSocket *skep_port_open(const SkepConf *conf, const SkepGate *gate, const char *
     return socket;
 }
 
+uint16_t skep_port_number(GSocket *port) {
+    g_autoptr(GSocketAddress) bound = g_socket_get_local_address(port, NULL);
+    return g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound));
+}
+
 char *skep_port_authority(GSocket *port) {
     g_autoptr(GSocketAddress) bound = g_socket_get_local_address(port, NULL);
     return g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(bound));

@@ -7,5 +7,6 @@
 
 /* On hive.server2.thrift.bind.host and the port that `port_key` gives. */
 GSocket *skep_port_open(const SkepConf *conf, const SkepGate *gate, const char *port_key, GError **error);
+uint16_t skep_port_number(GSocket *port);
 /* As "host:port". */
 char *skep_port_authority(GSocket *port);

@@ -20,6 +20,8 @@ typedef struct {
      * gives up because of it fails with any error; the operation knows the real cause. */
     GCancellable *cancellable;
 
+    struct SkepRecord *record; /* see history.h; only for the thread that runs the statement */
+
     /* Set by the statement. */
     atomic_uint_fast64_t n_steps, n_steps_done; /* progress, in any unit, such as blocks scanned */
     atomic_int_fast64_t n_modified_rows;        /* stays -1 unless it writes rows */

@@ -163,6 +163,16 @@ bool skep_result_add_batch(SkepResult *result, SkepBatch *batch, GError **error)
     return store_batch(result, batch, error);
 }
 
+/* Within one piece. */
+static void advance(SkepResult *result, uint32_t n_rows) {
+    result->position += n_rows;
+    result->next_row += n_rows;
+    if (result->next_row == g_array_index(result->pieces, Piece, result->next_piece).n_rows) {
+        result->next_piece++;
+        result->next_row = 0;
+    }
+}
+
 SkepBatch *skep_result_next(SkepResult *result, uint64_t max_rows, SkepArena *arena, GError **error) {
     store_pending(result);
     if (result->next_piece == result->pieces->len)
@@ -177,13 +187,7 @@ SkepBatch *skep_result_next(SkepResult *result, uint64_t max_rows, SkepArena *ar
         batch = skep_batch_slice(batch, result->next_row, n_rows);
     if (!skep_batch_load_all(batch, error))
         return NULL;
-
-    result->position += n_rows;
-    result->next_row += n_rows;
-    if (result->next_row == piece->n_rows) {
-        result->next_piece++;
-        result->next_row = 0;
-    }
+    advance(result, n_rows);
     return batch;
 }
 
@@ -191,6 +195,23 @@ void skep_result_rewind(SkepResult *result) {
     result->next_piece = 0;
     result->next_row = 0;
     result->position = 0;
+}
+
+void skep_result_seek(SkepResult *result, uint64_t position) {
+    store_pending(result);
+    if (position < result->position)
+        skep_result_rewind(result);
+    while (result->position < position && result->next_piece < result->pieces->len) {
+        uint32_t n_left = g_array_index(result->pieces, Piece, result->next_piece).n_rows - result->next_row;
+        advance(result, (uint32_t)MIN(n_left, position - result->position));
+    }
+}
+
+uint64_t skep_result_n_rows(const SkepResult *result) {
+    uint64_t n_rows = result->pending->len ? result->pending->len / result->n_columns : 0;
+    for (guint i = 0; i < result->pieces->len; i++)
+        n_rows += g_array_index(result->pieces, Piece, i).n_rows;
+    return n_rows;
 }
 
 uint64_t skep_result_position(const SkepResult *result) {

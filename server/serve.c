@@ -82,6 +82,8 @@ static void answer_until_signal(const SkepServer *server, SkepListener *listener
     g_autoptr(SkepService) service = skep_service_new(server);
     skep_listener_start(listener, service);
     printf("skep " SKEP_VERSION " is ready: %s\n", skep_listener_url(listener));
+    if (skep_listener_console_url(listener))
+        printf("Its console is at %s\n", skep_listener_console_url(listener));
     fflush(stdout);
     while (!signals->is_stopping && !signals->is_draining)
         g_main_context_iteration(NULL, TRUE);
@@ -110,8 +112,16 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     if (!catalog)
         return false;
     g_autoptr(SkepJanitor) janitor G_GNUC_UNUSED = skep_janitor_start(catalog);
-    SkepServer server = {
-        .conf = conf, .scratch_folder = scratch, .catalog = catalog, .dispatcher = dispatcher, .gate = gate};
+    g_autoptr(SkepHistory) history =
+        skep_listener_console_url(listener)
+            ? skep_history_new(skep_conf_int(conf, "hive.server2.webui.max.historic.queries"))
+            : NULL;
+    SkepServer server = {.conf = conf,
+                         .scratch_folder = scratch,
+                         .catalog = catalog,
+                         .dispatcher = dispatcher,
+                         .gate = gate,
+                         .history = history};
     answer_until_signal(&server, listener, &signals);
     return true;
 }

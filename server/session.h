@@ -11,6 +11,7 @@ typedef struct {
     struct SkepCatalog *catalog;
     struct SkepDispatcher *dispatcher;
     const struct SkepGate *gate;
+    struct SkepHistory *history; /* NULL if there is no console */
 } SkepServer;
 
 typedef struct SkepSession SkepSession;

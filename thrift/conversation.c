@@ -58,6 +58,8 @@ static bool serve(SkepVisit *visit, SkepStream *stream, GError **error) {
     const uint8_t *first = skep_stream_peek(stream, &n_bytes);
     if (n_bytes == 0)
         return true;
+    if (visit->has_only_pages && !g_ascii_isupper(*first) && !visit->refusal)
+        visit->refusal = "This is the port of the web console (hive.server2.webui.port), not of HiveServer2";
     return (*first == BARE_FIRST_BYTE ? serve_bare
             : g_ascii_isupper(*first) ? skep_http_calls_serve
                                       : serve_sasl)(visit, stream, error);

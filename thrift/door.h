@@ -1,6 +1,7 @@
 /* What the transports ask of the server: how it is set up, who may come in, and who answers their calls. */
 #pragma once
 
+#include "thrift/http.h"
 #include "thrift/kerberos.h"
 
 #include <hs_cli.h>
@@ -44,20 +45,24 @@ typedef struct {
 } SkepLogin;
 
 /* One connection. */
-typedef struct {
+typedef struct SkepVisit SkepVisit;
+struct SkepVisit {
     const SkepDoor *door;
     int socket;
     const char *address, *local_address; /* the IP addresses of the two ends */
     const char *refusal;                 /* if set, the client is told this and not served */
     /* Makes the object that answers the calls. */
     HsCliHandler *(*make_handler)(const SkepLogin *login, void *data);
+    /* Answers an HTTP request, whose head has been read, that is not a call. May be NULL. */
+    bool (*answer_page)(SkepVisit *visit, SkepHttp *http, GError **error);
+    bool has_only_pages;
     void *data;
 
     /* Kept up by the transport. Once this time on the monotonic clock has passed, the server shuts the socket
      * down; 0 is never. */
     atomic_int_fast64_t deadline;
     atomic_bool has_logged_in;
-} SkepVisit;
+};
 
 static inline void skep_visit_allow(SkepVisit *visit, int64_t seconds) {
     visit->deadline = seconds > 0 ? g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND : 0;

@@ -144,12 +144,45 @@ void skep_http_add_header(SkepHttp *http, const char *name, const char *format, 
     g_string_append_printf(http->reply_headers, "%s: %s\r\n", name, value);
 }
 
+static bool wants_body(const SkepHttp *http) {
+    return g_strcmp0(http->method, "HEAD") != 0;
+}
+
+static bool send_head(SkepHttp *http, enum http_status status, const char *content_type, const void *body,
+                      size_t n_bytes, GError **error) {
+    g_autofree char *head =
+        g_strdup_printf("HTTP/1.1 %d %s\r\nContent-Type: %s\r\n"
+                        "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n%s%s\r\n",
+                        status, http_status_str(status), content_type,
+                        http->keeps_alive ? "" : "Connection: close\r\n", http->reply_headers->str);
+    return skep_stream_write(http->stream, head, strlen(head), body, wants_body(http) ? n_bytes : 0, error);
+}
+
 bool skep_http_reply(SkepHttp *http, enum http_status status, const char *content_type, const void *body,
                      size_t n_bytes, GError **error) {
-    g_autofree char *head =
-        g_strdup_printf("HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                        "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n%s%s\r\n",
-                        status, http_status_str(status), content_type, n_bytes,
-                        http->keeps_alive ? "" : "Connection: close\r\n", http->reply_headers->str);
-    return skep_stream_write(http->stream, head, strlen(head), body, n_bytes, error);
+    skep_http_add_header(http, "Content-Length", "%zu", n_bytes);
+    return send_head(http, status, content_type, body, n_bytes, error);
+}
+
+/* Before HTTP/1.1, only closing the connection can end such a reply. */
+static bool takes_chunks(const SkepHttp *http) {
+    return http->parser.http_major == 1 && http->parser.http_minor >= 1;
+}
+
+bool skep_http_begin_parts(SkepHttp *http, const char *content_type, GError **error) {
+    if (takes_chunks(http))
+        skep_http_add_header(http, "Transfer-Encoding", "chunked");
+    else
+        http->keeps_alive = false;
+    return send_head(http, HTTP_STATUS_OK, content_type, "", 0, error);
+}
+
+bool skep_http_send_part(SkepHttp *http, const void *bytes, size_t n_bytes, GError **error) {
+    if (!wants_body(http))
+        return true;
+    if (!takes_chunks(http))
+        return skep_stream_write(http->stream, "", 0, bytes, n_bytes, error);
+    g_autofree char *size = g_strdup_printf("%zx\r\n", n_bytes);
+    return skep_stream_write(http->stream, size, strlen(size), bytes, n_bytes, error) &&
+           skep_stream_write(http->stream, "\r\n", 2, "", 0, error);
 }

@@ -40,3 +40,7 @@ const char *skep_http_header(const SkepHttp *http, const char *name);
 void skep_http_add_header(SkepHttp *http, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool skep_http_reply(SkepHttp *http, enum http_status status, const char *content_type, const void *body,
                      size_t n_bytes, GError **error);
+
+/* A reply of status 200 whose length is not known. An empty part ends it. */
+bool skep_http_begin_parts(SkepHttp *http, const char *content_type, GError **error);
+bool skep_http_send_part(SkepHttp *http, const void *bytes, size_t n_bytes, GError **error);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define THRIFT_CONTENT "application/x-thrift"
+#define COOKIE_NAME "hive.server2.auth"
 
 static bool is_call(const SkepHttp *http) {
     const char *type = skep_http_header(http, "content-type");
@@ -19,10 +20,14 @@ static bool has_path(const SkepHttp *http, const char *wanted) {
     return strncmp(path, wanted, length) == 0 && path[length + strspn(path + length, "/")] == '\0';
 }
 
+static bool is_for_page(const SkepHttp *http, const SkepVisit *visit) {
+    const char *path = visit->door->http_path;
+    return visit->answer_page &&
+           (visit->has_only_pages || (!is_call(http) && !(*path && has_path(http, path))));
+}
+
 /* Gives HTTP_STATUS_OK, or the status that goes with the error. */
 static enum http_status admit(SkepHttp *http, const SkepVisit *visit, char **user, GError **error) {
-    if (!skep_http_read_head(http, error))
-        return HTTP_STATUS_BAD_REQUEST;
     if (visit->refusal) {
         skep_set_error(error, SKEP_ERROR_DENIED, SKEP_NO_POS, "%s", visit->refusal);
         return HTTP_STATUS_SERVICE_UNAVAILABLE;
@@ -39,10 +44,7 @@ static enum http_status admit(SkepHttp *http, const SkepVisit *visit, char **use
                : is_post                               ? HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE
                                                        : HTTP_STATUS_METHOD_NOT_ALLOWED;
     }
-    if (skep_http_log_in(http, visit, user, error))
-        return HTTP_STATUS_OK;
-    return g_error_matches(*error, SKEP_ERROR, SKEP_ERROR_LIMIT) ? HTTP_STATUS_TOO_MANY_REQUESTS
-                                                                 : HTTP_STATUS_UNAUTHORIZED;
+    return skep_http_log_in(http, visit, &(SkepHttpRealm){.cookie_name = COOKIE_NAME}, user, error);
 }
 
 static bool send_output(SkepHttp *http, enum http_status status, const SkepWire *wire, GError **error) {
@@ -63,11 +65,13 @@ static void refuse(SkepHttp *http, enum http_status status, SkepWire *wire, Thri
 
 static bool answer_request(SkepVisit *visit, SkepHttp *http, GError **error) {
     const SkepDoor *door = visit->door;
+    GError *refusal = NULL;
+    if (skep_http_read_head(http, &refusal) && is_for_page(http, visit))
+        return visit->answer_page(visit, http, error);
     g_autoptr(SkepWire) wire = skep_wire_new(NULL, door->max_message_bytes);
     g_autoptr(ThriftProtocol) protocol = skep_guard_new(wire);
     g_autofree char *user = NULL;
-    GError *refusal = NULL;
-    enum http_status status = admit(http, visit, &user, &refusal);
+    enum http_status status = refusal ? HTTP_STATUS_BAD_REQUEST : admit(http, visit, &user, &refusal);
     if (refusal) {
         refuse(http, status, wire, protocol, refusal->message);
         g_propagate_error(error, refusal);

@@ -5,8 +5,6 @@
 #include <gio/gio.h>
 #include <string.h>
 
-#define COOKIE_NAME "hive.server2.auth"
-
 static bool is_our_host(const SkepVisit *visit, const char *authority) {
     g_autoptr(GSocketConnectable) parsed = g_network_address_parse(authority, 0, NULL);
     if (!parsed)
@@ -17,12 +15,18 @@ static bool is_our_host(const SkepVisit *visit, const char *authority) {
            (address && g_inet_address_get_is_loopback(address));
 }
 
+bool skep_http_check_host(const SkepHttp *http, const SkepVisit *visit, GError **error) {
+    const char *host = skep_http_header(http, "host");
+    return (host && is_our_host(visit, host)) ||
+           skep_fail(error, SKEP_ERROR_DENIED,
+                     "The Host header does not name this server; skep.server.http.hosts adds names");
+}
+
 bool skep_http_check_site(const SkepHttp *http, const SkepVisit *visit, GError **error) {
     const char *host = skep_http_header(http, "host"), *origin = skep_http_header(http, "origin");
     const char *site = skep_http_header(http, "sec-fetch-site");
-    if (!host || !is_our_host(visit, host))
-        return skep_fail(error, SKEP_ERROR_DENIED,
-                         "The Host header does not name this server; skep.server.http.hosts adds names");
+    if (!skep_http_check_host(http, visit, error))
+        return false;
     const char *origin_host = origin ? strstr(origin, "://") : NULL;
     if ((origin && (!origin_host || g_ascii_strcasecmp(origin_host + strlen("://"), host) != 0)) ||
         (site && !g_str_equal(site, "same-origin") && !g_str_equal(site, "none")))
@@ -68,35 +72,37 @@ static bool take_ticket(SkepHttp *http, const SkepDoor *door, GString *token, ch
     return *user || skep_fail(error, SKEP_ERROR_DENIED, "The token is not a Kerberos ticket");
 }
 
-static char *cookie_user(const SkepHttp *http, const SkepDoor *door) {
+static char *cookie_user(const SkepHttp *http, const SkepDoor *door, const char *name) {
+    g_autofree char *start = g_strconcat(name, "=", NULL);
     const char *header = skep_http_header(http, "cookie");
     g_auto(GStrv) cookies = g_strsplit_set(header && door->cookie_seconds > 0 ? header : "", ";,", -1);
     char *user = NULL;
     for (char **cookie = cookies; *cookie && !user; cookie++)
-        if (g_str_has_prefix(g_strstrip(*cookie), COOKIE_NAME "="))
-            user = door->check_cookie(door, *cookie + strlen(COOKIE_NAME "="));
+        if (g_str_has_prefix(g_strstrip(*cookie), start))
+            user = door->check_cookie(door, *cookie + strlen(start));
     return user;
 }
 
 /* Older releases of Thrift's Python client crash on any cookie. */
-static void give_cookie(SkepHttp *http, const SkepDoor *door, const char *user) {
+static void give_cookie(SkepHttp *http, const SkepDoor *door, const char *name, const char *user) {
     const char *agent = skep_http_header(http, "user-agent");
     if (!door->needs_login || door->cookie_seconds <= 0 ||
         (agent && g_str_has_prefix(agent, "Python/THttpClient")))
         return;
     g_autofree char *cookie = door->make_cookie(door, user);
     skep_http_add_header(http, "Set-Cookie",
-                         COOKIE_NAME "=%s; Max-Age=%" G_GINT64_FORMAT "; Path=/; HttpOnly; SameSite=Strict%s",
+                         "%s=%s; Max-Age=%" G_GINT64_FORMAT "; Path=/; HttpOnly; SameSite=Strict%s", name,
                          cookie, door->cookie_seconds, skep_stream_has_tls(http->stream) ? "; Secure" : "");
 }
 
-static bool identify(SkepHttp *http, const SkepVisit *visit, char **user, GError **error) {
+static bool identify(SkepHttp *http, const SkepVisit *visit, const char *cookie_name, char **user,
+                     GError **error) {
     const SkepDoor *door = visit->door;
     g_autoptr(GString) basic =
         door->check_password || !door->needs_login ? credentials(http, "Basic ") : NULL;
     g_autoptr(GString) token = door->http_keytab ? credentials(http, "Negotiate") : NULL;
     if (!basic && !token)
-        return !door->needs_login || (*user = cookie_user(http, door)) ||
+        return !door->needs_login || (*user = cookie_user(http, door, cookie_name)) ||
                skep_fail(error, SKEP_ERROR_DENIED, "This server needs a login, by %s",
                          door->check_password ? "a user name and a password" : "a Kerberos ticket");
     if (!(basic ? take_password(visit, basic, user, error) : take_ticket(http, door, token, user, error))) {
@@ -104,16 +110,18 @@ static bool identify(SkepHttp *http, const SkepVisit *visit, char **user, GError
             door->note_refusal(door, visit->address, NULL, *error);
         return false;
     }
-    give_cookie(http, door, *user);
+    give_cookie(http, door, cookie_name, *user);
     return true;
 }
 
-bool skep_http_log_in(SkepHttp *http, const SkepVisit *visit, char **user, GError **error) {
-    if (identify(http, visit, user, error))
-        return true;
+enum http_status skep_http_log_in(SkepHttp *http, const SkepVisit *visit, const SkepHttpRealm *realm,
+                                  char **user, GError **error) {
+    if (identify(http, visit, realm->cookie_name, user, error))
+        return HTTP_STATUS_OK;
     if (visit->door->http_keytab)
         skep_http_add_header(http, "WWW-Authenticate", "Negotiate");
-    if (visit->door->check_password)
+    if (visit->door->check_password && !realm->has_form)
         skep_http_add_header(http, "WWW-Authenticate", "Basic realm=\"skep\", charset=\"UTF-8\"");
-    return false;
+    return g_error_matches(*error, SKEP_ERROR, SKEP_ERROR_LIMIT) ? HTTP_STATUS_TOO_MANY_REQUESTS
+                                                                 : HTTP_STATUS_UNAUTHORIZED;
 }

@@ -14,6 +14,17 @@
 /* A worker that takes or gives no byte of a message for this long is treated as dead. */
 #define STALL_SECONDS 30
 
+static GMutex living_lock;
+static GQueue living = G_QUEUE_INIT;
+
+GArray *skep_process_ids(void) {
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&living_lock);
+    for (const GList *link = living.head; link; link = link->next)
+        g_array_append_val(pids, ((const SkepProcess *)link->data)->pid);
+    return pids;
+}
+
 /* The worker's end is above the numbers that it will be moved to, so that one move cannot clobber the other.
  */
 static bool open_sockets(int *ours, int *theirs) {
@@ -78,11 +89,18 @@ SkepProcess *skep_process_start(SkepLedger *ledger, GError **error) {
         close_both(process.channel, process.interrupts);
     }
     close_both(channel, interrupts);
-    return ok ? g_memdup2(&process, sizeof process) : NULL;
+    if (!ok)
+        return NULL;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&living_lock);
+    g_queue_push_tail(&living, g_memdup2(&process, sizeof process));
+    return living.tail->data;
 }
 
 int skep_process_end(SkepProcess *process) {
     int status = 0;
+    g_mutex_lock(&living_lock);
+    g_queue_remove(&living, process);
+    g_mutex_unlock(&living_lock);
     kill(process->pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
     close_both(process->channel, process->interrupts);

@@ -30,3 +30,6 @@ void skep_process_interrupt(const SkepProcess *process, int kind);
 /* Between tasks, these bring its view of the column cache up to date. */
 void skep_process_drop_evicted(SkepProcess *process);
 void skep_process_map_new(SkepProcess *process);
+
+/* The pid_t of each worker that has been started and not ended. Safe from any thread. */
+GArray *skep_process_ids(void);

@@ -72,6 +72,10 @@ char *skep_mask_secrets(const char *text, size_t max_bytes, bool *has_secret) {
     return masked ? masked : g_steal_pointer(&start);
 }
 
+bool skep_may_show_error(const GError *error, bool has_secret) {
+    return !has_secret || g_error_matches(error, SKEP_ERROR, SKEP_ERROR_DENIED);
+}
+
 /* The file */
 
 static void rotate(const SkepAudit *audit) {
@@ -142,8 +146,7 @@ void skep_audit_record(SkepAudit *audit, const SkepAuditEvent *event) {
     put(record, "database", event->database);
     put(record, "query_id", event->query_id);
     put(record, "outcome", outcome_of(event->error));
-    /* Any other error may quote the secret. */
-    if (event->error && (!has_secret || g_error_matches(event->error, SKEP_ERROR, SKEP_ERROR_DENIED)))
+    if (event->error && skep_may_show_error(event->error, has_secret))
         put(record, "error", event->error->message);
     if (text)
         json_object_set_new(record, "text", json_string(text));

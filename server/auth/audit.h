@@ -23,3 +23,5 @@ void skep_audit_record(SkepAudit *audit, const SkepAuditEvent *event);
 /* The start of a statement as valid UTF-8, without the values of settings and properties whose names suggest
  * a secret. `has_secret` may be NULL. */
 char *skep_mask_secrets(const char *text, size_t max_bytes, bool *has_secret);
+/* The error of a statement that has a secret may quote it, unless it is a denial. */
+bool skep_may_show_error(const GError *error, bool has_secret);

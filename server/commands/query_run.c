@@ -5,6 +5,7 @@
 #include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
 #include "server/commands/session_state.h"
+#include "server/history.h"
 #include "server/result.h"
 
 #define MIN_RESULT_BYTES ((uint64_t)1 << 20) /* so one large result does not stop everyone's small ones */
@@ -98,7 +99,12 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
         if (nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
             equip_script(runner->request, query->arena, (SkepPlan *)nodes[id]);
     SkepRunOptions options = run_options(runner);
-    return skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
+    SkepOutline *outline = skep_history_add_plan(runner->request, query);
+    options.profile |= outline != NULL;
+    SkepRunResult *result = skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
+    if (result)
+        skep_history_add_counts(runner->request, outline, result->profile, result->peak_memory_bytes);
+    return result;
 }
 
 bool skep_run_result_visit(const SkepRunResult *result, SkepRowVisitor visit, void *data, GError **error) {

@@ -22,7 +22,7 @@ struct SkepOperation {
     GCond ended;
     HsOperationState state;
     GError *error;
-    int64_t end_micros;
+    int64_t end_micros, n_rows;
     const char *cancel_reason;
     size_t next_log_line;
 
@@ -38,6 +38,7 @@ static SkepOperation *operation_new(SkepRequest *request) {
     SkepOperation *operation = g_atomic_rc_box_new0(SkepOperation);
     operation->request = request;
     operation->state = HS_OPERATION_STATE_RUNNING;
+    operation->n_rows = -1;
     g_mutex_init(&operation->lock);
     g_cond_init(&operation->ended);
     g_mutex_init(&operation->fetch_lock);
@@ -114,11 +115,22 @@ void skep_reword_error(GError *error, const char *phase) {
     error->message = g_string_free(text, FALSE);
 }
 
+SkepOutcome skep_operation_outcome(HsOperationState state) {
+    static const SkepOutcome outcomes[] = {[HS_OPERATION_STATE_RUNNING] = SKEP_OUTCOME_RUNNING,
+                                           [HS_OPERATION_STATE_FINISHED] = SKEP_OUTCOME_FINISHED,
+                                           [HS_OPERATION_STATE_CANCELLED] = SKEP_OUTCOME_CANCELLED,
+                                           [HS_OPERATION_STATE_FAILED] = SKEP_OUTCOME_FAILED,
+                                           [HS_OPERATION_STATE_TIMED_OUT] = SKEP_OUTCOME_TIMED_OUT};
+    return outcomes[state];
+}
+
 /* Takes `error`, which is NULL for success. */
 static void end(SkepOperation *operation, GError *error, const char *phase) {
     g_mutex_lock(&operation->lock);
     if (!error) {
         operation->state = HS_OPERATION_STATE_FINISHED;
+        operation->n_rows = operation->result ? (int64_t)skep_result_n_rows(operation->result)
+                                              : operation->request->n_modified_rows;
     } else if (operation->cancel_reason) {
         operation->state = HS_OPERATION_STATE_CANCELLED;
         skep_set_error(&operation->error, SKEP_ERROR_CANCELLED, SKEP_NO_POS, "The statement was cancelled %s",
@@ -141,6 +153,7 @@ static void end(SkepOperation *operation, GError *error, const char *phase) {
                       &(SkepAuditEvent){"statement", *skep_session_identity(request->session),
                                         request->environment.database, request->query_id, request->text,
                                         operation->error});
+    skep_history_end(request, skep_operation_outcome(operation->state), operation->error, operation->n_rows);
     operation->end_micros = g_get_real_time();
     g_cond_broadcast(&operation->ended);
     g_mutex_unlock(&operation->lock);
@@ -194,6 +207,7 @@ static bool has_succeeded(const SkepOperation *operation, GError **error) {
 }
 
 bool skep_operation_run(SkepOperation *operation, SkepThreads *background, GError **error) {
+    skep_history_begin(operation->request, operation);
     if (!compile(operation))
         return has_succeeded(operation, error);
     if (!background || !skep_statement_may_block(operation->statement)) {
@@ -226,7 +240,8 @@ SkepOperationStatus skep_operation_status(SkepOperation *operation, int64_t wait
            (g_cond_wait_until(&operation->ended, &operation->lock, deadline) ||
             wait_millis == SKEP_WAIT_FOREVER))
         continue;
-    SkepOperationStatus status = {operation->state, operation->error, operation->end_micros};
+    SkepOperationStatus status = {operation->state, operation->error, operation->end_micros,
+                                  operation->n_rows};
     g_mutex_unlock(&operation->lock);
     return status;
 }
@@ -270,6 +285,18 @@ SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t m
         skep_result_rewind(operation->result);
     return read_rows(operation->result, (int64_t)skep_result_position(operation->result), max_rows,
                      &operation->request->environment, error);
+}
+
+SkepBatch *skep_operation_read(SkepOperation *operation, uint64_t start_row, uint64_t max_rows,
+                               SkepArena *arena, GError **error) {
+    if (skep_operation_status(operation, 0).state != HS_OPERATION_STATE_FINISHED || !operation->result) {
+        skep_set_error(error, SKEP_ERROR_SEMANTIC, SKEP_NO_POS,
+                       "The statement has not finished with rows to read");
+        return NULL;
+    }
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&operation->fetch_lock);
+    skep_result_seek(operation->result, start_row);
+    return skep_result_next(operation->result, max_rows, arena, error);
 }
 
 SkepRowSet *skep_operation_fetch_log(SkepOperation *operation, bool rewind, size_t max_rows) {

@@ -7,7 +7,7 @@
  * Safe from any thread; references are counted. */
 #pragma once
 
-#include "server/request.h"
+#include "server/history.h"
 #include "server/result.h"
 #include "server/threads.h"
 #include "thrift/row_set.h"
@@ -33,7 +33,10 @@ typedef struct {
     HsOperationState state;
     const GError *error; /* in Hive's words; set if it has ended in any state but FINISHED */
     int64_t end_micros;  /* since 1970; 0 while it runs */
+    int64_t n_rows;      /* that it has written or returns, once it has finished; otherwise -1 */
 } SkepOperationStatus;
+
+SkepOutcome skep_operation_outcome(HsOperationState state);
 
 #define SKEP_WAIT_FOREVER INT32_MAX
 /* Waits that long for it to end. */
@@ -44,6 +47,9 @@ const SkepResult *skep_operation_result(const SkepOperation *operation);
 
 /* The next rows, once it has ended; none only at the end of the result. */
 SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t max_rows, GError **error);
+/* Like skep_result_next(), from row number `start_row`. Fails unless it has finished, with a result set. */
+SkepBatch *skep_operation_read(SkepOperation *operation, uint64_t start_row, uint64_t max_rows,
+                               SkepArena *arena, GError **error);
 /* The next lines of the log, without waiting. */
 SkepRowSet *skep_operation_fetch_log(SkepOperation *operation, bool rewind, size_t max_rows);
 

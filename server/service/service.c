@@ -172,6 +172,16 @@ const SkepServer *skep_service_server(const SkepService *service) {
     return service->server;
 }
 
+bool skep_service_is_draining(SkepService *service) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
+    return service->is_draining;
+}
+
+size_t skep_service_n_sessions(SkepService *service) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&service->lock);
+    return g_hash_table_size(service->sessions);
+}
+
 SkepThreads *skep_service_background(SkepService *service) {
     return &service->background;
 }

@@ -18,6 +18,8 @@ void skep_service_free(SkepService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepService, skep_service_free)
 
 const SkepServer *skep_service_server(const SkepService *service);
+bool skep_service_is_draining(SkepService *service);
+size_t skep_service_n_sessions(SkepService *service);
 /* Where asynchronous statements run. */
 SkepThreads *skep_service_background(SkepService *service);
 
