@@ -1,6 +1,8 @@
 /* The `skep` program: its commands and their options. Any failure is one line on standard error. */
+#include "conf/template.h"
 #include "exec/worker/worker.h"
 #include "server/auth/user_command.h"
+#include "server/infer_command.h"
 #include "server/maintenance.h"
 #include "server/serve.h"
 
@@ -14,6 +16,7 @@ static const char usage[] =
     "\n"
     "Commands:\n"
     "  serve            Answer HiveServer2 clients until SIGTERM or SIGINT\n"
+    "  infer FOLDER     Print the CREATE TABLE statement for files; see skep infer --help\n"
     "  metastore init   Create the metastore's database and schema\n"
     "  metastore backup FILE\n"
     "                   Copy the metastore to a new file; servers may be running\n"
@@ -24,7 +27,7 @@ static const char usage[] =
     "                   Bring one of those back; newer files go to the trash, or stay\n"
     "  user add NAME [--admin] | passwd NAME | remove NAME | list\n"
     "                   Manage the password file; a password is asked for, or read from standard input\n"
-    "  settings         List the settings and their defaults\n"
+    "  settings [xml]   List the settings and their defaults, or print a hive-site.xml to fill in\n"
     "\n"
     "Options:\n"
     "  --home DIR             The folder of hive-site.xml, the metastore and the warehouse\n"
@@ -107,6 +110,12 @@ int main(int argc, char **argv) {
 
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;
+    if (g_strcmp0(argv[1], "infer") == 0) {
+        if (skep_infer_command(argc - 1, argv + 1, &error))
+            return 0;
+        bool is_misused = error->domain == G_OPTION_ERROR || error->code == SKEP_ERROR_SYNTAX;
+        return complain(is_misused ? EXIT_USAGE : EXIT_FAILED, error->message);
+    }
     if (!parse_options(&options, &argc, &argv, &error))
         return complain(EXIT_USAGE, error->message);
     g_autofree char *command = g_strjoinv(" ", argv + 1);
@@ -115,9 +124,9 @@ int main(int argc, char **argv) {
         fputs(usage, stdout);
     } else if (options.version) {
         puts("skep " SKEP_VERSION);
-    } else if (strcmp(command, "settings") == 0) {
-        g_autofree char *table = skep_settings_table();
-        fputs(table, stdout);
+    } else if (strcmp(command, "settings") == 0 || strcmp(command, "settings xml") == 0) {
+        g_autofree char *text = argc > 2 ? skep_settings_template() : skep_settings_table();
+        fputs(text, stdout);
     } else if (strcmp(command, "serve") == 0) {
         run_in_home(NULL, NULL, &options, &error);
     } else if (g_strcmp0(argv[1], "user") == 0) {

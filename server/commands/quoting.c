@@ -25,3 +25,18 @@ const char *skep_escape_text(const char *text, const char *also, SkepArena *aren
 const char *skep_quote_text(const char *text, SkepArena *arena) {
     return skep_arena_printf(arena, "'%s'", skep_escape_text(text, "'", arena));
 }
+
+void skep_append_type(GString *sql, const SkepType *type, SkepArena *arena) {
+    if (!skep_type_is_nested(type)) {
+        g_string_append(sql, type->name);
+        return;
+    }
+    g_string_append_len(sql, type->name, (gssize)strcspn(type->name, "<"));
+    for (uint32_t i = 0; i < type->n_children; i++) {
+        g_string_append(sql, i == 0 ? "<" : type->kind == SKEP_TYPE_STRUCT ? ", " : ",");
+        if (type->kind == SKEP_TYPE_STRUCT)
+            g_string_append_printf(sql, "%s:", skep_quote_name(type->child_names[i], arena));
+        skep_append_type(sql, type->children[i], arena);
+    }
+    g_string_append_c(sql, '>');
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/arena.h"
+#include "common/type.h"
 
 /* In backticks. */
 const char *skep_quote_name(const char *name, SkepArena *arena);
@@ -9,3 +10,5 @@ const char *skep_quote_name(const char *name, SkepArena *arena);
 const char *skep_escape_text(const char *text, const char *also, SkepArena *arena);
 /* In single quotes. */
 const char *skep_quote_text(const char *text, SkepArena *arena);
+/* With the names of its fields in backticks. */
+void skep_append_type(GString *sql, const SkepType *type, SkepArena *arena);

@@ -15,26 +15,11 @@ static const char *const implied_properties[] = {"COLUMN_STATS_ACCURATE",
                                                  "totalSize",
                                                  NULL};
 
-static void append_type(GString *sql, const SkepType *type, SkepArena *arena) {
-    if (!skep_type_is_nested(type)) {
-        g_string_append(sql, type->name);
-        return;
-    }
-    g_string_append_len(sql, type->name, (gssize)strcspn(type->name, "<"));
-    for (uint32_t i = 0; i < type->n_children; i++) {
-        g_string_append(sql, i == 0 ? "<" : type->kind == SKEP_TYPE_STRUCT ? ", " : ",");
-        if (type->kind == SKEP_TYPE_STRUCT)
-            g_string_append_printf(sql, "%s:", skep_quote_name(type->child_names[i], arena));
-        append_type(sql, type->children[i], arena);
-    }
-    g_string_append_c(sql, '>');
-}
-
 static void append_columns(GString *sql, const SkepTable *table, uint32_t start, uint32_t end,
                            SkepArena *arena) {
     for (uint32_t i = start; i < end; i++) {
         g_string_append_printf(sql, "\n  %s ", skep_quote_name(table->fields[i].name, arena));
-        append_type(sql, table->fields[i].type, arena);
+        skep_append_type(sql, table->fields[i].type, arena);
         if (table->comments[i])
             g_string_append_printf(sql, " COMMENT %s", skep_quote_text(table->comments[i], arena));
         g_string_append(sql, i + 1 < end ? ", " : ")");
@@ -90,7 +75,7 @@ static void append_constraint(GString *sql, const SkepTable *table, const char *
     if (is_of_column) {
         const char *column = skep_quote_name(table->fields[field].name, arena);
         g_string_append_printf(sql, "CHANGE COLUMN %s %s ", column, column);
-        append_type(sql, table->fields[field].type, arena);
+        skep_append_type(sql, table->fields[field].type, arena);
     }
     g_string_append_printf(sql, "%s CONSTRAINT %s %s", is_of_column ? "" : "ADD",
                            skep_quote_name(constraint->name, arena), words[kind]);

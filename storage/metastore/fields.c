@@ -1,4 +1,5 @@
 /* A table's columns, which are not always those that the metastore holds. */
+#include "storage/formats/serdes/serdes.h"
 #include "storage/metastore/catalog.h"
 
 bool skep_names_contain(SkepNameList list, const char *name) {
@@ -70,7 +71,9 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
     const SkepStorage *storage = &table->storage;
     if (!storage->serde || !storage->input_format)
         return true;
-    if (g_str_equal(storage->serde, "org.apache.hadoop.hive.serde2.OpenCSVSerde")) {
+    if (g_str_equal(storage->serde, skep_csv_serde.class_name) &&
+        !skep_properties_is_true(storage->serde_parameters, SKEP_CSV_TYPED_KEY) &&
+        !skep_properties_is_true(table->parameters, SKEP_CSV_TYPED_KEY)) {
         SkepField *strings = skep_arena_new0(arena, SkepField, table->n_fields);
         for (uint32_t i = 0; i < table->n_fields; i++)
             strings[i] = (SkepField){table->fields[i].name, skep_type(SKEP_TYPE_STRING)};

@@ -1,6 +1,7 @@
 /* The walk follows the table's types, so no tangle in a file's can make it deep or long. */
 #include "storage/formats/orc/schema.h"
 
+#include "storage/formats/fields.h"
 #include "storage/formats/orc/convert.h"
 
 /* Of a decimal from Hive 0.11 or 0.12, which had no precision. */
@@ -79,7 +80,8 @@ static bool is_encrypted(const Orc__Footer *footer, uint32_t id) {
 static GHashTable *index_names(const Orc__Type *type) {
     GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = type->n_names; i-- > 0;)
-        g_hash_table_insert(names, g_ascii_strdown(type->names[i], -1), &type->children[i]);
+        g_hash_table_insert(names, skep_fold_name(type->names[i], strlen(type->names[i])),
+                            &type->children[i]);
     for (size_t i = type->n_names; i-- > 0;)
         g_hash_table_insert(names, g_strdup(type->names[i]), &type->children[i]);
     return names;
@@ -89,7 +91,7 @@ static GHashTable *index_names(const Orc__Type *type) {
 static const uint32_t *find_child(const Orc__Type *parent, GHashTable *names, uint32_t i, const char *name) {
     if (!names)
         return i < parent->n_children ? &parent->children[i] : NULL;
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+    g_autofree char *lower = skep_fold_name(name, strlen(name));
     const uint32_t *id = g_hash_table_lookup(names, name);
     return id ? id : g_hash_table_lookup(names, lower);
 }
@@ -167,6 +169,57 @@ bool skep_orc_schema_init(SkepOrcSchema *schema, const SkepLayout *layout, const
                                               : NULL;
         schema->fields[i] = match(&(Matcher){footer, schema}, id, field->type, n_levels - 1);
     }
+    return true;
+}
+
+typedef struct {
+    const Orc__Footer *footer;
+    SkepArena *arena;
+    bool *is_seen; /* by id: in a sound file each type has one parent */
+} Describer;
+
+static const SkepType *describe(const Describer *describer, uint32_t id, int depth);
+
+static SkepField *describe_children(const Describer *describer, const Orc__Type *type, int depth) {
+    SkepField *fields = skep_arena_new0(describer->arena, SkepField, type->n_children);
+    for (size_t i = 0; i < type->n_children; i++)
+        fields[i] = (SkepField){i < type->n_names ? skep_arena_strdup(describer->arena, type->names[i]) : "",
+                                describe(describer, type->children[i], depth + 1)};
+    return fields;
+}
+
+static const SkepType *describe(const Describer *describer, uint32_t id, int depth) {
+    const Orc__Type *type = describer->footer->types[id];
+    if (describer->is_seen[id] || depth > SKEP_MAX_TYPE_DEPTH || type->kind >= G_N_ELEMENTS(type_kinds) ||
+        (type->kind == ORC__KIND__LIST && type->n_children != 1) ||
+        (type->kind == ORC__KIND__MAP && type->n_children != 2))
+        return NULL;
+    describer->is_seen[id] = true;
+    const SkepType *stored = stored_type(type);
+    if (stored) /* no CHAR is so long */
+        return stored->kind == SKEP_TYPE_CHAR && stored->length > UINT8_MAX ? skep_type(SKEP_TYPE_STRING)
+                                                                            : stored;
+    return skep_type_of_fields(type_kinds[type->kind], (uint32_t)type->n_children,
+                               describe_children(describer, type, depth));
+}
+
+bool skep_orc_schema_describe(const Orc__Footer *footer, SkepArena *arena, uint32_t *n_fields,
+                              SkepField **fields, GError **error) {
+    *n_fields = 0;
+    if (!check_types(footer, error))
+        return false;
+    if (footer->n_types == 0)
+        return true;
+    const Orc__Type *root = footer->types[0];
+    if (holds_transactions(root, &(SkepLayout){0}))
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "it belongs to a transactional table, which only its metastore can describe");
+    Describer describer = {footer, arena, skep_arena_new0(arena, bool, footer->n_types)};
+    bool has_root = root->kind == ORC__KIND__STRUCT;
+    *n_fields = has_root ? (uint32_t)root->n_children : 1;
+    *fields = has_root ? describe_children(&describer, root, 0)
+                       : skep_arena_copy(arena, &(SkepField){"_col0", describe(&describer, 0, 1)},
+                                         sizeof(SkepField));
     return true;
 }
 

@@ -31,6 +31,9 @@ typedef struct {
 bool skep_orc_schema_init(SkepOrcSchema *schema, const SkepLayout *layout, const Orc__Footer *footer,
                           GError **error);
 void skep_orc_schema_clear(SkepOrcSchema *schema);
+/* The file's own columns. A type is NULL if no SQL type can hold it. */
+bool skep_orc_schema_describe(const Orc__Footer *footer, SkepArena *arena, uint32_t *n_fields,
+                              SkepField **fields, GError **error);
 
 /* False for a type that ORC cannot hold. */
 bool skep_orc_kind_of(const SkepType *type, Orc__Kind *kind);

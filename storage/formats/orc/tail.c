@@ -159,14 +159,20 @@ static bool read_statistics(Tail *tail, const Orc__Footer *footer, GError **erro
     return true;
 }
 
+static const Orc__Footer *read_footer(Tail *tail, GError **error) {
+    static const Orc__Footer none = ORC__FOOTER__INIT;
+    /* Hadoop jobs leave empty files for tasks with no output. */
+    if (tail->file_bytes == 0)
+        return &none;
+    return read_postscript(tail, error) ? skep_orc_read_message(&tail->source, tail->footer,
+                                                                &orc__footer__descriptor, &tail->heap, error)
+                                        : NULL;
+}
+
 static bool read_tail(Tail *tail, const SkepLayout *layout, GError **error) {
     SkepOrcIndex *index = tail->index;
-    const Orc__Footer *footer = &(Orc__Footer)ORC__FOOTER__INIT;
-    /* Hadoop jobs leave empty files for tasks with no output. */
-    if (tail->file_bytes > 0 &&
-        (!read_postscript(tail, error) ||
-         !(footer = skep_orc_read_message(&tail->source, tail->footer, &orc__footer__descriptor, &tail->heap,
-                                          error))))
+    const Orc__Footer *footer = read_footer(tail, error);
+    if (!footer)
         return false;
     index->is_hybrid = footer->has_calendar ? footer->calendar != ORC__CALENDAR__PROLEPTIC
                                             : footer->writer != SKEP_ORC_WRITER_CPP &&
@@ -182,18 +188,36 @@ static bool read_tail(Tail *tail, const SkepLayout *layout, GError **error) {
     return read_statistics(tail, footer, error);
 }
 
+static void start_tail(Tail *tail, SkepOrcIndex *index, const SkepFileStatus *file, SkepInput *input) {
+    *tail = (Tail){.index = index,
+                   .file_bytes = file->size,
+                   .budget = {.limit_bytes = MAX_TAIL_MEMORY_BYTES},
+                   .heap = {.budget = &tail->budget},
+                   .source = {.input = input, .budget = &tail->budget}};
+}
+
+static bool end_tail(Tail *tail, bool ok, const SkepFileStatus *file, GError **error) {
+    skep_heap_clear(&tail->heap);
+    if (!ok)
+        g_prefix_error(error, "Cannot read ORC file %s: ", file->path);
+    return ok;
+}
+
+bool skep_orc_read_fields(const SkepFileStatus *file, SkepInput *input, SkepArena *arena, uint32_t *n_fields,
+                          SkepField **fields, GError **error) {
+    Tail tail;
+    start_tail(&tail, skep_arena_new0(arena, SkepOrcIndex, 1), file, input);
+    const Orc__Footer *footer = read_footer(&tail, error);
+    return end_tail(&tail, footer && skep_orc_schema_describe(footer, arena, n_fields, fields, error), file,
+                    error);
+}
+
 SkepFileIndex *skep_orc_index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
                                   GError **error) {
-    Tail tail = {.index = g_new0(SkepOrcIndex, 1),
-                 .file_bytes = file->size,
-                 .budget = {.limit_bytes = MAX_TAIL_MEMORY_BYTES},
-                 .heap = {.budget = &tail.budget},
-                 .source = {.input = input, .budget = &tail.budget}};
-    bool ok = read_tail(&tail, layout, error);
-    skep_heap_clear(&tail.heap);
-    if (ok)
+    Tail tail;
+    start_tail(&tail, g_new0(SkepOrcIndex, 1), file, input);
+    if (end_tail(&tail, read_tail(&tail, layout, error), file, error))
         return &tail.index->base;
-    g_prefix_error(error, "Cannot read ORC file %s: ", file->path);
     skep_orc_index_free(&tail.index->base);
     return NULL;
 }

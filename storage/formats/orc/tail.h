@@ -34,4 +34,7 @@ typedef struct {
 SkepFileIndex *skep_orc_index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
                                   GError **error);
 void skep_orc_index_free(SkepFileIndex *index);
+/* The file's own columns; see skep_orc_schema_describe(). */
+bool skep_orc_read_fields(const SkepFileStatus *file, SkepInput *input, SkepArena *arena, uint32_t *n_fields,
+                          SkepField **fields, GError **error);
 SkepBlockStatistics skep_orc_block_statistics(const SkepFileIndex *index, uint32_t block, uint32_t field);

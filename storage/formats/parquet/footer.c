@@ -235,6 +235,10 @@ static void settle_times(const Parser *parser) {
     }
 }
 
+static bool fail_damaged(const char *path, GError **error) {
+    return skep_fail(error, SKEP_ERROR_CORRUPT, "Parquet file %s has a damaged footer", path);
+}
+
 static bool parse(const SkepLayout *layout, SkepParquetIndex *index, uint32_t footer_bytes, uint64_t data_end,
                   const char *path, GError **error) {
     Parser parser = {
@@ -277,15 +281,16 @@ static bool parse(const SkepLayout *layout, SkepParquetIndex *index, uint32_t fo
     g_array_unref(parser.block_rows);
 
     if (parser.reader.failed || !parser.has_row_groups)
-        return skep_fail(error, SKEP_ERROR_CORRUPT, "Parquet file %s has a damaged footer", path);
+        return fail_damaged(path, error);
     if (parser.is_external)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Parquet file %s keeps its columns in other files",
                          path);
     return true;
 }
 
-static bool read_footer(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
-                        SkepParquetIndex *index, GError **error) {
+/* The caller frees `*footer`, even if it fails. */
+static bool load_footer(const SkepFileStatus *file, SkepInput *input, uint8_t **footer, uint32_t *n_bytes,
+                        GError **error) {
     uint8_t tail[TAIL_BYTES] = {0};
     if (file->size >= SKEP_PARQUET_MAGIC_BYTES + TAIL_BYTES &&
         !skep_input_read(input, file->size - TAIL_BYTES, tail, TAIL_BYTES, error))
@@ -300,12 +305,34 @@ static bool read_footer(const SkepLayout *layout, const SkepFileStatus *file, Sk
     if (footer_bytes > MIN(file->size - SKEP_PARQUET_MAGIC_BYTES - TAIL_BYTES, MAX_FOOTER_BYTES))
         return skep_fail(error, SKEP_ERROR_CORRUPT, "Parquet file %s claims a footer of %u bytes", file->path,
                          footer_bytes);
-    index->footer = g_try_malloc(footer_bytes + SKEP_PADDING_BYTES);
-    if (!index->footer)
+    *n_bytes = footer_bytes;
+    if (!(*footer = g_try_malloc(footer_bytes + SKEP_PADDING_BYTES)))
         return skep_fail(error, SKEP_ERROR_MEMORY, "No memory for the footer of Parquet file %s", file->path);
-    uint64_t data_end = file->size - TAIL_BYTES - footer_bytes;
-    return skep_input_read(input, data_end, index->footer, footer_bytes, error) &&
-           parse(layout, index, footer_bytes, data_end, file->path, error);
+    return skep_input_read(input, file->size - TAIL_BYTES - footer_bytes, *footer, footer_bytes, error);
+}
+
+static bool read_footer(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
+                        SkepParquetIndex *index, GError **error) {
+    uint32_t n_bytes;
+    return load_footer(file, input, &index->footer, &n_bytes, error) &&
+           parse(layout, index, n_bytes, file->size - TAIL_BYTES - n_bytes, file->path, error);
+}
+
+bool skep_parquet_read_fields(const SkepFileStatus *file, SkepInput *input, SkepArena *arena,
+                              uint32_t *n_fields, SkepField **fields, GError **error) {
+    g_autofree uint8_t *footer = NULL;
+    uint32_t n_bytes;
+    if (!load_footer(file, input, &footer, &n_bytes, error))
+        return false;
+    SkepCompactReader reader = {.at = footer, .end = footer + n_bytes};
+    *fields = NULL;
+    for (int id = 0; !*fields && skep_compact_next(&reader, &id);) {
+        if (id == 2)
+            *fields = skep_parquet_schema_describe(&reader, arena, n_fields);
+        else
+            skep_compact_skip(&reader);
+    }
+    return *fields || fail_damaged(file->path, error);
 }
 
 SkepFileIndex *skep_parquet_index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,

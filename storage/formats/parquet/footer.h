@@ -35,6 +35,9 @@ typedef struct {
 SkepFileIndex *skep_parquet_index_new(const SkepLayout *layout, const SkepFileStatus *file, SkepInput *input,
                                       GError **error);
 void skep_parquet_index_free(SkepFileIndex *index);
+/* The file's own columns; see skep_parquet_schema_describe(). */
+bool skep_parquet_read_fields(const SkepFileStatus *file, SkepInput *input, SkepArena *arena,
+                              uint32_t *n_fields, SkepField **fields, GError **error);
 
 static inline const SkepParquetChunk *skep_parquet_chunk(const SkepParquetIndex *index, uint32_t block,
                                                          const SkepParquetColumn *leaf) {

@@ -2,12 +2,13 @@
  * in each loop over fields are the ids of the specification's parquet.thrift. */
 #include "storage/formats/parquet/schema.h"
 
+#include "storage/formats/fields.h"
 #include "storage/formats/parquet/options.h"
 
 typedef struct {
     SkepCompactBinary name;
     int32_t physical, length, repetition, n_children, converted, precision, scale;
-    int logical;
+    int logical, n_bits; /* of an integer, or 0 */
     bool is_unsigned, is_instant;
     int64_t nanos_per_unit;
     uint32_t first_leaf;
@@ -26,6 +27,9 @@ static void read_logical_type(SkepCompactReader *reader, Element *element) {
                 unsigned unit = (unsigned)skep_compact_choice(reader);
                 element->nanos_per_unit =
                     skep_parquet_nanos_per_unit[unit < SKEP_PARQUET_TIME_UNITS ? unit : 0];
+            } else if (kind == SKEP_PARQUET_LOGICAL_INTEGER && id == 1) {
+                element->n_bits = reader->at < reader->end ? *reader->at : 0; /* a single byte */
+                skep_compact_skip(reader);
             } else if (kind == SKEP_PARQUET_LOGICAL_INTEGER && id == 2) {
                 element->is_unsigned = !skep_compact_bool(reader);
             } else {
@@ -49,6 +53,8 @@ static void adopt_converted_type(Element *element) {
     }
     element->is_unsigned =
         converted >= SKEP_PARQUET_CONVERTED_UINT_8 && converted <= SKEP_PARQUET_CONVERTED_UINT_64;
+    if (converted >= SKEP_PARQUET_CONVERTED_UINT_8 && converted <= SKEP_PARQUET_CONVERTED_INT_16)
+        element->n_bits = 8 << (converted - SKEP_PARQUET_CONVERTED_UINT_8) % 4;
 }
 
 static Element read_element(SkepCompactReader *reader) {
@@ -182,20 +188,15 @@ static const SkepParquetColumn *borrow_guide(const Matcher *matcher, const Eleme
 
 static void match(const Matcher *matcher, SkepParquetColumn *column, const Element *element, Depth depth);
 
-static char *fold_name(const char *name, size_t length) {
-    return g_utf8_validate_len(name, length, NULL) ? g_utf8_strdown(name, (gssize)length)
-                                                   : g_strndup(name, length);
-}
-
 /* Of names that differ only in case, the first is taken. */
 static void match_fields(const Matcher *matcher, SkepParquetColumn *columns, const char *const *names,
                          uint32_t n_columns, const Element *group, Depth depth) {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < n_columns; i++)
-        g_hash_table_insert(by_name, fold_name(names[i], strlen(names[i])), &columns[i]);
+        g_hash_table_insert(by_name, skep_fold_name(names[i], strlen(names[i])), &columns[i]);
     const Element *element = group + 1;
     for (uint32_t i = 0; i < (uint32_t)group->n_children; i++, element += element->size) {
-        g_autofree char *name = fold_name((const char *)element->name.bytes, element->name.length);
+        g_autofree char *name = skep_fold_name((const char *)element->name.bytes, element->name.length);
         SkepParquetColumn *column = !matcher->is_by_position ? g_hash_table_lookup(by_name, name)
                                     : i < n_columns          ? &columns[i]
                                                              : NULL;
@@ -288,18 +289,24 @@ void skep_parquet_schema_init(SkepParquetSchema *schema, const SkepLayout *layou
         schema->columns[field].field_type = layout->fields[field].type;
 }
 
-void skep_parquet_schema_read(SkepParquetSchema *schema, const SkepLayout *layout,
-                              SkepCompactReader *reader) {
-    g_autoptr(GArray) elements = g_array_new(false, false, sizeof(Element));
+/* Adds a NULL to `leaves` for each of the file's. */
+static GArray *read_elements(SkepCompactReader *reader, GPtrArray *leaves) {
+    GArray *elements = g_array_new(false, false, sizeof(Element));
     for (uint32_t n_left = skep_compact_structs(reader); n_left > 0 && !reader->failed; n_left--) {
         Element element = read_element(reader);
         skep_compact_require(reader, is_sound(&element));
-        element.first_leaf = schema->leaves->len;
+        element.first_leaf = leaves->len;
         if (elements->len > 0 && is_leaf(&element))
-            g_ptr_array_add(schema->leaves, NULL);
+            g_ptr_array_add(leaves, NULL);
         g_array_append_val(elements, element);
     }
     skep_compact_require(reader, measure((Element *)elements->data, elements->len));
+    return elements;
+}
+
+void skep_parquet_schema_read(SkepParquetSchema *schema, const SkepLayout *layout,
+                              SkepCompactReader *reader) {
+    g_autoptr(GArray) elements = read_elements(reader, schema->leaves);
     if (reader->failed)
         return;
 
@@ -319,4 +326,72 @@ void skep_parquet_schema_read(SkepParquetSchema *schema, const SkepLayout *layou
 void skep_parquet_schema_clear(SkepParquetSchema *schema) {
     g_ptr_array_unref(schema->leaves);
     g_ptr_array_unref(schema->allocations);
+}
+
+/* Describing: the types under which the matching above reads all of a file */
+
+static const SkepType *describe_leaf(const Element *element) {
+    const SkepType *type = stored_type(element, skep_type(SKEP_TYPE_STRING));
+    if (!type)
+        return NULL;
+    if (element->logical == SKEP_PARQUET_LOGICAL_DECIMAL)
+        return skep_type_decimal(MAX(MAX(element->precision, element->scale), 1), element->scale);
+    if (type->kind == SKEP_TYPE_DECIMAL) /* an unsigned INT64 */
+        return skep_type_decimal(20, 0);
+    if (element->physical == SKEP_PARQUET_INT32 && (element->n_bits == 8 || element->n_bits == 16))
+        return skep_type(SKEP_TYPE_TINYINT + (element->n_bits == 16) + element->is_unsigned);
+    bool is_text =
+        element->logical == SKEP_PARQUET_LOGICAL_STRING || element->logical == SKEP_PARQUET_LOGICAL_ENUM ||
+        element->logical == SKEP_PARQUET_LOGICAL_JSON || element->converted == SKEP_PARQUET_CONVERTED_UTF8 ||
+        element->converted == SKEP_PARQUET_CONVERTED_ENUM ||
+        element->converted == SKEP_PARQUET_CONVERTED_JSON;
+    return type->kind == SKEP_TYPE_STRING && !is_text ? skep_type(SKEP_TYPE_BINARY) : type;
+}
+
+static const SkepType *describe(SkepArena *arena, const Element *element, bool is_counted, int depth);
+
+static SkepField *describe_children(SkepArena *arena, const Element *group, int depth) {
+    SkepField *fields = skep_arena_new0(arena, SkepField, group->n_children);
+    const Element *element = group + 1;
+    for (int32_t i = 0; i < group->n_children; i++, element += element->size)
+        fields[i] =
+            (SkepField){skep_arena_strndup(arena, (const char *)element->name.bytes, element->name.length),
+                        describe(arena, element, false, depth + 1)};
+    return fields;
+}
+
+static const SkepType *array_of(const SkepType *element) {
+    return element ? skep_type_nested(SKEP_TYPE_ARRAY, 1, &element, NULL) : NULL;
+}
+
+static const SkepType *describe(SkepArena *arena, const Element *element, bool is_counted, int depth) {
+    if (depth > SKEP_MAX_TYPE_DEPTH)
+        return NULL;
+    if (!is_counted && element->repetition == SKEP_PARQUET_REPEATED)
+        return array_of(describe(arena, element, true, depth + 1));
+    if (element->n_children == 0)
+        return is_leaf(element) ? describe_leaf(element) : NULL;
+    const Element *inner = element + 1;
+    bool holds_repeated = element->n_children == 1 && inner->repetition == SKEP_PARQUET_REPEATED;
+    bool is_map = element->logical == SKEP_PARQUET_LOGICAL_MAP ||
+                  element->converted == SKEP_PARQUET_CONVERTED_MAP ||
+                  element->converted == SKEP_PARQUET_CONVERTED_MAP_KEY_VALUE;
+    bool is_list =
+        element->logical == SKEP_PARQUET_LOGICAL_LIST || element->converted == SKEP_PARQUET_CONVERTED_LIST;
+    if (holds_repeated && (is_list || (is_map && inner->n_children != 2)))
+        return array_of(describe(arena, inner + is_wrapper(inner), !is_wrapper(inner), depth + 1));
+    is_map &= holds_repeated;
+    return skep_type_of_fields(is_map ? SKEP_TYPE_MAP : SKEP_TYPE_STRUCT,
+                               (uint32_t)element[is_map].n_children,
+                               describe_children(arena, &element[is_map], depth));
+}
+
+SkepField *skep_parquet_schema_describe(SkepCompactReader *reader, SkepArena *arena, uint32_t *n_fields) {
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    g_autoptr(GArray) elements = read_elements(reader, leaves);
+    if (reader->failed)
+        return NULL;
+    const Element *root = (Element *)elements->data;
+    *n_fields = (uint32_t)root->n_children;
+    return describe_children(arena, root, 0);
 }

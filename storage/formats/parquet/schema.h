@@ -43,3 +43,6 @@ void skep_parquet_schema_init(SkepParquetSchema *schema, const SkepLayout *layou
 /* Reads the footer's list of SchemaElement. Damage fails the reader. */
 void skep_parquet_schema_read(SkepParquetSchema *schema, const SkepLayout *layout, SkepCompactReader *reader);
 void skep_parquet_schema_clear(SkepParquetSchema *schema);
+
+/* Reads the same list, and gives the file's own columns. A type is NULL if no SQL type can hold it. */
+SkepField *skep_parquet_schema_describe(SkepCompactReader *reader, SkepArena *arena, uint32_t *n_fields);

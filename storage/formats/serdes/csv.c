@@ -13,7 +13,12 @@
 
 #define HAS_PAIRS (UINT32_C(1) << 31) /* in the length of a cell */
 
-static const char *const property_keys[] = {QUOTES_ALL, ESCAPE, QUOTE, SEPARATOR, SKEP_ENCODING_KEY, NULL};
+static const char *const property_keys[] = {
+    QUOTES_ALL, ESCAPE, QUOTE, SEPARATOR, SKEP_ENCODING_KEY, SKEP_CSV_TYPED_KEY, SKEP_NULL_TEXT_KEY, NULL};
+
+static bool is_typed(const SkepLayout *layout) {
+    return skep_layout_flag(layout, SKEP_CSV_TYPED_KEY, false);
+}
 
 static const char *character(const SkepLayout *layout, const char *key, const char *otherwise) {
     const char *value = skep_layout_property(layout, key);
@@ -28,6 +33,7 @@ static bool describe_lines(const SkepLayout *layout, SkepLineRules *rules, GErro
     *rules = (SkepLineRules){
         .separator_length = MAX(strnlen(separator, (size_t)(g_utf8_next_char(separator) - separator)), 1),
         .has_quotes = true,
+        .drops_blank_lines = is_typed(layout),
         .quote = *character(layout, QUOTE, "\""),
         .escape = (char)(escape == '"' ? '\\' : escape)};
     memcpy(rules->separator, separator, rules->separator_length);
@@ -73,19 +79,11 @@ static bool split(SkepSplitter *splitter, GError **error) {
 static void *decoder_open(const SkepReadSpec *spec, GError **error) {
     SkepLineRules rules;
     Decoder *decoder = describe_lines(spec->layout, &rules, error)
-                           ? skep_splitter_new(sizeof(Decoder), spec, split, false, error)
+                           ? skep_splitter_new(sizeof(Decoder), spec, split, is_typed(spec->layout), error)
                            : NULL;
     if (decoder)
         decoder->rules = rules;
     return decoder;
-}
-
-static char *undo_pairs(const SkepLineRules *rules, const char *at, const char *end, char *out) {
-    while (at < end) {
-        at += *at == rules->quote ? at + 1 < end && at[1] == *at : skep_csv_is_escape(rules, at, end);
-        *out++ = *at++;
-    }
-    return out;
 }
 
 /* A column's cells must lie in one text, so if one has to be rewritten, all are copied. */
@@ -112,7 +110,7 @@ static const SkepVector *decoder_read(void *state, uint32_t field, const SkepSel
         if (cells[row].start == SKEP_NO_CELL)
             continue;
         const char *at = records->bytes + cells[row].start, *start = out;
-        out = cells[row].length & HAS_PAIRS ? undo_pairs(&decoder->rules, at, at + length, out)
+        out = cells[row].length & HAS_PAIRS ? skep_csv_undo_pairs(&decoder->rules, at, at + length, out)
                                             : mempcpy(out, at, length);
         copies[row] = skep_span_within(text, start, out);
     }
@@ -127,12 +125,14 @@ typedef struct {
     SkepLineRules rules;
     char before_quote; /* another quote, unless the table names an escape */
     bool quotes_all;
+    const char *null_text;
 } Encoder;
 
 static void *encoder_open(const SkepWriteSpec *spec, GError **error) {
     Encoder encoder = {.spec = spec, .quotes_all = skep_layout_flag(spec->layout, QUOTES_ALL, true)};
     if (!describe_lines(spec->layout, &encoder.rules, error))
         return NULL;
+    encoder.null_text = is_typed(spec->layout) ? character(spec->layout, SKEP_NULL_TEXT_KEY, "\\N") : "";
     char escape = *character(spec->layout, ESCAPE, "");
     encoder.before_quote = (char)(escape && escape != '"' ? escape : encoder.rules.quote);
     if (encoder.rules.quote)
@@ -155,12 +155,13 @@ static SkepString escape_cell(const Encoder *encoder, const char *at, const char
 static SkepTextColumn encode_column(const Encoder *encoder, const SkepVector *strings, SkepArena *arena) {
     const SkepLineRules *rules = &encoder->rules;
     SkepString *cells = skep_arena_array(arena, SkepString, strings->n_rows);
+    SkepString null = skep_text_word(arena, encoder->null_text);
     uint64_t *quoted = encoder->quotes_all ? NULL : skep_bits_new(arena, strings->n_rows, false);
     for (uint32_t row = 0; row < strings->n_rows; row++) {
         const SkepString *value = (const SkepString *)strings->data + row;
         const char *at = skep_string_bytes(value), *end = at + value->length;
         if (skep_vector_is_null(strings, row)) {
-            cells[row] = (SkepString){.words = {0, 0}};
+            cells[row] = null;
             continue;
         }
         bool is_escaped = skep_find_either(at, end, rules->quote, rules->escape) < end;

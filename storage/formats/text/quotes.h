@@ -74,3 +74,13 @@ SKEP_INLINE bool skep_csv_is_plainly_closed(const SkepLineRules *rules, const ch
     }
     return !escapes && !__builtin_parity(quotes);
 }
+
+/* Copies the contents of a field that has pairs, and returns where the copy ends. */
+static inline char *skep_csv_undo_pairs(const SkepLineRules *rules, const char *at, const char *end,
+                                        char *out) {
+    while (at < end) {
+        at += *at == rules->quote ? at + 1 < end && at[1] == *at : skep_csv_is_escape(rules, at, end);
+        *out++ = *at++;
+    }
+    return out;
+}
