@@ -2,6 +2,7 @@
 #include "exec/cache/table_file.h"
 
 #include "exec/cache/lru.h"
+#include "storage/formats/text/text.h"
 
 #define INDEX_CACHE_BYTES ((size_t)256 << 20)
 
@@ -27,6 +28,8 @@ SkepTableFile skep_table_file(const SkepScanPartition *partition, uint32_t file,
                            .status = &partition->files[file],
                            .digest = skep_digest_layout(digester, partition->layout),
                            .is_settled = skep_file_is_settled(&partition->files[file])};
+    /* What one lookup reads of a file is not worth keeping. */
+    found.is_settled &= !skep_layout_property(partition->layout, SKEP_TEXT_RANGES_KEY);
     skep_digest_add_file(&found.digest, found.status);
     found.held = skep_lru_get(&indexes, found.digest);
     found.index = found.held ? found.held->index : NULL;

@@ -16,6 +16,7 @@
 
 typedef struct SkepPlan SkepPlan;
 struct SkepTable;
+struct SkepListing;
 
 typedef enum {
     SKEP_PLAN_SCAN,
@@ -84,6 +85,11 @@ typedef struct {
     uint32_t convoy;
     bool is_fetched;    /* only its first rows are wanted, so one task reads them. Only in the server */
     uint32_t n_buckets; /* if not 0, that of the join above it, which has it read one bucket at a time */
+    /* These three are only in the server. */
+    const struct SkepListing
+        *listed;            /* if set, it chooses among these files, and not among all its table's */
+    const char *index_name; /* of the index that has chosen what it reads, or NULL */
+    bool stands_in;         /* it reads a materialized view in place of the query's own tables */
 } SkepScan;
 
 static inline bool skep_scan_is_key(const SkepScan *scan, uint32_t output) {

@@ -55,7 +55,7 @@ struct SkepBindGuard {
 };
 
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
-typedef struct {
+typedef struct SkepBindContext {
     SkepArena *arena;
     struct SkepCatalog *catalog;
     const struct SkepConf *conf;

@@ -91,7 +91,7 @@ bool skep_optimize(SkepQuery *query, const SkepOptimizerContext *context, GError
             return false;
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
-    SkepOptimizer optimizer = {query, query->arena, context, (const char *const *)disabled, profiles};
+    SkepOptimizer optimizer = {query, query->arena, context, (const char *const *)disabled, profiles, NULL};
     for (const Pass *pass = passes; pass < passes + G_N_ELEMENTS(passes); pass++) {
         bool runs = pass->is_required || (pass->run && skep_pass_is_enabled(&optimizer, pass->name));
         if (runs && !run_pass(&optimizer, pass, error))

@@ -12,7 +12,8 @@ typedef struct {
     SkepArena *arena;
     const SkepOptimizerContext *context;
     const char *const *disabled_passes;
-    GPtrArray *profiles; /* by column id; see estimate.h */
+    GPtrArray *profiles;                /* by column id; see estimate.h */
+    struct SkepViewMatch *view_matches; /* see use_views.c */
 } SkepOptimizer;
 
 /* Lists */

@@ -398,6 +398,20 @@ typedef enum {
     SKEP_STATEMENT_RESET,                /* text, likewise */
     SKEP_STATEMENT_RELOAD_FUNCTIONS,     /* nothing */
     SKEP_STATEMENT_ACCESS,               /* access, table, location */
+
+    /* The first is as CREATE VIEW, with create.storage and location. All but SHOW set `table` and `derived`.
+     */
+    SKEP_STATEMENT_CREATE_MATERIALIZED_VIEW,
+    SKEP_STATEMENT_REBUILD_VIEW,
+    SKEP_STATEMENT_SET_REWRITE,
+    SKEP_STATEMENT_DROP_MATERIALIZED_VIEW,  /* if_exists */
+    SKEP_STATEMENT_SHOW_MATERIALIZED_VIEWS, /* database, pattern */
+    SKEP_STATEMENT_CREATE_INDEX,  /* if_not_exists, column_names, class_name; and of its table, new_name,
+                                     create.storage, location, properties and comment */
+    SKEP_STATEMENT_REBUILD_INDEX, /* partition */
+    SKEP_STATEMENT_SET_INDEX_PROPERTIES,
+    SKEP_STATEMENT_DROP_INDEX,   /* if_exists */
+    SKEP_STATEMENT_SHOW_INDEXES, /* table, formatted */
 } SkepStatementKind;
 
 typedef enum {
@@ -407,6 +421,14 @@ typedef enum {
     SKEP_EXPLAIN_EXTENDED = 1 << 3,
     SKEP_EXPLAIN_LOGICAL = 1 << 4, /* also CBO */
 } SkepExplainFlags;
+
+/* Of a statement about an index or a materialized view. */
+typedef struct {
+    SkepName index;
+    SkepAstProperties index_properties;
+    SkepNames distributed_on, sorted_on;
+    bool is_deferred, enables_rewrite;
+} SkepAstDerived;
 
 struct SkepStatement {
     SkepStatementKind kind;
@@ -419,6 +441,7 @@ struct SkepStatement {
     SkepAstPartition *partitions;
     SkepNames column_names;
     SkepAstCreateTable create;
+    SkepAstDerived derived;
     SkepAstProperties properties;
     const char *comment, *location, *managed_location, *pattern, *text;
     bool if_exists, if_not_exists, or_replace, overwrite, cascade, purge, force, local, is_view;

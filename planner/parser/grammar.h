@@ -115,7 +115,7 @@ void skep_grammar_view_query(SkepParser *parser, SkepStatement *statement);
 
 /* What Hive can also create, alter and drop. */
 #define SKEP_OTHER_OBJECTS                                                                                   \
-    "materialized view|index|connector|catalog|scheduled query|resource plan|trigger|pool|"                  \
+    "connector|catalog|scheduled query|resource plan|trigger|pool|"                                          \
     "remote database|user mapping|group mapping|application mapping"
 
 static inline const char *optional_string(SkepParser *parser, const char *phrase) {
@@ -128,6 +128,9 @@ static inline SkepAstProperties optional_properties(SkepParser *parser, const ch
 
 /* access.c: a statement about roles or privileges, if one comes. */
 bool skep_grammar_access(SkepParser *parser, SkepStatement *statement);
+
+/* derived.c: likewise for indexes and materialized views. */
+bool skep_grammar_derived(SkepParser *parser, SkepStatement *statement);
 
 /* alter.c */
 void skep_grammar_alter(SkepParser *parser, SkepStatement *statement);

@@ -100,9 +100,9 @@ static void show(SkepParser *parser, SkepStatement *statement) {
         statement->table = skep_grammar_table_name(parser);
     } else {
         skep_grammar_refuse(parser, "SHOW",
-                            "materialized views|locks|compactions|"
-                            "transactions|index|indexes|"
-                            "formatted|connectors|catalogs|resource|processlist");
+                            "locks|compactions|"
+                            "transactions|"
+                            "connectors|catalogs|resource|processlist");
         skep_grammar_expected(parser, "a thing to show, such as TABLES");
     }
 }

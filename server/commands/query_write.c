@@ -133,16 +133,32 @@ static uint32_t set_root(SkepWritePlan *plan) {
     return n_sinks;
 }
 
-SkepWritePlan *skep_write_plan_bind(const SkepRunner *runner, const SkepStatement *statement,
-                                    GError **error) {
-    SkepArena *arena = runner->context->arena;
-    uint32_t n_clauses = 1;
-    for (const SkepStatement *clause = statement->next_insert; clause; clause = clause->next_insert)
-        n_clauses++;
+static SkepWritePlan *plan_new(SkepArena *arena, uint32_t n_clauses) {
     SkepWritePlan *plan = skep_arena_new0(arena, SkepWritePlan, 1);
     plan->clauses = skep_arena_new0(arena, Clause, n_clauses);
     plan->targets = skep_arena_new0(arena, SkepWriteTarget, n_clauses);
     plan->writes = skep_arena_new0(arena, SkepWrite *, n_clauses);
+    return plan;
+}
+
+SkepWritePlan *skep_write_plan_of_build(const SkepRunner *runner, SkepQuery *query, SkepWriteTarget target,
+                                        GError **error) {
+    SkepWritePlan *plan = plan_new(runner->context->arena, 1);
+    plan->query = query;
+    if (!add_target(runner, plan, target, query->root, error))
+        return NULL;
+    SkepFileSink *sink = &plan->clauses->node->sink;
+    sink->max_partitions = sink->max_files = UINT32_MAX;
+    set_root(plan);
+    return plan;
+}
+
+SkepWritePlan *skep_write_plan_bind(const SkepRunner *runner, const SkepStatement *statement,
+                                    GError **error) {
+    uint32_t n_clauses = 1;
+    for (const SkepStatement *clause = statement->next_insert; clause; clause = clause->next_insert)
+        n_clauses++;
+    SkepWritePlan *plan = plan_new(runner->context->arena, n_clauses);
     if (!(statement->kind == SKEP_STATEMENT_INSERT ? bind_inserts : bind_create)(runner, statement, plan,
                                                                                  error))
         return NULL;

@@ -156,6 +156,8 @@ typedef struct SkepTable {
     /* Of a view: its query as written, and the query to bind, in which tables have their databases and stars
      * are spelled out. The result's columns are the view's fields, by position. */
     const char *view_original_text, *view_text;
+    bool is_rewrite_enabled;               /* of a materialized view */
+    bool has_views, has_indexes, is_index; /* see derived.h */
 } SkepTable;
 
 typedef struct {

@@ -128,17 +128,25 @@ static void read_buckets(SkepTxn *txn, SkepTable *table) {
     table->sort_columns = columns;
 }
 
+/* `indexing` is two more columns. */
+#define TABLE_BY_NAME(indexing)                                                                              \
+    "SELECT T.TBL_ID, D.NAME, T.TBL_NAME, T.TBL_TYPE, T.OWNER, T.CREATE_TIME, T.VIEW_ORIGINAL_TEXT, "        \
+    "T.VIEW_EXPANDED_TEXT, T.OWNER_TYPE, EXISTS (SELECT 1 FROM SKEWED_COL_NAMES K WHERE K.SD_ID = "          \
+    "T.SD_ID), "                                                                                             \
+    "EXISTS (SELECT 1 FROM KEY_CONSTRAINTS C WHERE C.PARENT_TBL_ID = T.TBL_ID OR C.CHILD_TBL_ID = "          \
+    "T.TBL_ID), "                                                                                            \
+    "T.IS_REWRITE_ENABLED = 1, EXISTS (SELECT 1 FROM MV_TABLES_USED U WHERE U.TBL_ID = T.TBL_ID), " indexing \
+    ", " SKEP_STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "                                \
+    "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " SKEP_JOIN_SERDE                                                  \
+    " WHERE D.NAME = %s AND D.CTLG_NAME = 'hive' AND T.TBL_NAME = %s"
+#define INDEXING                                                                                             \
+    "EXISTS (SELECT 1 FROM SKEP_INDEXES I WHERE I.TBL_ID = T.TBL_ID), EXISTS (SELECT 1 FROM SKEP_INDEXES I " \
+    "JOIN TBLS B ON B.TBL_ID = I.TBL_ID WHERE I.INDEX_TBL_ID = T.TBL_ID)"
+
 SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name) {
-    SkepRows rows = skep_txn_run(
-        txn,
-        "SELECT T.TBL_ID, D.NAME, T.TBL_NAME, T.TBL_TYPE, T.OWNER, T.CREATE_TIME, T.VIEW_ORIGINAL_TEXT, "
-        "T.VIEW_EXPANDED_TEXT, T.OWNER_TYPE, EXISTS (SELECT 1 FROM SKEWED_COL_NAMES K WHERE K.SD_ID = "
-        "T.SD_ID), "
-        "EXISTS (SELECT 1 FROM KEY_CONSTRAINTS C WHERE C.PARENT_TBL_ID = T.TBL_ID OR C.CHILD_TBL_ID = "
-        "T.TBL_ID), " SKEP_STORAGE_COLUMNS " FROM DBS D JOIN TBLS T ON T.DB_ID = D.DB_ID "
-        "LEFT JOIN SDS S ON S.SD_ID = T.SD_ID " SKEP_JOIN_SERDE
-        " WHERE D.NAME = %s AND D.CTLG_NAME = 'hive' AND T.TBL_NAME = %s",
-        stored_name(database, txn->arena), stored_name(name, txn->arena));
+    SkepRows rows =
+        skep_txn_run(txn, txn->catalog->has_derived ? TABLE_BY_NAME(INDEXING) : TABLE_BY_NAME("0, 0"),
+                     stored_name(database, txn->arena), stored_name(name, txn->arena));
     if (!rows.n_rows)
         return NULL;
     SkepTable *table = skep_arena_new0(txn->arena, SkepTable, 1);
@@ -152,7 +160,11 @@ SkepTable *skep_read_table(SkepTxn *txn, const char *database, const char *name)
                          .create_seconds = skep_cell_integer(rows.cells[5]),
                          .view_original_text = rows.cells[6],
                          .view_text = rows.cells[7],
-                         .storage = skep_parse_storage(rows.cells + 11)};
+                         .is_rewrite_enabled = skep_cell_integer(rows.cells[11]),
+                         .has_views = skep_cell_integer(rows.cells[12]),
+                         .has_indexes = skep_cell_integer(rows.cells[13]),
+                         .is_index = skep_cell_integer(rows.cells[14]),
+                         .storage = skep_parse_storage(rows.cells + 15)};
     read_fields(txn, table);
     table->parameters = skep_read_parameters(txn, &skep_table_parameters, table->id);
     table->storage.serde_parameters =

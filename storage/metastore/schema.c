@@ -123,6 +123,18 @@ static void prepare_path_grants(SkepTxn *txn, bool may_create) {
     txn->catalog->has_path_grants = has_table(txn, "SKEP_PATH_PRIVS");
 }
 
+/* Without them no index or materialized view can be built; see derived.h. */
+static void prepare_derived(SkepTxn *txn, bool may_create) {
+    if (may_create && !txn->catalog->shared)
+        run_script(txn, "$TABLE SKEP_INDEXES (TBL_ID BIGINT NOT NULL, INDEX_NAME VARCHAR(128) NOT NULL, "
+                        "INDEX_TBL_ID BIGINT NOT NULL UNIQUE, IS_BITMAP INT NOT NULL, "
+                        "PRIMARY KEY (TBL_ID, INDEX_NAME)) $END;\n"
+                        "$TABLE SKEP_BUILDS (TBL_ID BIGINT NOT NULL, BUILD_KEY VARCHAR(64) NOT NULL, "
+                        "INTEGER_IDX INT NOT NULL, PIECE MEDIUMBLOB NOT NULL, "
+                        "PRIMARY KEY (TBL_ID, BUILD_KEY, INTEGER_IDX)) $END;");
+    txn->catalog->has_derived = has_table(txn, "SKEP_BUILDS");
+}
+
 static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, may_create ? SKEP_TXN_SCHEMA : SKEP_TXN_READ, arena);
@@ -147,6 +159,7 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
     catalog->has_removals = has_removals || may_create;
     prepare_value_index(&txn, may_create);
     prepare_path_grants(&txn, may_create);
+    prepare_derived(&txn, may_create);
     return skep_txn_end(&txn, error);
 }
 

@@ -1,5 +1,6 @@
 /* Inserting, changing and deleting databases, tables and partitions. Every INSERT names its columns, and only
  * those that Hive 3.1 has too. No foreign key of Hive's cascades, so deletion goes from the leaves up. */
+#include "storage/metastore/derived.h"
 #include "storage/metastore/grants.h"
 #include "storage/metastore/inserts.h"
 #include "storage/metastore/partition_name.h"
@@ -274,6 +275,7 @@ void skep_store_table_name(SkepTxn *txn, const SkepTable *table, const SkepDatab
     skep_txn_run(txn, "UPDATE TBLS SET DB_ID = %ld, TBL_NAME = %s WHERE TBL_ID = %ld", database->id, name,
                  table->id);
     skep_rename_txn_records(txn, table, database->name, name);
+    skep_rename_derivation(txn, table, database->name, name);
     if (txn->catalog->hive_version >= 41)
         return;
     skep_txn_run(txn, "UPDATE TAB_COL_STATS SET DB_NAME = %s, TABLE_NAME = %s WHERE TBL_ID = %ld",
@@ -349,6 +351,7 @@ void skep_delete_partitions(SkepTxn *txn, SkepPartitionList list) {
 
 void skep_delete_table(SkepTxn *txn, const SkepTable *table) {
     skep_delete_partitions(txn, skep_read_partitions(txn, table, ""));
+    skep_delete_derivation(txn, table);
     delete_rows(txn, "PARENT_TBL_ID", table->id, "KEY_CONSTRAINTS", NULL);
     delete_rows(txn, "CHILD_TBL_ID", table->id, "KEY_CONSTRAINTS", NULL);
     delete_rows(txn, "TBL_ID", table->id, "TAB_COL_STATS", "TBL_COL_PRIVS", "TBL_PRIVS", "MV_TABLES_USED",

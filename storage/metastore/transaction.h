@@ -18,6 +18,7 @@ struct SkepCatalog {
     GHashTable *shapes;         /* the columns of its tables, once dump.c has needed them */
     bool has_path_grants;       /* SKEP_PATH_PRIVS, likewise */
     int64_t txn_timeout_millis; /* hive.txn.timeout; set before any thread starts */
+    bool has_derived;           /* SKEP_INDEXES and SKEP_BUILDS, likewise */
     GMutex pool_mutex;
     GPtrArray *idle;     /* connections */
     GMutex change_mutex; /* spares this process's threads SQLite's polling for its lock */

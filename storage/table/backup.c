@@ -104,6 +104,8 @@ static void load(SkepTxn *txn, char *dump) {
     skep_txn_run(txn, "DELETE FROM SKEP_PATH_PRIVS");
     skep_txn_run(txn, "DELETE FROM SKEP_REMOVALS");
     skep_txn_run(txn, "DELETE FROM SKEP_REMOVAL_PARTS");
+    skep_txn_run(txn, "DELETE FROM SKEP_INDEXES");
+    skep_txn_run(txn, "DELETE FROM SKEP_BUILDS");
     SkepNameList own = skep_dump_table_names(txn);
     SkepDumpedTable saved;
     for (SkepArenaMark mark = skep_arena_mark(txn->arena); skep_dump_next(txn, &dump, &saved);

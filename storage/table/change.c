@@ -2,6 +2,7 @@
  * earlier ones have left unpublished. */
 #include "storage/table/change.h"
 #include "storage/fs/archive.h"
+#include "storage/metastore/derived.h"
 #include "storage/metastore/grants.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/partition_search.h"
@@ -163,6 +164,27 @@ static void trash_table(Change *change, const SkepTable *table, const char *doom
         trash_folder(change, NULL, folder, 0);
 }
 
+/* An index is not brought back from the trash, so this comes after the removal is recorded. Those in the
+ * database `spared`, which may be NULL, are left. */
+static void drop_indexes(Change *change, const SkepTable *table, const char *spared) {
+    SkepIndexList list = table->has_indexes ? skep_read_indexes(&change->txn, table) : (SkepIndexList){0};
+    for (const SkepIndex *index = list.indexes; index < list.indexes + list.n_indexes; index++) {
+        if (g_strcmp0(index->table->database, spared) == 0)
+            continue;
+        trash_folder(change, NULL, path_of(change, index->table->storage.location), 0);
+        skep_delete_table(&change->txn, index->table);
+    }
+}
+
+static void need_no_views_over(SkepTxn *txn, const SkepTable *table, const char *but_in_database) {
+    SkepTableList views = table->has_views ? skep_read_views_over(txn, table) : (SkepTableList){0};
+    for (const SkepTableSummary *view = views.tables; view < views.tables + views.n_tables; view++)
+        if (g_strcmp0(view->database, but_in_database) != 0)
+            skep_txn_fail(txn, SKEP_ERROR_SEMANTIC,
+                          "Cannot drop table %s.%s as it is used in the materialized view %s.%s",
+                          table->database, table->name, view->database, view->name);
+}
+
 bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool cascade,
                         GCancellable *cancellable, GError **error) {
     catalog = skep_catalog_holding(catalog, false);
@@ -191,9 +213,13 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
     }
     trash_folder(&change, NULL, folder, database->id);
     skep_record_dropped_database(change.intent, txn, database);
-    for (uint32_t i = 0; i < list.n_tables; i++)
-        if (tables[i])
-            skep_delete_table(txn, tables[i]);
+    for (uint32_t i = 0; i < list.n_tables; i++) {
+        if (!tables[i])
+            continue;
+        need_no_views_over(txn, tables[i], database->name);
+        drop_indexes(&change, tables[i], database->name);
+        skep_delete_table(txn, tables[i]);
+    }
     const char *managed =
         now && now->managed_location ? skep_fs_path(now->managed_location, change.arena, NULL) : NULL;
     if (managed && skep_txn_ok(txn) && !skep_trash_is_forbidden(txn, managed, database->id))
@@ -274,9 +300,11 @@ bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, G
     if (!begin_change(&change, catalog, table, location_if_owned(table), cancellable, error))
         return false;
     change.purge = purge || table->temporary;
+    need_no_views_over(&change.txn, &change.table, NULL);
     trash_table(&change, &change.table, NULL);
     if (!change.purge)
         skep_record_dropped_table(change.intent, &change.txn, &change.table);
+    drop_indexes(&change, &change.table, NULL);
     skep_delete_table(&change.txn, &change.table);
     return end_change(&change, error);
 }
@@ -435,6 +463,23 @@ static bool is_missing(Change *change, const SkepPartition *partition) {
            skep_fs_stat(folder, &kind, NULL, skep_txn_error(&change->txn)) && kind == SKEP_FS_ABSENT;
 }
 
+static void drop_index_partitions(Change *change, SkepPartitionList dropped) {
+    SkepTxn *txn = &change->txn;
+    SkepIndexList list = skep_read_indexes(txn, &change->table);
+    for (const SkepIndex *index = list.indexes; index < list.indexes + list.n_indexes; index++) {
+        for (uint32_t i = 0; i < dropped.n_partitions; i++) {
+            SkepPartition *own = skep_read_partition(txn, index->table, dropped.partitions[i].name);
+            if (!own)
+                continue;
+            trash_folder(change, path_of(change, index->table->storage.location),
+                         path_of(change, own->storage.location), 0);
+            skep_store_build_record(txn, index->table, own->name, NULL);
+            skep_delete_partitions(txn, (SkepPartitionList){1, own});
+        }
+        skep_count_commit(txn, index->table);
+    }
+}
+
 bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNameList names, SkepDropMode mode,
                           GCancellable *cancellable, GError **error) {
     Change change;
@@ -455,6 +500,8 @@ bool skep_drop_partitions(SkepCatalog *catalog, const SkepTable *table, SkepName
     }
     if (mode == SKEP_DROP_TO_TRASH)
         skep_record_dropped_partitions(change.intent, &change.txn, &change.table, dropped);
+    if (change.table.has_indexes)
+        drop_index_partitions(&change, dropped);
     skep_delete_partitions(&change.txn, dropped);
     return end_partition_change(&change, error);
 }

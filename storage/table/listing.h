@@ -11,7 +11,7 @@ typedef struct {
 } SkepListedPartition;
 
 /* One scan's request, and its answer. */
-typedef struct {
+typedef struct SkepListing {
     const SkepTable *table;
     const SkepKeyFilter *key_filters; /* optional: they spare `prune` most partitions */
     /* Optional: clears keep[i] for the partitions that are not wanted, by their names and values. It must not

@@ -40,11 +40,15 @@ struct SkepWrite {
     GTree *deliveries; /* by partition name */
     SkepNameList consumed;
     SkepFileList replaced;
+    SkepBuilder *builder;
 };
 
 bool skep_write_check_table(const SkepTable *table, GError **error) {
     if (table->kind == SKEP_TABLE_VIEW || table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
         return skep_fail(error, VIEW_AS_TARGET, "A view cannot be used as target table for LOAD or INSERT");
+    if (table->is_index)
+        return skep_fail(error, VIEW_AS_TARGET, "%s.%s is the table of an index: use ALTER INDEX ... REBUILD",
+                         table->database, table->name);
     return skep_table_check_is_folder(table, error);
 }
 
@@ -96,7 +100,8 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
     write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
     if (target->n_static_values == table->n_partition_keys)
         delivery_for(write, write->static_name);
-    if (!skep_write_check_table(table, error))
+    write->builder = target->builder;
+    if (!write->builder && !skep_write_check_table(table, error))
         return NULL;
     write->layout = skep_table_layout(table, &table->storage, arena, error);
     write->table_folder = write->layout ? skep_fs_path(table->storage.location, arena, error) : NULL;
@@ -432,6 +437,40 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     skep_store_change_time(txn, where, id);
 }
 
+/* Gives those that a build replaces and that get no file. They are emptied like the others. */
+static SkepPartitionList add_outdated_partitions(SkepWrite *write, SkepTxn *txn, const SkepTable *table) {
+    const SkepNameList *names = write->builder->replaced;
+    SkepPartitionList outdated = {0};
+    for (uint32_t i = 0; write->overwrite && table->n_partition_keys && i < (names ? names->n_names : 1);
+         i++) {
+        SkepPartitionList list = skep_read_partitions(txn, table, names ? names->names[i] : "");
+        for (uint32_t p = 0; p < list.n_partitions; p++)
+            if (!delivery_for(write, list.partitions[p].name)->n_files)
+                skep_arena_append(txn->arena, outdated.partitions, outdated.n_partitions, list.partitions[p]);
+    }
+    return outdated;
+}
+
+static void finish_build(SkepWrite *write, SkepTxn *txn, const SkepTable *table, SkepPartitionList outdated) {
+    for (uint32_t i = 0; i < outdated.n_partitions; i++) {
+        const char *inside =
+            skep_arena_printf(txn->arena, "%s/%s/-", write->table_folder, outdated.partitions[i].name);
+        skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_PRUNE, inside, write->table_folder});
+    }
+    skep_delete_partitions(txn, outdated);
+    uint32_t n_files = 0;
+    SkepWrittenFile *files = NULL;
+    for (GTreeNode *node = g_tree_node_first(write->deliveries); node; node = g_tree_node_next(node)) {
+        const Delivery *delivery = g_tree_node_value(node);
+        for (const StagedFile *file = delivery->files; file < delivery->files + delivery->n_files; file++) {
+            const char *path = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
+            skep_arena_append(txn->arena, files, n_files,
+                              ((SkepWrittenFile){g_tree_node_key(node), path, file->n_rows}));
+        }
+    }
+    write->builder->record(write->builder, txn, table, n_files, files);
+}
+
 static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers) {
     SkepTable created = *write->table;
     if (!write->table->id)
@@ -442,6 +481,8 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
     /* First, because a source may share its inode, and so its change time, with a staged file. */
     for (uint32_t i = 0; i < write->consumed.n_names; i++)
         skep_intent_consume(write->intent, txn, write->consumed.names[i]);
+    SkepPartitionList outdated =
+        table && write->builder ? add_outdated_partitions(write, txn, table) : (SkepPartitionList){0};
     for (GTreeNode *node = g_tree_node_first(write->deliveries); node && table && skep_txn_ok(txn);
          node = g_tree_node_next(node))
         deliver(write, txn, table, g_tree_node_key(node), g_tree_node_value(node), writers);
@@ -450,6 +491,8 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
                                     (SkepBasicStatistics){-1, -1, -1});
     if (table && write->overwrite)
         skep_record_emptied(write->intent, txn, table, SKEP_REMOVAL_OVERWRITTEN);
+    if (table && write->builder && skep_txn_ok(txn))
+        finish_build(write, txn, table, outdated);
     if (table)
         skep_count_commit(txn, table);
 }

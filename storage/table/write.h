@@ -4,11 +4,26 @@
  * process dies, the table ends up with all of the write or none of it. One thread at a time. */
 #pragma once
 
-#include "storage/metastore/catalog.h"
+#include "storage/metastore/transaction.h"
 
 #include <gio/gio.h>
 
 typedef struct SkepWrite SkepWrite;
+
+typedef struct {
+    const char *partition, *path; /* the path is where it is staged */
+    int64_t n_rows;
+} SkepWrittenFile;
+
+/* What makes a write the build of an index or a materialized view, which no other may change. */
+typedef struct SkepBuilder SkepBuilder;
+struct SkepBuilder {
+    /* An overwrite also drops those of these partitions, or with NULL of all, that get no file. */
+    const SkepNameList *replaced;
+    /* Called in the commit point's transaction, with the table as stored. Files come by partition. */
+    void (*record)(SkepBuilder *builder, SkepTxn *txn, const SkepTable *table, uint32_t n_files,
+                   const SkepWrittenFile *files);
+};
 
 typedef struct {
     const SkepTable *table; /* borrowed; if its id is 0, the commit creates it */
@@ -24,10 +39,11 @@ typedef struct {
     /* The new files hold the rows of those that they replace, stored as their partition stores them. It waits
      * as an overwrite does. */
     bool is_rewrite;
-    GCancellable *cancellable; /* may be NULL */
+    SkepBuilder *builder; /* may be NULL, like the next */
+    GCancellable *cancellable;
 } SkepWriteTarget;
 
-/* Fails for a view, and for a table that is not just the files in its folders. */
+/* Fails for a view or an index, and for a table that is not just the files in its folders. */
 bool skep_write_check_table(const SkepTable *table, GError **error);
 
 /* Waits for the lock: an overwrite excludes other writes to its partitions. Begin before listing the

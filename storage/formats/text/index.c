@@ -5,6 +5,7 @@
 
 #include "storage/formats/text/records.h"
 #include "storage/formats/text/remarks.h"
+#include "storage/formats/text/text.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
 #define HEAD_BYTES 256
@@ -123,13 +124,33 @@ static bool find_end(SkepInput *input, uint32_t n_lines, uint64_t start, uint64_
     return true;
 }
 
-/* Room for as many blocks as the records could need. */
-static void allocate_blocks(SkepTextIndex *index, bool has_rows) {
-    size_t n = (index->end - index->start) / BLOCK_BYTES + 1;
+static void allocate_some_blocks(SkepTextIndex *index, size_t n, bool has_rows) {
+    index->starts_with_records = has_rows;
     index->block_starts = g_new(uint64_t, n);
     index->base.block_bytes = index->block_bytes = g_new(uint64_t, n);
     index->base.block_rows = index->block_rows = has_rows ? g_new0(int64_t, n) : NULL;
     index->base.memory_bytes = sizeof *index + 3 * n * sizeof(uint64_t);
+}
+
+/* Room for as many blocks as the records could need. */
+static void allocate_blocks(SkepTextIndex *index, bool has_rows) {
+    allocate_some_blocks(index, (index->end - index->start) / BLOCK_BYTES + 1, has_rows);
+}
+
+/* A block for each of SKEP_TEXT_RANGES_KEY's stretches. */
+static void take_ranges(SkepTextIndex *index, const char *ranges) {
+    size_t n_ranges = 0;
+    for (const char *c = ranges; *c; c++)
+        n_ranges += *c == '-';
+    allocate_some_blocks(index, n_ranges + 1, false);
+    index->starts_with_records = true;
+    for (char *end; index->base.n_blocks < n_ranges; ranges = end + (*end == ',')) {
+        uint64_t first = g_ascii_strtoull(ranges, &end, 10), last = g_ascii_strtoull(end + 1, &end, 10);
+        if (first > last || last >= index->end)
+            break;
+        index->block_starts[index->base.n_blocks] = first;
+        index->block_bytes[index->base.n_blocks++] = last + 1 - first;
+    }
 }
 
 static void add_block(SkepTextIndex *index, uint64_t start) {
@@ -217,7 +238,11 @@ SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatu
     SkepBudget budget = {.limit_bytes = SURVEY_BYTES};
     SkepTextRecords records = {.source = skep_text_source_of(index, file, input, &framing),
                                .budget = &budget};
-    ok = ok && find_blocks(index, layout, &records, error);
+    const char *ranges = skep_layout_property(layout, SKEP_TEXT_RANGES_KEY);
+    if (ok && ranges && !skep_text_is_stream(index))
+        take_ranges(index, ranges);
+    else
+        ok = ok && find_blocks(index, layout, &records, error);
     skep_text_records_clear(&records);
     if (ok)
         return &index->base;

@@ -10,7 +10,8 @@ typedef struct {
     /* The records are within these, unless the file is a stream: compressed or in another encoding, and so
      * read from its start as one block, or in ranges of bzip2. */
     uint64_t start, end;
-    /* If there are `block_rows`, each block starts with a record. If not, it owns those that start in it. */
+    /* A block owns the records that start in it. */
+    bool starts_with_records; /* each block does */
     uint64_t *block_starts, *block_bytes;
     int64_t *block_rows;
     const char *remark; /* on the header or the last line */

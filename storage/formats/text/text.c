@@ -40,7 +40,8 @@ static void reader_close(void *state) {
 static bool start_block(Reader *reader, GError **error) {
     const SkepReadSpec *spec = &reader->spec;
     const SkepTextIndex *index = (const SkepTextIndex *)spec->index;
-    bool is_stream = skep_text_is_stream(index), has_fragment = spec->block > 0 && !index->block_rows;
+    bool is_stream = skep_text_is_stream(index),
+         has_fragment = spec->block > 0 && !index->starts_with_records;
     uint64_t start = index->block_starts[spec->block];
     uint32_t n_header_lines = is_stream ? reader->framing.n_header_lines : 0;
     SkepTextSource source = skep_text_source_of(index, spec->file, spec->input, &reader->framing);
