@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harness.paths import SHARED
-from harness.servers import Skep
+from harness.servers import RESULT_CACHE, Skep
 
 PASSING = Path(__file__).with_name("passing.txt")
 # These cases rest on more than SQL promises, so they could pass in one run and fail in the next.
@@ -44,7 +44,10 @@ def main() -> int:
     for suite, run in SUITES.items():
         names = sorted(case.removeprefix(f"{suite}/") for case in required if case.startswith(f"{suite}/"))
         if names or refresh:
-            with tempfile.TemporaryDirectory() as folder, Skep(Path(folder)) as server:
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                Skep(Path(folder), {RESULT_CACHE: "true"}) as server,
+            ):
                 passed |= {
                     f"{suite}/{name}" for name in run(server.port, [] if refresh else names, Path(folder))
                 }

@@ -22,7 +22,7 @@ static SkepBatchFile *file_new(int fd, const char *path, GError **error) {
         skep_fail_errno(error, "Cannot open the scratch file %s", path);
         return NULL;
     }
-    SkepBatchFile *file = g_new0(SkepBatchFile, 1);
+    SkepBatchFile *file = g_atomic_rc_box_new0(SkepBatchFile);
     file->fd = fd;
     file->path = g_strdup(path);
     file->records = g_array_new(false, false, sizeof(SkepBatchRecord));
@@ -72,13 +72,20 @@ SkepBatchFile *skep_batch_file_open(const char *path, GError **error) {
     return NULL;
 }
 
-void skep_batch_file_close(SkepBatchFile *file) {
-    if (!file)
-        return;
+SkepBatchFile *skep_batch_file_share(SkepBatchFile *file) {
+    return g_atomic_rc_box_acquire(file);
+}
+
+static void clear_file(void *data) {
+    SkepBatchFile *file = data;
     close(file->fd);
     g_array_unref(file->records);
     g_free(file->path);
-    g_free(file);
+}
+
+void skep_batch_file_close(SkepBatchFile *file) {
+    if (file)
+        g_atomic_rc_box_release_full(file, clear_file);
 }
 
 bool skep_batch_file_write_bytes(SkepBatchFile *file, const void *bytes, SkepBatchRecord *record,

@@ -14,6 +14,8 @@ SkepBatchFile *skep_batch_file_create(const char *path, GError **error);
 SkepBatchFile *skep_batch_file_create_unnamed(const char *folder, GError **error);
 /* Opens, for reading, a file whose writer has finished. It may be unlinked afterwards. */
 SkepBatchFile *skep_batch_file_open(const char *path, GError **error);
+/* The same file, which stays open until it has been closed once more. */
+SkepBatchFile *skep_batch_file_share(SkepBatchFile *file);
 void skep_batch_file_close(SkepBatchFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepBatchFile, skep_batch_file_close)
 

@@ -20,6 +20,7 @@ static const SkepSetting settings[] = {
 #include "conf/settings/orc.inc"
 #include "conf/settings/parquet.inc"
 #include "conf/settings/running.inc"
+#include "conf/settings/results.inc"
 #include "conf/settings/ignored.inc"
 };
 // clang-format on

@@ -4,6 +4,7 @@
 
 #include "exec/dispatch/dispatcher.h"
 #include "server/listener.h"
+#include "server/result_cache.h"
 #include "storage/table/janitor.h"
 
 #include <glib-unix.h>
@@ -116,10 +117,13 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
         skep_listener_console_url(listener)
             ? skep_history_new(skep_conf_int(conf, "hive.server2.webui.max.historic.queries"))
             : NULL;
+    g_autoptr(SkepResultCache) results =
+        skep_result_cache_new(skep_conf_int(conf, "hive.query.results.cache.max.size"));
     SkepServer server = {.conf = conf,
                          .scratch_folder = scratch,
                          .catalog = catalog,
                          .dispatcher = dispatcher,
+                         .results = results,
                          .gate = gate,
                          .history = history};
     answer_until_signal(&server, listener, &signals);

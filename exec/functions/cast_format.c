@@ -325,7 +325,7 @@ SKEP_ROW_FUNCTION(cast_format) {
 
 // clang-format off
 const SkepFunction skep_cast_format_functions[] = {
-    {.name = "cast_format", .flags = SKEP_FN_MAY_FAIL | SKEP_FN_FAILS_ON_PARAMETERS,
+    {.name = "cast_format", .flags = SKEP_FN_MAY_FAIL | SKEP_FN_FAILS_ON_PARAMETERS | SKEP_FN_AMBIENT,
      .min_args = 3, .max_args = 3, .resolve = resolve_cast_format,
      .run = run_cast_format, .usage = "CAST(value AS type FORMAT pattern)",
      .summary = "Converts between text and a date or timestamp by a pattern of SQL:2016.",

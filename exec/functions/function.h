@@ -22,6 +22,9 @@ typedef enum {
     /* With MAY_FAIL: only an argument after the first, such as a pattern, can raise the error. Where those
      * are constants no row is safer than another, and the call counts as one that cannot fail. */
     SKEP_FN_FAILS_ON_PARAMETERS = 1 << 4,
+    /* Unless it is given an optional argument, it reads the clock or the machine, like unix_timestamp(): the
+     * same throughout a statement, but no answer for a later one. */
+    SKEP_FN_AMBIENT = 1 << 5,
 } SkepFunctionFlags;
 
 /* A call being bound. */

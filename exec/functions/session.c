@@ -85,7 +85,7 @@ const SkepFunction skep_session_functions[] = {
      .summary = "The session's database.", .example = "current_database()", .result = "default"},
     {.name = "current_user", .run = run_current_user, .usage = "current_user() -> string",
      .summary = "The session's user.", .example = "current_user() IS NULL", .result = "false"},
-    {.name = "current_groups", .resolve = resolve_groups, .run = run_current_groups,
+    {.name = "current_groups", .flags = SKEP_FN_AMBIENT, .resolve = resolve_groups, .run = run_current_groups,
      .usage = "current_groups() -> array", .summary = "The groups of the system account with the user's name, if any.",
      .example = "size(current_groups()) >= 0", .result = "true"},
     {.name = "current_catalog", .run = run_current_catalog, .usage = "current_catalog() -> string",

@@ -7,6 +7,7 @@
 #include "server/commands/session_state.h"
 #include "server/history.h"
 #include "server/result.h"
+#include "server/result_cache.h"
 
 #define MIN_RESULT_BYTES ((uint64_t)1 << 20) /* so one large result does not stop everyone's small ones */
 #define MAX_VARIABLE_BYTES 20000             /* a longer setting is left out of a script's environment */
@@ -93,6 +94,16 @@ static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan 
     add_variable(arena, &node->transform, key, strlen(key), skep_arena_printf(arena, "SCR_%u", node->id));
 }
 
+static SkepRunResult *run_or_reuse(const SkepRunner *runner, const SkepQuery *query,
+                                   const SkepRunOptions *options, GError **error) {
+    const SkepServer *server = runner->request->server;
+    if (!runner->may_reuse)
+        return skep_dispatcher_run(server->dispatcher, query, options, error);
+    return skep_result_cache_run(
+        server->results, server->dispatcher, query, options,
+        skep_conf_int(runner->request->conf, "hive.query.results.cache.max.entry.size"), error);
+}
+
 SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query, GError **error) {
     const SkepPlan **nodes = skep_query_nodes(query->arena, query);
     for (uint32_t id = 0; id < query->n_nodes; id++)
@@ -101,8 +112,11 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
     SkepRunOptions options = run_options(runner);
     SkepOutline *outline = skep_history_add_plan(runner->request, query);
     options.profile |= outline != NULL;
-    SkepRunResult *result = skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
-    if (result)
+    SkepRunResult *result = run_or_reuse(runner, query, &options, error);
+    if (result && result->n_tasks == 0)
+        skep_request_log(runner->request, SKEP_LOG_INFO,
+                         "The rows come from the result cache: no file has changed");
+    else if (result)
         skep_history_add_counts(runner->request, outline, result->profile, result->peak_memory_bytes);
     return result;
 }

@@ -10,6 +10,7 @@ typedef struct {
     SkepBindContext *context;
     bool explains, profiles;
     bool is_ready_made; /* the plan names its files: it is not optimized, and runs as one task, uncached */
+    bool may_reuse;     /* its rows may come from the result cache, and go there */
     GString *timings;   /* of the optimizer's passes; may be NULL */
 } SkepRunner;
 

@@ -16,6 +16,7 @@ from harness.paths import BINARY, CACHE, ROOT
 
 START_SECONDS = 180
 STOP_SECONDS = 60
+RESULT_CACHE = "hive.query.results.cache.enabled"
 JDBC_DRIVER = "/usr/share/java/mariadb-java-client.jar"
 # For a Hive on a MariaDB, whose schema has the transaction tables. It compacts when it is asked to.
 HIVE_TRANSACTIONS = {
@@ -117,6 +118,10 @@ class SqlServer(Server):
 
 class Skep(SqlServer):
     stop_signal = signal.SIGINT  # It cancels running statements, for which SIGTERM would wait.
+
+    def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
+        """A test or a benchmark that repeats a query means it to run again, so the result cache is off."""
+        super().__init__(folder, {RESULT_CACHE: "false", **(settings or {})})
 
     def command(self) -> Sequence[str | Path]:
         return [BINARY, "serve", "--home", self.home, "--port", str(self.port), *self.hiveconf]

@@ -1,0 +1,182 @@
+/* An entry shares the scratch files that the query's result already is, so keeping it copies nothing. */
+#include "server/result_cache.h"
+
+#include "exec/cache/lru.h"
+#include "exec/plan/json.h"
+#include "planner/optimizer/rewrite.h"
+
+#define MAX_FILES 1000 /* each holds a descriptor */
+
+struct SkepResultCache {
+    SkepLru entries;
+};
+
+typedef struct {
+    GPtrArray *files, *warnings;
+    uint64_t n_bytes; /* of the files */
+} Entry;
+
+static void clear_entry(void *data) {
+    Entry *entry = data;
+    g_ptr_array_unref(entry->files);
+    g_ptr_array_unref(entry->warnings);
+}
+
+static void release_entry(void *entry) {
+    g_atomic_rc_box_release_full(entry, clear_entry);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, release_entry)
+
+SkepResultCache *skep_result_cache_new(int64_t limit_bytes) {
+    SkepResultCache *cache = g_new0(SkepResultCache, 1);
+    cache->entries = (SkepLru){.limit_bytes = (size_t)(limit_bytes < 0 ? INT64_MAX : limit_bytes),
+                               .release = release_entry};
+    return cache;
+}
+
+void skep_result_cache_free(SkepResultCache *cache) {
+    skep_lru_clear(&cache->entries);
+    g_free(cache);
+}
+
+/* Which queries */
+
+typedef struct {
+    GHashTable *seen; /* expressions are shared, so there may be far more paths than nodes */
+    bool is_repeatable;
+} Inspection;
+
+static void inspect(const SkepExpr **slot, void *data) {
+    Inspection *inspection = data;
+    const SkepExpr *expr = *slot;
+    if (expr->kind == SKEP_EXPR_COLUMN || expr->kind == SKEP_EXPR_CONSTANT ||
+        !g_hash_table_add(inspection->seen, (void *)expr))
+        return;
+    bool is_ambient = expr->kind == SKEP_EXPR_CALL && expr->function->flags & SKEP_FN_AMBIENT &&
+                      expr->n_args == expr->function->min_args;
+    inspection->is_repeatable &= !is_ambient && !(expr->flags & SKEP_FN_VOLATILE);
+    for (uint32_t i = 0; i < expr->n_args; i++)
+        inspect((const SkepExpr **)&expr->args[i], inspection);
+}
+
+bool skep_query_is_repeatable(const SkepQuery *query) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Inspection inspection = {seen, true};
+    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
+    bool reads_table = false;
+    for (uint32_t id = 0; id < query->n_nodes && inspection.is_repeatable; id++) {
+        if (!nodes[id])
+            continue;
+        reads_table |= nodes[id]->kind == SKEP_PLAN_SCAN;
+        inspection.is_repeatable = nodes[id]->kind != SKEP_PLAN_TRANSFORM;
+        skep_node_visit_exprs((SkepPlan *)nodes[id], inspect, &inspection);
+    }
+    return reads_table && inspection.is_repeatable;
+}
+
+static bool has_settled_files(const SkepQuery *query) {
+    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
+    for (uint32_t id = 0; id < query->n_nodes; id++) {
+        const SkepScan *scan = nodes[id] && nodes[id]->kind == SKEP_PLAN_SCAN ? &nodes[id]->scan : NULL;
+        for (uint32_t p = 0; scan && p < scan->n_partitions; p++)
+            for (uint32_t f = 0; f < scan->partitions[p].n_files; f++)
+                if (!skep_file_is_settled(&scan->partitions[p].files[f]))
+                    return false;
+    }
+    return true;
+}
+
+/* Keys */
+
+static int add_to_digest(const char *bytes, size_t n_bytes, void *digest) {
+    skep_digest_add(digest, bytes, n_bytes);
+    return 0;
+}
+
+/* Users share nothing, so that none can tell what another has asked. The ways of running count too: whoever
+ * sets one wants to see it at work. */
+static bool make_key(const SkepQuery *query, const SkepRunOptions *options, SkepDigest *key) {
+    const SkepEnvironment *environment = options->environment;
+    uint64_t numbers[] = {environment->has_extended_booleans,
+                          options->n_workers,
+                          options->max_threads,
+                          options->memory_limit_bytes,
+                          options->failing_charge,
+                          options->batch_rows,
+                          options->isa_cap,
+                          options->use_cache,
+                          options->force_spill};
+    skep_digest_add(key, numbers, sizeof numbers);
+    skep_digest_add_text(key, g_time_zone_get_identifier(environment->time_zone));
+    skep_digest_add_text(key, environment->user);
+    skep_digest_add_text(key, environment->database);
+    json_auto_t *plan = skep_query_to_json(query);
+    return json_dump_callback(plan, add_to_digest, key, JSON_COMPACT) == 0;
+}
+
+/* Running */
+
+typedef struct {
+    const SkepRunOptions *options;
+    GPtrArray *warnings;
+} Listener;
+
+static void hear_warning(const char *line, void *data) {
+    const Listener *listener = data;
+    g_ptr_array_add(listener->warnings, g_strdup(line));
+    listener->options->log(line, listener->options->data);
+}
+
+static void hear_progress(uint64_t n_blocks_done, uint64_t n_blocks_found, void *data) {
+    const Listener *listener = data;
+    listener->options->progress(n_blocks_done, n_blocks_found, listener->options->data);
+}
+
+static SkepRunResult *replay(const Entry *entry, const SkepQuery *query, const SkepRunOptions *options) {
+    SkepRunResult *result = g_new0(SkepRunResult, 1);
+    result->profile = g_new0(SkepNodeProfile, query->n_nodes);
+    result->files = g_new0(SkepBatchFile *, entry->files->len);
+    for (; result->n_files < entry->files->len; result->n_files++)
+        result->files[result->n_files] = skep_batch_file_share(entry->files->pdata[result->n_files]);
+    for (guint i = 0; i < entry->warnings->len; i++)
+        options->log(entry->warnings->pdata[i], options->data);
+    return result;
+}
+
+static void keep(SkepResultCache *cache, SkepDigest key, const SkepRunResult *result, GPtrArray *warnings,
+                 int64_t max_entry_bytes) {
+    g_autoptr(Entry) entry = g_atomic_rc_box_new0(Entry);
+    entry->files = g_ptr_array_new_with_free_func((GDestroyNotify)skep_batch_file_close);
+    entry->warnings = g_ptr_array_ref(warnings);
+    size_t limit_bytes = cache->entries.limit_bytes, n_charged = 0;
+    for (uint32_t i = 0; i < result->n_files; i++) {
+        g_ptr_array_add(entry->files, skep_batch_file_share(result->files[i]));
+        entry->n_bytes += skep_batch_file_size(result->files[i]);
+        n_charged += MAX(skep_batch_file_size(result->files[i]), limit_bytes / MAX_FILES);
+    }
+    for (guint i = 0; i < warnings->len; i++)
+        n_charged += strlen(warnings->pdata[i]);
+    if (entry->n_bytes <= (uint64_t)max_entry_bytes && n_charged < limit_bytes)
+        skep_lru_put(&cache->entries, key, entry, n_charged);
+}
+
+SkepRunResult *skep_result_cache_run(SkepResultCache *cache, SkepDispatcher *dispatcher,
+                                     const SkepQuery *query, const SkepRunOptions *options,
+                                     int64_t max_entry_bytes, GError **error) {
+    SkepDigest key = {0};
+    if (!has_settled_files(query) || !make_key(query, options, &key))
+        return skep_dispatcher_run(dispatcher, query, options, error);
+    g_autoptr(Entry) entry = skep_lru_get(&cache->entries, key);
+    if (entry && entry->n_bytes <= options->result_limit_bytes)
+        return replay(entry, query, options);
+
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    SkepRunOptions heard = *options;
+    heard.log = hear_warning;
+    heard.progress = hear_progress;
+    heard.data = &(Listener){options, warnings};
+    SkepRunResult *result = skep_dispatcher_run(dispatcher, query, &heard, error);
+    if (result)
+        keep(cache, key, result, warnings, max_entry_bytes);
+    return result;
+}
