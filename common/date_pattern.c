@@ -12,6 +12,7 @@ enum {
     MAX_FIELD_DIGITS = 9,
     MAX_FIELD_BYTES = 64,
     MAX_SECTION_DEPTH = 100,
+    MAX_SIMPLE_YEARS = 100000,
     MODIFIED_JULIAN_EPOCH = 40587, /* the number of 1970-01-01 */
     ABSENT = -1
 };
@@ -28,6 +29,9 @@ static const char *const day_period_names[] = {
     "at night", "in the morning", "in the afternoon", "in the evening", "midnight", "noon", "mi", "n"};
 enum { NIGHT, MORNING, AFTERNOON, EVENING, MIDNIGHT, NOON, NARROW_MIDNIGHT, NARROW_NOON };
 
+/* Stand-ins for the letters that SimpleDateFormat gives another meaning. */
+enum { ISO_WEEKDAY = '1', MILLISECOND = '2', WEEKDAY_IN_MONTH = '3' };
+
 /* A run of one letter, a bracket of an optional section, or with a count of 0 a literal byte. */
 typedef struct {
     char letter;
@@ -35,7 +39,7 @@ typedef struct {
 } Token;
 
 struct SkepDatePattern {
-    bool is_valid;
+    bool is_valid, is_simple;
     size_t n_tokens, max_bytes;
     Token tokens[];
 };
@@ -54,7 +58,20 @@ static bool is_valid_run(char letter, size_t count) {
     return false;
 }
 
-SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error G_GNUC_UNUSED) {
+/* Turns a run of SimpleDateFormat's into the one that writes the same here. */
+static bool translate_simple_run(char *letter, size_t *count) {
+    if (!strchr("GyYMLwWDdFEuaHkKhmsSzZX", *letter) || *count > (*letter == 'X' ? 3 : MAX_FIELD_BYTES / 2))
+        return false;
+    if (strchr("MLEz", *letter))
+        *count = MIN(*count, 4);
+    if (strchr("GZ", *letter))
+        *count = 1;
+    if (strchr("uSF", *letter))
+        *letter = (char)(*letter == 'u' ? ISO_WEEKDAY : *letter == 'S' ? MILLISECOND : WEEKDAY_IN_MONTH);
+    return true;
+}
+
+static SkepDatePattern *compile(const char *text, size_t length, bool is_simple) {
     SkepDatePattern *pattern = g_malloc0(sizeof *pattern + length * sizeof(Token));
     bool is_quoted = false, is_valid = true;
     size_t padded_width = 0;
@@ -71,12 +88,12 @@ SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError *
         } else if (!is_quoted && g_ascii_isalpha(letter)) {
             for (count = 1; at < end && *at == letter; at++)
                 count++;
-            if (letter == 'p' && count <= MAX_FIELD_BYTES) {
+            if (letter == 'p' && !is_simple && count <= MAX_FIELD_BYTES) {
                 padded_width = count;
                 continue;
             }
-            is_valid = is_valid_run(letter, count);
-        } else if (!is_quoted) {
+            is_valid = is_simple ? translate_simple_run(&letter, &count) : is_valid_run(letter, count);
+        } else if (!is_quoted && !is_simple) {
             count = letter == '[' || letter == ']';
             depth += (letter == '[') - (letter == ']');
             is_valid =
@@ -87,7 +104,24 @@ SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError *
         padded_width = 0;
     }
     pattern->is_valid = is_valid && !is_quoted;
+    pattern->is_simple = is_simple;
     return pattern;
+}
+
+SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error G_GNUC_UNUSED) {
+    return compile(text, length, false);
+}
+
+SkepDatePattern *skep_date_pattern_new_simple(const char *text, size_t length) {
+    return compile(text, length, true);
+}
+
+bool skep_date_pattern_counts_weeks(const SkepDatePattern *pattern) {
+    for (size_t i = 0; pattern->is_simple && i < pattern->n_tokens; i++)
+        if (pattern->tokens[i].count > 0 &&
+            strchr((char[]){'Y', 'w', 'W', WEEKDAY_IN_MONTH, 0}, pattern->tokens[i].letter))
+            return true;
+    return false;
 }
 
 void skep_date_pattern_free(SkepDatePattern *pattern) {
@@ -180,9 +214,13 @@ static char *put_week_field(char *at, Token token, int32_t days, SkepCivil date)
     case 'w':
         return put_number(at, (saturday - skep_days_from_civil(week_year, 1, 1)) / 7 + 1, token.count);
     case 'W':
-        return put_number(at, (date.day + 12 - since_sunday) / 7, 1);
+        return put_number(at, (date.day + 12 - since_sunday) / 7, token.count);
     case 'F':
         return put_number(at, (date.day - 1) % 7 + 1, 1);
+    case WEEKDAY_IN_MONTH:
+        return put_number(at, (date.day - 1) / 7 + 1, token.count);
+    case ISO_WEEKDAY:
+        return put_number(at, skep_weekday(days) + 1, token.count);
     default:
         return token.letter != 'E' && token.count <= 2
                    ? put_number(at, since_sunday + 1, token.count)
@@ -228,6 +266,8 @@ static char *put_rare_field(char *at, Token token, SkepMoment moment, SkepCivil 
     case 'S':
         return put_number(at, moment.nanos / (int32_t)skep_pow10(SKEP_NANO_DIGITS - token.count),
                           token.count);
+    case MILLISECOND:
+        return put_number(at, moment.nanos / 1000000, token.count);
     case 'n':
         return put_number(at, moment.nanos, token.count);
     case 'N':
@@ -289,7 +329,7 @@ typedef struct {
     const char *at, *end;
     GTimeZone *zone;
     int32_t era, year, month, day, day_of_year, weekday, hour, half_day_hour, half_day, minute, second, nanos;
-    int32_t day_period, julian_day;
+    int32_t day_period, julian_day, millis;
 } Reading;
 
 bool skep_read_name(const char **at, const char *end, const char *const *names, int n_names,
@@ -426,9 +466,112 @@ static bool resolve_days(const Reading *reading, int32_t *days) {
     return reading->year != ABSENT && (reading->weekday == ABSENT || reading->weekday == skep_weekday(*days));
 }
 
+/* Parsing as SimpleDateFormat does */
+
+static bool is_numeric(Token token) {
+    return token.count > 0 && !strchr("GEazZX", token.letter) &&
+           !(strchr("ML", token.letter) && token.count > 2);
+}
+
+static bool read_either_name(Reading *reading, const char *const *names, int n_names, int32_t *out) {
+    return read_name(reading, names, n_names, 4, out) || read_name(reading, names, n_names, 3, out);
+}
+
+static bool read_simple_name(Reading *reading, Token token) {
+    switch (token.letter) {
+    case 'G':
+        return read_name(reading, era_names, 2, 1, &reading->era);
+    case 'E':
+        return read_either_name(reading, skep_weekday_names, 7, &reading->weekday);
+    case 'a':
+        return read_name(reading, half_day_names, 2, 1, &reading->half_day);
+    case 'M':
+    case 'L':
+        return read_either_name(reading, skep_month_names, 12, &reading->month) && ++reading->month;
+    default:
+        return read_zone(reading, (Token){.letter = 'z', .count = 4});
+    }
+}
+
+/* Two digits name a year in the century that began 80 years ago. */
+static int32_t year_ending_in(int32_t digits) {
+    int32_t first = skep_civil_from_days((int32_t)(g_get_real_time() / G_TIME_SPAN_DAY)).year - 80;
+    return first + (digits + 100 - first % 100) % 100;
+}
+
+/* A number takes every digit that it finds, unless another follows it at once. */
+static bool read_simple_number(Reading *reading, Token token, bool is_abutted) {
+    const char *start = reading->at;
+    bool is_negative = start < reading->end && *start == '-';
+    int32_t number = 0;
+    reading->at += is_negative;
+    if (!read_number(reading, 1, is_abutted ? token.count - is_negative : MAX_FIELD_DIGITS, 0, INT32_MAX,
+                     &number))
+        return false;
+    number = is_negative ? -number : number;
+    switch (token.letter) {
+    case 'y':
+        reading->year =
+            token.count <= 2 && !is_negative && reading->at - start == 2 ? year_ending_in(number) : number;
+        return true;
+    case 'D':
+        reading->month = 1;
+        G_GNUC_FALLTHROUGH;
+    case 'd':
+        reading->day = number;
+        return true;
+    case 'H':
+    case 'k':
+        reading->hour = token.letter == 'k' && number == 24 ? 0 : number;
+        return true;
+    case 'h':
+    case 'K':
+        reading->half_day_hour = token.letter == 'h' && number == 12 ? 0 : number;
+        return true;
+    default:
+        *(token.letter == 'm'           ? &reading->minute
+          : token.letter == 's'         ? &reading->second
+          : token.letter == MILLISECOND ? &reading->millis
+          : token.letter == ISO_WEEKDAY ? &reading->weekday
+                                        : &reading->month) = number;
+        return true;
+    }
+}
+
+static bool parse_simply(const SkepDatePattern *pattern, Reading *reading, SkepInt128 *nanos) {
+    for (const Token *token = pattern->tokens, *end = token + pattern->n_tokens; token < end; token++) {
+        while (token->count > 0 && reading->at < reading->end &&
+               (*reading->at == ' ' || *reading->at == '\t'))
+            reading->at++;
+        if (!(token->count == 0 ? reading->at < reading->end && *reading->at++ == token->letter
+              : is_numeric(*token)
+                  ? read_simple_number(reading, *token, token + 1 < end && is_numeric(token[1]))
+                  : read_simple_name(reading, *token)))
+            return false;
+    }
+    int64_t months =
+        (reading->era == 0 ? 1 - (int64_t)reading->year : reading->year) * 12 + reading->month - 1;
+    if (llabs(months) > (int64_t)MAX_SIMPLE_YEARS * 12 || abs(reading->day) > MAX_SIMPLE_YEARS * 365)
+        return false;
+    int32_t month = (int32_t)(months % 12 + 12) % 12;
+    int64_t days = skep_days_from_civil((int32_t)(months - month) / 12, month + 1, 1) + reading->day - 1;
+    int64_t hour =
+        reading->hour != INT32_MIN ? reading->hour : reading->half_day * 12 + reading->half_day_hour;
+    SkepInt128 millis =
+        (((days * 24 + hour) * 60 + reading->minute) * 60 + reading->second) * 1000 + reading->millis;
+    *nanos = skep_local_to_utc(reading->zone, millis * 1000000);
+    return true;
+}
+
 bool skep_date_pattern_parse(const SkepDatePattern *pattern, const char *text, size_t length, GTimeZone *zone,
                              SkepInt128 *nanos) {
     Reading reading = {.at = text, .end = text + length, .zone = zone};
+    if (pattern->is_simple) {
+        reading.year = 1970;
+        reading.era = reading.month = reading.day = 1;
+        reading.hour = INT32_MIN;
+        return pattern->is_valid && parse_simply(pattern, &reading, nanos);
+    }
     reading.era = reading.year = reading.month = reading.day = reading.day_of_year = reading.weekday = ABSENT;
     reading.hour = reading.half_day_hour = reading.half_day = reading.day_period = reading.julian_day =
         ABSENT;

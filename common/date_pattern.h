@@ -8,6 +8,11 @@ typedef struct SkepDatePattern SkepDatePattern;
 
 /* Never fails. A pattern that Java refuses compiles, and fits nothing. */
 SkepDatePattern *skep_date_pattern_new(const char *text, size_t length, GError **error);
+/* The same with the meaning that Java's older SimpleDateFormat gives: `u` is the weekday and `S` counts
+ * milliseconds, and parsing carries over what is out of range and ignores what follows the last field. */
+SkepDatePattern *skep_date_pattern_new_simple(const char *text, size_t length);
+/* Whether a simple pattern has a field that counts weeks, by which nothing can be parsed. */
+bool skep_date_pattern_counts_weeks(const SkepDatePattern *pattern);
 void skep_date_pattern_free(SkepDatePattern *pattern);
 
 /* The room that formatting needs. */

@@ -40,5 +40,5 @@
  .summary = "With `false`, a write stores only its counts of rows, files and bytes."},
 {.key = "hive.stats.column.autogather", .kind = SKEP_SETTING_BOOL, .fallback = "true",
  .summary = "A write gathers the statistics of its columns."},
-{.key = "hive.datetime.formatter", .flags = FIXED, .fallback = "DATETIME",
- .summary = "The family of date patterns."},
+{.key = "hive.datetime.formatter", .kind = SKEP_SETTING_CHOICE, .fallback = "datetime", .choices = "datetime|simple",
+ .summary = "Whose patterns `date_format`, `from_unixtime` and `unix_timestamp` take: Java's `DateTimeFormatter`, or `SimpleDateFormat`, as before Hive 4."},

@@ -20,13 +20,35 @@ static void *compile_pattern(const char *text, size_t length, GError **error) {
     return skep_date_pattern_new(text, length, error);
 }
 
-static const SkepDatePattern *pattern_of(SkepRow *row, const SkepValue *text) {
-    static const SkepCompiler compiler = {compile_pattern, (GDestroyNotify)skep_date_pattern_free};
-    return skep_compiled(row->call, text, &compiler, &row->error);
+static void *compile_simple_pattern(const char *text, size_t length, GError **error G_GNUC_UNUSED) {
+    return skep_date_pattern_new_simple(text, length);
 }
 
-static bool return_formatted(SkepRow *row, const SkepValue *pattern_text, SkepInt128 nanos, GTimeZone *zone) {
-    const SkepDatePattern *pattern = pattern_of(row, pattern_text);
+static void *compile_simple_reader(const char *text, size_t length, GError **error) {
+    SkepDatePattern *pattern = skep_date_pattern_new_simple(text, length);
+    if (!skep_date_pattern_counts_weeks(pattern))
+        return pattern;
+    skep_date_pattern_free(pattern);
+    skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
+                   "Reading a time by Y, w, W or F is not supported with "
+                   "hive.datetime.formatter=SIMPLE; the year is y");
+    return NULL;
+}
+
+static const SkepCompiler patterns = {compile_pattern, (GDestroyNotify)skep_date_pattern_free},
+                          simple_patterns = {compile_simple_pattern, (GDestroyNotify)skep_date_pattern_free},
+                          simple_readers = {compile_simple_reader, (GDestroyNotify)skep_date_pattern_free};
+
+/* The argument at `index`, or the usual pattern if the call ends before it. */
+static const SkepDatePattern *pattern_of(SkepRow *row, uint32_t index, const SkepCompiler *compiler) {
+    static const char usual_text[] = "yyyy-MM-dd HH:mm:ss";
+    static const SkepValue usual = {.bytes = usual_text, .length = sizeof usual_text - 1};
+    return skep_compiled(row->call, index < row->call->n_args ? &row->args[index] : &usual, compiler,
+                         &row->error);
+}
+
+static bool return_formatted(SkepRow *row, const SkepDatePattern *pattern, SkepInt128 nanos,
+                             GTimeZone *zone) {
     char *start = pattern ? skep_row_room(row, skep_date_pattern_bytes(pattern)) : NULL;
     char *end = start ? skep_date_pattern_format(pattern, nanos, zone, start) : NULL;
     return end && skep_return_space(row, end - start);
@@ -252,7 +274,7 @@ SKEP_ROW_FUNCTION(add_months) {
         moment.days = end_of_month(moment.days);
     if (row->call->n_args == 2)
         return return_date_text(row, moment.days);
-    return return_formatted(row, &row->args[2], skep_timestamp(moment), NULL);
+    return return_formatted(row, pattern_of(row, 2, &simple_patterns), skep_timestamp(moment), NULL);
 }
 
 SKEP_ROW_FUNCTION(next_day) {
@@ -374,16 +396,26 @@ FLOOR_FUNCTION(second, SECOND)
 /* Patterns, the epoch and zones */
 
 SKEP_ROW_FUNCTION(date_format) {
-    return return_formatted(row, &row->args[1], row->args[0].integer, zone_of(row));
+    return return_formatted(row, pattern_of(row, 1, &patterns), row->args[0].integer, zone_of(row));
+}
+
+SKEP_ROW_FUNCTION(simple_date_format) {
+    return return_formatted(row, pattern_of(row, 1, &simple_patterns), row->args[0].integer, zone_of(row));
+}
+
+static bool format_seconds(SkepRow *row, const SkepCompiler *compiler) {
+    SkepInt128 seconds = row->args[0].integer;
+    return skep_magnitude(seconds) < MAX_SECONDS &&
+           return_formatted(row, pattern_of(row, 1, compiler),
+                            skep_utc_to_local(zone_of(row), seconds * SKEP_NANOS_PER_SECOND), zone_of(row));
 }
 
 SKEP_ROW_FUNCTION(from_unixtime) {
-    static const char usual_text[] = "yyyy-MM-dd HH:mm:ss";
-    static const SkepValue usual = {.bytes = usual_text, .length = sizeof usual_text - 1};
-    SkepInt128 seconds = row->args[0].integer;
-    return skep_magnitude(seconds) < MAX_SECONDS &&
-           return_formatted(row, row->call->n_args > 1 ? &row->args[1] : &usual,
-                            skep_utc_to_local(zone_of(row), seconds * SKEP_NANOS_PER_SECOND), zone_of(row));
+    return format_seconds(row, &patterns);
+}
+
+SKEP_ROW_FUNCTION(simple_from_unixtime) {
+    return format_seconds(row, &simple_patterns);
 }
 
 static bool resolve_unix_timestamp(SkepSignature *signature, GError **error) {
@@ -400,21 +432,29 @@ static SkepInt128 statement_start(const SkepRow *row) {
     return (SkepInt128)row->call->environment->start_micros * 1000;
 }
 
-static bool read_instant(SkepRow *row, SkepInt128 *nanos) {
+static bool read_instant(SkepRow *row, const SkepCompiler *compiler, SkepInt128 *nanos) {
     const SkepValue *text = &row->args[0];
-    if (row->call->n_args == 1)
+    if (row->call->n_args == 1 && compiler == &patterns)
         return memchr(text->bytes, ':', text->length) &&
                skep_parse_timestamp_local(text->bytes, text->length, zone_of(row), nanos);
-    const SkepDatePattern *pattern = pattern_of(row, &row->args[1]);
+    const SkepDatePattern *pattern = pattern_of(row, 1, compiler);
     return pattern && skep_date_pattern_parse(pattern, text->bytes, text->length, zone_of(row), nanos);
 }
 
-SKEP_ROW_FUNCTION(unix_timestamp) {
+SKEP_INLINE bool return_seconds(SkepRow *row, const SkepCompiler *compiler) {
     bool has_argument = row->call->n_args > 0;
     SkepInt128 nanos = has_argument ? row->args[0].integer : statement_start(row);
-    if (has_argument && skep_type_is_text(row->call->arg_types[0]) && !read_instant(row, &nanos))
+    if (has_argument && skep_type_is_text(row->call->arg_types[0]) && !read_instant(row, compiler, &nanos))
         return false;
     return skep_return_integer(row, skep_timestamp_seconds(nanos));
+}
+
+SKEP_ROW_FUNCTION(unix_timestamp) {
+    return return_seconds(row, &patterns);
+}
+
+SKEP_ROW_FUNCTION(simple_unix_timestamp) {
+    return return_seconds(row, &simple_readers);
 }
 
 static bool resolve_epoch_milli(SkepSignature *signature, GError **error) {
@@ -562,6 +602,19 @@ const SkepFunction skep_date_functions[] = {
      .usage = "unix_timestamp([time t[, string pattern]]) -> bigint",
      .summary = "The seconds since 1970 of a time in the session's zone, by default the statement's start.",
      .example = "unix_timestamp('02/01/1970 +0000', 'dd/MM/yyyy Z')", .result = "86400"},
+    {.name = "simple_date_format", .flags = SKEP_CHECKS_PARAMETERS, .run = run_simple_date_format,
+     .usage = "simple_date_format(timestamp t, string pattern) -> string",
+     .summary = "date_format with a pattern of Java's SimpleDateFormat, as under hive.datetime.formatter=SIMPLE.",
+     .example = "simple_date_format('2024-05-17', 'u')", .result = "5"},
+    {.name = "simple_from_unixtime", .flags = SKEP_CHECKS_PARAMETERS, .run = run_simple_from_unixtime,
+     .usage = "simple_from_unixtime(bigint seconds[, string pattern]) -> string",
+     .summary = "from_unixtime with a pattern of SimpleDateFormat.",
+     .example = "simple_from_unixtime(0, 'u')", .result = "4"},
+    {.name = "simple_unix_timestamp", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_unix_timestamp,
+     .run = run_simple_unix_timestamp,
+     .usage = "simple_unix_timestamp([time t[, string pattern]]) -> bigint",
+     .summary = "unix_timestamp with a pattern of SimpleDateFormat, which reads leniently.",
+     .example = "simple_unix_timestamp('1970-1-32 or so', 'yyyy-MM-dd')", .result = "2678400"},
     {.name = "from_utc_timestamp", .flags = SKEP_CHECKS_PARAMETERS, .resolve = resolve_zone_shift,
      .run = run_from_utc_timestamp, .usage = "from_utc_timestamp(timestamp t, string zone) -> timestamp",
      .summary = "What a zone's clocks show at a time in UTC.",

@@ -322,6 +322,11 @@ static const SkepExpr *apply_as_set(SkepBinder *binder, const char *name, SkepEx
         skep_type_is_integral(args.items[1]->type) &&
         !g_str_equal(skep_conf_choice(conf, "hive.compat"), "0.12"))
         args.items[0] = as_decimal(binder, args.items[0]);
+    static const char *const with_patterns[] = {"date_format", "from_unixtime", "unix_timestamp", NULL};
+    const SkepFunction *function = skep_function_find(name);
+    if (function && g_strv_contains(with_patterns, function->name) && args.n > 0 &&
+        g_str_equal(skep_conf_choice(conf, "hive.datetime.formatter"), "simple"))
+        name = skep_arena_printf(binder->arena, "simple_%s", function->name);
     const SkepExpr *call = skep_binder_apply(binder, name, args, pos);
     if (g_str_equal(name, "mask_hash") && skep_type_is_text(call->type) && !binder->error &&
         g_str_equal(skep_conf_choice(conf, "hive.masking.algo"), "sha512"))

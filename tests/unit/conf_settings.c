@@ -74,8 +74,9 @@ static void bad_values_are_refused(void) {
         {"hive.exec.scratchdir", "/elsewhere", SKEP_ERROR_DENIED},
         {"hiveconf:skep.server.insecure.allow.anyone", "true", SKEP_ERROR_DENIED},
         {"javax.jdo.option.ConnectionPassword", "", SKEP_ERROR_DENIED},
-        {"hive.datetime.formatter", "SIMPLE", SKEP_ERROR_UNSUPPORTED},
-        {"hive.datetime.formatter", "datetime", 0},
+        {"orc.encrypt", "key:name", SKEP_ERROR_UNSUPPORTED},
+        {"orc.encrypt", "", 0},
+        {"hive.datetime.formatter", "SIMPLE", 0},
         {"hive.exec.scratchdir", "scratch", 0},
         {"tez.queue.name", "nightly", 0},
     };
