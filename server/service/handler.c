@@ -147,12 +147,10 @@ static const char *info_text(HsInfoKey key) {
         return "4.1.0";
     case HS_INFO_KEY_KEYWORDS: /* those that ODBC does not reserve already */
         return "ANALYZE,ARRAY,BIGINT,BINARY,BOOLEAN,BUCKETS,CLUSTER,CLUSTERED,COLUMNS,COMMENT,DATABASE,"
-               "DATABASES,"
-               "DELIMITED,DISTRIBUTE,EXPLAIN,EXTENDED,FIELDS,FORMAT,FORMATTED,FUNCTIONS,IF,INPATH,LATERAL,"
-               "LIMIT,"
-               "LOAD,LOCATION,MAP,OVERWRITE,PARTITION,PARTITIONED,PARTITIONS,REGEXP,RLIKE,SEMI,SERDE,SHOW,"
-               "SORT,"
-               "STORED,STRING,STRUCT,TABLES,TBLPROPERTIES,TERMINATED,TINYINT,TRUNCATE,USE";
+               "DATABASES,DELIMITED,DISTRIBUTE,EXPLAIN,EXTENDED,FIELDS,FORMAT,FORMATTED,FUNCTIONS,IF,INPATH,"
+               "LATERAL,LIMIT,LOAD,LOCATION,MAP,MERGE,MINUS,OVER,OVERWRITE,PARTITION,PARTITIONED,PARTITIONS,"
+               "REGEXP,RLIKE,SEMI,SERDE,SHOW,SORT,STORED,STRING,STRUCT,TABLES,TABLESAMPLE,TBLPROPERTIES,"
+               "TERMINATED,TINYINT,TRUNCATE,USE,WINDOW";
     default:
         return NULL;
     }
@@ -191,6 +189,15 @@ static void give_handle(HsOperationReply *reply, const SkepOperation *operation,
     reply->__isset_operation = TRUE;
 }
 
+/* PyHive's executemany() fetches after each statement, and fails if the handle has no result set. So a
+ * finished write claims one, of no columns, before clients of its kind: those that block, in version 6. */
+static bool feigns_result(const SkepCaller *caller, const HsExecuteRequest *call, const HsHandleId *id) {
+    HsVersion version = HS_VERSION_V10;
+    g_autoptr(SkepOperation) operation =
+        call->run_async ? NULL : skep_service_operation(caller, id, &version, NULL);
+    return operation && version == HS_VERSION_V6 && skep_operation_request(operation)->n_modified_rows >= 0;
+}
+
 static void abandon(GCancellable *gone G_GNUC_UNUSED, void *operation) {
     skep_operation_cancel(operation, "because its connection ended");
 }
@@ -222,10 +229,12 @@ static gboolean execute_statement(HsCliIf *handler, HsOperationReply **out, cons
     /* It is added before it runs, so that closing the session or stopping the server cancels it. */
     g_autoptr(SkepOperation) operation = skep_operation_new(request, call->timeout_seconds);
     if (skep_service_add_operation(caller, call->session->id, operation, reply->operation->id, error)) {
-        if (run_for_client((SkepHandler *)handler, operation, call->run_async, error))
+        if (run_for_client((SkepHandler *)handler, operation, call->run_async, error)) {
             give_handle(reply, operation, HS_OPERATION_TYPE_STATEMENT);
-        else
+            reply->operation->has_result_set |= feigns_result(caller, call, reply->operation->id);
+        } else {
             skep_service_close_operation(caller, reply->operation->id, NULL);
+        }
     } else {
         audit(session, "statement", text, *error);
     }

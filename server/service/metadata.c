@@ -10,7 +10,8 @@
 
 #define NONE ((SkepValue){.is_null = true})
 
-enum { JDBC_NULLABLE = 1, JDBC_NOT_SEARCHABLE = 0, JDBC_SEARCHABLE = 3, JDBC_FUNCTION_NO_TABLE = 1 };
+enum { JDBC_NO_NULLS = 0, JDBC_NULLABLE = 1 };
+enum { JDBC_NOT_SEARCHABLE = 0, JDBC_SEARCHABLE = 3, JDBC_FUNCTION_NO_TABLE = 1 };
 
 static const char *const table_types[] = {[SKEP_TABLE_MANAGED] = "TABLE",
                                           [SKEP_TABLE_EXTERNAL] = "TABLE",
@@ -125,12 +126,20 @@ SkepResult *skep_metadata_tables(SkepRequest *request, const SkepLookup *lookup,
     return result;
 }
 
+static bool is_in_primary_key(const SkepTable *table, const char *column) {
+    for (uint32_t i = 0; i < table->n_constraints; i++)
+        if (table->constraints[i].kind == SKEP_CONSTRAINT_PRIMARY_KEY)
+            return skep_names_contain(table->constraints[i].columns, column);
+    return false;
+}
+
 static void add_column_row(SkepResult *result, const SkepTable *table, uint32_t i) {
     const SkepType *type = table->fields[i].type;
     const SkepClientType *client = skep_client_type(type->kind);
     bool is_decimal = type->kind == SKEP_TYPE_DECIMAL;
     int size = is_decimal ? type->precision : MAX(client->size, type->length);
     int digits = is_decimal ? type->scale : client->digits;
+    bool is_nullable = !is_in_primary_key(table, table->fields[i].name);
     const SkepValue row[] = {NONE,
                              text(table->database),
                              text(table->name),
@@ -141,14 +150,14 @@ static void add_column_row(SkepResult *result, const SkepTable *table, uint32_t 
                              NONE,
                              number_if(digits >= 0, digits),
                              number_if(skep_type_is_numeric(type), 10),
-                             number(JDBC_NULLABLE),
+                             number(is_nullable ? JDBC_NULLABLE : JDBC_NO_NULLS),
                              text(table->comments ? table->comments[i] : NULL),
                              NONE,
                              NONE,
                              NONE,
                              NONE,
                              number(i + 1),
-                             text("YES"),
+                             text(is_nullable ? "YES" : "NO"),
                              NONE,
                              NONE,
                              NONE,
