@@ -40,7 +40,7 @@ export const bytes = known((n) => {
 
 export const duration = known((micros) => {
   const seconds = Math.floor(micros / 1e6);
-  if (micros < 1e3) return `${(micros / 1e3).toFixed(2)} ms`;
+  if (micros < 1e3) return `${Math.ceil(micros)} µs`;
   if (micros < 1e6) return `${(micros / 1e3).toFixed(micros < 1e5 ? 1 : 0)} ms`;
   if (seconds < 60) return `${(micros / 1e6).toFixed(2)} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;

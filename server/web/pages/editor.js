@@ -7,6 +7,7 @@ import { coloured, locate, statements } from "./sql.js";
 
 const PAGE_ROWS = 200;
 const PAGE_CELLS = 20000;
+const ID_WAIT_MILLIS = 2000;
 
 const area = byId("sql");
 let running = null; // {abort, id, isCancelled}
@@ -68,8 +69,9 @@ function pointAt(error, text, start, script) {
   if (!place) return error;
   const index = start + place.index;
   const lines = script.slice(0, index).split("\n");
-  if (area.value === script) {
-    paint(index);
+  if (area.value === script) paint(index);
+  // A selection stays, or the next run would take in the whole script.
+  if (area.value === script && area.selectionStart === area.selectionEnd) {
     area.blur();
     area.setSelectionRange(index, index);
     area.focus();
@@ -94,6 +96,7 @@ async function execute(text) {
   try {
     Object.assign(outcome, await inSession(post, "statement/run", {}, { body: text, signal: running.abort.signal }));
     running.id = outcome.id;
+    if (running.isCancelled) cancel();
     for (;;) {
       const status = await get("statement", { statement: outcome.statement });
       if (status.state !== "running") return { ...outcome, status, error: status.error && new Error(status.error) };
@@ -136,11 +139,12 @@ async function run() {
   events.dispatchEvent(new Event("ran"));
 }
 
-// Until the statement has an id, only leaving can stop it.
+// Until the statement has an id, only dropping the connection can stop it. It usually gets one in a moment.
 function cancel() {
-  running.isCancelled = true;
-  if (running.id) post("query/cancel", { id: running.id }).catch(() => {});
-  else running.abort.abort();
+  const mine = running;
+  mine.isCancelled = true;
+  if (mine.id) post("query/cancel", { id: mine.id }).catch(() => {});
+  else setTimeout(() => mine.id || mine.abort.abort(), ID_WAIT_MILLIS);
 }
 
 // It goes below what is there, selected, so that Run runs it alone.

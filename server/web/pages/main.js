@@ -95,4 +95,8 @@ addEventListener("pointerdown", () => (isPressed = true));
 addEventListener("pointermove", (event) => (isPressed = event.buttons > 0));
 addEventListener("pointerup", () => (isPressed = false));
 
-post("login").then(enter, (error) => (error.status === 401 ? setLoggedIn(false) : tell("trouble", error.message)));
+// A cookie or a Kerberos ticket may be enough.
+post("login").then(enter, (error) => {
+  if (error.status === 401 && error.message.includes("password")) setLoggedIn(false);
+  else tell("trouble", error.message);
+});

@@ -7,6 +7,7 @@ const STEP = { x: 200, y: 94 };
 const MARGIN = 22;
 const LINE_CHARACTERS = 26;
 const LEAST_SCALE = 0.7; // a plan that would have to be smaller scrolls instead
+const ROUGHLY = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const EXCHANGES = { CUSTOM_SIMPLE_EDGE: "gather", SIMPLE_EDGE: "shuffle", BROADCAST_EDGE: "broadcast" };
 
 // An exchange becomes a label on the operator that feeds it, which also takes its time.
@@ -19,10 +20,10 @@ function connect(operators) {
     nodes.delete(node.id);
     return passOver(below);
   };
+  const root = passOver(nodes.get(operators[0].id));
   for (const node of nodes.values())
-    if (!EXCHANGES[node.edge] || node.id === operators[0].id)
-      node.sources = node.inputs.filter((id) => nodes.has(id)).map((id) => passOver(nodes.get(id)));
-  return nodes.get(operators[0].id);
+    node.sources = node.inputs.filter((id) => nodes.has(id)).map((id) => passOver(nodes.get(id)));
+  return root;
 }
 
 // Each leaf has a lane, and an operator lies amid its inputs. One that is shared is placed once, behind all
@@ -49,16 +50,18 @@ function layOut(root) {
 const title = (node) => node.name.replace(" Operator", "").replace("TableScan", "Table Scan");
 const time = (node) => (Number.isFinite(node.nanos) ? duration(node.nanos / 1000) : "");
 
+// The first line of its details, without the labels.
 function subject(node) {
   const line = (node.details ?? "").split("\n")[0];
-  const text = [...line.replace(/, alias: .*/, "").replace(/^mode: \w+(, )?/, "").replace(/^.*?(keys|table|predicate|expressions|aggregations): /, "")];
+  const named = /(?:keys|table|predicate|expressions|aggregations): (.*?)(?:, (?:alias|aggregations): |$)/.exec(line);
+  const text = [...(named?.[1] ?? line.replace(/^mode: .*/, ""))];
   return text.length > LINE_CHARACTERS ? `${text.slice(0, LINE_CHARACTERS - 1).join("")}…` : text.join("");
 }
 
 function flow(node) {
-  if (node.rows === undefined) return `about ${plural(Math.round(node.estimated_rows), "row")}`;
-  if (node.rows === null) return "fused";
-  return node.rows < 1e8 ? plural(node.rows, "row") : `${count(node.rows / 1e6)}M rows`;
+  if (node.rows === undefined) return `Estimated rows: ${ROUGHLY.format(node.estimated_rows ?? 0)}`;
+  if (node.rows === null) return "Fused →";
+  return node.rows < 1e6 ? plural(node.rows, "row") : `${ROUGHLY.format(node.rows)} rows`;
 }
 
 function drawEdge(source, target) {
