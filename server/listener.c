@@ -17,7 +17,7 @@
 /* Refusals have threads of their own, so that strangers cannot use up the connections. */
 #define MAX_REFUSALS 64
 #define MAX_LOGINS_PER_ADDRESS 512
-#define LOGIN_SECONDS 20
+#define LAST_WORD_SECONDS 1
 #define REFUSAL_SECONDS 2
 #define LAST_ANSWER_MICROS (2 * G_TIME_SPAN_SECOND)
 
@@ -176,10 +176,14 @@ static gboolean note_hang_up(int hang_ups, GIOCondition condition G_GNUC_UNUSED,
 }
 
 static void shut_if_late(void *number G_GNUC_UNUSED, void *value, void *now) {
-    const SkepVisit *visit = &((Connection *)value)->visit;
+    SkepVisit *visit = &((Connection *)value)->visit;
     int64_t deadline = visit->deadline;
-    if (deadline && deadline < *(int64_t *)now)
-        shutdown(visit->socket, SHUT_RDWR);
+    if (!deadline || deadline >= *(int64_t *)now)
+        return;
+    /* At first it may still tell its client why. */
+    bool was_late = atomic_exchange(&visit->is_late, true);
+    skep_visit_allow(visit, LAST_WORD_SECONDS);
+    shutdown(visit->socket, was_late ? SHUT_RDWR : SHUT_RD);
 }
 
 static gboolean enforce_deadlines(void *data) {
@@ -216,7 +220,7 @@ static Connection *add_connection(SkepListener *listener, int socket) {
         .link = {listener->service, ++listener->n_accepted, connection->address, g_cancellable_new()}};
     name_end(socket, getpeername, connection->address);
     name_end(socket, getsockname, connection->local_address);
-    skep_visit_allow(&connection->visit, LOGIN_SECONDS);
+    skep_visit_allow(&connection->visit, SKEP_LOGIN_SECONDS);
     g_mutex_lock(&listener->lock);
     g_hash_table_insert(listener->connections, &connection->link.connection, connection);
     g_mutex_unlock(&listener->lock);

@@ -44,6 +44,8 @@ typedef struct {
     bool is_http;         /* so its sessions outlive the connection */
 } SkepLogin;
 
+#define SKEP_LOGIN_SECONDS 20
+
 /* One connection. */
 typedef struct SkepVisit SkepVisit;
 struct SkepVisit {
@@ -58,12 +60,26 @@ struct SkepVisit {
     bool has_only_pages;
     void *data;
 
-    /* Kept up by the transport. Once this time on the monotonic clock has passed, the server shuts the socket
-     * down; 0 is never. */
+    /* Kept up by the transport. Once this time on the monotonic clock has passed, the server sets `is_late`
+     * and ends the socket's reading, and a moment later its writing; 0 is never. */
     atomic_int_fast64_t deadline;
-    atomic_bool has_logged_in;
+    atomic_bool has_logged_in, is_late;
 };
 
 static inline void skep_visit_allow(SkepVisit *visit, int64_t seconds) {
     visit->deadline = seconds > 0 ? g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND : 0;
+}
+
+/* After reading has failed: if the deadline was the cause, makes the error say so and returns true. */
+static inline bool skep_visit_blame_deadline(const SkepVisit *visit, GError **error) {
+    if (!visit->is_late)
+        return false;
+    g_clear_error(error);
+    if (visit->has_logged_in)
+        skep_set_error(error, SKEP_ERROR_TIMEOUT, SKEP_NO_POS,
+                       "The request did not arrive whole within hive.server2.thrift.http.max.idle.time");
+    else
+        skep_set_error(error, SKEP_ERROR_TIMEOUT, SKEP_NO_POS, "The login took more than %d seconds",
+                       SKEP_LOGIN_SECONDS);
+    return true;
 }

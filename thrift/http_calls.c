@@ -72,15 +72,19 @@ static bool answer_request(SkepVisit *visit, SkepHttp *http, GError **error) {
     g_autoptr(ThriftProtocol) protocol = skep_guard_new(wire);
     g_autofree char *user = NULL;
     enum http_status status = refusal ? HTTP_STATUS_BAD_REQUEST : admit(http, visit, &user, &refusal);
+    if (!refusal) {
+        visit->has_logged_in = true;
+        skep_visit_allow(visit, door->http_idle_seconds);
+        if (!skep_http_read_body(http, door->max_message_bytes, &refusal))
+            status = HTTP_STATUS_BAD_REQUEST;
+    }
     if (refusal) {
+        if (skep_visit_blame_deadline(visit, &refusal))
+            status = HTTP_STATUS_REQUEST_TIMEOUT;
         refuse(http, status, wire, protocol, refusal->message);
         g_propagate_error(error, refusal);
         return false;
     }
-    visit->has_logged_in = true;
-    skep_visit_allow(visit, door->http_idle_seconds);
-    if (!skep_http_read_body(http, door->max_message_bytes, error))
-        return false;
 
     skep_visit_allow(visit, 0);
     SkepLogin login = {.user = user, .acts_for = g_hash_table_lookup(http->query, "doAs"), .is_http = true};
@@ -94,6 +98,8 @@ static bool answer_request(SkepVisit *visit, SkepHttp *http, GError **error) {
     return send_output(http, HTTP_STATUS_OK, wire, error);
 }
 
+/* A connection that idles between requests ends without a word. Clients expect that and open another, but
+ * would take a 408 for the answer to their next call. */
 bool skep_http_calls_serve(SkepVisit *visit, SkepStream *stream, GError **error) {
     for (size_t n_waiting = 1; n_waiting > 0; skep_stream_peek(stream, &n_waiting)) {
         g_auto(SkepHttp) http = {.stream = stream};

@@ -135,6 +135,7 @@ bool skep_sasl_accept(SkepSasl *sasl, const SkepVisit *visit, SkepStream *stream
     GError *failure = NULL;
     if (negotiate(sasl, visit, stream, wire, &failure))
         return send_message(stream, SASL_COMPLETE, "", 0, error);
+    skep_visit_blame_deadline(visit, &failure);
     send_message(stream, SASL_BAD, failure->message, strlen(failure->message), NULL);
     g_propagate_error(error, failure);
     return false;

@@ -114,6 +114,8 @@ SSL_CTX *skep_tls_server_new(const char *keystore, const char *password, GError 
         return NULL;
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    /* So a client whose time is up can still be told. Messages give their own length, so a cut one shows. */
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
     if (load_keystore(context, keystore, password, error))
         return g_steal_pointer(&context);
     g_prefix_error(error, "The keystore %s: ", keystore);

@@ -4,8 +4,6 @@
 #include "common/hash.h"
 #include "exec/operators/threads.h"
 
-#include <time.h>
-
 bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     static SkepRunNode *const runners[] = {
         [SKEP_PLAN_SCAN] = skep_run_scan,           [SKEP_PLAN_VALUES] = skep_run_values,
@@ -22,19 +20,13 @@ bool skep_run(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out,
     return skep_consumer_is_satisfied(out) || runners[node->kind](execution, node, out, error);
 }
 
-int64_t skep_clock_nanos(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* Charges the time from now on to `node`, and returns the node that had it. */
 static const SkepPlan *charge_time_to(SkepExecution *execution, SkepThread *thread, const SkepPlan *node) {
     const SkepPlan *previous = thread->timed_node;
     if (execution->task->settings.profile) {
         int64_t now = skep_clock_nanos();
         if (previous)
-            execution->task->profile[previous->id].nanos += now - thread->timed_since;
+            thread->nanos[previous->id] += now - thread->timed_since;
         thread->timed_node = node;
         thread->timed_since = now;
     }

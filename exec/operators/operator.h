@@ -9,6 +9,7 @@
 #pragma once
 
 #include "exec/expr/evaluator.h"
+#include "exec/operators/clock.h"
 #include "exec/operators/task.h"
 
 typedef struct SkepJoinFilter SkepJoinFilter;
@@ -19,6 +20,7 @@ typedef struct {
     SkepArena *scratch; /* a source marks it before each batch and releases it after the push */
     uint64_t morsel;    /* the number of the morsel in hand, which grows in the order of the source's rows */
     uint64_t *n_rows;   /* emitted, by node id */
+    uint64_t *nanos;    /* spent, likewise */
     const SkepPlan *timed_node;
     int64_t timed_since;
 } SkepThread;
@@ -82,8 +84,6 @@ bool skep_memory_is_tight(const SkepExecution *execution);
 /* The most that an operator should plan to hold: a third of what is free, which leaves room for those after
  * it. */
 size_t skep_memory_share(const SkepExecution *execution);
-
-int64_t skep_clock_nanos(void);
 
 /* What volatile functions draw from in the thread's morsel. */
 uint64_t skep_thread_seed(const SkepExecution *execution, const SkepThread *thread, uint32_t node_id);

@@ -18,10 +18,12 @@ bool skep_task_run(SkepTask *task, GError **error) {
         .join_filters = skep_arena_new0(arena, SkepJoinFilter *, query->n_join_filters),
         .shared = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)skep_spool_free),
     };
+    skep_clock_prepare();
     for (uint32_t t = 0; t < n_threads; t++) {
-        uint64_t *n_rows =
-            memset(skep_arena_array(arena, uint64_t, query->n_nodes), 0, query->n_nodes * sizeof *n_rows);
-        execution.threads[t] = (SkepThread){.index = t, .scratch = skep_arena_new(), .n_rows = n_rows};
+        size_t n_bytes = 2 * sizeof(uint64_t) * query->n_nodes;
+        uint64_t *counts = memset(skep_arena_buffer(arena, n_bytes), 0, n_bytes);
+        execution.threads[t] = (SkepThread){
+            .index = t, .scratch = skep_arena_new(), .n_rows = counts, .nanos = counts + query->n_nodes};
     }
 
     bool ok = skep_import_join_filters(&execution, error) && skep_write_output(&execution, error);
@@ -30,8 +32,10 @@ bool skep_task_run(SkepTask *task, GError **error) {
     for (uint32_t i = 0; i < query->n_join_filters; i++)
         skep_join_filter_free(execution.join_filters[i]);
     for (uint32_t t = 0; t < n_threads; t++) {
-        for (uint32_t id = 0; id < query->n_nodes; id++)
+        for (uint32_t id = 0; id < query->n_nodes; id++) {
             task->profile[id].n_rows += execution.threads[t].n_rows[id];
+            task->profile[id].nanos += execution.threads[t].nanos[id];
+        }
         skep_arena_free(execution.threads[t].scratch);
     }
     if (execution.budget.used_bytes)

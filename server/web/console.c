@@ -218,8 +218,11 @@ bool skep_console_answer(SkepVisit *visit, SkepHttp *http, GError **error) {
     visit->has_logged_in = true;
     skep_visit_allow(visit, door->http_idle_seconds);
     /* One byte more shows that a statement was cut short. */
-    if (!skep_http_read_body(http, door->max_message_bytes + 1, error))
-        return false;
+    if (!skep_http_read_body(http, door->max_message_bytes + 1, &refusal)) {
+        status = skep_visit_blame_deadline(visit, &refusal) ? HTTP_STATUS_REQUEST_TIMEOUT
+                                                            : HTTP_STATUS_BAD_REQUEST;
+        return send_error(http, status, refusal, error);
+    }
     call.login = (SkepLogin){.user = user, .is_http = true};
     call.caller = (SkepCaller){link->service, 0, door->needs_login ? user : NULL};
     return follow(&call, route, error);

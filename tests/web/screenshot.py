@@ -34,7 +34,7 @@ SELECT p.category, count(*) AS n_orders, sum(o.quantity * p.price) AS revenue
 FROM orders o
 JOIN products p ON p.id = o.product
 JOIN customers c ON c.id = o.customer
-WHERE c.country = 'Japan' AND o.year >= 2023
+WHERE c.country = 'Japan' AND o.year >= {}
 GROUP BY p.category;"""
 
 
@@ -42,12 +42,12 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         Skep(Path(folder, "skep")) as server,
-        Browser(Path(folder), 1280, 740) as browser,
+        Browser(Path(folder), 1280, 660) as browser,
     ):
         with server.session(SHOP):
             browser.open(server.port)
-        for _ in range(2):  # The second time, the columns are in the cache.
-            browser.run(QUERY)
+        for year in (2022, 2023):  # The second time, the columns are in the cache.
+            browser.run(QUERY.format(year))
         browser.click("#output-tabs button", "Plan")
         browser.find(".operator")
         browser.driver.save_screenshot(ROOT / "docs" / "console.png")

@@ -18,7 +18,15 @@ from harness.workloads import ENDLESS_QUERY
 
 pytestmark = pytest.mark.sample
 CONSOLE_PORT = "hive.server2.webui.port"
-POSTS = "login logout session/open session/close statement/run statement/close query/cancel".split()
+POSTS = [
+    "login",
+    "logout",
+    "session/open",
+    "session/close",
+    "statement/run",
+    "statement/close",
+    "query/cancel",
+]
 GETS = [
     *("statement", "statement/rows", "statement/csv", "databases", "tables", "queries", "query", "status"),
     *("table", "table/partitions", "table/files", "table/statistics"),
@@ -26,7 +34,9 @@ GETS = [
 
 
 def console_port(server):
-    return int(eventually(lambda: re.search(r"console is at https?://127\.0\.0\.1:(\d+)/\n", server.output()))[1])
+    return int(
+        eventually(lambda: re.search(r"console is at https?://127\.0\.0\.1:(\d+)/\n", server.output()))[1]
+    )
 
 
 def audit_lines(server):
@@ -77,7 +87,9 @@ def test_every_reply_has_the_policy(server):
     for path in ["/", "/icon.svg", "/api/queries", "/absent"]:
         headers = Console(server.port).request("GET", path).headers
         policy = headers["Content-Security-Policy"]
-        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+        assert (
+            "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+        )
         assert (headers["X-Frame-Options"], headers["X-Content-Type-Options"]) == ("DENY", "nosniff")
 
 
@@ -111,7 +123,10 @@ def test_only_the_pages_and_health_need_no_login(guarded):
 
 def test_cookies_tls_and_the_throttle(tmp_path):
     certificates = Certificates(tmp_path / "certificates")
-    settings = certificates.settings() | {CONSOLE_PORT: str(free_port()), "skep.server.login.max.failures": "2"}
+    settings = certificates.settings() | {
+        CONSOLE_PORT: str(free_port()),
+        "skep.server.login.max.failures": "2",
+    }
     with skep_with_users(tmp_path, ["ann"], settings) as server:
         port = console_port(server)
         assert f"https://127.0.0.1:{settings[CONSOLE_PORT]}/" in server.output()

@@ -1,4 +1,4 @@
-"""The console's API on a server without passwords: statements, downloads, the catalog, history and metrics."""
+"""The console's API on a server without passwords: statements, downloads, the catalog, history, metrics."""
 
 import csv
 import io
@@ -109,7 +109,20 @@ def test_a_download_over_http_1_0(console):
 
 
 def test_a_download_holds_no_formula(console):
-    formulas = ["=1+1", "+1", "-1+2", "-A1", "@SUM(1)", "\t=1", "\r=1", " =1", "\ufeff=1", "＝1", '="a",1', "-"]
+    formulas = [
+        "=1+1",
+        "+1",
+        "-1+2",
+        "-A1",
+        "@SUM(1)",
+        "\t=1",
+        "\r=1",
+        " =1",
+        "\ufeff=1",
+        "＝1",
+        '="a",1',
+        "-",
+    ]
     plain = ["-5", "-1.5E-7", "a=1", 'say "hi"', "a,=1", "a\n=1", "a;=1", "'", ""]
     texts = ", ".join(f"decode(unhex('{text.encode().hex()}'), 'UTF-8')" for text in formulas + plain)
     reply = console.csv(f"SELECT -7 AS `=name`, CAST(-0.25 AS DECIMAL(5,2)), -1e300, {texts}")
@@ -183,7 +196,9 @@ def test_cancelling_another_clients_query(console, session, database):
     session.run(CREATE_THOUSAND)
     cursor = connect(console.port, database=database).cursor()
     cursor.execute(f"{ENDLESS_QUERY} -- {database}", async_=True)
-    eventually(lambda: console.get("status")["workers_busy"] and console.find_query(f"-- {database}")["plans"])
+    eventually(
+        lambda: console.get("status")["workers_busy"] and console.find_query(f"-- {database}")["plans"]
+    )
     query = console.find_query(f"-- {database}", "running")
     assert console.post("query/cancel", id=query["id"]) == {"was_running": True}
     assert "cancelled from the console" in eventually(lambda: cursor.poll().errorMessage)
@@ -223,9 +238,9 @@ def test_what_is_kept_is_bounded(tmp_path):
 
 def test_metrics_follow_the_server(own_server):
     console = Console(own_server.port)
-    with own_server.session(["CREATE TABLE t STORED AS PARQUET AS SELECT 1 AS n"]) as session:
+    with own_server.session([CREATE_THOUSAND, f"CREATE TABLE t STORED AS PARQUET AS {IN_ORDER}"]) as session:
         before = metrics(console)
-        session.run("SELECT sum(n) FROM t", "SELECT 2")
+        session.run("SELECT sum(n) FROM t", "SELECT avg(n) FROM t")
         with pytest.raises(SqlError):
             session.run("SELECT nothing")
         after = metrics(console)
@@ -242,7 +257,10 @@ def test_metrics_follow_the_server(own_server):
 
 def test_health_says_when_the_server_is_stopping(own_server):
     console = Console(own_server.port)
-    assert (console.request("GET", "/health").body, console.request("HEAD", "/health").status) == (b"ok\n", 200)
+    assert (console.request("GET", "/health").body, console.request("HEAD", "/health").status) == (
+        b"ok\n",
+        200,
+    )
     console.run(CREATE_THOUSAND)
     console.start(ENDLESS_QUERY)
     own_server.process.send_signal(signal.SIGTERM)

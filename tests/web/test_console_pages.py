@@ -37,7 +37,9 @@ def editor(browser, server, session, database):
 
 
 def test_a_script_its_rows_and_their_download(editor):
-    editor.run("SET hivevar:x=;\n-- it's; no statement\nSELECT -n AS `a;b`, '=;${x}' AS s FROM thousand ORDER BY n;")
+    editor.run(
+        "SET hivevar:x=;\n-- it's; no statement\nSELECT -n AS `a;b`, '=;${x}' AS s FROM thousand ORDER BY n;"
+    )
     assert editor.texts("#output tbody tr:nth-child(2) td") == ["2", "-1", "=;"]
     assert editor.texts("#summary")[0].startswith("Statement 2 of 2 · 1,000 rows")
     editor.click("#output button", "Show more")
@@ -93,7 +95,9 @@ def test_data_stays_text_on_every_page(editor, server, session, database):
 
     def check(selector, text=MARKUP):
         editor.find(selector, text)
-        assert editor.driver.execute_script("return document.querySelector('main :is(img, script, u)')") is None
+        assert (
+            editor.driver.execute_script("return document.querySelector('main :is(img, script, u)')") is None
+        )
         assert editor.driver.title == "skep"
 
     editor.run(f"SELECT `<i>` FROM t WHERE `<i>` = '{MARKUP}'")
@@ -166,8 +170,8 @@ def test_another_sites_page_can_only_link_to_it(browser, server, console):
             browser.driver.get(f"http://localhost:{site.server_port}/")
             browser.driver.execute_async_script(
                 """const [run, done] = arguments, call = {method: 'POST', body: 'USE default'};
-                   Promise.allSettled([fetch(run, {...call, mode: 'no-cors'}),
-                                       fetch(run, {...call, headers: {'X-Requested-With': 'x'}})]).then(() => done())""",
+                   const ways = [{mode: 'no-cors'}, {headers: {'X-Requested-With': 'x'}}];
+                   Promise.allSettled(ways.map(way => fetch(run, {...call, ...way}))).then(() => done())""",
                 run,
             )
             browser.driver.switch_to.frame(0)
