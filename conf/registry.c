@@ -16,6 +16,7 @@ static const SkepSetting settings[] = {
 #include "conf/settings/statements.inc"
 #include "conf/settings/catalog.inc"
 #include "conf/settings/writing.inc"
+#include "conf/settings/transactions.inc"
 #include "conf/settings/records.inc"
 #include "conf/settings/orc.inc"
 #include "conf/settings/parquet.inc"
