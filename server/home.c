@@ -5,7 +5,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,12 +79,32 @@ bool skep_home_lock(SkepHome *home, GError **error) {
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     home->lock =
         open(skep_home_path(home, LOCK_NAME), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
-    if (home->lock >= 0 && fcntl(home->lock, F_SETLK, &whole) == 0)
+    if (home->lock >= 0 && fcntl(home->lock, F_SETLK, &whole) == 0 && ftruncate(home->lock, 0) == 0)
         return true;
     if (home->lock >= 0 && (errno == EAGAIN || errno == EACCES) && fcntl(home->lock, F_GETLK, &whole) == 0)
         return skep_fail(error, SKEP_ERROR_IO, "The home %s is in use by another server (process %d)",
                          home->path, whole.l_pid);
     return skep_fail_errno(error, "Cannot lock the home %s", home->path);
+}
+
+/* The lock file then holds "PID URL" and a line end. */
+void skep_home_announce(const SkepHome *home, const char *url) {
+    dprintf(home->lock, "%d %s\n", getpid(), url);
+}
+
+pid_t skep_home_find_server(const SkepHome *home, char **url) {
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    char line[PATH_MAX] = "", *rest = NULL;
+    *url = NULL;
+    int file = open(skep_home_path(home, LOCK_NAME), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (file < 0)
+        return 0;
+    bool is_held = fcntl(file, F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    if (is_held && read(file, line, sizeof line - 1) > 0 && strtol(line, &rest, 10) == whole.l_pid &&
+        *rest == ' ' && strchr(rest, '\n'))
+        *url = g_strndup(rest + 1, strcspn(rest + 1, "\n"));
+    close(file);
+    return is_held ? whole.l_pid : 0;
 }
 
 bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error) {

@@ -15,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepHome, skep_home_free)
 
 /* Fails if another server has it. The lock ends with the process, however that ends. */
 bool skep_home_lock(SkepHome *home, GError **error);
+/* The holder of the lock tells shells its URL. */
+void skep_home_announce(const SkepHome *home, const char *url);
+/* From another process: the holder, or 0 if there is none. `*url` is NULL until it has announced one. */
+pid_t skep_home_find_server(const SkepHome *home, char **url);
 
 /* Applies the first hive-site.xml in the home, in its `conf` folder or in $HIVE_CONF_DIR, if there is one. */
 bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error);

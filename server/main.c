@@ -5,6 +5,7 @@
 #include "server/infer_command.h"
 #include "server/maintenance.h"
 #include "server/serve.h"
+#include "server/sql_command.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,7 @@ static const char usage[] =
     "\n"
     "Commands:\n"
     "  serve            Answer HiveServer2 clients until SIGTERM or SIGINT\n"
+    "  sql              Run statements, or prompt for them; see skep sql --help\n"
     "  infer FOLDER     Print the CREATE TABLE statement for files; see skep infer --help\n"
     "  metastore init   Create the metastore's database and schema\n"
     "  metastore backup FILE\n"
@@ -110,6 +112,11 @@ int main(int argc, char **argv) {
 
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;
+    if (g_strcmp0(argv[1], "sql") == 0) {
+        int status = skep_sql_command(argv + 2, &error);
+        return error ? complain(error->code == SKEP_ERROR_SYNTAX ? EXIT_USAGE : status, error->message)
+                     : status;
+    }
     if (g_strcmp0(argv[1], "infer") == 0) {
         if (skep_infer_command(argc - 1, argv + 1, &error))
             return 0;

@@ -126,6 +126,7 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
                          .results = results,
                          .gate = gate,
                          .history = history};
+    skep_home_announce(home, skep_listener_url(listener));
     answer_until_signal(&server, listener, &signals);
     return true;
 }
