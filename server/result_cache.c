@@ -1,6 +1,7 @@
 /* An entry shares the scratch files that the query's result already is, so keeping it copies nothing. */
 #include "server/result_cache.h"
 
+#include "common/datetime.h"
 #include "exec/cache/lru.h"
 #include "exec/plan/json.h"
 #include "planner/optimizer/rewrite.h"
@@ -107,6 +108,9 @@ static bool make_key(const SkepQuery *query, const SkepRunOptions *options, Skep
                           options->use_cache,
                           options->force_spill};
     skep_digest_add(key, numbers, sizeof numbers);
+    /* It decides the century of a date that has two digits for its year. */
+    skep_digest_add_number(
+        key, (uint64_t)skep_civil_from_days((int32_t)(environment->start_micros / G_TIME_SPAN_DAY)).year);
     skep_digest_add_text(key, g_time_zone_get_identifier(environment->time_zone));
     skep_digest_add_text(key, environment->user);
     skep_digest_add_text(key, environment->database);

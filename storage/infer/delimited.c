@@ -341,7 +341,12 @@ static void declare_columns(const Survey *survey, bool has_header) {
         SkepField field = {skep_inferred_choose_name(table, taken, has_header ? survey->first[i] : "", i),
                            skep_guess_type(guess)};
         skep_arena_append(table->arena, table->fields, table->n_fields, field);
-        if (guess->n_untyped > 0 && guess->n_typed >= guess->n_untyped)
+        if (*survey->rules.separator == ';' && field.type->kind == SKEP_TYPE_DOUBLE &&
+            guess->n_scale_digits == 3)
+            skep_inferred_note(
+                table, "In the column '%s' a point is read as starting a fraction, not as marking thousands",
+                field.name);
+        if (guess->n_untyped > 0 && guess->n_typed + guess->n_figures >= guess->n_untyped - guess->n_figures)
             skep_inferred_note(table, "The column '%s' is a STRING because of values such as '%s'",
                                field.name, guess->example);
     }

@@ -91,9 +91,20 @@ static uint32_t kinds_of(SkepGuess *guess, const char *text, size_t length) {
     return kinds_of_number(guess, text, length);
 }
 
+static bool is_figure(const char *text, size_t length) {
+    bool has_digit = false;
+    for (size_t i = 0; i < length; i++) {
+        if (g_ascii_isalpha(text[i]))
+            return false;
+        has_digit |= g_ascii_isdigit(text[i]);
+    }
+    return has_digit;
+}
+
 void skep_guess_add(SkepGuess *guess, const char *text, size_t length) {
     uint32_t kinds = kinds_of(guess, text, length);
     guess->ruled_out |= ~kinds;
+    guess->n_figures += !kinds && is_figure(text, length);
     if (kinds)
         guess->n_typed++;
     else if (guess->n_untyped++ == 0)
@@ -107,6 +118,7 @@ void skep_guess_merge(SkepGuess *guess, const SkepGuess *other) {
     guess->n_whole_digits = MAX(guess->n_whole_digits, other->n_whole_digits);
     guess->n_scale_digits = MAX(guess->n_scale_digits, other->n_scale_digits);
     guess->n_typed += other->n_typed;
+    guess->n_figures += other->n_figures;
     guess->n_untyped += other->n_untyped;
 }
 

@@ -9,7 +9,8 @@ typedef struct {
     uint32_t ruled_out;                      /* a bit for each SkepTypeKind */
     uint32_t n_whole_digits, n_scale_digits; /* the most in any number */
     uint64_t n_typed, n_untyped; /* values that on their own have a type but STRING, and the others */
-    char example[32];            /* the start of the first of the others */
+    uint64_t n_figures; /* of the others, those with digits and no letters, such as 1,5 or 01/02/2026 */
+    char example[32];   /* the start of the first of the others */
 } SkepGuess;
 
 /* A value that is not NULL. */
