@@ -39,6 +39,7 @@ typedef struct {
     SkepProjector *projector;
     Best *best; /* by thread; NULL without a small limit */
     SkepSpool *rows, *ranges;
+    uint32_t partition; /* of `rows` */
     uint32_t
         n_ranges; /* a power of two; spool partition 2r is range r, and 2r + 1 is the splitter after it */
     SkepSorter *samples;
@@ -132,7 +133,8 @@ static bool spool_all_best(void *data, SkepThread *thread, size_t morsel G_GNUC_
 
 static bool sample_batch(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
     Sort *sort = data;
-    uint64_t stride = MAX(skep_spool_size(sort->rows, 0).n_rows / sort->n_ranges / SAMPLES_PER_RANGE, 1);
+    uint64_t stride =
+        MAX(skep_spool_size(sort->rows, sort->partition).n_rows / sort->n_ranges / SAMPLES_PER_RANGE, 1);
     uint32_t *rows = skep_arena_array(thread->scratch, uint32_t, batch->n_rows), n = 0;
     /* One row from each stride, at a place that no period in the data can follow. */
     for (uint64_t s = sort->n_sampled / stride; s * stride < sort->n_sampled + batch->n_rows; s++) {
@@ -150,7 +152,7 @@ static bool sample_batch(void *data, SkepThread *thread, SkepBatch *batch, GErro
 static bool choose_splitters(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
     Sort *sort = data;
     SkepSelection order;
-    if (!skep_spool_read(sort->rows, 0, thread, sample_batch, sort, error) ||
+    if (!skep_spool_read(sort->rows, sort->partition, thread, sample_batch, sort, error) ||
         !skep_sorter_sort(sort->samples, &order, error))
         return false;
     for (uint64_t r = 0; r < sort->n_ranges; r++)
@@ -247,22 +249,26 @@ static uint32_t count_ranges(const Sort *sort) {
     return wanted == 0 ? 1 : 1U << g_bit_storage(MIN(wanted, MOST_RANGES - 1));
 }
 
-static bool sort_rows(Sort *sort, GError **error) {
+static bool cut_ranges(Sort *sort, GError **error) {
     SkepExecution *execution = sort->execution;
-    const SkepPlan *node = sort->node;
+    sort->samples = skep_sorter_new(&sort->key_schema, &execution->budget);
+    sort->splitters = skep_arena_new0(execution->arena, uint32_t, sort->n_ranges);
+    sort->ranges = skep_spool_new(execution, sort->node, 2 * sort->n_ranges - 1);
+    if (!skep_run_morsels(execution, sort->node, NULL, 1, choose_splitters, sort, error) ||
+        !skep_spool_drain(sort->rows, sort->partition, NULL, distribute, sort, error))
+        return false;
+    skep_spool_finish(sort->ranges);
+    return true;
+}
+
+static bool sort_rows(Sort *sort, GError **error) {
     sort->n_ranges = count_ranges(sort);
-    if (sort->n_ranges == 1) {
+    if (sort->n_ranges == 1)
         sort->ranges = g_steal_pointer(&sort->rows);
-    } else {
-        sort->samples = skep_sorter_new(&sort->key_schema, &execution->budget);
-        sort->splitters = skep_arena_new0(execution->arena, uint32_t, sort->n_ranges);
-        sort->ranges = skep_spool_new(execution, node, 2 * sort->n_ranges - 1);
-        if (!skep_run_morsels(execution, node, NULL, 1, choose_splitters, sort, error) ||
-            !skep_spool_drain(sort->rows, 0, NULL, distribute, sort, error))
-            return false;
-        skep_spool_finish(sort->ranges);
-    }
-    return skep_run_morsels(execution, node, sort->out, 2 * sort->n_ranges - 1, emit_partition, sort, error);
+    else if (!cut_ranges(sort, error))
+        return false;
+    return skep_run_morsels(sort->execution, sort->node, sort->out, 2 * sort->n_ranges - 1, emit_partition,
+                            sort, error);
 }
 
 static Sort sort_begin(SkepExecution *execution, const SkepPlan *node, const SkepSortSchema *schema,
@@ -290,6 +296,17 @@ static void sort_end(Sort *sort) {
     skep_sorter_free(sort->samples);
     skep_spool_free(sort->rows);
     skep_spool_free(sort->ranges);
+}
+
+SkepSpool *skep_cut_ranges(SkepExecution *execution, const SkepPlan *node, const SkepSortSchema *schema,
+                           SkepSpool *rows, uint32_t partition, uint64_t n_wanted, GError **error) {
+    Sort sort = sort_begin(execution, node, schema, rows, NULL);
+    sort.partition = partition;
+    sort.n_ranges = 1U << g_bit_storage(CLAMP(n_wanted, 2, MOST_RANGES) - 1);
+    SkepSpool *ranges = cut_ranges(&sort, error) ? g_steal_pointer(&sort.ranges) : NULL;
+    sort.rows = NULL;
+    sort_end(&sort);
+    return ranges;
 }
 
 bool skep_sort_spool(SkepExecution *execution, const SkepPlan *node, const SkepSortSchema *schema,

@@ -219,6 +219,10 @@ void skep_spool_finish(SkepSpool *spool) {
     }
 }
 
+uint32_t skep_spool_n_partitions(const SkepSpool *spool) {
+    return spool->n_partitions;
+}
+
 SkepSpoolSize skep_spool_size(const SkepSpool *spool, uint32_t partition) {
     return spool->partitions[partition].size;
 }
@@ -252,13 +256,41 @@ static bool read_block(const SkepSpool *spool, const Block *block, SkepThread *t
     return skep_check_cancelled(spool->execution, error);
 }
 
+typedef struct {
+    uint64_t at, first, end;
+    SkepBatchVisitor visit;
+    void *data;
+} Stretch;
+
+static bool visit_stretch(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+    Stretch *stretch = data;
+    uint64_t start = stretch->at, from = MAX(start, stretch->first);
+    stretch->at += batch->n_rows;
+    uint64_t to = MIN(stretch->at, stretch->end);
+    if (from >= to)
+        return true;
+    return stretch->visit(
+        stretch->data, thread,
+        to - from == batch->n_rows ? batch : skep_batch_slice(batch, from - start, to - from), error);
+}
+
+bool skep_spool_read_rows(const SkepSpool *spool, uint32_t partition, uint64_t first, uint64_t n_rows,
+                          SkepThread *thread, SkepBatchVisitor visit, void *data, GError **error) {
+    const Partition *from = &spool->partitions[partition];
+    Stretch stretch = {0, first, first + n_rows, visit, data};
+    for (size_t i = 0; i < from->size.n_blocks && stretch.at < stretch.end; i++) {
+        if (stretch.at + from->blocks[i]->record.n_rows <= first)
+            stretch.at += from->blocks[i]->record.n_rows;
+        else if (!read_block(spool, from->blocks[i], thread, visit_stretch, &stretch, error))
+            return false;
+    }
+    return true;
+}
+
 bool skep_spool_read(const SkepSpool *spool, uint32_t partition, SkepThread *thread, SkepBatchVisitor visit,
                      void *data, GError **error) {
-    const Partition *from = &spool->partitions[partition];
-    for (size_t i = 0; i < from->size.n_blocks; i++)
-        if (!read_block(spool, from->blocks[i], thread, visit, data, error))
-            return false;
-    return true;
+    return skep_spool_read_rows(spool, partition, 0, skep_spool_size(spool, partition).n_rows, thread, visit,
+                                data, error);
 }
 
 typedef struct {

@@ -29,6 +29,7 @@ typedef struct {
     size_t n_blocks; /* of about a morsel each */
 } SkepSpoolSize;
 
+uint32_t skep_spool_n_partitions(const SkepSpool *spool);
 SkepSpoolSize skep_spool_size(const SkepSpool *spool, uint32_t partition);
 /* About what the partition takes as columns of these types, with `row_bytes` more for each row. */
 uint64_t skep_spool_loaded_bytes(const SkepSpool *spool, uint32_t partition, uint32_t n_columns,
@@ -39,6 +40,9 @@ typedef bool (*SkepBatchVisitor)(void *data, SkepThread *thread, SkepBatch *batc
 /* Visits a partition's batches on one thread. */
 bool skep_spool_read(const SkepSpool *spool, uint32_t partition, SkepThread *thread, SkepBatchVisitor visit,
                      void *data, GError **error);
+/* The same for `n_rows` of its rows, from `first` on. Those of one thread are in the order of appending. */
+bool skep_spool_read_rows(const SkepSpool *spool, uint32_t partition, uint64_t first, uint64_t n_rows,
+                          SkepThread *thread, SkepBatchVisitor visit, void *data, GError **error);
 /* Visits them on all threads, as a source that feeds `out`. Only from the task's own thread. */
 bool skep_spool_run(const SkepSpool *spool, uint32_t partition, const SkepConsumer *out,
                     SkepBatchVisitor visit, void *data, GError **error);

@@ -1,31 +1,29 @@
 /* Window functions. Rows are spooled by the hash of their partition, into shares small enough to stay near
  * the cache. One thread sorts a share, finds its partitions and peers, and computes each call over all of it
- * at once. */
-#include "exec/operators/projector.h"
-#include "exec/operators/sorter.h"
-#include "exec/operators/spool.h"
-#include "exec/operators/window_calls.h"
+ * at once. A share that is far too large is cut up until its large partitions stand alone. */
+#include "exec/operators/window.h"
+
+#include "exec/operators/sort.h"
 
 enum {
     ROWS_PER_SHARE = 1 << 17,
     PARALLEL_ROWS = 1 << 13,
+    LARGE_ROWS = 1 << 19,
     MOST_SHARES_FOR_SPEED = 32,
     MOST_SHARES = 1024,
     FORCED_SHARES = 3,
-    WORKING_ROW_BYTES = 96, /* extents, frames, arguments and running totals */
+    FORCED_LARGE_FRACTION = 8,
+    CUTS = 4,
 };
 
+typedef SkepWindowRun Window;
+
+/* Each partition of the spool holds whole window partitions. */
 typedef struct {
-    SkepConsumer consumer;
-    SkepExecution *execution;
-    const SkepPlan *node;
-    SkepConsumer *out;
-    SkepSortSchema schema;
-    const uint32_t **arg_columns; /* by call */
-    SkepProjector *projector;
-    SkepSpool *rows, *shares;
-    uint32_t n_shares;
-} Window;
+    const Window *window;
+    SkepSpool *rows;
+    bool is_cut; /* so an odd one holds only one */
+} Shares;
 
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Window *window = (Window *)self;
@@ -34,13 +32,15 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
 }
 
 static bool distribute(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
-    const Window *window = data;
+    const Shares *shares = data;
+    const Window *window = shares->window;
     SkepBatch *keys =
         skep_batch_rearrange(batch, window->schema.key_columns, window->node->window.n_partition_keys);
     return skep_batch_load_all(batch, error) && skep_batch_load_all(keys, error) &&
-           skep_spool_scatter(window->shares, thread,
+           skep_spool_scatter(shares->rows, thread,
                               skep_partition_rows(thread->scratch, keys->n_columns, keys->columns,
-                                                  batch->n_rows, SKEP_SEED_WINDOW, window->n_shares),
+                                                  batch->n_rows, SKEP_SEED_WINDOW,
+                                                  skep_spool_n_partitions(shares->rows)),
                               batch, error);
 }
 
@@ -72,7 +72,7 @@ static SkepExtents extents_of(SkepArena *arena, const uint64_t *changes, uint32_
     return (SkepExtents){starts, ends};
 }
 
-static SkepWindowRows describe(const Window *window, SkepBatch *sorted) {
+SkepWindowRows skep_window_describe(const Window *window, SkepBatch *sorted) {
     const SkepWindow *spec = &window->node->window;
     SkepWindowRows rows = {.execution = window->execution, .arena = sorted->arena, .n_rows = sorted->n_rows};
     uint64_t *changes = skep_bits_new(rows.arena, rows.n_rows, false);
@@ -97,21 +97,26 @@ static SkepWindowRows describe(const Window *window, SkepBatch *sorted) {
     return rows;
 }
 
-static bool compute_and_emit(const Window *window, SkepThread *thread, SkepBatch *sorted, GError **error) {
+static bool compute_and_emit(const Window *window, SkepThread *thread, SkepBatch *sorted,
+                             const SkepWindowExcerpt *excerpt, GError **error) {
     SkepExecution *execution = window->execution;
     const SkepPlan *node = window->node;
     SkepArena *arena = thread->scratch;
     uint32_t n_passed = node->children[0]->n_outputs;
-    SkepWindowRows rows = describe(window, sorted);
+    SkepWindowRows rows = skep_window_describe(window, sorted);
+    rows.excerpt = excerpt ? *excerpt : (SkepWindowExcerpt){.n_rows = rows.n_rows};
     SkepBatch *out =
-        skep_batch_rearrange(sorted, skep_selection_range(arena, 0, node->n_outputs).rows, node->n_outputs);
+        skep_batch_rearrange(excerpt ? skep_batch_slice(sorted, excerpt->start, excerpt->n_rows) : sorted,
+                             skep_selection_range(arena, 0, node->n_outputs).rows, node->n_outputs);
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)skep_builder_free);
     for (uint32_t c = 0; c < node->window.n_calls; c++) {
         const SkepWindowCall *call = &node->window.calls[c];
         const SkepType *type = skep_plan_output_type(execution->query, node, n_passed + c);
         SkepBuilder *result = skep_builder_new(type, &execution->budget);
         g_ptr_array_add(results, result);
-        skep_builder_expect(result, rows.n_rows);
+        skep_builder_expect(result, rows.excerpt.n_rows);
+        if (excerpt)
+            rows.beyond = excerpt->beyond[c];
         SkepArenaMark mark = skep_arena_mark(arena);
         SkepBatch *args = skep_batch_rearrange(sorted, window->arg_columns[c], call->n_args);
         if (!skep_batch_load_all(args, error) ||
@@ -123,55 +128,92 @@ static bool compute_and_emit(const Window *window, SkepThread *thread, SkepBatch
     return skep_emit_rows(execution, node, window->out, thread, out, NULL, error);
 }
 
-static bool run_share(void *data, SkepThread *thread, size_t share, GError **error) {
-    const Window *window = data;
+bool skep_window_emit(const Window *window, SkepThread *thread, SkepBatch *sorted,
+                      const SkepWindowExcerpt *excerpt, GError **error) {
     SkepBudget *budget = &window->execution->budget;
-    size_t working_bytes = skep_spool_size(window->shares, share).n_rows * WORKING_ROW_BYTES;
-    if (working_bytes == 0)
-        return true;
-    g_autoptr(SkepSorter) sorter = skep_sorter_new(&window->schema, budget);
-    bool ok =
-        skep_spool_load(window->shares, share, thread, 0, window->schema.n_columns, sorter->columns, error);
-    skep_spool_discard(window->shares, share);
-    SkepSelection order;
-    if (!ok || !skep_sorter_sort(sorter, &order, error) || !skep_budget_charge(budget, working_bytes, error))
+    size_t working_bytes = (size_t)sorted->n_rows * SKEP_WINDOW_ROW_BYTES;
+    if (!skep_budget_charge(budget, working_bytes, error))
         return false;
-    ok = compute_and_emit(window, thread,
-                          skep_batch_select(skep_sorter_rows(sorter, thread->scratch), &order), error);
+    bool ok = compute_and_emit(window, thread, sorted, excerpt, error);
     skep_budget_refund(budget, working_bytes);
     return ok;
 }
 
-static uint32_t count_shares(const Window *window) {
+static bool is_large(const Shares *shares, uint32_t share) {
+    return skep_window_is_large(shares->window, skep_spool_size(shares->rows, share).n_rows);
+}
+
+static bool run_share(void *data, SkepThread *thread, size_t share, GError **error) {
+    const Shares *shares = data;
+    const Window *window = shares->window;
+    if (skep_spool_size(shares->rows, share).n_rows == 0 || is_large(shares, share))
+        return true;
+    g_autoptr(SkepSorter) sorter = skep_sorter_new(&window->schema, &window->execution->budget);
+    bool ok =
+        skep_spool_load(shares->rows, share, thread, 0, window->schema.n_columns, sorter->columns, error);
+    skep_spool_discard(shares->rows, share);
+    SkepSelection order;
+    return ok && skep_sorter_sort(sorter, &order, error) &&
+           skep_window_emit(window, thread,
+                            skep_batch_select(skep_sorter_rows(sorter, thread->scratch), &order), NULL,
+                            error);
+}
+
+static bool run_shares(Shares *shares, GError **error) {
+    const Window *window = shares->window;
+    uint32_t n_shares = skep_spool_n_partitions(shares->rows);
+    SkepSortSchema by_partition = window->schema;
+    by_partition.n_keys = window->node->window.n_partition_keys;
+    bool ok =
+        skep_run_morsels(window->execution, window->node, window->out, n_shares, run_share, shares, error);
+    for (uint32_t s = 0; ok && s < n_shares && !skep_consumer_is_satisfied(window->out); s++) {
+        if (!is_large(shares, s))
+            continue;
+        if (by_partition.n_keys == 0 || (shares->is_cut && s % 2)) {
+            ok = skep_window_run_large(window, shares->rows, s, error);
+            continue;
+        }
+        g_autoptr(SkepSpool) cut =
+            skep_cut_ranges(window->execution, window->node, &by_partition, shares->rows, s, CUTS, error);
+        ok = cut && run_shares(&(Shares){window, cut, true}, error);
+    }
+    return ok;
+}
+
+static uint32_t size_shares(Window *window) {
     const SkepExecution *execution = window->execution;
-    if (window->node->window.n_partition_keys == 0)
-        return 1;
-    if (execution->task->settings.force_spill)
-        return FORCED_SHARES;
+    bool is_partitioned = window->node->window.n_partition_keys > 0;
     uint64_t n_rows = skep_spool_size(window->rows, 0).n_rows;
-    uint64_t n_bytes = skep_spool_loaded_bytes(window->rows, 0, window->schema.n_columns,
-                                               window->schema.types, WORKING_ROW_BYTES);
-    uint64_t for_memory = n_bytes * 2 * execution->n_threads / (skep_memory_share(execution) + 1);
+    if (execution->task->settings.force_spill) {
+        window->fair_rows = window->affordable_rows = n_rows / FORCED_LARGE_FRACTION + 1;
+        return is_partitioned ? FORCED_SHARES : 1;
+    }
+    uint64_t row_bytes = skep_spool_loaded_bytes(window->rows, 0, window->schema.n_columns,
+                                                 window->schema.types, SKEP_WINDOW_ROW_BYTES) /
+                         MAX(n_rows, 1);
+    window->affordable_rows = skep_memory_share(execution) / execution->n_threads / (row_bytes + 1) + 1;
     uint64_t for_threads = MIN(n_rows / PARALLEL_ROWS, (uint64_t)4 * execution->n_threads);
-    return CLAMP(MAX(MAX(for_memory, for_threads), MIN(n_rows / ROWS_PER_SHARE, MOST_SHARES_FOR_SPEED)), 1,
-                 MOST_SHARES);
+    uint64_t for_speed = MAX(for_threads, MIN(n_rows / ROWS_PER_SHARE, MOST_SHARES_FOR_SPEED));
+    uint32_t n_shares =
+        is_partitioned ? CLAMP(MAX(2 * n_rows / window->affordable_rows, for_speed), 1, MOST_SHARES) : 1;
+    window->fair_rows =
+        execution->n_threads == 1 ? UINT64_MAX : MAX(LARGE_ROWS, n_rows / execution->n_threads);
+    return n_shares;
 }
 
 static bool run(Window *window, GError **error) {
     if (!skep_run(window->execution, window->node->children[0], &window->consumer, error))
         return false;
     skep_spool_finish(window->rows);
-    window->n_shares = count_shares(window);
-    if (window->n_shares == 1) {
-        window->shares = g_steal_pointer(&window->rows);
-    } else {
-        window->shares = skep_spool_new(window->execution, window->node, window->n_shares);
-        if (!skep_spool_drain(window->rows, 0, NULL, distribute, window, error))
-            return false;
-        skep_spool_finish(window->shares);
-    }
-    return skep_run_morsels(window->execution, window->node, window->out, window->n_shares, run_share, window,
-                            error);
+    uint32_t n_shares = size_shares(window);
+    if (n_shares == 1)
+        return run_shares(&(Shares){window, window->rows, false}, error);
+    g_autoptr(SkepSpool) hashed = skep_spool_new(window->execution, window->node, n_shares);
+    Shares shares = {window, hashed, false};
+    if (!skep_spool_drain(window->rows, 0, NULL, distribute, &shares, error))
+        return false;
+    skep_spool_finish(hashed);
+    return run_shares(&shares, error);
 }
 
 bool skep_run_window(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
@@ -212,6 +254,6 @@ bool skep_run_window(SkepExecution *execution, const SkepPlan *node, SkepConsume
                      .rows = skep_spool_new(execution, node, 1)};
     bool ok = run(&window, error);
     skep_spool_free(window.rows);
-    skep_spool_free(window.shares);
+
     return ok;
 }

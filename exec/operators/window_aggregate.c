@@ -17,6 +17,7 @@ typedef struct {
     SkepAccumulator *accumulator;
     SkepBuilder *out;
     const uint32_t *fresh_from; /* if set, a row counts only in frames that start here or later */
+    SkepBeyond beyond;          /* each merged into one state */
 } Job;
 
 static bool feed(SkepAccumulator *accumulator, const uint32_t *groups, uint32_t n_rows,
@@ -29,6 +30,27 @@ static bool feed(SkepAccumulator *accumulator, const uint32_t *groups, uint32_t 
 static bool start_groups(SkepAccumulator *accumulator, uint32_t n_groups, GError **error) {
     skep_accumulator_reset(accumulator);
     return skep_accumulator_grow(accumulator, n_groups, error);
+}
+
+/* Appends the one state that rows, or states, make together. */
+static bool reduce(SkepAccumulator *accumulator, const SkepVector *input, uint32_t n_rows, bool are_states,
+                   SkepArena *arena, SkepBuilder *out, GError **error) {
+    const uint32_t *zeros = memset(skep_arena_array(arena, uint32_t, n_rows), 0, n_rows * sizeof(uint32_t));
+    if (!start_groups(accumulator, 1, error) ||
+        !feed(accumulator, zeros, n_rows, input, are_states, arena, error))
+        return false;
+    const SkepVector *state = accumulator->function->export(
+        accumulator, &(SkepSelection){.rows = zeros, .n_rows = 1}, arena, error);
+    return state && skep_builder_append(out, state, arena, error);
+}
+
+/* Merges a state, if there is one, into every group. */
+static bool feed_all(const Job *job, const SkepVector *state, GError **error) {
+    SkepArena *arena = job->rows->arena;
+    uint32_t n = job->accumulator->n_groups;
+    return !state ||
+           feed(job->accumulator, skep_selection_range(arena, 0, n).rows, n,
+                skep_vector_flatten(arena, skep_vector_repeat(arena, state, 0, n)), true, arena, error);
 }
 
 /* Appends the results of all groups, or of the chosen ones. */
@@ -50,8 +72,10 @@ static bool by_partitions(const Job *job, GError **error) {
     uint32_t n = job->rows->n_rows;
     const uint32_t *groups = number_partitions(job->rows);
     return start_groups(job->accumulator, groups[n - 1] + 1, error) &&
+           feed_all(job, job->beyond.before, error) &&
            feed(job->accumulator, groups, n, job->input, false, job->rows->arena, error) &&
-           append_results(job, &(SkepSelection){.rows = groups, .n_rows = n}, error);
+           feed_all(job, job->beyond.after, error) &&
+           append_results(job, &(SkepSelection){.rows = groups, .n_rows = job->rows->excerpt.n_rows}, error);
 }
 
 /* The exported state of a count, or of a sum, for each frame. */
@@ -166,15 +190,17 @@ static bool finish_frames(const Job *job, const SkepVector *states, const SkepVe
                           uint32_t n_levels, GError **error) {
     SkepArena *arena = job->rows->arena;
     const uint32_t *own_groups = skep_selection_range(arena, 0, SKEP_BATCH_ROWS).rows;
-    for (uint32_t first = 0; first < job->rows->n_rows; first += SKEP_BATCH_ROWS) {
+    uint32_t end = job->rows->excerpt.start + job->rows->excerpt.n_rows;
+    for (uint32_t first = job->rows->excerpt.start; first < end; first += SKEP_BATCH_ROWS) {
         SkepArenaMark mark = skep_arena_mark(arena);
-        uint32_t n = MIN(SKEP_BATCH_ROWS, job->rows->n_rows - first);
+        uint32_t n = MIN(SKEP_BATCH_ROWS, end - first);
         if (!skep_check_cancelled(job->rows->execution, error) || !start_groups(job->accumulator, n, error) ||
+            !feed_all(job, job->beyond.before, error) ||
             !(states ? feed(job->accumulator, own_groups, n, skep_vector_slice(arena, states, first, n), true,
                             arena, error)
               : job->fresh_from ? feed_distinct(job, first, n, error)
                                 : feed_tree(job, levels, n_levels, first, n, error)) ||
-            !append_results(job, NULL, error))
+            !feed_all(job, job->beyond.after, error) || !append_results(job, NULL, error))
             return false;
         skep_arena_release(arena, mark);
     }
@@ -230,6 +256,25 @@ static const uint32_t *find_repeats(const SkepWindowRows *rows, const SkepVector
     return numbers;
 }
 
+static bool merge_beyond(const Job *job, const SkepVector *states, SkepBuilder **holder,
+                         const SkepVector **merged, GError **error) {
+    if (!states)
+        return true;
+    *holder = skep_builder_new(job->accumulator->state_type, &job->rows->execution->budget);
+    if (!reduce(job->accumulator, states, states->n_rows, true, job->rows->arena, *holder, error))
+        return false;
+    *merged = skep_builder_vector(*holder);
+    return true;
+}
+
+bool skep_window_summarize_aggregate(const SkepWindowRows *rows, const SkepWindowCall *call,
+                                     const SkepVector *input, const SkepType *result_type, SkepBuilder *out,
+                                     GError **error) {
+    g_auto(SkepAccumulator) accumulator = skep_accumulator(
+        call->aggregate, input ? call->args[0]->type : NULL, result_type, &rows->execution->budget);
+    return reduce(&accumulator, input, rows->n_rows, false, rows->arena, out, error);
+}
+
 bool skep_window_aggregate(const SkepWindowRows *rows, const SkepWindowCall *call, const SkepVector *input,
                            SkepExtents frames, const SkepType *result_type, SkepBuilder *out,
                            GError **error) {
@@ -245,7 +290,11 @@ bool skep_window_aggregate(const SkepWindowRows *rows, const SkepWindowCall *cal
     }
     g_auto(SkepAccumulator) accumulator =
         skep_accumulator(call->aggregate, input_type, result_type, &rows->execution->budget);
-    Job job = {rows, frames, input, &accumulator, out, from_start ? NULL : repeats};
+    Job job = {rows, frames, input, &accumulator, out, from_start ? NULL : repeats, {0}};
+    g_autoptr(SkepBuilder) before = NULL, after = NULL;
+    if (!merge_beyond(&job, rows->beyond.before, &before, &job.beyond.before, error) ||
+        !merge_beyond(&job, rows->beyond.after, &after, &job.beyond.after, error))
+        return false;
     if (job.fresh_from)
         return finish_frames(&job, NULL, NULL, 0, error);
     if (frames.starts == rows->partitions.starts && frames.ends == rows->partitions.ends)

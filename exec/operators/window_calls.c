@@ -66,47 +66,55 @@ static const uint32_t *bounds(const SkepWindowRows *rows, bool is_range, SkepFra
     return out;
 }
 
-static SkepExtents frames_of(const SkepWindowRows *rows, SkepWindowFrame frame) {
+SkepExtents skep_window_frames(const SkepWindowRows *rows, SkepWindowFrame frame) {
     return (SkepExtents){bounds(rows, frame.is_range, frame.start, false),
                          bounds(rows, frame.is_range, frame.end, true)};
 }
 
 /* The first parts are one row larger if the rows do not divide evenly. */
-static uint32_t tile_of(uint32_t place, uint32_t n_rows, uint32_t n_tiles) {
-    uint32_t size = n_rows / n_tiles, n_larger = n_rows % n_tiles, in_larger = n_larger * (size + 1);
+static uint32_t tile_of(uint64_t place, uint64_t n_rows, uint32_t n_tiles) {
+    uint64_t size = n_rows / n_tiles, n_larger = n_rows % n_tiles, in_larger = n_larger * (size + 1);
     return 1 + (place < in_larger || size == 0 ? place / (size + 1) : n_larger + (place - in_larger) / size);
 }
 
 static const SkepVector *ranks(const SkepWindowRows *rows, SkepWindowKind kind, const SkepVector *n_tiles) {
-    SkepVector *out = skep_vector_new(rows->arena, SKEP_PHYS_I32, rows->n_rows);
+    const SkepWindowExcerpt excerpt = rows->excerpt;
+    SkepVector *out = skep_vector_new(rows->arena, SKEP_PHYS_I32, excerpt.n_rows);
     uint32_t *values = out->data;
-    for (uint32_t row = 0, n_groups = 0; row < rows->n_rows; row++) {
+    for (uint32_t i = 0, row = excerpt.start, n_groups = 0; i < excerpt.n_rows; i++, row++) {
         uint32_t start = rows->partitions.starts[row], first_peer = rows->peers.starts[row];
-        n_groups = row == start ? 1 : n_groups + (row == first_peer);
-        values[row] = n_tiles ? tile_of(row - start, rows->partitions.ends[row] - start,
-                                        (uint32_t)skep_load_wide(n_tiles->data, n_tiles->phys, start))
-                      : kind == SKEP_WINDOW_ROW_NUMBER ? row - start + 1
-                      : kind == SKEP_WINDOW_RANK       ? first_peer - start + 1
-                                                       : n_groups;
+        n_groups = row == start || i == 0 ? 1 : n_groups + (row == first_peer);
+        values[i] = n_tiles                          ? tile_of(excerpt.n_before + row - start,
+                                                               excerpt.n_before + excerpt.n_after + rows->partitions.ends[row] - start,
+                                                               (uint32_t)skep_load_wide(n_tiles->data, n_tiles->phys, start))
+                    : kind == SKEP_WINDOW_ROW_NUMBER ? excerpt.n_before + row - start + 1
+                    : kind == SKEP_WINDOW_RANK
+                        ? excerpt.n_before - excerpt.n_peers_before + first_peer - start + 1
+                        : excerpt.n_groups_before + n_groups;
     }
     return out;
 }
 
 static const SkepVector *shares(const SkepWindowRows *rows, SkepWindowKind kind) {
-    SkepVector *out = skep_vector_new(rows->arena, SKEP_PHYS_F64, rows->n_rows);
-    for (uint32_t row = 0; row < rows->n_rows; row++) {
-        uint32_t start = rows->partitions.starts[row], n = rows->partitions.ends[row] - start;
-        ((double *)out->data)[row] = kind == SKEP_WINDOW_CUME_DIST
-                                         ? (double)(rows->peers.ends[row] - start) / n
-                                         : (double)(rows->peers.starts[row] - start) / MAX(n - 1, 1);
+    const SkepWindowExcerpt excerpt = rows->excerpt;
+    SkepVector *out = skep_vector_new(rows->arena, SKEP_PHYS_F64, excerpt.n_rows);
+    for (uint32_t i = 0, row = excerpt.start; i < excerpt.n_rows; i++, row++) {
+        uint32_t start = rows->partitions.starts[row];
+        uint64_t n = excerpt.n_before + excerpt.n_after + rows->partitions.ends[row] - start;
+        ((double *)out->data)[i] =
+            kind == SKEP_WINDOW_CUME_DIST
+                ? (double)(excerpt.n_before + excerpt.n_peers_after + rows->peers.ends[row] - start) /
+                      (double)n
+                : (double)(excerpt.n_before - excerpt.n_peers_before + rows->peers.starts[row] - start) /
+                      (double)MAX(n - 1, 1);
     }
     return out;
 }
 
 /* For each row, the nearest at or after it (or before it) whose value counts; NO_ROW if there is none. */
-static uint32_t *nearest_rows(const SkepWindowRows *rows, const SkepVector *values, bool ignores_nulls,
+static uint32_t *nearest_rows(SkepArena *arena, const SkepVector *values, bool ignores_nulls,
                               bool backwards) {
-    uint32_t n = rows->n_rows, *nearest = skep_arena_array(rows->arena, uint32_t, n);
+    uint32_t n = values->n_rows, *nearest = skep_arena_array(arena, uint32_t, n);
     for (uint32_t i = 0, found = NO_ROW; i < n; i++) {
         uint32_t row = backwards ? i : n - 1 - i;
         nearest[row] = found = ignores_nulls && skep_vector_is_null(values, row) ? found : row;
@@ -114,15 +122,26 @@ static uint32_t *nearest_rows(const SkepWindowRows *rows, const SkepVector *valu
     return nearest;
 }
 
+/* Rows are numbered among the summaries before, the values, and the summaries after. */
 static uint32_t *edge_rows(const SkepWindowRows *rows, SkepExtents frames, const uint32_t *nearest,
                            bool is_last) {
     uint32_t *sources = skep_arena_array(rows->arena, uint32_t, rows->n_rows);
+    uint32_t n_before = rows->beyond.before ? rows->beyond.before->n_rows : 0;
+    uint32_t n_after = rows->beyond.after ? rows->beyond.after->n_rows : 0;
     for (uint32_t row = 0; row < rows->n_rows; row++) {
-        uint32_t start = frames.starts[row], end = frames.ends[row];
+        uint32_t start = n_before ? 0 : frames.starts[row], end = n_before + frames.ends[row] + n_after;
         uint32_t found = start < end ? nearest[is_last ? end - 1 : start] : NO_ROW;
         sources[row] = found >= start && found < end ? found : NO_ROW;
     }
     return sources;
+}
+
+static const SkepVector *with_summaries(const SkepWindowRows *rows, const SkepVector *values) {
+    const SkepVector *parts[] = {rows->beyond.before, values, rows->beyond.after};
+    if (!parts[0] && !parts[2])
+        return values;
+    return skep_vector_flatten(rows->arena,
+                               skep_vector_concat(rows->arena, parts + !parts[0], 3 - !parts[0] - !parts[2]));
 }
 
 /* The row `distance` values away, counting only the values that are not NULL if it `ignores_nulls`. */
@@ -143,9 +162,12 @@ static uint32_t *neighbour_rows(const SkepWindowRows *rows, const SkepVector *va
 }
 
 /* Each row's value from its source row, or where it has none its own fallback. */
-static const SkepVector *fetch(SkepArena *arena, const SkepVector *values, const uint32_t *sources,
+static const SkepVector *fetch(const SkepWindowRows *rows, const SkepVector *values, const uint32_t *sources,
                                const SkepVector *fallback) {
-    uint32_t n = values->n_rows;
+    SkepArena *arena = rows->arena;
+    uint32_t n = rows->excerpt.n_rows;
+    sources += rows->excerpt.start;
+    fallback = skep_vector_slice(arena, fallback, rows->excerpt.start, n);
     uint64_t *is_found =
         skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n, sources), 0, INT32_MAX);
     SkepSelection found = skep_selection_from_mask(arena, is_found, n), all = {.rows = sources, .n_rows = n};
@@ -161,6 +183,10 @@ static int64_t constant_argument(const SkepWindowCall *call, const SkepVector *c
     return arg < call->n_args ? (int64_t)skep_vector_value(args[arg], 0).integer : otherwise;
 }
 
+static bool edge_ignores_nulls(const SkepWindowCall *call, const SkepVector *const *args) {
+    return call->ignores_nulls || constant_argument(call, args, 1, 0);
+}
+
 static const SkepVector *compute(const SkepWindowRows *rows, const SkepWindowCall *call,
                                  const SkepVector *const *args, const SkepType *type) {
     SkepWindowKind kind = call->function->kind;
@@ -171,15 +197,15 @@ static const SkepVector *compute(const SkepWindowRows *rows, const SkepWindowCal
     case SKEP_WINDOW_LAG:
     case SKEP_WINDOW_LEAD: {
         int64_t distance = constant_argument(call, args, 1, 1) * (kind == SKEP_WINDOW_LAG ? -1 : 1);
-        return fetch(rows->arena, args[0], neighbour_rows(rows, args[0], distance, call->ignores_nulls),
+        return fetch(rows, args[0], neighbour_rows(rows, args[0], distance, call->ignores_nulls),
                      call->n_args > 2 ? args[2] : skep_vector_nulls(rows->arena, type, rows->n_rows));
     }
     case SKEP_WINDOW_FIRST_VALUE:
     case SKEP_WINDOW_LAST_VALUE: {
         bool is_last = kind == SKEP_WINDOW_LAST_VALUE;
-        const uint32_t *nearest =
-            nearest_rows(rows, args[0], call->ignores_nulls || constant_argument(call, args, 1, 0), is_last);
-        return fetch(rows->arena, args[0], edge_rows(rows, frames_of(rows, call->frame), nearest, is_last),
+        const SkepVector *values = with_summaries(rows, args[0]);
+        const uint32_t *nearest = nearest_rows(rows->arena, values, edge_ignores_nulls(call, args), is_last);
+        return fetch(rows, values, edge_rows(rows, skep_window_frames(rows, call->frame), nearest, is_last),
                      skep_vector_nulls(rows->arena, type, rows->n_rows));
     }
     default:
@@ -199,9 +225,29 @@ bool skep_window_compute(const SkepWindowRows *rows, const SkepWindowCall *call,
                          const SkepVector *const *args, const SkepType *result_type, SkepBuilder *out,
                          GError **error) {
     if (call->aggregate)
-        return skep_window_aggregate(rows, call, call->n_args ? args[0] : NULL, frames_of(rows, call->frame),
-                                     result_type, out, error);
+        return skep_window_aggregate(rows, call, call->n_args ? args[0] : NULL,
+                                     skep_window_frames(rows, call->frame), result_type, out, error);
     if (call->function->kind == SKEP_WINDOW_NTILE && !check_tiles(rows, args[0], error))
         return false;
     return skep_builder_append(out, compute(rows, call, args, result_type), rows->arena, error);
+}
+
+const SkepType *skep_window_summary_type(const SkepWindowCall *call, const SkepType *result_type) {
+    return call->aggregate
+               ? call->aggregate->state_type(call->n_args ? call->args[0]->type : NULL, result_type)
+               : result_type;
+}
+
+bool skep_window_summarize(const SkepWindowRows *rows, const SkepWindowCall *call,
+                           const SkepVector *const *args, const SkepType *result_type, SkepBuilder *out,
+                           GError **error) {
+    if (call->aggregate)
+        return skep_window_summarize_aggregate(
+            rows, call, call->n_args ? skep_vector_flatten(rows->arena, args[0]) : NULL, result_type, out,
+            error);
+    bool is_last = call->function->kind == SKEP_WINDOW_LAST_VALUE;
+    uint32_t row = nearest_rows(rows->arena, args[0], edge_ignores_nulls(call, args),
+                                is_last)[is_last ? rows->n_rows - 1 : 0];
+    return skep_builder_append(out, skep_vector_slice(rows->arena, args[0], row == NO_ROW ? 0 : row, 1),
+                               rows->arena, error);
 }
