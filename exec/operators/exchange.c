@@ -3,6 +3,7 @@
 #include "exec/operators/exchange.h"
 
 #include "common/batch_file.h"
+#include "exec/operators/balance.h"
 #include "exec/operators/join_filter.h"
 #include "exec/operators/projector.h"
 
@@ -36,9 +37,15 @@ static bool read_stage(SkepExecution *execution, const SkepStageOutput *stage, b
     bool by_partition = !whole && stage->border->kind == SKEP_PLAN_EXCHANGE &&
                         stage->border->exchange.kind == SKEP_EXCHANGE_HASH;
     bool by_batch = !whole && stage->border->kind == SKEP_PLAN_SHARED;
+    const SkepStretch *stretches = by_partition ? skep_balance_stage(execution, stage, error) : NULL;
+    if (by_partition && !stretches)
+        return false;
+    uint64_t *n_rows = skep_arena_new0(execution->arena, uint64_t, stage->n_partitions);
     size_t n_batches = 0;
     for (uint32_t i = 0; i < stage->n_tasks * stage->n_partitions; i++) {
-        if (by_partition && i % stage->n_partitions % task->n_tasks != task->index)
+        uint32_t p = i % stage->n_partitions;
+        SkepStretch stretch = stretches ? stretches[p] : (SkepStretch){0, UINT64_MAX};
+        if (stretch.first == stretch.end)
             continue;
         SkepBatchFile *file = skep_batch_file_open(stage->paths[i], error);
         if (!file)
@@ -46,8 +53,9 @@ static bool read_stage(SkepExecution *execution, const SkepStageOutput *stage, b
         g_ptr_array_add(files, file);
         size_t n_records;
         const SkepBatchRecord *records = skep_batch_file_records(file, &n_records);
-        for (size_t r = 0; r < n_records; r++)
-            if (!by_batch || n_batches++ % task->n_tasks == task->index)
+        for (size_t r = 0; r < n_records; n_rows[p] += records[r++].n_rows)
+            if (by_batch ? n_batches++ % task->n_tasks == task->index
+                         : n_rows[p] >= stretch.first && n_rows[p] < stretch.end)
                 g_array_append_vals(pieces, &(Piece){file, &records[r]}, 1);
     }
     return skep_run_morsels(execution, stage->border, out, pieces->len, read_piece,
@@ -172,7 +180,8 @@ typedef struct {
     SkepExecution *execution;
     const SkepPlan *input;
     GPtrArray *files;
-    SkepProjector *keys; /* NULL for one file */
+    SkepProjector *keys;  /* NULL for one file */
+    const SkepPlan *join; /* that has those keys, if any */
     bool keeps_order;
     Pending *pending; /* thread by thread, then file by file */
 } Output;
@@ -232,8 +241,17 @@ static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch
     if (!keys)
         return false;
     uint32_t n_files = output->files->len;
-    const uint32_t *partitions = skep_partition_rows(thread->scratch, keys->n_columns, keys->columns,
-                                                     batch->n_rows, SKEP_SEED_EXCHANGE, n_files);
+    uint32_t *partitions = skep_partition_rows(thread->scratch, keys->n_columns, keys->columns, batch->n_rows,
+                                               SKEP_SEED_EXCHANGE, n_files);
+    /* Rows that can match nothing may go anywhere. */
+    for (uint32_t k = 0; output->join && k < keys->n_columns; k++) {
+        const uint64_t *known = output->join->join.keys[k].nulls_match
+                                    ? NULL
+                                    : skep_vector_validity(thread->scratch, keys->columns[k]);
+        for (uint32_t i = 0, anywhere = (output->execution->task->index + thread->morsel) % n_files;
+             known && i < batch->n_rows; i++)
+            partitions[i] = skep_bit_get(known, i) ? partitions[i] : anywhere;
+    }
     return skep_split_batch(thread, batch, partitions, n_files, write_rows, self, error);
 }
 
@@ -259,6 +277,7 @@ bool skep_write_output(SkepExecution *execution, GError **error) {
                      .input = input,
                      .files = files,
                      .keys = keys,
+                     .join = keys ? skep_exchange_join(execution, root) : NULL,
                      .keeps_order = root == execution->query->root,
                      .pending = skep_arena_new0(execution->arena, Pending, n_slots)};
     bool ok = skep_run(execution, input, &output.consumer, error);

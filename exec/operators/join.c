@@ -1,6 +1,7 @@
 /* Every kind of join. The right side is spooled, made into a table, and the left side streamed past it. If
  * the table would not fit in memory, both sides are first partitioned by key, and the partitions joined one
- * after another.
+ * after another. A partition that is still too large, for a hot key or for want of keys, is joined in several
+ * passes over its left rows.
  *
  * A probe makes pairs of row numbers and copies no values: the columns of both sides are fetched only if
  * something above asks for them. */
@@ -12,6 +13,7 @@
 enum {
     MOST_PARTITIONS = 1024,
     FORCED_PARTITIONS = 3,
+    FORCED_PASSES = 2,
     FIRST_CANDIDATES = 8,
     SEEN_KEYS_BYTES = 256 << 10,
     ROWS_PER_MORSEL = 16 * SKEP_BATCH_ROWS
@@ -49,6 +51,12 @@ typedef struct {
     SkepSpool *right_rows, *partitioned; /* the second takes whichever side is being partitioned */
     SkepJoinTable *table;
     SkepBuffer right_matched; /* a byte a row */
+
+    /* For several passes. Each batch of left rows then ends with a column: the place of its bits in this. */
+    SkepBuffer left_matched;
+    SkepSpool *dealt;
+    atomic_uint_fast64_t n_dealt;
+    bool is_last_pass;
 } Join;
 
 /* Rows of the two sides, side by side. A side that is absent is all NULL. */
@@ -139,6 +147,10 @@ static bool drop_failed_residuals(const Probe *probe, Pairs *pairs, GError **err
     return passed != NULL;
 }
 
+static bool fail_on_second_match(GError **error) {
+    return skep_fail(error, SKEP_ERROR_CARDINALITY, "Scalar subquery expression returns more than one row");
+}
+
 static bool note_left_matches(const Probe *probe, const Pairs *pairs, GError **error) {
     bool repeated = false;
     for (uint32_t i = 0; i < pairs->right_rows->n_rows; i++) {
@@ -146,8 +158,7 @@ static bool note_left_matches(const Probe *probe, const Pairs *pairs, GError **e
         repeated |= skep_bit_get(probe->matched, row);
         skep_bit_set(probe->matched, row);
     }
-    return !repeated || probe->join->spec->kind != SKEP_JOIN_SINGLE ||
-           skep_fail(error, SKEP_ERROR_CARDINALITY, "Scalar subquery expression returns more than one row");
+    return !repeated || probe->join->spec->kind != SKEP_JOIN_SINGLE || fail_on_second_match(error);
 }
 
 /* Returns whether it was noted already. Looking first keeps threads from fighting over the cache line. */
@@ -291,13 +302,27 @@ static const uint64_t *decided_rows(const Probe *probe) {
                                 : skep_vector_validity(probe->thread->scratch, probe->keys[0]);
 }
 
+static bool carry_matches(Probe *probe, GError **error) {
+    const SkepBatch *left = probe->left;
+    uint64_t *earlier = (uint64_t *)probe->join->left_matched.data +
+                        skep_vector_value(left->columns[left->n_columns - 1], 0).integer;
+    uint64_t repeated = 0;
+    for (size_t w = 0; w < skep_bits_words(left->n_rows); w++) {
+        repeated |= earlier[w] & probe->matched[w] & skep_bits_live(w, left->n_rows);
+        earlier[w] = probe->matched[w] |= earlier[w];
+    }
+    return !repeated || probe->join->spec->kind != SKEP_JOIN_SINGLE || fail_on_second_match(error);
+}
+
 static bool probe_batch(const Join *join, SkepThread *thread, const SkepBatch *left,
                         const SkepVector *const *keys, GError **error) {
     SkepArena *arena = thread->scratch;
     Probe probe = {.join = join, .thread = thread, .left = left, .keys = keys};
     if (!find_matches(&probe, error))
         return false;
-    if (!join->tracks_left)
+    if (join->left_matched.data && !carry_matches(&probe, error))
+        return false;
+    if (!join->tracks_left || !join->is_last_pass)
         return true;
     Pairs alone = {.join = join, .left = left};
     if (join->spec->kind == SKEP_JOIN_MARK) {
@@ -320,18 +345,19 @@ static bool push_left(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, 
     return keys && probe_batch(join, thread, batch, keys->columns, error);
 }
 
-/* A spooled left row is its columns, then its keys. */
+/* A spooled left row is its columns, its keys, and room for its place among `left_matched`. */
 static bool spool_left(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     const Join *join = (Join *)self;
     const SkepBatch *keys = skep_projector_load(join->key_projector, thread, batch, error);
     if (!keys)
         return false;
-    SkepBatch *rows = skep_batch_new(thread->scratch, join->n_left + keys->n_columns, batch->n_rows);
+    SkepBatch *rows = skep_batch_new(thread->scratch, join->n_left + keys->n_columns + 1, batch->n_rows);
     const SkepVector *unused = skep_vector_nulls(thread->scratch, skep_type(SKEP_TYPE_VOID), batch->n_rows);
     for (uint32_t c = 0; c < join->n_left; c++)
         if (!(rows->columns[c] = join->left_is_used[c] ? skep_batch_column(batch, c, error) : unused))
             return false;
     memcpy(rows->columns + join->n_left, keys->columns, keys->n_columns * sizeof(void *));
+    rows->columns[rows->n_columns - 1] = unused;
     const uint32_t *partitions = skep_partition_rows(thread->scratch, keys->n_columns, keys->columns,
                                                      batch->n_rows, SKEP_SEED_JOIN, join->n_partitions);
     return skep_spool_scatter(join->partitioned, thread, partitions, rows, error);
@@ -445,12 +471,13 @@ static bool run_side(Join *join, uint32_t side,
     return skep_run(join->execution, join->node->children[side], &join->consumer, error);
 }
 
-/* Joins one partition of the right side to the same of `left_rows`, or with none to the whole left child. */
-static bool join_partition(Join *join, uint32_t partition, const SkepSpool *left_rows, GError **error) {
+/* Joins a partition of right rows to one of `left_rows`, or with none to the whole left child. */
+static bool join_pass(Join *join, SkepSpool *right_rows, uint32_t right_partition, const SkepSpool *left_rows,
+                      uint32_t partition, GError **error) {
     SkepExecution *execution = join->execution;
     g_autoptr(SkepJoinTable) table =
-        skep_join_table_new(execution, join->node, &join->schema, join->right_rows, partition, error);
-    skep_spool_discard(join->right_rows, partition);
+        skep_join_table_new(execution, join->node, &join->schema, right_rows, right_partition, error);
+    skep_spool_discard(right_rows, right_partition);
     if (!table || (join->tracks_right &&
                    !skep_buffer_zeroed(&join->right_matched, &execution->budget, table->n_rows, error)))
         return false;
@@ -462,6 +489,65 @@ static bool join_partition(Join *join, uint32_t partition, const SkepSpool *left
                          : run_side(join, 0, push_left, error)) &&
               skep_run_morsels(execution, join->node, join->out, n_morsels, emit_right_rows, join, error);
     join->table = NULL;
+    return ok;
+}
+
+static bool deal_right(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+    Join *join = data;
+    uint32_t *passes = skep_arena_array(thread->scratch, uint32_t, batch->n_rows);
+    uint64_t first = atomic_fetch_add(&join->n_dealt, batch->n_rows);
+    for (uint32_t i = 0, n_passes = skep_spool_n_partitions(join->dealt); i < batch->n_rows; i++)
+        passes[i] = (first + i) % n_passes;
+    return skep_spool_scatter(join->dealt, thread, passes, batch, error);
+}
+
+static bool number_left(void *data, SkepThread *thread, SkepBatch *batch, GError **error) {
+    Join *join = data;
+    SkepBatch *numbered = skep_batch_rearrange(
+        batch, skep_selection_range(thread->scratch, 0, batch->n_columns).rows, batch->n_columns);
+    SkepValue place = {.integer = atomic_fetch_add(&join->n_dealt, skep_bits_words(batch->n_rows))};
+    numbered->columns[batch->n_columns - 1] =
+        skep_vector_constant(thread->scratch, skep_type(SKEP_TYPE_BIGINT), &place, batch->n_rows);
+    return skep_spool_append(join->dealt, thread, 0, numbered, error);
+}
+
+static SkepSpool *deal(Join *join, SkepSpool *from, uint32_t partition, SkepBatchVisitor visit,
+                       uint32_t n_partitions, GError **error) {
+    g_autoptr(SkepSpool) dealt = join->dealt = skep_spool_new(join->execution, join->node, n_partitions);
+    join->n_dealt = 0;
+    if (!skep_spool_drain(from, partition, NULL, visit, join, error))
+        return NULL;
+    skep_spool_finish(dealt);
+    return g_steal_pointer(&dealt);
+}
+
+/* How many times over a partition of right rows would fill the memory that a table may have. */
+static double overfill(const Join *join, uint32_t partition) {
+    uint64_t n_bytes = skep_spool_loaded_bytes(join->right_rows, partition, join->schema.n_columns,
+                                               join->schema.types, SKEP_JOIN_INDEX_ROW_BYTES);
+    return (double)n_bytes / (double)MIN(skep_memory_share(join->execution) + 1,
+                                         SKEP_JOIN_TABLE_ROWS * SKEP_JOIN_INDEX_ROW_BYTES / 4);
+}
+
+static bool join_partition(Join *join, uint32_t partition, GError **error) {
+    SkepExecution *execution = join->execution;
+    double wanted = execution->task->settings.force_spill ? FORCED_PASSES : overfill(join, partition) / 2 + 1;
+    uint32_t n_passes =
+        MIN((uint64_t)MIN(wanted, MOST_PARTITIONS), skep_spool_size(join->right_rows, partition).n_rows);
+    if (n_passes <= 1)
+        return join_pass(join, join->right_rows, partition, join->partitioned, partition, error);
+    g_autoptr(SkepSpool) right = deal(join, join->right_rows, partition, deal_right, n_passes, error);
+    g_autoptr(SkepSpool) numbered = NULL;
+    bool ok = right && (!join->tracks_left ||
+                        ((numbered = deal(join, join->partitioned, partition, number_left, 1, error)) &&
+                         skep_buffer_zeroed(&join->left_matched, &execution->budget,
+                                            (join->n_dealt + 1) * sizeof(uint64_t), error)));
+    for (uint32_t pass = 0; ok && pass < n_passes; pass++) {
+        join->is_last_pass = pass + 1 == n_passes;
+        ok = join_pass(join, right, pass, numbered ? numbered : join->partitioned, numbered ? 0 : partition,
+                       error);
+    }
+    skep_buffer_clear(&join->left_matched);
     return ok;
 }
 
@@ -477,24 +563,22 @@ static bool join_partitions(Join *join, GError **error) {
         return false;
     skep_spool_finish(join->partitioned);
     for (uint32_t p = 0; p < join->n_partitions && !skep_consumer_is_satisfied(join->out); p++) {
-        if (!join_partition(join, p, join->partitioned, error))
+        if (!join_partition(join, p, error))
             return false;
         skep_spool_discard(join->partitioned, p);
     }
     return true;
 }
 
+/* 0 if the left side can stream past one table. */
 static uint32_t count_partitions(const Join *join) {
-    if (join->schema.n_keys == 0)
-        return 1;
     if (join->execution->task->settings.force_spill)
-        return FORCED_PARTITIONS;
-    uint64_t n_bytes = skep_spool_loaded_bytes(join->right_rows, 0, join->schema.n_columns,
-                                               join->schema.types, SKEP_JOIN_INDEX_ROW_BYTES);
-    uint64_t share =
-        MIN(skep_memory_share(join->execution), SKEP_JOIN_TABLE_ROWS * SKEP_JOIN_INDEX_ROW_BYTES / 2);
+        return join->schema.n_keys ? FORCED_PARTITIONS : 1;
+    double times = overfill(join, 0);
+    if (join->schema.n_keys == 0)
+        return times > 2;
     /* Spooling the left side will take more memory, so aim lower than what is free now. */
-    return n_bytes <= share ? 1 : MIN(n_bytes * 3 / (share + 1) + 1, MOST_PARTITIONS);
+    return times <= 1 ? 0 : (uint32_t)MIN(times * 3 + 1, MOST_PARTITIONS);
 }
 
 static bool spool_right(Join *join, GError **error) {
@@ -523,7 +607,8 @@ static bool run(Join *join, GError **error) {
             return false;
     }
     join->n_partitions = count_partitions(join);
-    return join->n_partitions == 1 ? join_partition(join, 0, NULL, error) : join_partitions(join, error);
+    return join->n_partitions ? join_partitions(join, error)
+                              : join_pass(join, join->right_rows, 0, NULL, 0, error);
 }
 
 /* Returns where a column of either child lies in a pair batch, arranging to keep it. */
@@ -586,7 +671,7 @@ static void lay_out(Join *join) {
 
 static bool join_sides(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
     SkepJoinKind kind = node->join.kind;
-    Join join = {.execution = execution, .node = node, .spec = &node->join, .out = out};
+    Join join = {.execution = execution, .node = node, .spec = &node->join, .out = out, .is_last_pass = true};
     join.gives_pairs = kind <= SKEP_JOIN_FULL || kind == SKEP_JOIN_SINGLE;
     join.gives_left_misses = kind == SKEP_JOIN_LEFT || kind == SKEP_JOIN_FULL || kind == SKEP_JOIN_ANTI ||
                              kind == SKEP_JOIN_SINGLE;
