@@ -1,0 +1,61 @@
+"""Runs the commands of the tutorial, and compares what they print with what it says."""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.paths import BINARY, ROOT
+from harness.servers import free_port
+
+FOLDER = "/home/you/tutorial"
+
+
+def steps(text):
+    """Each command of the `console` blocks, with its output."""
+    for block in re.findall(r"^```console\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command = re.match(r".*\n(> .*\n)*", step).group()
+            yield command.replace("\n> ", "\n").strip(), step.removeprefix(command)
+
+
+def without_what_varies(text):
+    return re.sub(r"\(\d+\.\d+ seconds\)|\b[0-9a-f]{13}-[0-9a-f]+", "", text)
+
+
+def test_the_tutorial(tmp_path):
+    port, folder, home = str(free_port()), tmp_path / "tutorial", tmp_path / "skep"
+    folder.mkdir()
+    home.mkdir()
+    (home / "hive-site.xml").write_text(
+        f'<configuration><property name="hive.server2.thrift.port" value="{port}"/></configuration>'
+    )
+    text = (ROOT / "docs/tutorial.md").read_text().replace("10000", port).replace(FOLDER, str(folder))
+    path = os.pathsep.join([str(BINARY.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
+    options = {
+        "cwd": folder,
+        "env": environment,
+        "text": True,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+    }
+    assert len(list(steps(text))) == text.count("\n$ ") > 10
+    with contextlib.ExitStack() as stack:
+        for command, expected in steps(text):
+            if command.endswith("&"):
+                server = stack.enter_context(subprocess.Popen(command.split()[:-1], **options))
+                stack.callback(server.terminate)
+                printed = "".join(server.stdout.readline() for _ in expected.splitlines())
+            else:
+                done = subprocess.run(
+                    ["bash", "-o", "pipefail", "-c", command],
+                    check=False,
+                    stdin=subprocess.DEVNULL,
+                    **options,
+                )
+                assert done.returncode == 0, f"{command}\n{done.stdout}"
+                printed = done.stdout
+            assert without_what_varies(printed) == without_what_varies(expected), command
