@@ -211,9 +211,8 @@ static void print_condition(Printer *printer, uint32_t depth, const SkepConditio
 
 static const char *field_name(const SkepScan *scan, uint32_t output) {
     uint32_t field = scan->fields[output];
-    return field == SKEP_FIELD_FILE_NAME      ? "INPUT__FILE__NAME"
-           : field == SKEP_FIELD_BLOCK_OFFSET ? "BLOCK__OFFSET__INSIDE__FILE"
-                                              : scan->table->fields[field].name;
+    return field >= SKEP_FIELD_BLOCK_OFFSET ? skep_virtual_field_name(field)
+                                            : scan->table->fields[field].name;
 }
 
 static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
@@ -358,7 +357,8 @@ static void print_details(Printer *printer, uint32_t depth, const SkepPlan *node
         print_list(printer, depth, "partition columns: ", node->exchange.n_keys, node->exchange.keys, ", ");
         break;
     case SKEP_PLAN_FILE_SINK:
-        print_line(printer, depth, "table: %s", node->sink.name);
+        print_line(printer, depth, "table: %s%s", node->sink.name,
+                   node->sink.events.kind == SKEP_EVENTS_DELETES ? ", Write Type: DELETE" : "");
         break;
     default:
         break;

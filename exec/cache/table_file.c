@@ -88,6 +88,13 @@ const SkepVector *skep_table_file_constant(const SkepTableFile *file, const Skep
     } else if (node->scan.fields[output] == SKEP_FIELD_FILE_NAME) {
         const char *location = skep_fs_location(file->status->path, arena);
         value = (SkepValue){.bytes = location, .length = (uint32_t)strlen(location)};
+    } else if (node->scan.fields[output] == SKEP_FIELD_PARTITION_NAME) {
+        value =
+            (SkepValue){.bytes = file->partition->name, .length = (uint32_t)strlen(file->partition->name)};
+    } else if (node->scan.fields[output] == SKEP_FIELD_IS_DELETED) {
+        value = (SkepValue){.integer = false};
+    } else {
+        return skep_vector_nulls(arena, skep_plan_output_type(query, node, output), n_rows);
     }
     return skep_vector_constant(arena, skep_plan_output_type(query, node, output), &value, n_rows);
 }

@@ -28,7 +28,7 @@ SkepBlockStatistics skep_table_file_statistics(const SkepTableFile *file, uint32
 /* The same for a partition key over `n_rows` rows (-1 if unknown). */
 SkepBlockStatistics skep_key_statistics(const SkepValue *key, int64_t n_rows);
 
-/* An output that is the same throughout the file: a partition key, or the file's name. Any other is NULL. */
+/* An output that is the same throughout the file: a partition key, or a name. Any other is NULL. */
 const SkepVector *skep_table_file_constant(const SkepTableFile *file, const SkepQuery *query,
                                            const SkepPlan *node, uint32_t output, uint32_t n_rows,
                                            SkepArena *arena);

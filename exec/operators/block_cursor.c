@@ -49,13 +49,14 @@ struct SkepBlockCursor {
 SkepBlockCursor *skep_block_cursor_new(const SkepBlockNeeds *needs) {
     uint32_t n_sources = MAX(needs->n_wanted, 1);
     SkepBlockCursor *cursor = g_malloc(sizeof *cursor + n_sources * sizeof(Source));
-    *cursor = (SkepBlockCursor){.needs = needs,
-                                .execution = needs->execution,
-                                .cache = needs->execution->task->cache,
-                                .block_arena = skep_arena_new(),
-                                .missing = g_new0(uint32_t, n_sources),
-                                .block_bad_values = g_new0(SkepBadValues, needs->n_fields),
-                                .n_sources = n_sources};
+    *cursor =
+        (SkepBlockCursor){.needs = needs,
+                          .execution = needs->execution,
+                          .cache = needs->execution->task->cache,
+                          .block_arena = skep_arena_new(),
+                          .missing = g_new0(uint32_t, n_sources),
+                          .block_bad_values = g_new0(SkepBadValues, needs->n_fields + SKEP_N_EVENT_NUMBERS),
+                          .n_sources = n_sources};
     for (uint32_t i = 0; i < n_sources; i++)
         cursor->sources[i] = (Source){.field = needs->n_wanted ? needs->wanted[i] : ROW_COUNT_FIELD};
     return cursor;

@@ -41,8 +41,11 @@ static SkepSinkGroup *find_group(SkepSink *sink, const char *partition, uint32_t
     SkepSinkGroup *group = g_hash_table_lookup(sink->groups_by_keys, keys);
     if (!group) {
         group = g_malloc0(sizeof *group + sink->execution->n_threads * sizeof group->files[0]);
-        *group = (SkepSinkGroup){
-            .partition = g_strdup(partition), .slot = slot, .number = number, .index = sink->groups->len};
+        *group = (SkepSinkGroup){.partition = g_strdup(partition),
+                                 .slot = slot,
+                                 .number = number,
+                                 .index = sink->groups->len,
+                                 .last_id.row = -1};
         g_ptr_array_add(sink->groups, group);
         g_hash_table_insert(sink->groups_by_keys, g_steal_pointer(&keys), group);
         g_hash_table_add(sink->partitions, group->partition);
@@ -65,7 +68,11 @@ static SkepSinkGroup *group_of_entry(SkepSink *sink, const SkepKeyTable *keys, u
     const SkepFileSink *plan = sink->plan;
     g_autoptr(GString) name = g_string_new("");
     uint32_t k = 0, slot = 0, number = 0;
-    for (; k < plan->n_dynamic_keys; k++) {
+    if (skep_file_sink_takes_ids(plan) && plan->n_dynamic_keys) {
+        SkepValue whole = skep_vector_value(skep_key_table_column(keys, k++), entry);
+        g_string_append_len(name, whole.bytes, whole.length);
+    }
+    for (; !skep_file_sink_takes_ids(plan) && k < plan->n_dynamic_keys; k++) {
         SkepValue value = skep_vector_value(skep_key_table_column(keys, k), entry);
         char text[SKEP_VALUE_TEXT_BYTES];
         bool is_text = key_type(sink, k)->phys == SKEP_PHYS_STRING;
@@ -204,22 +211,24 @@ bool skep_run_file_sink(SkepExecution *execution, const SkepPlan *node, SkepCons
     g_autoptr(GHashTable) partitions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) open_files = g_hash_table_new(NULL, NULL);
     g_autoptr(SkepSpool) shares = skep_spool_new(execution, node, SKEP_SINK_SHARES);
-    SkepSink sink = {.consumer = {.push = push,
-                                  .node = node,
-                                  .needs_order = plan->keeps_order || should_keep_order(node->children[0])},
-                     .execution = execution,
+    SkepSink sink = {
+        .consumer = {.push = push,
                      .node = node,
-                     .plan = plan,
-                     .attempt = g_random_int(),
-                     .routers =
-                         skep_arena_new0(execution->arena, struct SkepSinkRouter, execution->n_threads),
-                     .n_direct = plan->n_sort_keys ? 0 : SKEP_SINK_DIRECT_GROUPS,
-                     .shares = shares,
-                     .partitions = partitions,
-                     .groups_by_keys = groups_by_keys,
-                     .open_files = open_files,
-                     .groups = groups,
-                     .files = files};
+                     .needs_order = plan->keeps_order || should_keep_order(node->children[0])},
+        .execution = execution,
+        .node = node,
+        .plan = plan,
+        .written = plan->events.kind ? skep_orc_event_layout(plan->events.table_layout, execution->arena)
+                                     : plan->layout,
+        .attempt = g_random_int(),
+        .routers = skep_arena_new0(execution->arena, struct SkepSinkRouter, execution->n_threads),
+        .n_direct = plan->n_sort_keys ? 0 : SKEP_SINK_DIRECT_GROUPS,
+        .shares = shares,
+        .partitions = partitions,
+        .groups_by_keys = groups_by_keys,
+        .open_files = open_files,
+        .groups = groups,
+        .files = files};
     bool ok = skep_run(execution, node->children[0], &sink.consumer, error) &&
               skep_run_morsels(execution, node, NULL, files->len, finish_direct_file, &sink, error) &&
               skep_sink_write_shares(&sink, error) && emit_files(&sink, out, error);

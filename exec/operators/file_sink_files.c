@@ -10,13 +10,17 @@
 
 /* Hive takes a bucket's number from the start of a name, and ignores all after the first dot. Spark takes it
  * from the end. Other names sort by the time of their write. */
-static char *file_name(const SkepSink *sink, const SkepSinkGroup *group, uint32_t thread) {
+static char *file_name(const SkepSink *sink, const SkepSinkGroup *group, uint32_t thread, uint32_t bucket) {
     const SkepFileSink *plan = sink->plan;
     const SkepFormat *format = plan->layout->format;
     const char *suffix = format->file_suffix ? format->file_suffix(plan->layout) : NULL;
     const char *seal = plan->slots[group->slot].seal;
     g_autofree char *tag = g_strdup_printf("%08x%s%s", sink->attempt, *seal ? "-" : "", seal);
     suffix = suffix ? suffix : "";
+    if (plan->events.kind && !plan->write_id)
+        return g_strdup_printf(SKEP_ACID_FILE_PREFIX "%05u", bucket);
+    if (plan->events.kind)
+        return g_strdup_printf(SKEP_ACID_FILE_PREFIX "%05u.%s%08x", bucket, plan->write_id, sink->attempt);
     if (plan->numbering == SKEP_FILES_BY_BUCKET)
         return g_strdup_printf("%06u_0.%s%s_%05u%s", group->number, plan->write_id, tag, group->number,
                                suffix);
@@ -26,18 +30,23 @@ static char *file_name(const SkepSink *sink, const SkepSinkGroup *group, uint32_
                            suffix);
 }
 
-static SkepSinkFile *add_file(SkepSink *sink, const SkepSinkGroup *group, uint32_t thread) {
-    g_autofree char *name = file_name(sink, group, thread);
+/* In a table without buckets, each of a partition's files stands for one. */
+static SkepSinkFile *add_file(SkepSink *sink, SkepSinkGroup *group, uint32_t thread) {
+    const SkepTask *task = sink->execution->task;
     SkepSinkFile *file = g_new0(SkepSinkFile, 1);
+    file->bucket = sink->plan->numbering == SKEP_FILES_UNNUMBERED
+                       ? task->index + task->n_tasks * group->n_files++
+                       : group->number;
+    g_autofree char *name = file_name(sink, group, thread, file->bucket);
     file->path = g_build_path("/", group->partition, sink->plan->slots[group->slot].folder, name, NULL);
     file->full_path = g_build_filename(sink->plan->folder, file->path, NULL);
-    file->spec = (SkepWriteSpec){.layout = sink->plan->layout,
+    file->spec = (SkepWriteSpec){.layout = sink->written,
                                  .path = file->full_path,
                                  .environment = sink->execution->environment,
                                  .budget = &sink->execution->budget};
     if (sink->plan->gathers_statistics)
         file->summarizer =
-            skep_summarizer_new(file->spec.layout->n_fields, file->spec.layout->fields, file->spec.budget);
+            skep_summarizer_new(sink->plan->layout->n_fields, sink->plan->layout->fields, file->spec.budget);
     g_ptr_array_add(sink->files, file);
     g_hash_table_add(sink->open_files, file);
     return file;
@@ -111,8 +120,12 @@ static bool give_memory_back(SkepSink *sink, GError **error) {
 
 bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, SkepBatch *batch,
                      GError **error) {
-    if (!skep_batch_load_all(batch, error))
+    if (!skep_batch_load_all(batch, error) ||
+        (sink->plan->events.kind == SKEP_EVENTS_DELETES &&
+         !(batch = skep_sink_choose_deletes(sink, group, batch, error))))
         return false;
+    if (batch->n_rows == 0)
+        return true;
     SkepBatch fields = *batch;
     fields.n_columns = sink->plan->layout->n_fields;
     bool is_large = atomic_fetch_add(&group->n_rows, batch->n_rows) >= SHARED_FILE_ROWS;
@@ -126,9 +139,15 @@ bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, S
         g_mutex_unlock(&sink->lock);
     }
     SkepSinkFile *file = group->files[owner];
+    if (sink->plan->events.kind && file->bucket >= SKEP_MAX_ACID_BUCKETS)
+        return skep_fail(
+            error, SKEP_ERROR_LIMIT,
+            "A transactional table has at most %d buckets, or files from one write to a partition",
+            SKEP_MAX_ACID_BUCKETS);
     g_mutex_lock(&file->lock);
     skep_summarizer_add(file->summarizer, &fields, thread->scratch);
-    bool ok = append_locked(sink, file, &fields, error);
+    bool ok = append_locked(
+        sink, file, sink->plan->events.kind ? skep_sink_make_events(sink, file, batch) : &fields, error);
     g_mutex_unlock(&file->lock);
     return ok && give_memory_back(sink, error);
 }

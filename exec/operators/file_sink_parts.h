@@ -5,6 +5,7 @@
 #include "common/key_table.h"
 #include "exec/operators/spool.h"
 #include "storage/metastore/summary.h"
+#include "storage/table/acid.h"
 
 /* The groups that are set aside are dealt to this many shares, in turn. */
 #define SKEP_SINK_SHARES 64
@@ -19,6 +20,7 @@ typedef struct {
     SkepSummarizer *summarizer; /* may be NULL */
     GBytes *summary;            /* once it is finished */
     uint64_t n_rows, n_buffered_rows, n_bytes;
+    uint32_t bucket; /* in the ids of its events */
 } SkepSinkFile;
 
 typedef struct {
@@ -26,6 +28,8 @@ typedef struct {
     uint32_t slot, number;
     uint32_t index; /* in the order they were met */
     atomic_uint_fast64_t n_rows;
+    uint32_t n_files;
+    SkepRowId last_id;               /* of the sorted deletes so far */
     _Atomic(SkepSinkFile *) files[]; /* by thread, once it has rows; the first is the shared one */
 } SkepSinkGroup;
 
@@ -34,7 +38,8 @@ typedef struct {
     SkepExecution *execution;
     const SkepPlan *node;
     const SkepFileSink *plan;
-    uint32_t attempt; /* random, so that a task that is run again uses new names */
+    const SkepLayout *written; /* the plan's, or that of its events */
+    uint32_t attempt;          /* random, so that a task that is run again uses new names */
     struct SkepSinkRouter {
         SkepKeyTable *keys; /* that the thread has met */
         GArray *groups;     /* the index of each */
@@ -57,6 +62,14 @@ bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, S
 /* Makes it durable, and closes it. */
 bool skep_sink_finish_file(SkepSink *sink, SkepSinkFile *file, GError **error);
 void skep_sink_file_free(void *file);
+
+/* file_sink_events.c. Both take loaded batches that start with the fields and the sort columns. */
+
+/* The rows to delete, of a group's next sorted ones. */
+SkepBatch *skep_sink_choose_deletes(const SkepSink *sink, SkepSinkGroup *group, SkepBatch *batch,
+                                    GError **error);
+/* For appending to the file next. */
+SkepBatch *skep_sink_make_events(const SkepSink *sink, const SkepSinkFile *file, const SkepBatch *batch);
 
 /* file_sink_shares.c */
 

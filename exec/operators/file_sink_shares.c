@@ -43,7 +43,7 @@ static bool write_place(void *data, SkepThread *thread, uint32_t place, SkepBatc
 }
 
 static bool finish_group(const Share *share, SkepSinkGroup *group, GError **error) {
-    return !group || skep_sink_finish_file(share->sink, group->files[0], error);
+    return !group || !group->files[0] || skep_sink_finish_file(share->sink, group->files[0], error);
 }
 
 /* In runs */

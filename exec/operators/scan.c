@@ -8,8 +8,10 @@
  */
 #include "exec/operators/scan.h"
 
+#include "common/list.h"
 #include "exec/cache/column_cache.h"
 #include "exec/operators/block_cursor.h"
+#include "exec/operators/live_rows.h"
 #include "exec/operators/sieve.h"
 #include "storage/table/buckets.h"
 
@@ -49,6 +51,9 @@ struct Lane {
     SkepExecution *execution;
     SkepBlockCursor *cursor;
     GError *error; /* from asking the file about a window */
+    SkepLiveBlock block;
+    uint32_t first_row;   /* of the window, in the block */
+    uint32_t first_event; /* the place of SKEP_EVENT_WRITE among the wanted fields, if ids are wanted */
     Seat seats[];
 };
 
@@ -60,6 +65,9 @@ typedef struct {
     uint32_t n_riders;
     Rider *riders;
     SkepBlockNeeds needs;
+    SkepLiveRows *live_rows; /* of a table with row ids */
+    uint32_t n_stored,
+        n_events; /* the wanted fields: so many of the table's, then so many of an event's numbers */
     Lane **lanes; /* by thread; NULL until it needs one */
 
     GArray *files, *morsels; /* of the current wave */
@@ -75,7 +83,9 @@ static Lane *lane_for(Scan *scan, uint32_t thread) {
     if (scan->lanes[thread])
         return scan->lanes[thread];
     Lane *lane = g_malloc(sizeof *lane + scan->n_riders * sizeof(Seat));
-    *lane = (Lane){.execution = scan->execution, .cursor = skep_block_cursor_new(&scan->needs)};
+    *lane = (Lane){.execution = scan->execution,
+                   .cursor = skep_block_cursor_new(&scan->needs),
+                   .first_event = scan->n_stored};
     for (uint32_t r = 0; r < scan->n_riders; r++) {
         const SkepPlan *node = scan->riders[r].node;
         lane->seats[r] = (Seat){
@@ -173,6 +183,38 @@ static bool window_may_pass(Seat *seat) {
 
 /* One block */
 
+static const SkepVector *load_event_number(const Lane *lane, const SkepBatch *batch, SkepEventNumber number,
+                                           const SkepSelection *selection, GError **error) {
+    return lane->block.is_unnumbered
+               ? skep_live_block_number(&lane->block, number, lane->first_row, batch->n_rows, selection,
+                                        batch->arena)
+               : skep_block_cursor_read(lane->cursor, lane->first_event + number - SKEP_EVENT_WRITE,
+                                        selection, batch->arena, error);
+}
+
+static bool is_of_id(uint32_t field) {
+    return field >= SKEP_FIELD_EVENT && field <= SKEP_FIELD_ROW_ID;
+}
+
+static const SkepVector *load_id(const Lane *lane, const SkepBatch *batch, uint32_t field,
+                                 const SkepSelection *selection, GError **error) {
+    if (field != SKEP_FIELD_ROW_ID) {
+        const SkepVector *numbers = load_event_number(
+            lane, batch, field == SKEP_FIELD_BUCKET ? SKEP_EVENT_BUCKET : field - SKEP_FIELD_EVENT, selection,
+            error);
+        return numbers && field == SKEP_FIELD_BUCKET ? skep_unpack_buckets(numbers, batch->arena) : numbers;
+    }
+    SkepVector *ids =
+        skep_struct_new(batch->arena, selection ? selection->n_rows : batch->n_rows, SKEP_EVENT_ROW);
+    for (uint32_t i = 0; i < ids->n_children; i++) {
+        const SkepVector *numbers = load_event_number(lane, batch, SKEP_EVENT_WRITE + i, selection, error);
+        if (!numbers)
+            return NULL;
+        ids->children[i] = skep_vector_flatten(batch->arena, numbers);
+    }
+    return ids;
+}
+
 static const SkepVector *load_column(const SkepBatch *batch, uint32_t column, const SkepSelection *selection,
                                      GError **error) {
     const Seat *seat = batch->source;
@@ -181,6 +223,8 @@ static const SkepVector *load_column(const SkepBatch *batch, uint32_t column, co
     if (is_stored(seat, column))
         return skep_block_cursor_read(lane->cursor, seat->rider->places[column], selection, batch->arena,
                                       error);
+    if (is_of_id(node->scan.fields[column]) && seat->file.partition->acid)
+        return load_id(lane, batch, node->scan.fields[column], selection, error);
     if (node->scan.fields[column] == SKEP_FIELD_BLOCK_OFFSET)
         return skep_block_cursor_offsets(lane->cursor, selection, batch->arena);
     return skep_table_file_constant(&seat->file, lane->execution->query, node, column,
@@ -202,15 +246,23 @@ static bool push_window(Seat *seat, SkepThread *thread, uint32_t n_rows, GError 
     SkepBatch *batch = skep_batch_new(thread->scratch, rider->node->n_outputs, n_rows);
     batch->load = load_column;
     batch->source = seat;
-    if (rider->has_condition)
-        batch = skep_sieve_apply(seat->sieve, thread, batch, error);
+    const uint64_t *live = seat->lane->block.live;
+    if (rider->has_condition || live)
+        batch = skep_sieve_apply_among(
+            seat->sieve, thread, batch,
+            live ? skep_bits_copy(thread->scratch,
+                                  skep_bits_slice(thread->scratch, live, seat->lane->first_row, n_rows),
+                                  n_rows)
+                 : NULL,
+            error);
     bool ok = batch && skep_emit(seat->lane->execution, rider->node, rider->out, thread, batch, error);
     skep_arena_release(thread->scratch, mark);
     return ok;
 }
 
 static bool scan_block(Scan *scan, Lane *lane, SkepThread *thread, uint32_t block, GError **error) {
-    const int64_t *block_rows = lane->seats[0].file.index->block_rows;
+    const SkepTableFile *file = &lane->seats[0].file;
+    const int64_t *block_rows = file->index->block_rows;
     bool is_wanted = false;
     for (Seat *seat = lane->seats; seat < lane->seats + scan->n_riders; seat++) {
         is_wanted |= seat->wants_block = block_may_pass(seat, block);
@@ -219,8 +271,12 @@ static bool scan_block(Scan *scan, Lane *lane, SkepThread *thread, uint32_t bloc
     }
     if (!is_wanted)
         return true;
+    if (scan->live_rows &&
+        !skep_live_block_open(scan->live_rows, file, block, scan->n_events > 0, &lane->block, error))
+        return false;
     bool ok = skep_block_cursor_open(lane->cursor, block, error);
-    for (uint32_t n_rows = 1; ok && n_rows > 0 && !is_satisfied(scan);) {
+    lane->first_row = 0;
+    for (uint32_t n_rows = 1; ok && n_rows > 0 && !is_satisfied(scan); lane->first_row += n_rows) {
         SkepArenaMark mark = skep_arena_mark(thread->scratch);
         ok = skep_block_cursor_advance(lane->cursor, &n_rows, thread->scratch, error);
         for (Seat *seat = lane->seats; ok && n_rows > 0 && seat < lane->seats + scan->n_riders; seat++)
@@ -229,6 +285,7 @@ static bool scan_block(Scan *scan, Lane *lane, SkepThread *thread, uint32_t bloc
         skep_arena_release(thread->scratch, mark);
     }
     skep_block_cursor_close(lane->cursor, thread->scratch);
+    skep_live_block_close(&lane->block);
     return ok;
 }
 
@@ -328,6 +385,8 @@ static bool run_wave(Scan *scan, GError **error) {
     for (uint32_t i = 0; i < scan->execution->n_threads; i++)
         if (scan->lanes[i])
             skep_block_cursor_leave(scan->lanes[i]->cursor);
+    if (scan->live_rows)
+        skep_live_rows_trim(scan->live_rows);
     g_array_set_size(scan->files, 0);
     g_array_set_size(scan->ordinals, 0);
     return ok;
@@ -401,13 +460,17 @@ static void choose_fields(Scan *scan) {
         for (uint32_t i = 0; i < rider->node->n_outputs; i++) {
             uint32_t field = rider->node->scan.fields[i];
             needs->wants_offsets |= field == SKEP_FIELD_BLOCK_OFFSET;
+            if (scan->live_rows && is_of_id(field))
+                scan->n_events =
+                    MAX(scan->n_events,
+                        field == SKEP_FIELD_EVENT + SKEP_EVENT_AUTHOR ? SKEP_EVENT_AUTHOR : SKEP_EVENT_ROW);
             if (field < needs->n_fields)
                 n_uses[field]++;
         }
     }
-    uint32_t *wanted = skep_arena_new0(scan->arena, uint32_t, needs->n_fields);
+    uint32_t *wanted = skep_arena_new0(scan->arena, uint32_t, needs->n_fields + scan->n_events);
     uint32_t *places = skep_arena_new0(scan->arena, uint32_t, needs->n_fields);
-    bool *is_shared = skep_arena_new0(scan->arena, bool, needs->n_fields);
+    bool *is_shared = skep_arena_new0(scan->arena, bool, needs->n_fields + scan->n_events);
     for (uint32_t field = 0; field < needs->n_fields; field++) {
         if (n_uses[field] == 0)
             continue;
@@ -415,6 +478,9 @@ static void choose_fields(Scan *scan) {
         wanted[needs->n_wanted] = field;
         places[field] = needs->n_wanted++;
     }
+    scan->n_stored = needs->n_wanted;
+    for (uint32_t i = 0; i < scan->n_events; i++)
+        wanted[needs->n_wanted++] = needs->n_fields + SKEP_EVENT_WRITE + i;
     needs->wanted = wanted;
     needs->is_shared = is_shared;
     for (const Rider *rider = scan->riders; rider < scan->riders + scan->n_riders; rider++)
@@ -426,7 +492,7 @@ static void choose_fields(Scan *scan) {
 static void log_bad_values(const Scan *scan) {
     const SkepTask *task = scan->execution->task;
     const char *remark = NULL;
-    for (uint32_t i = 0; task->log && i < scan->needs.n_wanted; i++) {
+    for (uint32_t i = 0; task->log && i < scan->n_stored; i++) {
         SkepBadValues total = {0};
         for (uint32_t t = 0; t < scan->execution->n_threads; t++)
             if (scan->lanes[t])
@@ -456,7 +522,11 @@ bool skep_scan_for_riders(SkepExecution *execution, uint32_t n_riders, const Ske
     g_autoptr(GArray) ordinals = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GPtrArray) unindexed = g_ptr_array_new();
     g_array_set_clear_func(files, (GDestroyNotify)skep_table_file_release);
+    const SkepScan *plan = &riders[0].node->scan;
+    g_autoptr(SkepLiveRows) live_rows =
+        plan->n_partitions && plan->partitions[0].acid ? skep_live_rows_new(execution, plan) : NULL;
     Scan scan = {.all.may_stop = true,
+                 .live_rows = live_rows,
                  .execution = execution,
                  .node = riders[0].node,
                  .arena = arena,

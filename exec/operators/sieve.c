@@ -114,12 +114,16 @@ static bool narrowing_pays(const SkepSieve *sieve, const Step *step, double n_ro
 }
 
 SkepBatch *skep_sieve_apply(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch, GError **error) {
-    if (sieve->n_steps == 0)
+    return skep_sieve_apply_among(sieve, thread, batch, NULL, error);
+}
+
+SkepBatch *skep_sieve_apply_among(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch,
+                                  uint64_t *open, GError **error) {
+    if (sieve->n_steps == 0 && !open)
         return batch;
     if (++sieve->n_batches % BATCHES_PER_REVIEW == 0 || sieve->n_batches == 2)
         review(sieve);
-    uint64_t *open = NULL;
-    uint32_t n_open = batch->n_rows;
+    uint32_t n_open = open ? skep_bits_count(open, batch->n_rows) : batch->n_rows;
     for (uint32_t i = 0; i < sieve->n_steps && n_open > 0; i++) {
         Step *step = &sieve->steps[i];
         if (step->is_paused)

@@ -14,6 +14,10 @@ void skep_sieve_free(SkepSieve *sieve);
 
 /* The rows that pass, perhaps none, as a lazy batch. */
 SkepBatch *skep_sieve_apply(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch, GError **error);
+/* The same among the rows whose bit in `open` is set (NULL: all). No other can fail it. The bits are
+ * borrowed. */
+SkepBatch *skep_sieve_apply_among(SkepSieve *sieve, const SkepThread *thread, SkepBatch *batch,
+                                  uint64_t *open, GError **error);
 
 /* What is known of some rows without reading them. */
 typedef struct {

@@ -22,6 +22,22 @@ typedef struct {
     bool descending, nulls_first;
 } SkepFileSortKey;
 
+/* How the rows of a table with row ids become its events (storage/formats/orc/events.h). */
+typedef struct {
+    enum {
+        SKEP_EVENTS_NONE,
+        SKEP_EVENTS_INSERTS, /* it numbers the rows */
+        /* In these two the sort columns are a row's id and one more, the number is the id's bucket, and the
+         * only other key is the partition's whole name. Deletes have no fields. */
+        SKEP_EVENTS_DELETES, /* the one more is a BOOLEAN, without which the row is only checked */
+        SKEP_EVENTS_COPIED,  /* the one more is the write that made the event */
+    } kind;
+    const SkepLayout *table_layout;
+    int64_t write; /* set just before the plan runs, like the next */
+    uint32_t statement;
+    bool refuses_repeats; /* of an id */
+} SkepEventSink;
+
 /* Its child gives, in this order:
  * - the table's fields;
  * - `n_sort_columns` that only serve to sort;
@@ -35,8 +51,9 @@ typedef struct {
     const struct SkepTable *table; /* only in the server; NULL for a table that does not exist yet */
     const char *name;
     const SkepLayout *layout;
-    const char *folder;   /* for staging; set just before the plan runs, like the next */
-    const char *write_id; /* in each file's name, so that no name is used twice */
+    const char *folder; /* for staging; set just before the plan runs, like the next */
+    const char
+        *write_id; /* in each file's name, so that no name is used twice; may be NULL for copied events */
     uint32_t n_dynamic_keys;
     const char **dynamic_keys;
     const char *default_partition; /* the value for NULL and for empty text */
@@ -51,12 +68,21 @@ typedef struct {
     const char **constraints; /* the message for each */
     uint32_t max_partitions, max_files;
     const char *max_partitions_key; /* the setting that gave the limit */
+    SkepEventSink events;
 } SkepFileSink;
 
 static inline uint32_t skep_file_sink_first_key(const SkepFileSink *sink) {
     return sink->layout->n_fields + sink->n_sort_columns;
 }
 
+static inline bool skep_file_sink_takes_ids(const SkepFileSink *sink) {
+    return sink->events.kind >= SKEP_EVENTS_DELETES;
+}
+
+/* Sets all that follows from `events`, for a kind that takes ids. */
+void skep_file_sink_take_ids(SkepFileSink *sink, bool has_fields, SkepArena *arena);
+
 static inline uint32_t skep_file_sink_n_keys(const SkepFileSink *sink) {
-    return sink->n_dynamic_keys + (sink->n_slots > 1) + (sink->numbering != SKEP_FILES_UNNUMBERED);
+    return (skep_file_sink_takes_ids(sink) ? sink->n_dynamic_keys > 0 : sink->n_dynamic_keys) +
+           (sink->n_slots > 1) + (sink->numbering != SKEP_FILES_UNNUMBERED);
 }

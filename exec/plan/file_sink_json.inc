@@ -29,4 +29,9 @@ static void move_sink(Codec *codec, SkepFileSink *sink) {
     INTEGER(codec, sink->max_partitions);
     INTEGER(codec, sink->max_files);
     TEXT(codec, sink->max_partitions_key);
+    INTEGER(codec, sink->events.kind);
+    LINK(codec, LAYOUTS, sink->events.table_layout);
+    INTEGER(codec, sink->events.write);
+    INTEGER(codec, sink->events.statement);
+    INTEGER(codec, sink->events.refuses_repeats);
 }

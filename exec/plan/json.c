@@ -6,6 +6,7 @@
  * plan is. */
 #include "exec/plan/json.h"
 #include "storage/formats/serde.h"
+#include "storage/table/acid.h"
 
 /* No reserved character is let through, because GLib would then let NUL through too. */
 static json_t *json_bytes(const char *bytes, size_t length) {
@@ -248,6 +249,34 @@ static void move_condition(Codec *codec, SkepCondition *condition) {
     }
 }
 
+static void move_file(Codec *codec, SkepFileStatus *file) {
+    TEXT(codec, file->path);
+    INTEGER(codec, file->size);
+    INTEGER(codec, file->change_nanos);
+    INTEGER(codec, file->inode);
+    TEXT(codec, file->trash_path);
+    TEXT(codec, file->part_path);
+    INTEGER(codec, file->part_offset);
+}
+
+static void move_file_list(Codec *codec, SkepFileList *list) {
+    INTEGER(codec, list->n_files);
+    SkepFileStatus *files = ARRAY(codec, SkepFileStatus, list->files, list->n_files);
+    for (uint32_t i = 0; i < list->n_files; i++)
+        move_file(codec, &files[i]);
+}
+
+static void move_acid_view(Codec *codec, SkepAcidView *view) {
+    TEXT(codec, view->folder);
+    INTEGER(codec, view->last_write);
+    INTEGER(codec, view->n_hidden);
+    int64_t *hidden = ARRAY(codec, int64_t, view->hidden, view->n_hidden);
+    for (uint32_t i = 0; i < view->n_hidden; i++)
+        INTEGER(codec, hidden[i]);
+    move_file_list(codec, &view->deletes);
+    move_file_list(codec, &view->unnumbered);
+}
+
 /* Only the keys that the scan gives travel, since only their types are known. */
 static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition *partition) {
     const SkepScan *scan = &node->scan;
@@ -264,15 +293,10 @@ static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition
                        &keys[scan->fields[i] - scan->n_fields]);
     INTEGER(codec, partition->n_files);
     SkepFileStatus *files = ARRAY(codec, SkepFileStatus, partition->files, partition->n_files);
-    for (uint32_t i = 0; i < partition->n_files; i++) {
-        TEXT(codec, files[i].path);
-        INTEGER(codec, files[i].size);
-        INTEGER(codec, files[i].change_nanos);
-        INTEGER(codec, files[i].inode);
-        TEXT(codec, files[i].trash_path);
-        TEXT(codec, files[i].part_path);
-        INTEGER(codec, files[i].part_offset);
-    }
+    for (uint32_t i = 0; i < partition->n_files; i++)
+        move_file(codec, &files[i]);
+    if (move_integer(codec, partition->acid != NULL))
+        move_acid_view(codec, ARRAY(codec, SkepAcidView, partition->acid, 1));
 }
 
 static void move_scan(Codec *codec, SkepPlan *node) {

@@ -1,6 +1,34 @@
 /* Building plans. */
 #include "exec/plan/plan.h"
 
+const char *skep_virtual_field_name(uint32_t field) {
+    static const char *const names[] = {"BLOCK__OFFSET__INSIDE__FILE",
+                                        "ROW__OPERATION",
+                                        "ROW__ID.writeid",
+                                        "ROW__ID.bucketid",
+                                        "ROW__ID.rowid",
+                                        "ROW__AUTHOR",
+                                        "ROW__BUCKET",
+                                        "ROW__ID",
+                                        "ROW__IS__DELETED",
+                                        "PARTITION__NAME",
+                                        "INPUT__FILE__NAME"};
+    G_STATIC_ASSERT(G_N_ELEMENTS(names) == SKEP_FIELD_FILE_NAME - SKEP_FIELD_BLOCK_OFFSET + 1);
+    return names[field - SKEP_FIELD_BLOCK_OFFSET];
+}
+
+void skep_file_sink_take_ids(SkepFileSink *sink, bool has_fields, SkepArena *arena) {
+    SkepLayout *layout = skep_arena_copy(arena, sink->events.table_layout, sizeof *layout);
+    layout->n_fields = has_fields ? layout->n_fields : 0;
+    sink->layout = layout;
+    sink->numbering = SKEP_FILES_BY_BUCKET;
+    sink->n_sort_columns = SKEP_N_EVENT_NUMBERS - SKEP_EVENT_WRITE;
+    while (sink->n_sort_keys < SKEP_EVENT_AUTHOR - SKEP_EVENT_WRITE)
+        skep_arena_append(arena, sink->sort_keys, sink->n_sort_keys,
+                          (SkepFileSortKey){.column = layout->n_fields + sink->n_sort_keys});
+    skep_arena_append(arena, sink->slots, sink->n_slots, ((SkepFileSlot){"", ""}));
+}
+
 SkepQuery *skep_query_new(SkepArena *arena) {
     SkepQuery *query = skep_arena_new0(arena, SkepQuery, 1);
     query->arena = arena;

@@ -13,6 +13,7 @@
 #include "exec/plan/expr.h"
 #include "exec/plan/file_sink.h"
 #include "storage/formats/format.h"
+#include "storage/formats/orc/events.h"
 
 typedef struct SkepPlan SkepPlan;
 struct SkepTable;
@@ -60,11 +61,18 @@ typedef struct {
     const SkepValue *keys; /* one per partition key */
     uint32_t n_files;
     const SkepFileStatus *files;
+    const struct SkepAcidView
+        *acid; /* if set, only it says which of the files' rows count: storage/table/acid.h */
 } SkepScanPartition;
 
 /* Virtual columns, in SkepScan.fields. */
-#define SKEP_FIELD_FILE_NAME (UINT32_MAX - 1)    /* INPUT__FILE__NAME */
-#define SKEP_FIELD_BLOCK_OFFSET (UINT32_MAX - 2) /* BLOCK__OFFSET__INSIDE__FILE */
+#define SKEP_FIELD_FILE_NAME (UINT32_MAX - 1) /* INPUT__FILE__NAME */
+#define SKEP_FIELD_PARTITION_NAME (UINT32_MAX - 2)
+#define SKEP_FIELD_IS_DELETED (UINT32_MAX - 3) /* ROW__IS__DELETED */
+#define SKEP_FIELD_ROW_ID (UINT32_MAX - 4)     /* ROW__ID. It and the next two are NULL without row ids */
+#define SKEP_FIELD_BUCKET (UINT32_MAX - 5)     /* the one in ROW__ID, unpacked */
+#define SKEP_FIELD_EVENT (SKEP_FIELD_BUCKET - SKEP_N_EVENT_NUMBERS) /* plus a SkepEventNumber */
+#define SKEP_FIELD_BLOCK_OFFSET (SKEP_FIELD_EVENT - 1) /* BLOCK__OFFSET__INSIDE__FILE, and the lowest */
 
 typedef struct {
     const struct SkepTable *table; /* only in the server */
@@ -91,6 +99,9 @@ typedef struct {
     const char *index_name; /* of the index that has chosen what it reads, or NULL */
     bool stands_in;         /* it reads a materialized view in place of the query's own tables */
 } SkepScan;
+
+/* For EXPLAIN. */
+const char *skep_virtual_field_name(uint32_t field);
 
 static inline bool skep_scan_is_key(const SkepScan *scan, uint32_t output) {
     return scan->fields[output] >= scan->n_fields && scan->fields[output] < SKEP_FIELD_BLOCK_OFFSET;

@@ -6,6 +6,7 @@
 #include "exec/plan/plan.h"
 #include "planner/parser/ast.h"
 #include "storage/metastore/catalog.h"
+#include "storage/table/write.h"
 
 struct SkepConf;
 
@@ -68,7 +69,8 @@ typedef struct SkepBindContext {
     SkepBindGuard *guard; /* may be set */
     GHashTable *macros;   /* may be set: from a name in lower case to its SkepMacro */
     uint32_t n_files;
-    const char **files; /* that in_file() has read on the server */
+    const char **files;   /* that in_file() has read on the server */
+    bool is_unrepeatable; /* it calls a function that is random, or reads the clock or a file */
     uint32_t n_reduced;
     SkepReducedQuery *reduced;
 } SkepBindContext;
@@ -90,6 +92,8 @@ typedef struct SkepBoundInsert {
     uint32_t n_static_keys;             /* the first so many partition keys; the others are dynamic */
     const char **static_values;         /* as skep_bind_partition_value gives them */
     const struct SkepBoundInsert *next; /* follows the statement's next_insert */
+    SkepRowChange change;               /* if it removes rows, `rows` is as SKEP_EVENTS_DELETES takes them */
+    bool refuses_repeats;               /* of such a row */
 } SkepBoundInsert;
 
 /* A SELECT, or the query of a view. */
@@ -103,6 +107,11 @@ const SkepBoundQuery *skep_bind_create_as(SkepBindContext *context, const SkepSt
 /* Checks the target too: not a view, its PARTITION clause, and hive.exec.dynamic.partition(.mode). */
 const SkepBoundInsert *skep_bind_insert(SkepBindContext *context, const SkepStatement *insert,
                                         GError **error);
+
+/* UPDATE, DELETE or MERGE, as up to three writes to its table. */
+#define SKEP_MAX_CHANGE_WRITES 3
+const SkepBoundInsert *skep_bind_changes(SkepBindContext *context, const SkepStatement *statement,
+                                         GError **error);
 
 /* A FILE_SINK over `insert->rows`, which says what file each row goes to, in what order, and what it must
  * satisfy. The table need not be stored yet. The caller gives it its outputs, name, limits and folder. */

@@ -84,6 +84,35 @@ static void add_scanned(SkepBinder *binder, SkepRelation *relation, uint32_t fie
     skep_arena_append(binder->arena, relation->columns, relation->n_columns, column);
 }
 
+static void add_row_id(SkepBinder *binder, SkepRelation *relation, const SkepTable *table) {
+    static const char *const names[] = {"writeid", "bucketid", "rowid"};
+    const SkepType *types[G_N_ELEMENTS(names)];
+    for (uint32_t i = 0; i < G_N_ELEMENTS(names); i++)
+        types[i] = skep_event_number_type(SKEP_EVENT_WRITE + i);
+    if (skep_table_find_field(table, "row__id") < 0)
+        add_scanned(binder, relation, SKEP_FIELD_ROW_ID,
+                    skep_type_nested(SKEP_TYPE_STRUCT, G_N_ELEMENTS(names), types, names),
+                    (SkepNamedColumn){.name = "row__id", .is_virtual = true});
+    if (skep_table_find_field(table, "row__is__deleted") < 0)
+        add_scanned(binder, relation, SKEP_FIELD_IS_DELETED, skep_type(SKEP_TYPE_BOOLEAN),
+                    (SkepNamedColumn){.name = "row__is__deleted", .is_virtual = true});
+}
+
+/* No statement can name it, but EXPLAIN does. */
+static void add_hidden(SkepBinder *binder, SkepRelation *relation, uint32_t field, const SkepType *type) {
+    add_scanned(binder, relation, field, type,
+                (SkepNamedColumn){.name = skep_virtual_field_name(field), .is_virtual = true});
+    relation->columns[relation->n_columns - 1].name = "";
+}
+
+/* What changes.c needs to say which row to delete. */
+static void add_identity(SkepBinder *binder, SkepRelation *relation) {
+    for (SkepEventNumber number = SKEP_EVENT_WRITE; number <= SKEP_EVENT_ROW; number++)
+        add_hidden(binder, relation, SKEP_FIELD_EVENT + number, skep_event_number_type(number));
+    add_hidden(binder, relation, SKEP_FIELD_BUCKET, skep_type(SKEP_TYPE_INT));
+    add_hidden(binder, relation, SKEP_FIELD_PARTITION_NAME, skep_type(SKEP_TYPE_STRING));
+}
+
 static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const SkepAstSource *source) {
     const SkepTable *table = access->table;
     GError *error = NULL;
@@ -106,6 +135,10 @@ static SkepRelation scan(SkepBinder *binder, const SkepAccess *access, const Ske
     if (source->has_block_offset)
         add_scanned(binder, &relation, SKEP_FIELD_BLOCK_OFFSET, skep_type(SKEP_TYPE_BIGINT),
                     (SkepNamedColumn){.name = "block__offset__inside__file", .is_virtual = true});
+    if (source->has_row_id)
+        add_row_id(binder, &relation, table);
+    if (source->is_changed)
+        add_identity(binder, &relation);
     skep_binder_spend(binder, relation.n_columns);
     return relation;
 }

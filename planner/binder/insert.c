@@ -4,6 +4,8 @@
 #include "planner/binder/entry.h"
 #include "storage/table/write.h"
 
+#define MISMATCH "Cannot insert into target table because column number/types are different"
+
 /* The keys of a PARTITION clause, in the table's order; NULL after an error. */
 static const struct SkepAstPartitionKey **ordered_keys(SkepBinder *binder, const SkepTable *table,
                                                        const SkepAstPartition *clause) {
@@ -69,8 +71,7 @@ static void check_dynamic_keys(SkepBinder *binder, const SkepStatement *insert,
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos, "Dynamic partitions do not support IF NOT EXISTS");
 }
 
-/* The columns that the plan must give, with `id` the number of the table's field. */
-static SkepScope target_columns(SkepBinder *binder, const SkepBoundInsert *bound) {
+SkepScope skep_binder_target_columns(SkepBinder *binder, const SkepBoundInsert *bound) {
     const SkepTable *table = bound->table;
     SkepRelation targets = {0};
     for (uint32_t i = 0; i < table->n_fields + table->n_partition_keys; i++)
@@ -80,10 +81,8 @@ static SkepScope target_columns(SkepBinder *binder, const SkepBoundInsert *bound
     return (SkepScope){.n_columns = targets.n_columns, .columns = targets.columns};
 }
 
-/* For each target, the number of the query's column that fills it, or UINT32_MAX. `types` gets their types.
- */
-static uint32_t *match_columns(SkepBinder *binder, const SkepTable *table, SkepScope *targets,
-                               SkepNames names, GPtrArray *types) {
+uint32_t *skep_binder_match_columns(SkepBinder *binder, const SkepTable *table, SkepScope *targets,
+                                    SkepNames names, GPtrArray *types) {
     uint32_t *sources = skep_arena_new0(binder->arena, uint32_t, targets->n_columns);
     memset(sources, 0xFF, targets->n_columns * sizeof *sources);
     for (uint32_t i = 0; i < (names.n ? names.n : targets->n_columns); i++) {
@@ -102,8 +101,8 @@ static uint32_t *match_columns(SkepBinder *binder, const SkepTable *table, SkepS
     return sources;
 }
 
-/* For each target, what it gets if the statement gives it no value; NULL if it has no DEFAULT. */
-static const SkepAstExpr **find_defaults(SkepBinder *binder, const SkepTable *table, SkepScope *targets) {
+const SkepAstExpr **skep_binder_find_defaults(SkepBinder *binder, const SkepTable *table,
+                                              SkepScope *targets) {
     const SkepAstExpr **defaults = skep_arena_new0(binder->arena, const SkepAstExpr *, targets->n_columns);
     for (uint32_t i = 0; i < table->n_constraints; i++) {
         const SkepConstraint *constraint = &table->constraints[i];
@@ -117,6 +116,28 @@ static const SkepAstExpr **find_defaults(SkepBinder *binder, const SkepTable *ta
     return defaults;
 }
 
+bool skep_binder_is_default(const SkepAstExpr *ast) {
+    return ast->kind == SKEP_AST_NAME && !ast->is_quoted && g_str_equal(ast->name.text, "default");
+}
+
+const SkepExpr *skep_binder_stored_value(SkepBinder *binder, const SkepExpr *expr, const SkepField *field,
+                                         const SkepName *name, SkepPos pos) {
+    if (!skep_cast_is_allowed(expr->type, field->type) ||
+        (skep_type_is_nested(expr->type) && !skep_type_is_nested(field->type)))
+        skep_binder_fail(binder, SKEP_ERROR_INSERT_MISMATCH, name->pos,
+                         MISMATCH " '%s': Cannot convert column %s from %s to %s.", name->spelling,
+                         field->name, expr->type->name, field->type->name);
+    return skep_binder_cast(binder, expr, field->type, pos);
+}
+
+void skep_binder_check_external(SkepBinder *binder, const SkepTable *target, SkepPos pos) {
+    if (target->kind == SKEP_TABLE_EXTERNAL &&
+        !skep_conf_bool(binder->context->conf, "hive.insert.into.external.tables"))
+        skep_binder_fail(
+            binder, SKEP_ERROR_EXTERNAL_TARGET, pos,
+            "Inserting into an external table is not allowed, by hive.insert.into.external.tables");
+}
+
 /* Replaces the word DEFAULT in the rows of a VALUES. Where it stays, it is NULL. */
 static const SkepAstQuery *with_defaults(SkepBinder *binder, const SkepAstQuery *query, uint32_t n_targets,
                                          const uint32_t *sources, const SkepAstExpr *const *defaults) {
@@ -126,8 +147,7 @@ static const SkepAstQuery *with_defaults(SkepBinder *binder, const SkepAstQuery 
         SkepAstExprs *row = &copy->rows[r];
         row->items = skep_arena_copy(binder->arena, row->items, row->n * sizeof(void *));
         for (uint32_t i = 0; i < n_targets; i++)
-            if (defaults[i] && sources[i] < row->n && row->items[sources[i]]->kind == SKEP_AST_NAME &&
-                g_str_equal(row->items[sources[i]]->name.text, "default"))
+            if (defaults[i] && sources[i] < row->n && skep_binder_is_default(row->items[sources[i]]))
                 row->items[sources[i]] = defaults[i];
     }
     return copy;
@@ -136,17 +156,17 @@ static const SkepAstQuery *with_defaults(SkepBinder *binder, const SkepAstQuery 
 static SkepPlan *bind_rows(SkepBinder *binder, const SkepStatement *insert, const SkepBoundInsert *bound) {
     const SkepName *name = &insert->table.name;
     g_autoptr(GPtrArray) types = g_ptr_array_new();
-    SkepScope targets = target_columns(binder, bound);
-    const uint32_t *sources = match_columns(binder, bound->table, &targets, insert->column_names, types);
-    const SkepAstExpr **defaults = find_defaults(binder, bound->table, &targets);
+    SkepScope targets = skep_binder_target_columns(binder, bound);
+    const uint32_t *sources =
+        skep_binder_match_columns(binder, bound->table, &targets, insert->column_names, types);
+    const SkepAstExpr **defaults = skep_binder_find_defaults(binder, bound->table, &targets);
     const SkepAstQuery *query = insert->query;
     if (query->kind == SKEP_QUERY_VALUES && bound->table->n_constraints)
         query = with_defaults(binder, query, targets.n_columns, sources, defaults);
     SkepRelation rows = skep_binder_query(binder, NULL, query, types);
-    const char *mismatch = "Cannot insert into target table because column number/types are different";
     if (rows.n_columns != types->len)
         skep_binder_fail(binder, SKEP_ERROR_INSERT_MISMATCH, name->pos,
-                         "%s '%s': Table insclause-0 has %u columns, but query has %u columns.", mismatch,
+                         MISMATCH " '%s': Table insclause-0 has %u columns, but query has %u columns.",
                          name->spelling, types->len, rows.n_columns);
     SkepExprList exprs = {0};
     for (uint32_t i = 0; i < targets.n_columns && !binder->error; i++) {
@@ -154,12 +174,7 @@ static SkepPlan *bind_rows(SkepBinder *binder, const SkepStatement *insert, cons
         const SkepExpr *expr = sources[i] != UINT32_MAX ? column_expr(binder, rows.columns[sources[i]].id)
                                : defaults[i] ? skep_binder_expr(&(SkepBlock){.binder = binder}, defaults[i])
                                              : no_expr(binder);
-        if (!skep_cast_is_allowed(expr->type, field->type) ||
-            (skep_type_is_nested(expr->type) && !skep_type_is_nested(field->type)))
-            skep_binder_fail(binder, SKEP_ERROR_INSERT_MISMATCH, name->pos,
-                             "%s '%s': Cannot convert column %s from %s to %s.", mismatch, name->spelling,
-                             field->name, expr->type->name, field->type->name);
-        add_expr(binder, &exprs, skep_binder_cast(binder, expr, field->type, insert->query->pos));
+        add_expr(binder, &exprs, skep_binder_stored_value(binder, expr, field, name, insert->query->pos));
     }
     return skep_binder_relation(binder, skep_binder_project(binder, rows.plan, exprs), targets.columns).plan;
 }
@@ -188,11 +203,7 @@ static void bind_clause(SkepBinder *binder, const SkepStatement *insert, SkepBou
     GError *refusal = NULL;
     if (!skep_write_check_table(bound->table, &refusal))
         skep_binder_adopt(binder, refusal, insert->table.name.pos);
-    if (bound->table->kind == SKEP_TABLE_EXTERNAL &&
-        !skep_conf_bool(binder->context->conf, "hive.insert.into.external.tables"))
-        skep_binder_fail(
-            binder, SKEP_ERROR_EXTERNAL_TARGET, insert->table.name.pos,
-            "Inserting into an external table is not allowed, by hive.insert.into.external.tables");
+    skep_binder_check_external(binder, bound->table, insert->table.name.pos);
     bind_static_keys(binder, insert->partition, bound);
     check_dynamic_keys(binder, insert, bound);
     bound->rows = bind_rows(binder, insert, bound);

@@ -56,7 +56,8 @@ const char *skep_binder_nearest_column(SkepBinder *binder, const SkepScope *scop
 void skep_binder_no_such_column(SkepBinder *binder, const SkepScope *scope, const SkepName *name) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (uint32_t i = 0; i < MIN(scope->n_columns, MAX_NAMES_SUGGESTED); i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", scope->columns[i].name);
+        if (*scope->columns[i].name)
+            g_string_append_printf(names, "%s%s", i ? ", " : "", scope->columns[i].name);
     skep_binder_fail(binder, SKEP_ERROR_NO_COLUMN, name->pos,
                      "Invalid table alias or column reference '%s': (possible column names are: %s%s)%s",
                      name->spelling, names->str, scope->n_columns > MAX_NAMES_SUGGESTED ? ", ..." : "",
@@ -151,12 +152,6 @@ static bool has_table(const SkepBlock *block, const char *table) {
     return false;
 }
 
-static void refuse_special_column(SkepBinder *binder, const SkepName *name) {
-    if (strcmp(name->text, "row__id") == 0 || strcmp(name->text, "row__is__deleted") == 0)
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, name->pos, "The virtual column %s is not supported",
-                         name->spelling);
-}
-
 /* NULL if there is no such table. */
 static const SkepExpr *qualified(SkepBlock *block, const char *table, const SkepName *name) {
     for (; block; block = block->outer) {
@@ -169,7 +164,6 @@ static const SkepExpr *qualified(SkepBlock *block, const char *table, const Skep
             skep_type_is_nested(block->binder->query->columns[block->scope.columns[namesake].id].type))
             return NULL;
         if (has_table(block, table)) {
-            refuse_special_column(block->binder, name);
             skep_binder_fail(block->binder, SKEP_ERROR_NO_QUALIFIED_COLUMN, name->pos,
                              "Invalid column reference '%s'%s", name->spelling,
                              skep_binder_nearest_column(block->binder, &block->scope, table, name));
@@ -205,7 +199,6 @@ const SkepExpr *skep_binder_name(SkepBlock *block, const SkepAstExpr *ast) {
     const SkepExpr *expr = ast->kind == SKEP_AST_FIELD ? field(block, ast) : unqualified(block, ast);
     if (expr)
         return expr;
-    refuse_special_column(block->binder, &ast->name);
     skep_binder_no_such_column(block->binder, &block->scope, &ast->name);
     return no_expr(block->binder);
 }

@@ -5,6 +5,7 @@
 #include "planner/binder/entry.h"
 #include "planner/parser/parser.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/acid.h"
 #include "storage/table/buckets.h"
 #include "storage/table/layout.h"
 
@@ -137,7 +138,7 @@ static void arrange_slots(Arrangement *arrangement) {
     const char *seal = arrangement->sink.numbering == SKEP_FILES_BY_BUCKET
                            ? skep_bucket_seal(table, arrangement->layout, binder->arena)
                            : "";
-    uint32_t n_values = skew && skew->as_directories ? skew->n_values : 0;
+    uint32_t n_values = skew && skew->as_directories && !skep_table_has_row_ids(table) ? skew->n_values : 0;
     arrangement->sink.n_slots = n_values + 1;
     SkepFileSlot *slots = arrangement->sink.slots =
         skep_arena_new0(binder->arena, SkepFileSlot, n_values + 1);
@@ -294,12 +295,33 @@ static SkepPlan *in_new_tables_types(SkepBinder *binder, const SkepTable *table,
     return differs ? skep_binder_project(binder, rows, exprs) : rows;
 }
 
+static SkepPlan *arrange_deletes(const Arrangement *arrangement, const SkepBoundInsert *insert) {
+    SkepBinder *binder = arrangement->binder;
+    const SkepTable *table = arrangement->table;
+    SkepPlan *node = skep_plan_new(binder->query, SKEP_PLAN_FILE_SINK, 1, &insert->rows);
+    node->sink.events = (SkepEventSink){.kind = SKEP_EVENTS_DELETES, .table_layout = arrangement->layout};
+    skep_file_sink_take_ids(&node->sink, false, binder->arena);
+    for (uint32_t k = 0; k < table->n_partition_keys; k++)
+        skep_arena_append(binder->arena, node->sink.dynamic_keys, node->sink.n_dynamic_keys,
+                          table->fields[table->n_fields + k].name);
+    return node;
+}
+
 static SkepPlan *arrange(Arrangement *arrangement, const SkepBoundInsert *insert) {
     SkepBinder *binder = arrangement->binder;
     const SkepTable *table = arrangement->table;
     SkepPlan *rows = table->id ? insert->rows : in_new_tables_types(binder, table, insert->rows);
+    if (skep_table_has_row_ids(table) && !skep_layout_property(arrangement->layout, SKEP_ORC_EVENTS_KEY))
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
+                         "%s.%s is a full transactional table, and is not stored as ORC", table->database,
+                         table->name);
     if (binder->error)
         return NULL;
+    if (skep_change_removes(insert->change))
+        return arrange_deletes(arrangement, insert);
+    if (skep_table_has_row_ids(table))
+        arrangement->sink.events =
+            (SkepEventSink){.kind = SKEP_EVENTS_INSERTS, .table_layout = arrangement->layout};
     if (rows->kind != SKEP_PLAN_PROJECT && table->n_constraints)
         rows = skep_binder_project(binder, rows, skep_binder_outputs(binder, rows));
     arrangement->columns = skep_binder_outputs(binder, rows);

@@ -99,7 +99,8 @@ static void adopt_listing(SkepOptimizer *optimizer, SkepScan *scan, const SkepLi
                                                   .layout = listed->layout,
                                                   .keys = keys,
                                                   .n_files = listed->n_files,
-                                                  .files = listed->files};
+                                                  .files = listed->files,
+                                                  .acid = listed->acid};
     }
 }
 
@@ -132,6 +133,7 @@ bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
             (SkepListing){.table = scans.items[i]->scan.table,
                           .key_filters = skep_key_filters(optimizer, scans.items[i], pruners[i].conjuncts),
                           .prune = pruners[i].conjuncts.n ? prune : NULL,
+                          .own = optimizer->context->own,
                           .prune_data = &pruners[i]};
     }
     if (!skep_list_tables(optimizer->context->catalog, scans.n, listings, optimizer->arena, error))

@@ -17,6 +17,7 @@ typedef bool (*SkepFetcher)(const SkepQuery *query, void (*visit)(const SkepValu
 
 typedef struct {
     struct SkepCatalog *catalog;
+    const struct SkepAcidTxn *own; /* the transaction of a statement that writes, or NULL */
     const SkepConf *conf;
     const SkepEnvironment *environment;
     SkepSampler sample; /* NULL: estimate from the metastore and the sizes of files alone */

@@ -135,7 +135,8 @@ typedef struct SkepAstSource {
     uint64_t sampled_bytes;     /* by TABLESAMPLE (100M), or else 0 */
     uint32_t bucket, n_buckets; /* TABLESAMPLE (BUCKET 1 OUT OF 2 ON bucket_keys) */
     SkepAstExprs bucket_keys;
-    bool has_file_name, has_block_offset; /* the virtual columns that the statement names */
+    bool has_file_name, has_block_offset, has_row_id; /* the virtual columns that the statement names */
+    bool is_changed;                                  /* the target of an UPDATE, DELETE or MERGE */
     const SkepAstQuery *query;
     SkepName alias;    /* a table's is its name, if it has no other */
     SkepNames columns; /* that name a query's or a call's, or a join's USING */
@@ -340,11 +341,12 @@ typedef enum {
 
 /* Each kind's comment lists the fields of SkepStatement that it may set. */
 typedef enum {
-    SKEP_STATEMENT_QUERY,   /* query */
-    SKEP_STATEMENT_INSERT,  /* table, overwrite, if_not_exists, partition, column_names, query (with WITH),
- next_insert; for a directory, location, local and create.storage instead of a table */
-    SKEP_STATEMENT_EXPLAIN, /* explain, explained */
-    SKEP_STATEMENT_ANALYZE, /* table, partition, for_columns, column_names, noscan */
+    SKEP_STATEMENT_QUERY,  /* query */
+    SKEP_STATEMENT_INSERT, /* table, overwrite, if_not_exists, partition, column_names, query (with WITH),
+next_insert; for a directory, location, local and create.storage instead of a table */
+    SKEP_STATEMENT_CHANGE_ROWS, /* UPDATE, DELETE and MERGE: table, changes */
+    SKEP_STATEMENT_EXPLAIN,     /* explain, explained */
+    SKEP_STATEMENT_ANALYZE,     /* table, partition, for_columns, column_names, noscan */
 
     SKEP_STATEMENT_CREATE_DATABASE, /* database, if_not_exists, comment, location, managed_location,
                                        properties */
@@ -360,6 +362,9 @@ typedef enum {
     SKEP_STATEMENT_DROP_PARTITIONS, /* table, if_exists, partitions, purge */
     SKEP_STATEMENT_RENAME,          /* table, is_view, new_name */
     SKEP_STATEMENT_CONCATENATE,     /* table, partition */
+
+    SKEP_STATEMENT_COMPACT,      /* table, partition, properties, transactions */
+    SKEP_STATEMENT_TRANSACTIONS, /* transactions, and what transactions.h says */
 
     SKEP_STATEMENT_SET_PROPERTIES,   /* table, is_view, properties */
     SKEP_STATEMENT_UNSET_PROPERTIES, /* table, is_view, if_exists, properties */
@@ -452,6 +457,8 @@ struct SkepStatement {
     SkepExplainFlags explain;
     const SkepStatement *explained;
     const struct SkepAstAccess *access;
+    const struct SkepAstChanges *changes;
+    const struct SkepAstTransactions *transactions;
     /* A multi-insert's next INSERT. The first has the WITH, and the FROM that is in all their queries. */
     const SkepStatement *next_insert;
     const SkepAstSource *common_source;

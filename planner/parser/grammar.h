@@ -14,8 +14,8 @@ typedef struct {
     const char *source;
     const SkepToken *tokens, *token, *end;
     uint32_t depth;
-    GPtrArray *tables;                        /* the names in FROM clauses so far, until a CTE claims them */
-    bool names_file_name, names_block_offset; /* the virtual columns */
+    GPtrArray *tables; /* the names in FROM clauses so far, until a CTE claims them */
+    bool names_file_name, names_block_offset, names_row_id; /* the virtual columns */
     GError *error;
 } SkepParser;
 
@@ -131,6 +131,15 @@ bool skep_grammar_access(SkepParser *parser, SkepStatement *statement);
 
 /* derived.c: likewise for indexes and materialized views. */
 bool skep_grammar_derived(SkepParser *parser, SkepStatement *statement);
+
+/* changes.c */
+void skep_grammar_update(SkepParser *parser, SkepStatement *statement);
+void skep_grammar_delete(SkepParser *parser, SkepStatement *statement);
+void skep_grammar_merge(SkepParser *parser, SkepStatement *statement);
+
+/* transactions.c */
+bool skep_grammar_transactions(SkepParser *parser, SkepStatement *statement); /* if one comes */
+void skep_grammar_compact(SkepParser *parser, SkepStatement *statement);      /* after COMPACT */
 
 /* alter.c */
 void skep_grammar_alter(SkepParser *parser, SkepStatement *statement);

@@ -275,7 +275,7 @@ static void reload(SkepParser *parser, SkepStatement *statement) {
 
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
-                        "update|delete|merge|lock|unlock|start transaction|commit|"
+                        "lock|unlock|start transaction|commit|"
                         "rollback|abort|kill|repl|prepare|execute|add jar|add "
                         "archive|add|list|dfs|compile|optimize|"
                         "enable|disable|replace");
@@ -299,6 +299,9 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"describe|desc", describe},
         {"use", use},
         {"load", load},
+        {"update", skep_grammar_update},
+        {"delete", skep_grammar_delete},
+        {"merge", skep_grammar_merge},
         {"truncate", truncate_table},
         {"msck", msck},
         {"export", export_table},
@@ -372,6 +375,8 @@ static SkepStatement *parse(SkepArena *arena, const char *text, bool only_query,
     for (const SkepToken *token = first; token < parser.end; token++) {
         parser.names_file_name |= g_ascii_strcasecmp(token->text, "input__file__name") == 0;
         parser.names_block_offset |= g_ascii_strcasecmp(token->text, "block__offset__inside__file") == 0;
+        parser.names_row_id |= g_ascii_strcasecmp(token->text, "row__id") == 0 ||
+                               g_ascii_strcasecmp(token->text, "row__is__deleted") == 0;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(plain_statements) && !only_query && !looking_at(&parser, "set role");
          i++)

@@ -71,6 +71,7 @@ static void table_source(SkepParser *parser, SkepAstSource *source) {
         skep_grammar_unsupported(parser, "A metadata table");
     source->has_file_name = parser->names_file_name;
     source->has_block_offset = parser->names_block_offset;
+    source->has_row_id = parser->names_row_id;
     sample(parser, source);
     skep_grammar_refuse(parser, "", "for system_time|for system_version");
     SkepName given = skep_grammar_alias(parser);

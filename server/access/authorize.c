@@ -2,6 +2,7 @@
  * kind. A table or database that does not exist passes, so that compiling reports it. */
 #include "server/access/authorize.h"
 
+#include "planner/parser/changes.h"
 #include "server/access/paths.h"
 #include "server/access/visible.h"
 #include "storage/table/change.h"
@@ -225,6 +226,17 @@ static bool check_alter(Check *check, const SkepStatement *statement, GError **e
             skep_rights_need_admin(check->rights, "giving a view away", error));
 }
 
+/* Reading the target, which all three do, needs SELECT as it would in a query. */
+static bool check_changes(Check *check, const SkepStatement *statement, GError **error) {
+    static const SkepPrivilege needed[] = {[SKEP_CHANGE_UPDATE] = SKEP_PRIVILEGE_UPDATE,
+                                           [SKEP_CHANGE_DELETE] = DELETE,
+                                           [SKEP_CHANGE_INSERT] = INSERT};
+    Rule rule = {0};
+    for (uint32_t i = 0; i < statement->changes->n_clauses; i++)
+        rule.privileges |= needed[statement->changes->clauses[i].kind];
+    return check_named(check, &statement->table, rule, error);
+}
+
 static bool check_msck(Check *check, const SkepStatement *statement, GError **error) {
     return !statement->drops || check_named(check, &statement->table, (Rule){.privileges = DELETE}, error);
 }
@@ -275,6 +287,7 @@ static bool check_imported(Check *check, const SkepTable *table, GError **error)
 static const Rule rules[] = {
     [SKEP_STATEMENT_QUERY] = OPEN,
     [SKEP_STATEMENT_INSERT] = NEEDS(.privileges = INSERT),
+    [SKEP_STATEMENT_CHANGE_ROWS] = NEEDS(.more = check_changes),
     [SKEP_STATEMENT_ANALYZE] = NEEDS(.privileges = SELECT | INSERT),
     [SKEP_STATEMENT_LOAD] = NEEDS(.privileges = INSERT),
     [SKEP_STATEMENT_EXPORT] = NEEDS(.privileges = SELECT),
@@ -291,6 +304,8 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_DROP_VIEW] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_TRUNCATE] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_CONCATENATE] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_COMPACT] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_TRANSACTIONS] = OPEN, /* see server/commands/transactions.c */
     [SKEP_STATEMENT_SET_PROPERTIES] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_UNSET_PROPERTIES] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_ALTER] = NEEDS(.needs_owner = true, .more = check_alter),

@@ -4,6 +4,7 @@
 #include "server/commands/constraints.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/table_definition.h"
+#include "storage/table/acid.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
@@ -16,6 +17,7 @@ enum {
     CANNOT_REORDER_COLUMNS = 10311,
     CANNOT_DROP_COLUMNS = 10313,
     PARTITION_EXISTS = 10118,
+    EXCHANGE_OF_TRANSACTIONAL = 10236,
     EXCHANGE_MISMATCH = 10235,
     EXCHANGE_GAP = 10234
 };
@@ -281,7 +283,12 @@ static bool edit(SkepTable *table, void *data, GError **error) {
     if (!apply(command, table, error) ||
         (!skep_table_derive_fields(table, command->arena, needs_schema ? error : NULL) && needs_schema))
         return false;
-    if (!has_serde(&old, "OrcSerde") || !skep_conf_bool(command->request->conf, "hive.exec.schema.evolution"))
+    bool has_row_ids = skep_table_has_row_ids(command->table);
+    if (has_row_ids && table->storage.n_buckets > SKEP_MAX_ACID_BUCKETS)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A transactional table has at most %d buckets",
+                         SKEP_MAX_ACID_BUCKETS);
+    if (!has_serde(&old, "OrcSerde") ||
+        !(has_row_ids || skep_conf_bool(command->request->conf, "hive.exec.schema.evolution")))
         return true;
     bool changes_format =
         !has_serde(table, "OrcSerde") || !g_str_equal(old.storage.input_format, table->storage.input_format);
@@ -292,11 +299,11 @@ static bool edit(SkepTable *table, void *data, GError **error) {
                      changes_format ? SKEP_ERROR_SEMANTIC
                      : reorders     ? CANNOT_REORDER_COLUMNS
                                     : CANNOT_DROP_COLUMNS,
-                     "The ORC table %s.%s cannot %s while hive.exec.schema.evolution is true",
-                     table->database, table->name,
+                     "The ORC table %s.%s cannot %s %s", table->database, table->name,
                      changes_format ? "change its format"
                      : reorders     ? "reorder its columns"
-                                    : "lose columns");
+                                    : "lose columns",
+                     has_row_ids ? "as it is transactional" : "while hive.exec.schema.evolution is true");
 }
 
 static bool compile_statistics(SkepCommand *command, SkepAlteration *alteration, GError **error) {
@@ -371,6 +378,10 @@ static bool check_exchange(SkepCommand *command, GError **error) {
     const SkepAstPartition *spec = command->statement->partition;
     if (!skep_table_check_is_folder(target, error))
         return false;
+    if (skep_table_is_transactional(source) || skep_table_is_transactional(target))
+        return skep_fail(error, EXCHANGE_OF_TRANSACTIONAL,
+                         "Exchange partition is not allowed with transactional tables. Alternatively, shall "
+                         "use load data or insert overwrite to move partitions.");
     if (source->n_fields != target->n_fields || source->n_partition_keys != target->n_partition_keys ||
         !skep_fields_equal(source->n_fields + source->n_partition_keys, source->fields, target->fields))
         return skep_fail(error, EXCHANGE_MISMATCH,

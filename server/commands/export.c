@@ -1,4 +1,5 @@
 /* EXPORT: a table's files as of one moment, and then the _metadata file that makes the folder an export. */
+#include "server/commands/compact_files.h"
 #include "server/commands/export_metadata.h"
 #include "server/commands/partition_spec.h"
 #include "storage/table/layout.h"
@@ -66,6 +67,10 @@ static bool copy_partition(SkepCommand *command, const SkepListedPartition *list
     const char *to = skep_arena_printf(arena, "%s/%s", root, *partition->name ? partition->name : "data");
     if (!from || !skep_fs_make_folder(to, error))
         return false;
+    if (listed->acid)
+        return skep_write_live_rows(&(SkepRunner){.request = command->request, .context = &command->context},
+                                    command->table, listed, to, error) &&
+               skep_fs_sync_folder(to, error);
     for (const SkepFileStatus *file = listed->files; file < listed->files + listed->n_files; file++) {
         bool is_below = skep_fs_is_within(file->path, from) && !g_str_equal(file->path, from);
         const char *name = is_below ? file->path + strlen(from) : strrchr(file->path, '/');

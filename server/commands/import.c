@@ -3,6 +3,8 @@
 #include "server/access/authorize.h"
 #include "server/commands/export_metadata.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/transactional.h"
+#include "storage/table/acid.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 #include "storage/table/write.h"
@@ -34,6 +36,7 @@ static bool define_table(SkepCommand *command, SkepTable *table, GError **error)
         const SkepProperty external[] = {
             {"EXTERNAL", "TRUE"}, {"external.table.purge", NULL}, {"TRANSLATED_TO_EXTERNAL", NULL}};
         skep_properties_merge(&table->parameters, G_N_ELEMENTS(external), external, arena);
+        skep_forget_transactional(table, arena);
     }
     table->kind =
         skep_properties_is_true(table->parameters, "EXTERNAL") ? SKEP_TABLE_EXTERNAL : SKEP_TABLE_MANAGED;
@@ -74,7 +77,10 @@ static const char *find_difference(const SkepTable *table, const SkepTable *expo
         return "Table format or Serde class";
     SkepTable located = *exported;
     located.storage.location = table->storage.location;
-    const SkepLayout *own = skep_table_layout(table, &table->storage, arena, NULL);
+    SkepTable plain = *table;
+    skep_forget_transactional(&plain, arena);
+    skep_forget_transactional(&located, arena);
+    const SkepLayout *own = skep_table_layout(&plain, &plain.storage, arena, NULL);
     const SkepLayout *other = skep_table_layout(&located, &located.storage, arena, NULL);
     if (!own || !other || !skep_layout_equal(own, other))
         return "Table Serde format";
@@ -245,8 +251,10 @@ static bool execute(SkepCommand *command, GError **error) {
     if (import->is_in_place)
         return import_in_place(command, error);
     /* An overwrite's lock keeps other writes out of the folders that are found empty. */
-    SkepWriteTarget target = {
-        .table = command->table, .overwrite = true, .cancellable = request->cancellable};
+    SkepWriteTarget target = {.table = command->table,
+                              .overwrite = true,
+                              .user = request->environment.user,
+                              .cancellable = request->cancellable};
     g_autoptr(SkepWrite) write = skep_write_begin(command->catalog, &target, error);
     if (!write)
         return false;

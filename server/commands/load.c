@@ -7,7 +7,9 @@
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_write.h"
+#include "server/commands/transactional.h"
 #include "storage/fs/pattern.h"
+#include "storage/table/acid.h"
 #include "storage/table/layout.h"
 #include "storage/table/settings.h"
 #include "storage/table/write.h"
@@ -61,6 +63,19 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
     return sources->n_files || skep_fail_at(error, SKEP_ERROR_SEMANTIC, command->statement->pos,
                                             "Invalid path '%s': No files matching path file:%s",
                                             command->statement->location, path);
+}
+
+/* Their rows' ids, and which of them count, have a meaning only in their own table. */
+static bool check_are_not_events(SkepFileList files, GError **error) {
+    for (uint32_t i = 0; i < files.n_files; i++) {
+        g_autofree char *folder = g_path_get_dirname(files.files[i].path);
+        if (g_str_has_prefix(files.files[i].path + strlen(folder), "/" SKEP_ACID_FILE_PREFIX) &&
+            skep_acid_folder_parse(strrchr(folder, '/') + 1, &(SkepAcidFolder){0}))
+            return skep_fail(error, SKEP_ERROR_SEMANTIC,
+                             "%s was created by Acid write - it cannot be loaded into another table",
+                             files.files[i].path);
+    }
+    return true;
 }
 
 static bool check_format(const SkepFileStatus *file, const SkepFormat *format, GError **error) {
@@ -118,6 +133,7 @@ static SkepTable *describe_sources(SkepCommand *command) {
     source->name = skep_arena_printf(command->arena, "%s (loaded files)", table->name);
     source->fields = fields;
     source->n_partition_keys = 0;
+    skep_forget_transactional(source, command->arena);
     if (storage->input_format) {
         source->storage.input_format = storage->input_format;
         source->storage.serde = storage->serde;
@@ -196,7 +212,7 @@ static bool compile(SkepCommand *command, GError **error) {
     if (table->storage.skew && table->storage.skew->as_directories)
         return skep_fail_at(error, LOAD_INTO_SKEW_FOLDERS, statement->table.name.pos,
                             "A stored-as-directories table cannot be used as target for LOAD");
-    if (!find_sources(command, &load->sources, error))
+    if (!find_sources(command, &load->sources, error) || !check_are_not_events(load->sources, error))
         return false;
     if (needs_insert(command, load->sources))
         return compile_insert(command, load, error);
@@ -229,7 +245,8 @@ static bool execute(SkepCommand *command, GError **error) {
                               .n_static_values = command->table->n_partition_keys,
                               .static_values = load->partition_values,
                               .overwrite = command->statement->overwrite,
-                              .cancellable = request->cancellable};
+                              .cancellable = request->cancellable,
+                              .user = request->environment.user};
     g_autoptr(SkepWrite) write = skep_write_begin(command->catalog, &target, error);
     if (!write)
         return false;

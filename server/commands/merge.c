@@ -75,8 +75,10 @@ static void add_merge(SkepScan *scan, SkepFileSink *sink, const Candidate *candi
     keys[0].integer = sink->n_slots;
     keys[1].integer = sink->numbering == SKEP_FILES_BY_BUCKET ? candidates->bucket : scan->n_partitions;
     skep_arena_append(arena, sink->slots, sink->n_slots, candidates->slot);
-    skep_arena_append(arena, scan->partitions, scan->n_partitions,
-                      ((SkepScanPartition){"", sink->layout, keys, n_candidates, files}));
+    skep_arena_append(
+        arena, scan->partitions, scan->n_partitions,
+        ((SkepScanPartition){
+            .name = "", .layout = sink->layout, .keys = keys, .n_files = n_candidates, .files = files}));
 }
 
 /* A bucket becomes one file, however large. */
@@ -103,7 +105,7 @@ static void choose_merges(SkepScan *scan, SkepFileSink *sink, const SkepFileSink
 
 /* Running */
 
-static void add_scanned(SkepQuery *query, SkepPlan *scan, uint32_t field, const SkepType *type) {
+void skep_add_scanned(SkepQuery *query, SkepPlan *scan, uint32_t field, const SkepType *type) {
     uint32_t n_fields = scan->n_outputs;
     skep_arena_append(query->arena, scan->scan.fields, n_fields, field);
     skep_arena_append(query->arena, scan->outputs, scan->n_outputs, skep_query_add_column(query, "", type));
@@ -143,10 +145,10 @@ bool skep_merge_files(const SkepRunner *runner, const SkepFileSink *like, SkepMe
     if (sink->n_slots == 0)
         return true;
     for (uint32_t i = 0; i < n_fields; i++)
-        add_scanned(query, scan, i, sink->layout->fields[i].type);
+        skep_add_scanned(query, scan, i, sink->layout->fields[i].type);
     if (sink->n_slots > 1)
-        add_scanned(query, scan, n_fields, skep_type(SKEP_TYPE_INT));
-    add_scanned(query, scan, n_fields + 1, skep_type(SKEP_TYPE_INT));
+        skep_add_scanned(query, scan, n_fields, skep_type(SKEP_TYPE_INT));
+    skep_add_scanned(query, scan, n_fields + 1, skep_type(SKEP_TYPE_INT));
     skep_add_sink_outputs(query, query->root);
 
     SkepRunner alone = {.request = runner->request, .context = runner->context, .is_ready_made = true};

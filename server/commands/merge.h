@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/commands/query_run.h"
+#include "storage/table/listing.h"
 
 /* A file of a partition or of a staging folder. */
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
 
 /* Gives a FILE_SINK, or a UNION of them, its outputs. */
 void skep_add_sink_outputs(SkepQuery *query, SkepPlan *node);
+/* Has a SCAN give one more column. */
+void skep_add_scanned(SkepQuery *query, SkepPlan *scan, uint32_t field, const SkepType *type);
 /* Appends the file that one row of those describes. Of its status, only the size is set. */
 void skep_merge_files_add(SkepMergeFiles *files, const SkepValue *row, SkepArena *arena);
 
@@ -31,3 +34,8 @@ uint32_t skep_bucket_in_name(const char *path);
  * that were merged, and appends the new ones to `made`. */
 bool skep_merge_files(const SkepRunner *runner, const SkepFileSink *like, SkepMergeFiles files,
                       SkepMergeFiles *made, GError **error);
+/* The same for a partition's files, as far as that loses nothing. `files`, which starts empty, gets all of
+ * them. */
+bool skep_merge_partition(const SkepRunner *runner, const SkepTable *table, const SkepListedPartition *listed,
+                          const char *staging, const char *file_prefix, SkepMergeFiles *files,
+                          SkepMergeFiles *made, GError **error);

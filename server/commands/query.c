@@ -22,7 +22,7 @@ bool skep_query_command_accepts(const SkepStatement *statement) {
     if (statement->kind == SKEP_STATEMENT_EXPLAIN)
         statement = statement->explained;
     return statement->kind == SKEP_STATEMENT_QUERY || statement->kind == SKEP_STATEMENT_INSERT ||
-           statement->kind == SKEP_STATEMENT_ANALYZE ||
+           statement->kind == SKEP_STATEMENT_CHANGE_ROWS || statement->kind == SKEP_STATEMENT_ANALYZE ||
            (statement->kind == SKEP_STATEMENT_CREATE_TABLE && statement->query);
 }
 

@@ -59,6 +59,7 @@ static const SkepSample *sample(const SkepQuery *query, const SkepPlan *scan, vo
 
 bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error) {
     SkepOptimizerContext context = {.catalog = runner->context->catalog,
+                                    .own = runner->own,
                                     .conf = runner->request->conf,
                                     .environment = &runner->request->environment,
                                     .sample = sample,

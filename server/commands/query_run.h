@@ -8,6 +8,7 @@
 typedef struct {
     SkepRequest *request;
     SkepBindContext *context;
+    const struct SkepAcidTxn *own; /* of a write that has begun; may be NULL */
     bool explains, profiles;
     bool is_ready_made; /* the plan names its files: it is not optimized, and runs as one task, uncached */
     bool may_reuse;     /* its rows may come from the result cache, and go there */

@@ -42,7 +42,8 @@ static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteT
                               .rows = rows,
                               .table = table,
                               .n_static_keys = target.n_static_values,
-                              .static_values = (const char **)target.static_values};
+                              .static_values = (const char **)target.static_values,
+                              .change = target.change};
     SkepPlan *node = table ? skep_bind_sink(runner->context, &insert, error) : NULL;
     if (!node)
         return false;
@@ -51,13 +52,20 @@ static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteT
     sink->name = target.is_directory ? table->storage.location
                                      : skep_arena_printf(arena, "%s.%s", table->database, table->name);
     sink->layout = skep_layout_with_settings(sink->layout, conf, false, arena);
+    if (sink->events.kind)
+        sink->events.table_layout = skep_layout_with_settings(sink->events.table_layout, conf, false, arena);
     sink->max_partitions_key = "hive.exec.max.dynamic.partitions";
     sink->max_partitions = (uint32_t)skep_conf_int(conf, sink->max_partitions_key);
+    if (target.change >= SKEP_ROWS_UPDATED) /* it makes none */
+        sink->max_partitions = UINT32_MAX;
     sink->max_files = (uint32_t)skep_conf_int(conf, "hive.exec.max.created.files");
-    sink->gathers_statistics = !target.is_directory && skep_conf_bool(conf, "hive.stats.autogather") &&
+    sink->gathers_statistics = !target.is_directory && !skep_change_removes(target.change) &&
+                               skep_conf_bool(conf, "hive.stats.autogather") &&
                                skep_conf_bool(conf, "hive.stats.column.autogather");
     skep_add_sink_outputs(plan->query, node);
     target.cancellable = runner->request->cancellable;
+    target.user = runner->request->environment.user;
+    target.is_optimistic = !skep_conf_bool(conf, "hive.txn.xlock.write");
     plan->clauses[plan->n_targets].node = node;
     plan->targets[plan->n_targets++] = target;
     return true;
@@ -104,6 +112,20 @@ static bool bind_inserts(const SkepRunner *runner, const SkepStatement *clause, 
                                   .is_directory = !insert->table};
         if (!add_target(runner, plan, target, insert->rows, error))
             return false;
+    }
+    return true;
+}
+
+static bool bind_changes(const SkepRunner *runner, const SkepStatement *statement, SkepWritePlan *plan,
+                         GError **error) {
+    const SkepBoundInsert *write = skep_bind_changes(runner->context, statement, error);
+    if (!write)
+        return false;
+    for (plan->query = write->query; write; write = write->next) {
+        if (!add_target(runner, plan, (SkepWriteTarget){.table = write->table, .change = write->change},
+                        write->rows, error))
+            return false;
+        plan->clauses[plan->n_targets - 1].node->sink.events.refuses_repeats = write->refuses_repeats;
     }
     return true;
 }
@@ -155,12 +177,13 @@ SkepWritePlan *skep_write_plan_of_build(const SkepRunner *runner, SkepQuery *que
 
 SkepWritePlan *skep_write_plan_bind(const SkepRunner *runner, const SkepStatement *statement,
                                     GError **error) {
-    uint32_t n_clauses = 1;
+    uint32_t n_clauses = statement->changes ? SKEP_MAX_CHANGE_WRITES : 1;
     for (const SkepStatement *clause = statement->next_insert; clause; clause = clause->next_insert)
         n_clauses++;
     SkepWritePlan *plan = plan_new(runner->context->arena, n_clauses);
-    if (!(statement->kind == SKEP_STATEMENT_INSERT ? bind_inserts : bind_create)(runner, statement, plan,
-                                                                                 error))
+    if (!(statement->changes                         ? bind_changes
+          : statement->kind == SKEP_STATEMENT_INSERT ? bind_inserts
+                                                     : bind_create)(runner, statement, plan, error))
         return NULL;
     set_root(plan);
     return plan;
@@ -176,8 +199,11 @@ bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError
     if (!skep_writes_begin(runner->context->catalog, plan->n_targets, plan->targets, plan->writes, error))
         return false;
     for (uint32_t i = 0; i < plan->n_targets; i++) {
-        plan->clauses[i].node->sink.folder = skep_write_folder(plan->writes[i]);
-        plan->clauses[i].node->sink.write_id = skep_write_file_prefix(plan->writes[i]);
+        SkepFileSink *sink = &plan->clauses[i].node->sink;
+        sink->folder = skep_write_folder(plan->writes[i]);
+        sink->write_id = skep_write_file_prefix(plan->writes[i]);
+        sink->events.write = skep_write_acid_id(plan->writes[i]);
+        sink->events.statement = skep_write_statement(plan->writes[i]);
     }
     return true;
 }
@@ -217,7 +243,7 @@ static void limit_per_node(const SkepRunner *runner, SkepWritePlan *plan) {
         (uint64_t)skep_conf_int(conf, key) * MAX(n_bytes / HIVE_TASK_BYTES + 1, skep_n_reducers(conf));
     for (uint32_t i = 0; i < plan->n_targets; i++) {
         SkepFileSink *sink = &plan->clauses[i].node->sink;
-        if (limit < sink->max_partitions) {
+        if (limit < sink->max_partitions && plan->targets[i].change < SKEP_ROWS_UPDATED) {
             sink->max_partitions = (uint32_t)limit;
             sink->max_partitions_key = key;
         }
@@ -232,7 +258,9 @@ static void add_file(const SkepValue *row, void *data) {
                    strlen(clause->node->sink.write_id)))
         clause++;
     skep_merge_files_add(&clause->files, row, plan->query->arena);
-    plan->n_rows += (int64_t)row[1].integer;
+    if (plan->targets[clause - plan->clauses].change !=
+        SKEP_ROWS_UPDATED) /* their old versions are counted */
+        plan->n_rows += (int64_t)row[1].integer;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -240,7 +268,8 @@ static int compare_names(const void *a, const void *b) {
 }
 
 /* Each task saw only its own files. */
-static bool check_limits(const SkepRunner *runner, const Clause *clause, GError **error) {
+static bool check_limits(const SkepRunner *runner, const Clause *clause, SkepRowChange change,
+                         GError **error) {
     const SkepFileSink *sink = &clause->node->sink;
     g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < clause->files.n_files; i++) {
@@ -249,7 +278,7 @@ static bool check_limits(const SkepRunner *runner, const Clause *clause, GError 
             end = strchr(end, '/') + 1;
         g_hash_table_add(partitions, g_strndup(name, (size_t)(end - name)));
     }
-    if (sink->n_dynamic_keys && clause->files.n_files == 0 &&
+    if (sink->n_dynamic_keys && clause->files.n_files == 0 && change == SKEP_ROWS_ADDED &&
         skep_conf_bool(runner->request->conf, "hive.error.on.empty.partition"))
         return skep_fail(error, SKEP_ERROR_DATA,
                          "This query creates no partitions. To turn off this error, set "
@@ -269,6 +298,8 @@ static bool has_reducers(const SkepPlan *node) {
 
 /* The threads of one task share a file until it is large, which is all the merging that its mappers need. */
 static bool should_merge(const SkepConf *conf, const SkepPlan *sink, const SkepRunResult *result) {
+    if (sink->sink.events.kind) /* an id names its file */
+        return false;
     return skep_conf_bool(conf, "hive.merge.tezfiles") ||
            (has_reducers(sink) ? skep_conf_bool(conf, "hive.merge.mapredfiles")
                                : skep_conf_bool(conf, "hive.merge.mapfiles") && result->n_tasks > 1);
@@ -318,7 +349,7 @@ static bool commit(const SkepRunner *runner, SkepWritePlan *plan, const SkepRunR
         for (uint32_t f = 0; f < clause->files.n_files; f++)
             skep_write_add_summary(plan->writes[i], clause->files.files[f].name,
                                    clause->files.files[f].summary);
-        if (!check_limits(runner, clause, error) ||
+        if (!check_limits(runner, clause, plan->targets[i].change, error) ||
             (should_merge(runner->request->conf, clause->node, result) &&
              !merge_small_files(runner, clause, error)))
             return false;
@@ -342,7 +373,9 @@ static bool write_and_commit(const SkepRunner *runner, SkepWritePlan *plan, GErr
             return false;
     if (set_root(plan) == 0)
         return true;
-    if (!skep_runner_optimize(runner, plan->query, error))
+    SkepRunner in_transaction = *runner;
+    in_transaction.own = skep_write_transaction(plan->writes[0]);
+    if (!skep_runner_optimize(&in_transaction, plan->query, error))
         return false;
     limit_per_node(runner, plan);
     g_autoptr(SkepRunResult) result = skep_runner_run(runner, plan->query, error);

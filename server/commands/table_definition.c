@@ -2,6 +2,7 @@
 #include "server/commands/table_definition.h"
 #include "server/commands/command.h"
 #include "server/commands/constraints.h"
+#include "server/commands/transactional.h"
 #include "server/commands/view_text.h"
 #include "storage/formats/serde.h"
 #include "storage/table/change.h"
@@ -22,6 +23,7 @@ typedef struct {
     SkepArena *arena;
     const SkepStatement *statement;
     SkepTable *table;
+    const SkepTable *like; /* once it is found */
 } Definition;
 
 /* Column `i` as declared, if it was. A query's partition keys are its last columns. */
@@ -178,11 +180,12 @@ static void copy_property(const Definition *definition, const SkepTable *source,
 
 /* Of the source's properties it takes only those that say how a row is written, and those that a setting
  * lists. */
-static bool copy_definition(const Definition *definition, GError **error) {
+static bool copy_definition(Definition *definition, GError **error) {
     const SkepTable *source;
     if (!skep_find_table(definition->context, &definition->statement->create.like, false, &source, error))
         return false;
     SkepTable *table = definition->table;
+    definition->like = source;
     table->n_fields = source->n_fields;
     table->n_partition_keys = source->n_partition_keys;
     table->fields = skep_table_as_declared(source).fields;
@@ -329,6 +332,7 @@ static bool define_storage(const Definition *definition, const char *default_loc
         return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,
                             "Either list of columns or a custom serializer should be specified");
     return define_buckets(definition, error) && define_skew(definition, error) &&
+           skep_define_transactional(definition->context, statement, definition->like, table, error) &&
            check_format(table, definition->arena, error) &&
            check_serde_properties(table, definition->arena, error) &&
            skep_constraints_define(definition->context, statement, table, &table->n_constraints,
@@ -368,17 +372,17 @@ SkepTable *skep_table_define(SkepBindContext *context, const SkepStatement *crea
 
 bool skep_table_set_format(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                            GError **error) {
-    return define_format(&(Definition){context, context->arena, alter, table}, error) &&
+    return define_format(&(Definition){context, context->arena, alter, table, NULL}, error) &&
            check_format(table, context->arena, error);
 }
 
 bool skep_table_set_buckets(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                             GError **error) {
-    return define_buckets(&(Definition){context, context->arena, alter, table}, error);
+    return define_buckets(&(Definition){context, context->arena, alter, table, NULL}, error);
 }
 
 bool skep_table_set_skew(SkepBindContext *context, const SkepStatement *alter, SkepTable *table,
                          GError **error) {
     table->storage.skew = NULL;
-    return define_skew(&(Definition){context, context->arena, alter, table}, error);
+    return define_skew(&(Definition){context, context->arena, alter, table, NULL}, error);
 }

@@ -6,7 +6,9 @@
 #include "server/commands/quoting.h"
 #include "server/commands/session_state.h"
 #include "server/commands/table_definition.h"
+#include "server/commands/transactional.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/acid.h"
 #include "storage/table/change.h"
 #include "storage/table/layout.h"
 
@@ -43,9 +45,6 @@ static bool check_name_is_free(SkepCommand *command, GError **error) {
 /* A CREATE TABLE AS is checked here too, and then defined and run as a query. */
 static bool compile_create_table(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
-    if (statement->create.transactional)
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
-                            "CREATE TRANSACTIONAL TABLE is not supported");
     if (statement->create.temporary) {
         command->context.catalog = command->catalog =
             skep_session_make_catalog(command->request->session, error);
@@ -209,6 +208,8 @@ static bool compile_truncate(SkepCommand *command, GError **error) {
 static bool execute_truncate(SkepCommand *command, GError **error) {
     if (command->query)
         return skep_query_command_execute(command->query, error);
+    if (skep_table_is_transactional(command->table))
+        return skep_truncate_transactional(command, error);
     return skep_truncate_table(command->catalog, command->table,
                                command->statement->partition ? &command->partitions : NULL,
                                command->request->cancellable, error);
@@ -227,10 +228,7 @@ static bool execute_rename(SkepCommand *command, GError **error) {
 }
 
 /* Such a property says what kind of table it is, and the files would have to change with it. */
-static bool changes_table_format(const SkepTable *table, SkepProperty change) {
-    if (g_str_equal(change.key, "transactional"))
-        return skep_properties_is_true(table->parameters, change.key) !=
-               skep_properties_is_true((SkepProperties){1, &change}, change.key);
+static bool changes_table_format(SkepProperty change) {
     return g_str_equal(change.key, "storage_handler") || g_str_equal(change.key, "table_type");
 }
 
@@ -251,13 +249,16 @@ static bool compile_properties(SkepCommand *command, GError **error) {
         if (unsets && !statement->if_exists && !skep_properties_get(command->table->parameters, key))
             return skep_fail(error, NO_PROPERTY, "The following property %s does not exist in %s", key,
                              command->table->name);
-        if (changes_table_format(command->table, changes[i]))
+        if (changes_table_format(changes[i]))
             return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "Changing the property '%s' is not supported",
                              key);
     }
-    command->details = changes;
     SkepTable changed = *command->table;
     skep_properties_merge(&changed.parameters, statement->properties.n, changes, command->arena);
+    SkepProperties *stored = command->details = skep_arena_new0(command->arena, SkepProperties, 1);
+    *stored = (SkepProperties){statement->properties.n + 2, changes};
+    if (!skep_alter_transactional(command->table, stored, command->arena, error))
+        return false;
     for (uint32_t i = 0; i < statement->properties.n; i++)
         if (changed.kind == SKEP_TABLE_MANAGED && g_ascii_strcasecmp(changes[i].key, "EXTERNAL") == 0 &&
             skep_properties_is_true(changed.parameters, changes[i].key) &&
@@ -267,8 +268,9 @@ static bool compile_properties(SkepCommand *command, GError **error) {
 }
 
 static bool execute_properties(SkepCommand *command, GError **error) {
-    return skep_change_table_parameters(command->catalog, command->table,
-                                        command->statement->properties.n + 2, command->details, error);
+    const SkepProperties *changes = command->details;
+    return skep_change_table_parameters(command->catalog, command->table, changes->n_items, changes->items,
+                                        error);
 }
 
 const SkepCommandKind skep_create_table_command = {compile_create_table, execute_create, .may_block = false};
@@ -277,4 +279,4 @@ const SkepCommandKind skep_drop_table_command = {compile_drop, execute_drop, .ma
 const SkepCommandKind skep_truncate_command = {compile_truncate, execute_truncate, .may_block = true};
 const SkepCommandKind skep_rename_command = {compile_rename, execute_rename, .may_block = true};
 const SkepCommandKind skep_change_properties_command = {compile_properties, execute_properties,
-                                                        .may_block = false};
+                                                        .may_block = true};

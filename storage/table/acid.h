@@ -56,6 +56,10 @@ typedef struct {
 bool skep_acid_read_folders(const char *partition_folder, const SkepSnapshot *snapshot, SkepArena *arena,
                             SkepAcidFolders *out, GError **error);
 
+/* The files of the folders to read: those that hold rows, sorted by path, and those that delete some. */
+bool skep_acid_gather_files(const SkepAcidFolders *folders, SkepArena *arena, SkepFileList *rows,
+                            SkepFileList *deletes, GError **error);
+
 /* What a reader of a full table's partition needs beside the files that hold its rows. */
 typedef struct SkepAcidView {
     const char *folder;
@@ -66,6 +70,11 @@ typedef struct SkepAcidView {
     SkepFileList deletes;
     SkepFileList unnumbered; /* the files whose rows have no ids of their own, sorted by path */
 } SkepAcidView;
+
+/* Borrows the lists. */
+const SkepAcidView *skep_acid_view_new(const char *folder, const SkepAcidFolders *folders,
+                                       const SkepValidIds *writes, SkepFileList rows, SkepFileList deletes,
+                                       SkepArena *arena);
 
 /* Row ids. The second of an id's three numbers packs a bucket, or a writer, with a statement. */
 

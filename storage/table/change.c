@@ -7,6 +7,8 @@
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/partition_search.h"
 #include "storage/metastore/statistics.h"
+#include "storage/table/acid.h"
+#include "storage/table/adopt.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/removal.h"
@@ -231,6 +233,7 @@ bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool
 static void make_table_folder(Change *change, const SkepTable *table) {
     /* The folder of a dropped table must have gone before this one is made. */
     skep_intents_settle(&change->txn, path_of(change, table->storage.location), skep_now_seconds(), NULL);
+    skep_adopt_folder(&change->txn, table, table->storage.location);
     make_folder(change, table->storage.location);
 }
 
@@ -362,9 +365,20 @@ bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepD
 
 bool skep_change_table_parameters(SkepCatalog *catalog, const SkepTable *table, uint32_t n_changes,
                                   const SkepProperty *changes, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTable changed = *table;
+    skep_properties_merge(&changed.parameters, n_changes, changes, arena);
+    bool converts = skep_table_is_transactional(&changed) > skep_table_is_transactional(table) ||
+                    skep_table_has_row_ids(&changed) > skep_table_has_row_ids(table);
     Change change;
-    if (!begin_change(&change, catalog, table, NULL, NULL, error))
+    if (!begin_change(&change, catalog, table, converts ? table->storage.location : NULL, NULL, error))
         return false;
+    if (skep_table_is_transactional(&change.table) != skep_table_is_transactional(table) ||
+        skep_table_has_row_ids(&change.table) != skep_table_has_row_ids(table))
+        skep_txn_fail(&change.txn, SKEP_ERROR_SEMANTIC, "Table %s.%s was converted while the statement ran",
+                      table->database, table->name);
+    if (converts)
+        skep_adopt_table(change.intent, &change.txn, &change.table, &changed);
     skep_store_change_time(&change.txn, &skep_table_parameters, table->id);
     for (uint32_t i = 0; i < n_changes; i++) {
         skep_store_parameter(&change.txn, &skep_table_parameters, table->id, changes[i].key,
@@ -413,9 +427,11 @@ static bool add_partitions(SkepCatalog *catalog, const SkepTable *table, SkepNam
         }
     }
     const SkepPartition *partitions = skep_insert_partitions(txn, &change.table, added, places);
-    for (uint32_t i = 0; partitions && i < added.n_names; i++)
+    for (uint32_t i = 0; partitions && i < added.n_names; i++) {
+        skep_adopt_folder(txn, &change.table, partitions[i].storage.location);
         if (partitions[i].storage.location)
             make_folder(&change, partitions[i].storage.location);
+    }
     for (uint32_t i = 0; stored_as && i < names.n_names; i++)
         skep_store_partition_as(txn, &change.table, names.names[i], stored_as[i]);
     return end_partition_change(&change, error);
@@ -609,8 +625,10 @@ static void alter_one(Change *change, const SkepAlteration *alteration, const Sk
         skep_delete_column_statistics(txn, &change->table, partition);
     const SkepParameterTable *where = partition ? &skep_partition_parameters : &skep_table_parameters;
     int64_t id = partition ? partition->id : changed.id;
-    if (moved)
+    if (moved) {
+        skep_adopt_folder(txn, &change->table, changed.storage.location);
         skep_store_basic_statistics(txn, where, id, (SkepBasicStatistics){-1, -1, -1});
+    }
     if (alteration->statistics.n_items)
         store_stated(change, alteration, partition, where, id);
     skep_store_change_time(txn, where, id);

@@ -2,9 +2,12 @@
 #include "storage/table/layout.h"
 
 #include "storage/formats/avro/avro.h"
+#include "storage/formats/orc/events.h"
+#include "storage/formats/orc/orc.h"
 #include "storage/formats/rcfile/rcfile.h"
 #include "storage/formats/serde.h"
 #include "storage/formats/text/cells.h"
+#include "storage/table/acid.h"
 
 bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
     const char *handler = skep_properties_get(table->parameters, "storage_handler");
@@ -16,8 +19,6 @@ bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
                          "%s.%s uses the storage handler %s, which is not supported", table->database,
                          table->name, handler);
-    else if (skep_properties_is_true(table->parameters, "transactional"))
-        what = "a transactional table";
     else if (!table->storage.location || !table->storage.input_format || !table->storage.serde)
         what = "a table without files";
     return !what || skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s.%s is %s, which is not supported",
@@ -76,6 +77,8 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
     if (format == &skep_avro_format && !inline_avro_schema(&properties, arena, error))
         return NULL;
     gather_properties(&properties, serde ? serde->property_keys : NULL, table, storage, arena);
+    if (skep_table_has_row_ids(table) && format == &skep_orc_format)
+        skep_properties_set(&properties, SKEP_ORC_EVENTS_KEY, "true", arena);
     SkepLayout layout = {.format = format,
                          .serde = serde,
                          .n_fields = table->n_fields,

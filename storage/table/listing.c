@@ -1,6 +1,7 @@
 /* Listing without a lock, and keeping the result if no commit came meanwhile. Otherwise it is done again in a
  * changing transaction, which no commit can overlap. */
 #include "storage/table/listing.h"
+#include "storage/formats/orc/orc.h"
 #include "storage/fs/archive.h"
 #include "storage/table/confine.h"
 #include "storage/table/evolved.h"
@@ -11,6 +12,8 @@ typedef struct {
     SkepTxn txn;
     SkepSteps unfinished; /* of committed intents that cannot be published */
     SkepArchive archive;
+    const SkepTable *table;
+    const SkepSnapshot *snapshot; /* of that table, if it is transactional */
 } Lister;
 
 /* Makes a folder's files what they will be when the steps are done. */
@@ -56,29 +59,75 @@ static void list_archived(Lister *lister, SkepListedPartition *listed) {
             list.files[listed->n_files++] = list.files[i];
 }
 
-static void list_files(Lister *lister, const char *table_folder, SkepListedPartition *listed) {
-    SkepTxn *txn = &lister->txn;
-    const char *location = listed->partition->storage.location;
-    if (location && skep_archive_is_location(location)) {
-        list_archived(lister, listed);
-        return;
-    }
-    const char *folder = skep_fs_path(location ? location : "", txn->arena, skep_txn_error(txn));
-    SkepFileList list;
-    if (!folder || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))
-        return;
-    if (lister->unfinished.n_steps)
-        overlay(lister, folder, &list);
-    const char *home = skep_trash_home(table_folder, folder);
-    listed->files = list.files;
+/* Those that are not empty, each with its place in the trash. */
+static SkepFileList readable_files(SkepTxn *txn, const char *home, SkepFileList list) {
+    SkepFileList kept = {.files = list.files};
     for (uint32_t i = 0; i < list.n_files; i++) {
         SkepFileStatus file = list.files[i];
         if (!file.trash_path)
             file.trash_path = skep_trash_path(home, &file, txn->arena);
         if (file.size)
-            list.files[listed->n_files++] = file;
+            kept.files[kept.n_files++] = file;
     }
-    skep_confine_files(txn->catalog, home, (SkepFileList){listed->n_files, list.files}, skep_txn_error(txn));
+    skep_confine_files(txn->catalog, home, kept, skep_txn_error(txn));
+    return kept;
+}
+
+static SkepFileList list_transactional(Lister *lister, const char *home, const char *folder,
+                                       SkepListedPartition *listed) {
+    SkepTxn *txn = &lister->txn;
+    bool has_row_ids = skep_table_has_row_ids(lister->table);
+    for (uint32_t i = 0; i < lister->unfinished.n_steps; i++) {
+        const SkepStep *step = &lister->unfinished.steps[i];
+        if (skep_fs_is_within(folder, step->target) ||
+            (skep_fs_is_within(step->target, folder) &&
+             !skep_fs_is_within(step->target, skep_trash_folder(home, txn->arena))))
+            skep_txn_fail(txn, SKEP_ERROR_IO, "A committed move of %s to %s cannot be finished", step->source,
+                          step->target);
+    }
+    if (has_row_ids && listed->layout && listed->layout->format != &skep_orc_format)
+        skep_txn_fail(txn, SKEP_ERROR_UNSUPPORTED,
+                      "%s is part of a full transactional table, and is not stored as ORC", folder);
+    SkepAcidFolders *folders = skep_arena_new0(txn->arena, SkepAcidFolders, 1);
+    SkepFileList rows, deletes;
+    if (!skep_txn_ok(txn) ||
+        !skep_acid_read_folders(folder, lister->snapshot, txn->arena, folders, &txn->error) ||
+        !skep_acid_gather_files(folders, txn->arena, &rows, &deletes, &txn->error))
+        return (SkepFileList){0};
+    if (deletes.n_files && !has_row_ids)
+        skep_txn_fail(txn, SKEP_ERROR_CORRUPT, "%s deletes rows of an insert-only table",
+                      deletes.files->path);
+    rows = readable_files(txn, home, rows);
+    listed->folders = folders;
+    if (has_row_ids)
+        listed->acid = skep_acid_view_new(folder, folders, &lister->snapshot->writes, rows,
+                                          readable_files(txn, home, deletes), txn->arena);
+    return rows;
+}
+
+static void list_files(Lister *lister, const char *table_folder, SkepListedPartition *listed) {
+    SkepTxn *txn = &lister->txn;
+    const char *location = listed->partition->storage.location;
+    if (location && !lister->snapshot && skep_archive_is_location(location)) {
+        list_archived(lister, listed);
+        return;
+    }
+    const char *folder = skep_fs_path(location ? location : "", txn->arena, skep_txn_error(txn));
+    if (!folder)
+        return;
+    const char *home = skep_trash_home(table_folder, folder);
+    SkepFileList list;
+    if (lister->snapshot) {
+        list = list_transactional(lister, home, folder, listed);
+    } else {
+        if (!skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))
+            return;
+        if (lister->unfinished.n_steps)
+            overlay(lister, folder, &list);
+        list = readable_files(txn, home, list);
+    }
+    listed->n_files = list.n_files;
+    listed->files = list.files;
 }
 
 typedef struct {
@@ -138,6 +187,12 @@ static SkepPartitionList wanted_partitions(SkepTxn *txn, const SkepListing *list
 static void list_table(Lister *lister, SkepListing *listing, const char *folder) {
     SkepTxn *txn = &lister->txn;
     SkepPartitionList wanted = wanted_partitions(txn, listing);
+    lister->table = listing->table;
+    lister->snapshot = listing->snapshot;
+    if (!listing->snapshot && skep_table_is_transactional(listing->table)) {
+        SkepSnapshot snapshot = skep_read_snapshot(txn, listing->own, listing->table);
+        lister->snapshot = skep_arena_copy(txn->arena, &snapshot, sizeof snapshot);
+    }
     listing->n_partitions = wanted.n_partitions;
     listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, wanted.n_partitions);
     g_autoptr(GPtrArray) known = g_ptr_array_new();

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "storage/metastore/partition_search.h"
+#include "storage/table/acid.h"
 
 typedef struct {
     const SkepPartition *partition; /* for a table without partition keys, one named "" */
     const SkepLayout *layout;       /* the same pointer for partitions that are stored alike */
     uint32_t n_files;
     const SkepFileStatus *files; /* sorted by path; none is empty */
+    const SkepAcidView *acid;    /* of a table with row ids, whose files hold rows that are gone; else NULL */
+    const SkepAcidFolders *folders; /* of any transactional table */
 } SkepListedPartition;
 
 /* One scan's request, and its answer. */
@@ -20,6 +23,10 @@ typedef struct SkepListing {
     bool (*prune)(void *data, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
                   GError **error);
     void *prune_data;
+    /* For a transactional table, each optional: the statement's transaction if it writes, or else a snapshot
+     * to use in place of the newest. */
+    const SkepAcidTxn *own;
+    const SkepSnapshot *snapshot;
 
     uint32_t n_partitions;
     SkepListedPartition *partitions;

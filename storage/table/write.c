@@ -2,6 +2,8 @@
 #include "storage/table/write.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/statistics.h"
+#include "storage/table/acid.h"
+#include "storage/table/adopt.h"
 #include "storage/table/buckets.h"
 #include "storage/table/change.h"
 #include "storage/table/confine.h"
@@ -25,6 +27,7 @@ typedef struct {
     StagedFile *files;
     SkepValue *summaries;
     const SkepTable *stored_as;
+    const char *staged_folder; /* the base or delta of a transactional table, still without its files */
 } Delivery;
 
 struct SkepWrite {
@@ -40,6 +43,9 @@ struct SkepWrite {
     GTree *deliveries; /* by partition name */
     SkepNameList consumed;
     SkepFileList replaced;
+    SkepRowChange change;
+    SkepAcidTxn **acid;         /* a counted box that the statement's writes share; may be NULL */
+    SkepAcidFolder acid_folder; /* its write id is 0 unless the table is transactional */
     SkepBuilder *builder;
 };
 
@@ -95,6 +101,7 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
     write->overwrite = target->overwrite;
     write->is_directory = target->is_directory;
     write->is_rewrite = target->is_rewrite;
+    write->change = target->change;
     write->n_dynamic_keys = table->n_partition_keys - target->n_static_values;
     write->deliveries = g_tree_new((GCompareFunc)strcmp);
     write->static_name = skep_partition_name(table, target->n_static_values, target->static_values, arena);
@@ -111,7 +118,8 @@ static SkepWrite *write_new(SkepCatalog *catalog, const SkepWriteTarget *target,
 
     g_autofree char *locked = g_build_filename(write->table_folder, write->static_name, NULL);
     *lock = (SkepLockRequest){.folder = skep_arena_strdup(arena, locked),
-                              .exclusive = target->overwrite || target->is_rewrite || !table->id,
+                              .exclusive = (target->overwrite && !skep_table_is_transactional(table)) ||
+                                           target->is_rewrite || !table->id,
                               .staging_parent = staging_parent,
                               .cancellable = target->cancellable};
     return g_steal_pointer(&write);
@@ -141,6 +149,53 @@ static bool check_directories(uint32_t n_writes, SkepWrite *const *writes, const
     return true;
 }
 
+static SkepAcidOperation operation_of(const SkepWrite *write) {
+    return write->overwrite                     ? SKEP_ACID_OVERWRITE
+           : write->change == SKEP_ROWS_ADDED   ? SKEP_ACID_INSERT
+           : write->change == SKEP_ROWS_DELETED ? SKEP_ACID_DELETE
+                                                : SKEP_ACID_UPDATE;
+}
+
+static void free_transaction(void *box) {
+    skep_acid_free(*(SkepAcidTxn **)box);
+}
+
+/* Each of the writes to transactional tables is a statement of the one transaction. */
+static bool begin_transaction(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
+                              SkepWrite *const *writes, GError **error) {
+    SkepAcidTarget *locked = NULL;
+    SkepAcidRequest request = {
+        .user = targets->user, .is_optimistic = targets->is_optimistic, .cancellable = targets->cancellable};
+    for (uint32_t i = 0; i < n_writes; i++) {
+        const SkepWrite *write = writes[i];
+        bool is_one_partition = write->table->n_partition_keys && !write->n_dynamic_keys;
+        if (skep_table_is_transactional(write->table))
+            skep_arena_append(writes[0]->arena, locked, request.n_targets,
+                              ((SkepAcidTarget){write->table, is_one_partition ? write->static_name : NULL,
+                                                operation_of(write)}));
+    }
+    if (request.n_targets > SKEP_MAX_ACID_STATEMENTS)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A statement can have at most %d transactional targets",
+                         SKEP_MAX_ACID_STATEMENTS);
+    request.targets = locked;
+    SkepAcidTxn *acid = request.n_targets ? skep_acid_begin(catalog, &request, error) : NULL;
+    for (uint32_t i = 0, n_statements = 0; acid && i < n_writes; i++) {
+        SkepWrite *write = writes[i];
+        write->acid = i ? g_rc_box_acquire(writes[0]->acid) : g_rc_box_dup(sizeof(void *), &acid);
+        if (!skep_table_is_transactional(write->table))
+            continue;
+        int64_t id = skep_acid_write_id(acid, write->table);
+        write->acid_folder =
+            (SkepAcidFolder){.kind = write->overwrite                     ? SKEP_FOLDER_BASE
+                                     : skep_change_removes(write->change) ? SKEP_FOLDER_DELETE_DELTA
+                                                                          : SKEP_FOLDER_DELTA,
+                             .first = id,
+                             .last = id,
+                             .statement = write->overwrite ? 0 : (int32_t)n_statements++};
+    }
+    return acid || !request.n_targets;
+}
+
 bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
                        SkepWrite **writes, GError **error) {
     uint32_t n_temporary = 0, n_shared = 0;
@@ -158,7 +213,8 @@ bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteT
     for (uint32_t i = 0; i < n_writes; i++)
         if (!(writes[i] = write_new(catalog, &targets[i], &locks[i], error)))
             return false;
-    if (!check_directories(n_writes, writes, locks, error))
+    if (!check_directories(n_writes, writes, locks, error) ||
+        !begin_transaction(catalog, n_writes, targets, writes, error))
         return false;
     bool ok = skep_intents_begin(catalog, n_writes, locks, intents, error);
     for (uint32_t i = 0; i < n_writes; i++) {
@@ -183,6 +239,18 @@ const char *skep_write_folder(const SkepWrite *write) {
 
 const char *skep_write_file_prefix(const SkepWrite *write) {
     return write->file_prefix;
+}
+
+const SkepAcidTxn *skep_write_transaction(const SkepWrite *write) {
+    return write->acid ? *write->acid : NULL;
+}
+
+int64_t skep_write_acid_id(const SkepWrite *write) {
+    return write->acid_folder.last;
+}
+
+uint32_t skep_write_statement(const SkepWrite *write) {
+    return (uint32_t)write->acid_folder.statement;
 }
 
 /* What follows the dynamic keys in a staged path. */
@@ -238,8 +306,25 @@ static SkepBasicStatistics count_files(SkepFileList files, SkepProperties stored
     return counts;
 }
 
+static const char *final_name(const SkepWrite *write, const StagedFile *file, uint32_t ordinal,
+                              SkepArena *arena) {
+    if (!skep_table_has_row_ids(write->table))
+        return file->name;
+    return file->n_rows < 0 ? skep_original_name(write->table, file->name, ordinal, arena)
+                            : skep_arena_strndup(arena, file->name, strcspn(file->name, "."));
+}
+
 static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
                       SkepBasicStatistics *counts) {
+    /* No cleaner would find files that were placed for a table that never came to be. */
+    bool is_placed = delivery->staged_folder && write->table->id;
+    if (delivery->staged_folder) {
+        folder = skep_arena_printf(txn->arena, "%s/%s", folder,
+                                   skep_acid_folder_name(&write->acid_folder, txn->arena));
+        skep_intent_add_step(
+            write->intent, txn,
+            (SkepStep){is_placed ? SKEP_STEP_PLACE : SKEP_STEP_MOVE, delivery->staged_folder, folder});
+    }
     for (uint32_t i = 0; i < delivery->n_files; i++) {
         const StagedFile *file = &delivery->files[i];
         const char *source = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
@@ -250,11 +335,14 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, 
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
                           source);
         const char *suffix = strchrnul(file->name, '.');
-        const char *target = write->is_directory
-                                 ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
-                                 : skep_arena_printf(txn->arena, "%s/%s", folder, file->name);
-        skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_ADD, source, target});
-        counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + file->n_rows;
+        const char *target =
+            write->is_directory
+                ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
+                : skep_arena_printf(txn->arena, "%s/%s", folder, final_name(write, file, i, txn->arena));
+        skep_intent_add_step(write->intent, txn,
+                             (SkepStep){is_placed ? SKEP_STEP_PLACE : SKEP_STEP_ADD, source, target});
+        int64_t n_added = skep_change_removes(write->change) ? -file->n_rows : file->n_rows;
+        counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + n_added;
         counts->n_bytes += file->n_bytes;
         counts->n_files++;
     }
@@ -376,7 +464,9 @@ static void replace_files(SkepWrite *write, SkepTxn *txn, const Delivery *delive
 static void check_is_unaltered(const SkepWrite *write, SkepTxn *txn, const SkepTable *now) {
     const SkepLayout *layout = skep_table_layout(now, &now->storage, txn->arena, skep_txn_error(txn));
     if (layout &&
-        (!skep_layout_equal(layout, write->layout) || now->n_fields != write->table->n_fields ||
+        (!skep_layout_equal(layout, write->layout) ||
+         skep_table_is_transactional(now) != skep_table_is_transactional(write->table) ||
+         now->n_fields != write->table->n_fields ||
          !have_same_buckets(now, write->table, layout, txn->arena) ||
          !have_same_skew(now, write->table, layout, txn->arena) ||
          !skep_fields_equal(now->n_fields + now->n_partition_keys, now->fields, write->table->fields)))
@@ -414,15 +504,21 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     bool keeps_files = old.n_files && !write->overwrite;
     SkepBasicStatistics counts = {0};
     if (keeps_files) {
-        counts = count_files(old, skep_read_parameters(txn, where, id));
-    } else if (old.n_files) {
+        SkepProperties stored = skep_read_parameters(txn, where, id);
+        counts = count_files(old, stored);
+        if (skep_write_acid_id(write)) /* the listing may have files that no longer count */
+            counts.n_rows = skep_properties_count(stored, "numRows");
+    } else if (old.n_files && !skep_write_acid_id(write)) {
         skep_record_place(write->intent, txn, table, partition);
         trash_old(write, txn, folder, old);
     }
     if (write->is_rewrite) {
         replace_files(write, txn, delivery, folder, &counts);
+    } else if (skep_change_removes(write->change)) {
+        add_files(write, txn, delivery, folder, &counts);
     } else {
-        if (keeps_files && skep_properties_is_true(table->parameters, "immutable"))
+        if (keeps_files && write->change != SKEP_ROWS_UPDATED &&
+            skep_properties_is_true(table->parameters, "immutable"))
             skep_txn_fail(txn, IMMUTABLE_TABLE,
                           "Inserting into a non-empty immutable table is not allowed: %s", table->name);
         const SkepSkew *skew = partition ? restamp(write, txn, table, partition, keeps_files) : storage->skew;
@@ -431,6 +527,10 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
         store_column_statistics(txn, table, partition, delivery, keeps_files);
         add_files(write, txn, delivery, folder, &counts);
     }
+    if (delivery->staged_folder)
+        skep_acid_wrote(*write->acid, table, name,
+                        write->overwrite || skep_change_removes(write->change) ? operation_of(write)
+                                                                               : SKEP_ACID_INSERT);
     if (!delivery->n_files && skep_txn_ok(txn))
         skep_fs_make_folder(folder, &txn->error);
     skep_store_basic_statistics(txn, where, id, counts);
@@ -497,7 +597,26 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
         skep_count_commit(txn, table);
 }
 
+/* An overwrite that gives no rows still needs a base, to hide those that were there. */
+static bool stage_acid_folders(SkepWrite *write, GError **error) {
+    uint32_t n_made = 0;
+    for (GTreeNode *node = g_tree_node_first(write->deliveries); node && skep_write_acid_id(write);
+         node = g_tree_node_next(node)) {
+        Delivery *delivery = g_tree_node_value(node);
+        if (!delivery->n_files && !write->overwrite)
+            continue;
+        delivery->staged_folder =
+            skep_arena_printf(write->arena, "%s/.folder-%u", write->intent->staging, n_made++);
+        if (!skep_acid_folder_make(write->table, delivery->staged_folder, error))
+            return false;
+    }
+    return true;
+}
+
 bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **error) {
+    for (uint32_t i = 0; i < n_writes; i++)
+        if (!stage_acid_folders(writes[i], error))
+            return false;
     g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
     SkepIntent **intents = skep_arena_new0(writes[0]->arena, SkepIntent *, n_writes);
     SkepTxn txn = skep_intent_transaction(writes[0]->intent);
@@ -510,6 +629,8 @@ bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **er
         else
             deliver_to_table(writes[i], &txn, writers);
     }
+    if (writes[0]->acid)
+        skep_acid_commit(*writes[0]->acid, &txn);
     if (!skep_intents_commit(n_writes, intents, &txn, error))
         return false;
     for (uint32_t i = 0; i < n_writes; i++)
@@ -525,6 +646,8 @@ void skep_write_free(SkepWrite *write) {
     if (!write)
         return;
     skep_intent_free(write->intent);
+    if (write->acid)
+        g_rc_box_release_full(write->acid, free_transaction);
     if (write->made_folder)
         skep_fs_remove_if_empty(write->table_folder);
     g_tree_unref(write->deliveries);

@@ -9,6 +9,20 @@
 #include <gio/gio.h>
 
 typedef struct SkepWrite SkepWrite;
+struct SkepAcidTxn;
+
+/* Which part of a statement a write is. All but the first belong to an UPDATE, DELETE or MERGE. */
+typedef enum {
+    SKEP_ROWS_ADDED,
+    SKEP_ROWS_MERGED_IN, /* by WHEN NOT MATCHED */
+    SKEP_ROWS_UPDATED,   /* the new versions of rows */
+    SKEP_ROWS_REPLACED,  /* the ids of their old versions, and of any rows that are deleted beside them */
+    SKEP_ROWS_DELETED,   /* ids */
+} SkepRowChange;
+
+static inline bool skep_change_removes(SkepRowChange change) {
+    return change >= SKEP_ROWS_REPLACED;
+}
 
 typedef struct {
     const char *partition, *path; /* the path is where it is staged */
@@ -39,6 +53,9 @@ typedef struct {
     /* The new files hold the rows of those that they replace, stored as their partition stores them. It waits
      * as an overwrite does. */
     bool is_rewrite;
+    SkepRowChange change;
+    const char *user; /* these two are for a transactional table: see SkepAcidRequest */
+    bool is_optimistic;
     SkepBuilder *builder; /* may be NULL, like the next */
     GCancellable *cancellable;
 } SkepWriteTarget;
@@ -58,6 +75,14 @@ const SkepLayout *skep_write_layout(const SkepWrite *write);
 /* The staging folder, and what the name of each file must hold so that it is never used again. */
 const char *skep_write_folder(const SkepWrite *write);
 const char *skep_write_file_prefix(const SkepWrite *write);
+
+/* The statement's transaction, or NULL if it writes no transactional table. */
+const struct SkepAcidTxn *skep_write_transaction(const SkepWrite *write);
+/* What goes in the ids of the rows of such a table. The commit puts the files in the base or delta that these
+ * name, and if the table has row ids, drops from their names all from the first dot on. A file whose rows
+ * were not counted is there taken for a plain one, and named like 000000_0. */
+int64_t skep_write_acid_id(const SkepWrite *write);
+uint32_t skep_write_statement(const SkepWrite *write);
 
 /* `path` is relative to the staging folder: "k2=v2/k3=v3/FILE", with a part for each dynamic key only (see
  * storage/metastore/partition_name.h), and perhaps the folder of a skewed value. `n_rows` is -1 if unknown.

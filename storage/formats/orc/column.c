@@ -18,7 +18,7 @@ struct SkepOrcColumnReader {
     SkepOrcColumnReader **children;
 
     uint64_t next_row;  /* of the outermost reader */
-    SkepOrcColumn root; /* what `column` points to, in a reader that only adds the NULLs of column 0 */
+    SkepOrcColumn root; /* what `column` points to, in a reader that only adds the NULLs of its parent */
 };
 
 typedef SkepOrcColumnReader Reader;
@@ -61,10 +61,11 @@ Reader *skep_orc_column_open(SkepOrcStripe *stripe, const SkepOrcColumn *column,
     Reader *reader = g_new0(Reader, 1);
     reader->stripe = stripe;
     reader->root = (SkepOrcColumn){.state = SKEP_ORC_COLUMN_READABLE,
+                                   .id = column->parent,
                                    .kind = ORC__KIND__STRUCT,
                                    .type = column->type,
                                    .children = (SkepOrcColumn *)column};
-    bool ok = in_root && stripe->columns[0].extents[ORC__ROLE__PRESENT].n_bytes > 0
+    bool ok = in_root && stripe->columns[column->parent].extents[ORC__ROLE__PRESENT].n_bytes > 0
                   ? start(reader, &reader->root, 1, error)
                   : start(reader, column, column->type->n_children, error);
     if (ok)

@@ -5,7 +5,7 @@
 
 typedef struct SkepOrcColumnReader SkepOrcColumnReader;
 
-/* `in_root` if it is a child of column 0, whose NULLs are then its own too. */
+/* `in_root` if it is a field of the table in a struct, its parent, whose NULLs are then its own too. */
 SkepOrcColumnReader *skep_orc_column_open(SkepOrcStripe *stripe, const SkepOrcColumn *column, bool in_root,
                                           GError **error);
 void skep_orc_column_close(SkepOrcColumnReader *reader);

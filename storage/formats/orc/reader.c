@@ -3,6 +3,7 @@
 #include "storage/formats/orc/reader.h"
 
 #include "storage/formats/orc/column.h"
+#include "storage/formats/orc/events.h"
 #include "storage/formats/orc/skipping.h"
 
 typedef struct {
@@ -49,7 +50,10 @@ static bool open_stripe(Reader *reader, GError **error) {
 }
 
 static bool name_failure(const Reader *reader, uint32_t field, GError **error) {
-    g_prefix_error(error, "Cannot read column %s of ORC file %s: ", reader->spec.layout->fields[field].name,
+    const SkepLayout *layout = reader->spec.layout;
+    g_prefix_error(error, "Cannot read column %s of ORC file %s: ",
+                   field < layout->n_fields ? layout->fields[field].name
+                                            : skep_event_field_name(field - layout->n_fields),
                    reader->spec.file->path);
     return false;
 }

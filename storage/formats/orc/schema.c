@@ -3,6 +3,7 @@
 
 #include "storage/formats/fields.h"
 #include "storage/formats/orc/convert.h"
+#include "storage/formats/orc/events.h"
 
 /* Of a decimal from Hive 0.11 or 0.12, which had no precision. */
 #define UNBOUNDED_SCALE 10
@@ -102,7 +103,11 @@ static SkepOrcColumn match(const Matcher *matcher, const uint32_t *id, const Ske
     if (!id)
         return (SkepOrcColumn){.type = type};
     const Orc__Type *stored = matcher->footer->types[*id];
-    SkepOrcColumn column = {SKEP_ORC_COLUMN_MISMATCHED, *id, stored->kind, stored_type(stored), type, NULL};
+    SkepOrcColumn column = {.state = SKEP_ORC_COLUMN_MISMATCHED,
+                            .id = *id,
+                            .kind = stored->kind,
+                            .stored = stored_type(stored),
+                            .type = type};
     Orc__Kind kind;
     if (is_encrypted(matcher->footer, *id)) {
         column.state = SKEP_ORC_COLUMN_ENCRYPTED;
@@ -135,27 +140,36 @@ static bool has_real_names(const Orc__Type *root) {
 /* Its rows are events that insert, update and delete the table's. A table that declares them may read them.
  */
 static bool holds_transactions(const Orc__Type *root, const SkepLayout *layout) {
-    static const char *const names[] = {"operation", "originalTransaction", "bucket",
-                                        "rowId",     "currentTransaction",  "row"};
-    bool matches = root->n_names == G_N_ELEMENTS(names);
-    for (size_t i = 0; matches && i < G_N_ELEMENTS(names); i++)
-        matches = g_ascii_strcasecmp(root->names[i], names[i]) == 0;
-    return matches && !(layout->n_fields == G_N_ELEMENTS(names) &&
-                        g_ascii_strcasecmp(layout->fields[0].name, names[0]) == 0);
+    bool matches = root->kind == ORC__KIND__STRUCT && root->n_names == SKEP_N_EVENT_NUMBERS + 1;
+    for (uint32_t i = 0; matches && i < root->n_names; i++)
+        matches = g_ascii_strcasecmp(root->names[i], skep_event_field_name(i)) == 0;
+    return matches &&
+           (skep_layout_property(layout, SKEP_ORC_EVENTS_KEY) || layout->n_fields != root->n_names ||
+            g_ascii_strcasecmp(layout->fields[0].name, root->names[0]) != 0);
 }
 
 bool skep_orc_schema_init(SkepOrcSchema *schema, const SkepLayout *layout, const Orc__Footer *footer,
                           GError **error) {
-    *schema =
-        (SkepOrcSchema){.n_fields = layout->n_fields, .fields = g_new0(SkepOrcColumn, layout->n_fields)};
+    uint32_t n_numbers = skep_layout_property(layout, SKEP_ORC_EVENTS_KEY) ? SKEP_N_EVENT_NUMBERS : 0;
+    *schema = (SkepOrcSchema){.n_fields = layout->n_fields + n_numbers};
+    schema->fields = g_new0(SkepOrcColumn, schema->n_fields);
     if (!check_types(footer, error))
         return false;
     if (footer->n_types == 0)
         return true;
     const Orc__Type *root = footer->types[0];
-    if (holds_transactions(root, layout))
+    schema->holds_events = holds_transactions(root, layout);
+    if (schema->holds_events && !n_numbers)
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
-                         "it belongs to a transactional table, which is not supported");
+                         "it holds the events of a transactional table, and only such a table can read it");
+    for (uint32_t i = 0; i < n_numbers; i++)
+        schema->fields[layout->n_fields + i] =
+            match(&(Matcher){footer, schema}, schema->holds_events ? &root->children[i] : NULL,
+                  skep_event_number_type(i), 0);
+    uint32_t parent = schema->holds_events ? root->children[SKEP_N_EVENT_NUMBERS] : 0;
+    root = footer->types[parent];
+    if (parent && root->kind != ORC__KIND__STRUCT)
+        return skep_orc_damaged(error, "its events have no rows");
     schema->has_root = root->kind == ORC__KIND__STRUCT;
     int n_levels = skep_orc_read_options(layout).n_positional_levels;
     if (n_levels == 0 && !has_real_names(root))
@@ -168,6 +182,7 @@ bool skep_orc_schema_init(SkepOrcSchema *schema, const SkepLayout *layout, const
                              : i == 0         ? &root_id
                                               : NULL;
         schema->fields[i] = match(&(Matcher){footer, schema}, id, field->type, n_levels - 1);
+        schema->fields[i].parent = parent;
     }
     return true;
 }

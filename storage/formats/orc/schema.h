@@ -18,12 +18,14 @@ typedef struct SkepOrcColumn {
     const SkepType *stored; /* NULL if the file's type is nested */
     const SkepType *type;
     struct SkepOrcColumn *children; /* one for each of the type's, if it is READABLE */
+    uint32_t parent;                /* of a field of the table: the struct that it is in */
 } SkepOrcColumn;
 
 typedef struct {
     uint32_t n_fields;
     SkepOrcColumn *fields;
-    bool has_root; /* the fields are the children of column 0, as they are in all but odd files */
+    bool has_root;     /* the fields are the children of column 0, as they are in all but odd files */
+    bool holds_events; /* see events.h, which also says why it may have more fields than the layout */
     size_t memory_bytes;
 } SkepOrcSchema;
 

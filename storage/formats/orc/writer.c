@@ -4,7 +4,10 @@
 
 #include "storage/formats/orc/bloom.h"
 #include "storage/formats/orc/column_writer.h"
+#include "storage/formats/orc/events.h"
 #include "storage/formats/orc/schema.h"
+
+#include <inttypes.h>
 
 /* Rows so large that a row group of them would pass this end the stripe early. */
 #define MAX_WAITING_BYTES (64 << 20)
@@ -23,6 +26,9 @@ typedef struct {
     SkepBytes unwritten;
     Orc__Footer footer; /* these two grow in the file's arena */
     Orc__Metadata metadata;
+
+    GString *last_ids; /* of each stripe so far, if it writes events; else NULL */
+    int64_t last_event[SKEP_N_EVENT_NUMBERS];
 } Writer;
 
 /* Columns */
@@ -69,7 +75,8 @@ static bool add_child(Writer *writer, SkepOrcColumnWriter *parent, const SkepTyp
     for (uint32_t i = 0; i < type->n_children; i++) {
         const char *child = kind == ORC__KIND__STRUCT ? type->child_names[i] : NULL;
         const char *step = child ? child : kind != ORC__KIND__MAP ? "_elem" : i == 0 ? "_key" : "_value";
-        g_autofree char *child_path = g_strconcat(path, ".", step, NULL);
+        bool is_row = writer->last_ids && parent->id == 0; /* whose fields are the table's columns */
+        g_autofree char *child_path = is_row ? g_strdup(step) : g_strconcat(path, ".", step, NULL);
         if (!add_child(writer, column, type->children[i], child, child_path, error))
             return false;
     }
@@ -130,6 +137,7 @@ void *skep_orc_writer_open(const SkepWriteSpec *spec, GError **error) {
                                    .stripe_arena = skep_arena_new(),
                                    .scratch = skep_arena_new()},
                        .waiting = g_new0(SkepBuilder *, spec->layout->n_fields),
+                       .last_ids = skep_orc_is_event_layout(spec->layout) ? g_string_new("") : NULL,
                        .footer = ORC__FOOTER__INIT,
                        .metadata = ORC__METADATA__INIT};
     if (set_up(writer, error))
@@ -143,6 +151,9 @@ void *skep_orc_writer_open(const SkepWriteSpec *spec, GError **error) {
 static bool end_group(Writer *writer, GError **error) {
     SkepOrcColumnWriter *root = writer->columns[0];
     SkepVector rows = {.phys = SKEP_PHYS_STRUCT, .n_rows = (uint32_t)writer->n_waiting_rows};
+    for (uint32_t i = 0; writer->last_ids && i < SKEP_N_EVENT_NUMBERS; i++)
+        writer->last_event[i] =
+            (int64_t)skep_vector_value(skep_builder_vector(writer->waiting[i]), rows.n_rows - 1).integer;
     if (!skep_orc_column_writer_add(root, &rows, error))
         return false;
     for (uint32_t i = 0; i < writer->spec.layout->n_fields; i++) {
@@ -194,6 +205,10 @@ static bool end_stripe(Writer *writer, GError **error) {
                           skep_orc_summary_message(&column->stripe, column->type, arena));
     }
     skep_arena_append(arena, writer->metadata.stripes, writer->metadata.n_stripes, statistics);
+    const int64_t *last = writer->last_event;
+    if (writer->last_ids)
+        g_string_append_printf(writer->last_ids, "%" PRId64 ",%" PRId64 ",%" PRId64 ";",
+                               last[SKEP_EVENT_WRITE], last[SKEP_EVENT_BUCKET], last[SKEP_EVENT_ROW]);
 
     Orc__Stripe *stripe = skep_orc_message(arena, Orc__Stripe, ORC__STRIPE__INIT);
     SKEP_ORC_SET(stripe, offset, writer->offset);
@@ -276,6 +291,25 @@ bool skep_orc_writer_flush(void *state, GError **error) {
 
 /* The tail */
 
+static void add_note(Writer *writer, const char *name, const char *value) {
+    SkepArena *arena = writer->writing.file_arena;
+    Orc__Note *note = skep_orc_message(arena, Orc__Note, ORC__NOTE__INIT);
+    note->name = (char *)name;
+    SKEP_ORC_SET(note, value, ((ProtobufCBinaryData){strlen(value), (uint8_t *)value}));
+    skep_arena_append(arena, writer->footer.notes, writer->footer.n_notes, note);
+}
+
+/* Hive bounds each stripe's ids by the first, and passes over a file of deletes whose count of them is 0. */
+static void describe_events(Writer *writer) {
+    uint64_t n_events = writer->columns[0]->file.n_values;
+    uint64_t n_deletes = writer->last_event[SKEP_EVENT_OPERATION] == SKEP_OPERATION_DELETE ? n_events : 0;
+    add_note(writer, "hive.acid.key.index", writer->last_ids->str);
+    add_note(writer, "hive.acid.stats",
+             skep_arena_printf(writer->writing.file_arena, "%" PRIu64 ",0,%" PRIu64, n_events - n_deletes,
+                               n_deletes));
+    add_note(writer, "hive.acid.version", "2");
+}
+
 static void complete_footer(Writer *writer) {
     Orc__Footer *footer = &writer->footer;
     const SkepOrcWriteOptions *options = &writer->writing.options;
@@ -287,6 +321,8 @@ static void complete_footer(Writer *writer) {
     SKEP_ORC_SET(footer, writer, SKEP_ORC_WRITER_SKEP);
     SKEP_ORC_SET(footer, calendar, ORC__CALENDAR__PROLEPTIC);
     footer->software = "skep " SKEP_VERSION;
+    if (writer->last_ids)
+        describe_events(writer);
     for (size_t id = 0; id < writer->n_columns; id++)
         skep_arena_append(
             arena, footer->statistics, footer->n_statistics,
@@ -322,6 +358,8 @@ void skep_orc_writer_close(void *state) {
         skep_orc_column_writer_clear(writer->columns[id]);
     release_buffers(writer);
     g_free((void *)writer->waiting);
+    if (writer->last_ids)
+        g_string_free(writer->last_ids, TRUE);
     skep_arena_free(writer->writing.file_arena);
     skep_arena_free(writer->writing.stripe_arena);
     g_free(writer);
