@@ -5,6 +5,7 @@
 #include "server/auth/audit.h"
 
 #define MAX_TEXT_BYTES 65536
+#define MAX_SEARCHED_BYTES ((size_t)1 << 20) /* for a secret, which an error could quote */
 #define MAX_ERROR_BYTES 4096
 #define MAX_PLANS 8
 #define MAX_ENDED_BYTES ((size_t)64 << 20)
@@ -73,8 +74,9 @@ void skep_history_begin(SkepRequest *request, struct SkepOperation *operation) {
     record->user = g_strdup(who->user);
     record->address = g_strdup(who->address);
     record->database = g_strdup(request->environment.database);
-    record->text = skep_mask_secrets(request->text, MAX_TEXT_BYTES, &record->has_secret);
-    record->is_cut = strnlen(request->text, MAX_TEXT_BYTES + 1) > MAX_TEXT_BYTES;
+    g_autofree char *masked = skep_mask_secrets(request->text, MAX_SEARCHED_BYTES, &record->has_secret);
+    record->text = g_strndup(masked, strnlen(masked, MAX_TEXT_BYTES));
+    record->is_cut = strlen(masked) > MAX_TEXT_BYTES;
     record->start_micros = request->environment.start_micros;
     g_mutex_init(&record->lock);
     record->outcome = SKEP_OUTCOME_RUNNING;

@@ -210,11 +210,10 @@ def test_secrets_are_masked_in_the_history(console, session, database):
     session.run(f"SET {database}.password=hunter2", "CREATE TABLE t (s STRING)")
     session.run(f"SELECT s AS {database}_plan FROM t WHERE concat(s, 'secret'='hunter2') = s")
     with pytest.raises(SqlError, match="hunter2"):
-        session.run(f"CREATE TABLE {database}_bad (n INT) TBLPROPERTIES ('password'='hunter2' 'x' hunter2)")
+        session.run(f"CREATE TABLE {database}_bad (n INT){' ' * 70_000} TBLPROPERTIES ('password'='x' hunter2)")
     queries = [console.find_query(database + end) for end in (".password", "_plan", "_bad")]
     assert queries[0]["text"] == f"SET {database}.password=***"
-    assert queries[1]["plans"] and "hunter2" not in str(queries[:2])
-    assert "'hunter2'" not in queries[2]["text"] and queries[2]["error"] is None
+    assert queries[1]["plans"] and queries[2]["state"] == "failed" and "hunter2" not in str(queries)
 
 
 def test_what_is_kept_is_bounded(tmp_path):
@@ -238,7 +237,9 @@ def test_what_is_kept_is_bounded(tmp_path):
 
 def test_metrics_follow_the_server(own_server):
     console = Console(own_server.port)
-    with own_server.session([CREATE_THOUSAND, f"CREATE TABLE t STORED AS PARQUET AS {IN_ORDER}"]) as session:
+    with own_server.session(["CREATE TABLE t STORED AS PARQUET AS SELECT 1 AS n"]) as session:
+        # A file is not cached in its first moments.
+        eventually(lambda: session.column("SELECT sum(n) FROM t") and metrics(console)["skep_cache_bytes",])
         before = metrics(console)
         session.run("SELECT sum(n) FROM t", "SELECT avg(n) FROM t")
         with pytest.raises(SqlError):

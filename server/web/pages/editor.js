@@ -45,7 +45,7 @@ function resultView({ statement, status, error }) {
 
 const VIEWS = {
   Result: resultView,
-  Plan: async ({ id }) => drawPlans(id ? (await get("query", { id })).plans : []),
+  Plan: async ({ id }) => drawPlans(id ? await get("query", { id }) : { plans: [] }),
   Log: ({ status }) => (status ? el("pre.log", status.log.join("\n")) : empty("It did not start.")),
 };
 

@@ -111,10 +111,16 @@ function drawNode(node, share, panel) {
   );
 }
 
-function drawPlan({ operators, is_cut }) {
+function explanation(hasCounts, state) {
+  if (hasCounts) return "Times are summed over threads.";
+  if (state === "finished") return "The rows came from the result cache, so this plan did not have to run.";
+  return "Rows and times are known only once a query has finished.";
+}
+
+function drawPlan({ operators, is_cut }, state) {
   const { nodes, width, height } = layOut(connect(operators));
   const total = nodes.reduce((sum, node) => sum + (node.nanos || 0), 0);
-  const hint = "Times are summed over threads. Choose an operator for its details.";
+  const hint = `${explanation("nanos" in operators[0], state)} Choose an operator for its details.`;
   const panel = el("div.details", el("span.faint", hint));
   const picture = svg(
     "svg",
@@ -127,4 +133,7 @@ function drawPlan({ operators, is_cut }) {
   return el("section.plan", warning, el("div.graph", picture), panel);
 }
 
-export const drawPlans = (plans) => (plans.length ? el("div", plans.map(drawPlan)) : empty("It ran no plan."));
+export function drawPlans({ plans, state }) {
+  if (plans.length) return el("div", plans.map((plan) => drawPlan(plan, state)));
+  return empty(state === "running" ? "It has no plan yet." : "It ran no plan.");
+}

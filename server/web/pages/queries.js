@@ -82,7 +82,7 @@ export async function queryPage({ id }, keepFresh) {
   await keepFresh(async () => {
     const query = await get("query", { id });
     top.replaceChildren(...describe(query));
-    if (drawn !== (drawn = JSON.stringify(query.plans))) plans.replaceChildren(drawPlans(query.plans));
+    if (drawn !== (drawn = query.state + JSON.stringify(query.plans))) plans.replaceChildren(drawPlans(query));
     return query.state === "running";
   });
   return el("div.sheet", top, plans);
