@@ -5,8 +5,8 @@ import { bytes, count, duration, el, empty, facts, plural, svg } from "./dom.js"
 const BOX = { width: 172, height: 68 };
 const STEP = { x: 200, y: 94 };
 const MARGIN = 22;
-const LINE_CHARACTERS = 26;
-const LEAST_SCALE = 0.7; // a plan that would have to be smaller scrolls instead
+const LINE_CHARACTERS = 24;
+const LEAST_SCALE = 0.8; // a plan that would have to be smaller scrolls instead
 const ROUGHLY = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const EXCHANGES = { CUSTOM_SIMPLE_EDGE: "gather", SIMPLE_EDGE: "shuffle", BROADCAST_EDGE: "broadcast" };
 
@@ -66,11 +66,11 @@ function flow(node) {
 
 function drawEdge(source, target) {
   const [x1, y1, x2, y2] = [source.x + BOX.width, source.y + BOX.height / 2, target.x, target.y + BOX.height / 2];
-  const turn = x2 - (STEP.x - BOX.width);
-  const middle = (turn + x2) / 2;
+  const turn = x1 + STEP.x - BOX.width; // at once, into the lane of the target, which is clear
+  const middle = (x1 + turn) / 2;
   const rows = source.rows ?? source.estimated_rows ?? 0;
   return svg("path.edge", {
-    d: `M${x1} ${y1}H${turn}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`,
+    d: `M${x1} ${y1}C${middle} ${y1} ${middle} ${y2} ${turn} ${y2}H${x2}`,
     "stroke-width": Math.min(1 + Math.log10(rows + 1) * 0.6, 7),
   });
 }
