@@ -223,7 +223,8 @@ static void put_xml_name(GString *out, SkepText name) {
     }
 }
 
-static void put_xml_text(GString *out, SkepText text) {
+/* In an attribute, a parser would turn a line end or a tab into a space. */
+static void put_xml_text(GString *out, SkepText text, bool is_attribute) {
     size_t length = 0;
     for (const char *at = text.bytes, *end = at + text.length; at < end; at += length) {
         gunichar c = skep_read_character(at, end, &length);
@@ -233,7 +234,7 @@ static void put_xml_text(GString *out, SkepText text) {
         else if (c == SKEP_BAD_CHARACTER || c == 0xFFFE || c == 0xFFFF ||
                  (c < ' ' && c != '\t' && c != '\n' && c != '\r'))
             g_string_append(out, REPLACEMENT); /* XML has no way to write these */
-        else if (skep_is_control(c))
+        else if (skep_is_control(c) && (is_attribute || (c != '\n' && c != '\t')))
             g_string_append_printf(out, "&#%u;", c);
         else
             skep_put(out, (SkepText){at, length});
@@ -250,7 +251,7 @@ static void attributes_row(SkepPrinter *printer, const SkepSeries *columns, size
         put(printer, " ");
         skep_put(printer->out, label_of(printer, i));
         put(printer, "=\"");
-        put_xml_text(printer->out, skep_printer_cell(printer, columns, i, row));
+        put_xml_text(printer->out, skep_printer_cell(printer, columns, i, row), true);
         put(printer, "\"");
     }
     put(printer, "/>\n");
@@ -262,7 +263,7 @@ static void elements_row(SkepPrinter *printer, const SkepSeries *columns, size_t
         put(printer, "    <");
         skep_put(printer->out, label_of(printer, i));
         put(printer, ">");
-        put_xml_text(printer->out, skep_printer_cell(printer, columns, i, row));
+        put_xml_text(printer->out, skep_printer_cell(printer, columns, i, row), false);
         put(printer, "</");
         skep_put(printer->out, label_of(printer, i));
         put(printer, ">\n");
