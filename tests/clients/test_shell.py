@@ -108,9 +108,9 @@ def test_parsers_read_awkward_values_back(anywhere):
     assert ElementTree.fromstring(printed("--outputformat=xmlelements"))[0].findtext("a_b") == value
     quoted = printed("--outputformat=csv2", "--disableQuotingForSV=false", "--nullemptystring")
     assert list(csv.reader(io.StringIO(quoted))) == [[value, "2.5", "NaN", ""]]
-    assert printed("--outputformat=dsv", "--delimiterForDSV=§", "--escapeCRLF").split("§")[0] == value.replace(
-        "\n", "\\n"
-    )
+    assert printed("--outputformat=dsv", "--delimiterForDSV=§", "--escapeCRLF").split("§")[
+        0
+    ] == value.replace("\n", "\\n")
 
 
 def test_wide_characters_line_up(address):
@@ -231,7 +231,12 @@ def test_counts_logs_and_metadata(anywhere):
     assert "Compiling command" in shell("-u", anywhere, "--verbose", "-e", "SELECT 1").stderr
     assert "Apache Hive 4.1.0" in shell("-u", anywhere, "-e", "!dbinfo").stderr
     listed = answer("-u", anywhere, "-e", "!tables\n!columns T\n!primarykeys t").splitlines()
-    assert [line.split("\t")[2:4] for line in listed] == [["t", "TABLE"], ["t", "id"], ["t", "s"], ["t", "id"]]
+    assert [line.split("\t")[2:4] for line in listed] == [
+        ["t", "TABLE"],
+        ["t", "id"],
+        ["t", "s"],
+        ["t", "id"],
+    ]
 
 
 @pytest.mark.sample
@@ -408,7 +413,9 @@ def test_passwords_and_tls(tmp_path):
         for words in [
             [trusted, "-w", tmp_path / "password"],
             [f"{trusted};transportMode=http;password={password}"],
-            [f"{secure};sslTrustStore={certificates.pkcs12};trustStorePassword={KEYSTORE_PASSWORD};password={password}"],
+            [
+                f"{secure};sslTrustStore={certificates.pkcs12};trustStorePassword={KEYSTORE_PASSWORD};password={password}"
+            ],
             [f"{secure};sslVerify=false", "-p", password],
         ]:
             assert answer("-u", *words, *who) == "ann\n"

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from harness.paths import BINARY
 
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 120
 BARE = ("--silent", "--outputformat=tsv2", "--showHeader=false")
 
 

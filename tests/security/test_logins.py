@@ -17,6 +17,7 @@ from thrift.transport.THttpClient import THttpClient
 from harness.java import beeline, run_jdbc
 from harness.security import Kdc, Slapd, manage_users, password_of, skep_with_users
 from harness.servers import Skep
+from harness.shell import answer, shell
 
 TRANSPORTS = pytest.mark.parametrize("scheme", [None, "http"], ids=["binary", "http"])
 PROXY = {"hadoop.proxyuser.hue.hosts": "127.0.0.0/8", "hadoop.proxyuser.hue.users": "alice,carol"}
@@ -330,3 +331,21 @@ def test_kerberos_from_beeline(tmp_path, kdc, monkeypatch, qop, options):
         assert "carol\n" in beeline(address, WHO, tmp_path).stdout
         long = f"SELECT length('{'x' * 100_000}'), repeat('y', 200000)"
         assert run_jdbc(address, [long]) == [[["100000", "y" * 200_000]]]
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("qop", ["auth", "auth-int", "auth-conf"])
+def test_kerberos_from_the_shell(tmp_path, kdc, qop):
+    environment = os.environ | kdc.client_environment("alice")
+    sql = f"SELECT current_user(), length('{'x' * 100_000}'), repeat('y', 3000000)"
+    with kerberos_server(tmp_path, kdc, qop) as server:
+        address = f"localhost:{server.port};principal=hive/_HOST@{kdc.REALM}"
+        for options in [f";saslQop={qop}", ";transportMode=http"][: 1 + (qop == "auth")]:
+            assert (
+                answer("-u", address + options, "-e", sql, env=environment)
+                == f"alice\t100000\t{'y' * 3_000_000}\n"
+            )
+        strict = shell("-u", f"{address};saslQop=auth-conf", env=environment)
+        assert ("less protection" in strict.stderr) == (qop != "auth-conf")
+        without_ticket = environment | {"KRB5CCNAME": str(tmp_path / "absent")}
+        assert "No credentials" in shell("-u", address, env=without_ticket).stderr
