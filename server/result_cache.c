@@ -4,7 +4,6 @@
 #include "common/datetime.h"
 #include "exec/cache/lru.h"
 #include "exec/plan/json.h"
-#include "planner/optimizer/rewrite.h"
 
 #define MAX_FILES 1000 /* each holds a descriptor */
 
@@ -40,54 +39,29 @@ void skep_result_cache_free(SkepResultCache *cache) {
     g_free(cache);
 }
 
-/* Which queries */
+/* Keys */
 
-typedef struct {
-    GHashTable *seen; /* expressions are shared, so there may be far more paths than nodes */
-    bool is_repeatable;
-} Inspection;
-
-static void inspect(const SkepExpr **slot, void *data) {
-    Inspection *inspection = data;
-    const SkepExpr *expr = *slot;
-    if (expr->kind == SKEP_EXPR_COLUMN || expr->kind == SKEP_EXPR_CONSTANT ||
-        !g_hash_table_add(inspection->seen, (void *)expr))
-        return;
-    bool is_ambient = expr->kind == SKEP_EXPR_CALL && expr->function->flags & SKEP_FN_AMBIENT &&
-                      expr->n_args == expr->function->min_args;
-    inspection->is_repeatable &= !is_ambient && !(expr->flags & SKEP_FN_VOLATILE);
-    for (uint32_t i = 0; i < expr->n_args; i++)
-        inspect((const SkepExpr **)&expr->args[i], inspection);
-}
-
-bool skep_query_is_repeatable(const SkepQuery *query) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Inspection inspection = {seen, true};
-    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
-    bool reads_table = false;
-    for (uint32_t id = 0; id < query->n_nodes && inspection.is_repeatable; id++) {
-        if (!nodes[id])
-            continue;
-        reads_table |= nodes[id]->kind == SKEP_PLAN_SCAN;
-        inspection.is_repeatable = nodes[id]->kind != SKEP_PLAN_TRANSFORM;
-        skep_node_visit_exprs((SkepPlan *)nodes[id], inspect, &inspection);
-    }
-    return reads_table && inspection.is_repeatable;
-}
-
-static bool has_settled_files(const SkepQuery *query) {
-    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
-    for (uint32_t id = 0; id < query->n_nodes; id++) {
-        const SkepScan *scan = nodes[id] && nodes[id]->kind == SKEP_PLAN_SCAN ? &nodes[id]->scan : NULL;
-        for (uint32_t p = 0; scan && p < scan->n_partitions; p++)
-            for (uint32_t f = 0; f < scan->partitions[p].n_files; f++)
-                if (!skep_file_is_settled(&scan->partitions[p].files[f]))
-                    return false;
-    }
+static bool has_settled_files(const SkepScan *scan) {
+    for (uint32_t p = 0; p < scan->n_partitions; p++)
+        for (uint32_t f = 0; f < scan->partitions[p].n_files; f++)
+            if (!skep_file_is_settled(&scan->partitions[p].files[f]))
+                return false;
     return true;
 }
 
-/* Keys */
+/* A query of no table is often a test of the server's health, and so must run. */
+static bool is_decided_by_files(const SkepQuery *query) {
+    const SkepPlan **nodes = skep_query_nodes(query->arena, query);
+    bool reads_table = false;
+    for (uint32_t id = 0; id < query->n_nodes; id++) {
+        bool is_scan = nodes[id] && nodes[id]->kind == SKEP_PLAN_SCAN;
+        if (is_scan ? !has_settled_files(&nodes[id]->scan)
+                    : nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
+            return false;
+        reads_table |= is_scan;
+    }
+    return reads_table;
+}
 
 static int add_to_digest(const char *bytes, size_t n_bytes, void *digest) {
     skep_digest_add(digest, bytes, n_bytes);
@@ -168,7 +142,7 @@ SkepRunResult *skep_result_cache_run(SkepResultCache *cache, SkepDispatcher *dis
                                      const SkepQuery *query, const SkepRunOptions *options,
                                      int64_t max_entry_bytes, GError **error) {
     SkepDigest key = {0};
-    if (!has_settled_files(query) || !make_key(query, options, &key))
+    if (!is_decided_by_files(query) || !make_key(query, options, &key))
         return skep_dispatcher_run(dispatcher, query, options, error);
     g_autoptr(Entry) entry = skep_lru_get(&cache->entries, key);
     if (entry && entry->n_bytes <= options->result_limit_bytes)

@@ -86,6 +86,8 @@ const SkepExpr *skep_binder_apply(SkepBinder *binder, const char *name, SkepExpr
     const SkepType *type = skep_binder_resolve(binder, function->name, function->resolve, args, pos);
     if (!type)
         return no_expr(binder);
+    binder->context->is_unrepeatable |= (function->flags & SKEP_FN_VOLATILE) ||
+                                        ((function->flags & SKEP_FN_AMBIENT) && args.n == function->min_args);
     return skep_binder_fold(binder, skep_expr_call(binder->arena, function, type, args.n, args.items));
 }
 

@@ -62,6 +62,7 @@ const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepP
         return no_expr(binder);
     }
     skep_arena_append(binder->arena, binder->context->files, binder->context->n_files, path);
+    binder->context->is_unrepeatable = true;
     SkepExprList list = {0};
     add_expr(binder, &list, skep_binder_convert(binder, subject, skep_type(SKEP_TYPE_STRING)));
     add_lines(binder, &list, text, text + n_bytes);

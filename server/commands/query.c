@@ -5,7 +5,6 @@
 #include "planner/explain.h"
 #include "server/commands/query_analyze.h"
 #include "server/commands/query_write.h"
-#include "server/result_cache.h"
 
 #include <jansson.h>
 
@@ -144,7 +143,7 @@ static bool execute_explain(SkepQueryCommand *command, GError **error) {
 static bool execute_select(SkepQueryCommand *command, GError **error) {
     command->runner.may_reuse =
         skep_conf_bool(command->runner.request->conf, "hive.query.results.cache.enabled") &&
-        command->runner.context->n_files == 0 && skep_query_is_repeatable(command->query);
+        !command->runner.context->is_unrepeatable;
     if (!skep_runner_optimize(&command->runner, command->query, error))
         return false;
     g_autoptr(SkepRunResult) run = skep_runner_run(&command->runner, command->query, error);

@@ -22,17 +22,20 @@ def steps(text):
 
 
 def without_what_varies(text):
-    return re.sub(r"\(\d+\.\d+ seconds\)|\b[0-9a-f]{13}-[0-9a-f]+", "", text)
+    return re.sub(r"\(\d+\.\d+ seconds\)|\b[0-9a-f]{13}-[0-9a-f]+|skep \d\S+", "", text)
 
 
 def test_the_tutorial(tmp_path):
-    port, folder, home = str(free_port()), tmp_path / "tutorial", tmp_path / "skep"
+    folder, home = tmp_path / "tutorial", tmp_path / "skep"
     folder.mkdir()
     home.mkdir()
+    ports = {"10000": free_port(), "10002": free_port()}
     (home / "hive-site.xml").write_text(
-        f'<configuration><property name="hive.server2.thrift.port" value="{port}"/></configuration>'
+        f'<configuration><property name="hive.server2.thrift.port" value="{ports["10000"]}"/>'
+        f'<property name="hive.server2.webui.port" value="{ports["10002"]}"/></configuration>'
     )
-    text = (ROOT / "docs/tutorial.md").read_text().replace("10000", port).replace(FOLDER, str(folder))
+    text = re.sub("|".join(ports), lambda port: str(ports[port[0]]), (ROOT / "docs/tutorial.md").read_text())
+    text = text.replace(FOLDER, str(folder))
     path = os.pathsep.join([str(BINARY.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
     options = {
