@@ -535,62 +535,71 @@ void skep_explain_dependency(GString *out, const SkepQuery *query) {
 
 /* Outlines */
 
-static void outline_node(SkepOutline *outline, Printer *printer, const SkepPlan *node, bool with_details) {
+typedef struct {
+    Printer printer; /* its text is each node's details in turn, terminated */
+    bool with_details, is_cut;
+    uint32_t n_nodes;
+    const SkepPlan **nodes;
+    size_t n_inputs;
+} Outliner;
+
+static void outline_node(Outliner *outliner, const SkepPlan *node) {
+    Printer *printer = &outliner->printer;
     if (printer->is_printed[node->id])
         return;
-    if (outline->operators->len == MAX_OUTLINED_OPERATORS) {
-        outline->is_cut = true;
+    if (outliner->n_nodes == MAX_OUTLINED_OPERATORS) {
+        outliner->is_cut = true;
         return;
     }
     printer->is_printed[node->id] = true;
-    g_string_truncate(printer->out, 0);
-    if (with_details)
+    skep_arena_append(printer->arena, outliner->nodes, outliner->n_nodes, node);
+    outliner->n_inputs += node->n_children;
+    size_t start = printer->out->len;
+    if (outliner->with_details)
         print_details(printer, 0, node);
-    size_t detail_bytes = MIN(printer->out->len, MAX_OUTLINED_DETAIL_BYTES);
-    SkepOperatorOutline copy = {.id = node->id,
-                                .name = operator_name(node),
-                                .edge = is_border(node) ? edge_name(node) : NULL,
-                                .details = detail_bytes ? g_strndup(printer->out->str, detail_bytes) : NULL,
-                                .n_inputs = node->n_children,
-                                .inputs = g_new(uint32_t, node->n_children),
-                                .estimated_rows = node->estimated_rows,
-                                .may_be_fused = is_border(node) || is_partial_aggregate(node)};
-    g_array_append_val(outline->operators, copy);
-    outline->n_bytes += sizeof copy + detail_bytes + node->n_children * sizeof(uint32_t);
-    for (uint32_t i = 0; i < node->n_children; i++) {
-        copy.inputs[i] = node->children[i]->id;
-        outline_node(outline, printer, node->children[i], with_details);
-    }
-}
-
-static void clear_outlined(void *node) {
-    g_free(((SkepOperatorOutline *)node)->details);
-    g_free(((SkepOperatorOutline *)node)->inputs);
+    g_string_truncate(printer->out, start + strnlen(printer->out->str + start, MAX_OUTLINED_DETAIL_BYTES));
+    g_string_append_c(printer->out, '\0');
+    for (uint32_t i = 0; i < node->n_children; i++)
+        outline_node(outliner, node->children[i]);
 }
 
 SkepOutline *skep_outline_new(const SkepQuery *query, bool with_details) {
-    SkepOutline *outline = g_new0(SkepOutline, 1);
-    outline->operators = g_array_new(FALSE, FALSE, sizeof(SkepOperatorOutline));
-    g_array_set_clear_func(outline->operators, clear_outlined);
-    g_autoptr(GString) details = g_string_new(NULL);
-    Printer printer = new_printer(details, query, NULL, query->arena);
-    outline_node(outline, &printer, query->root, with_details);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Outliner outliner = {.printer = new_printer(text, query, NULL, query->arena),
+                         .with_details = with_details};
+    outline_node(&outliner, query->root);
+
+    size_t n_bytes = sizeof(SkepOutline) + outliner.n_nodes * sizeof(SkepOperatorOutline) +
+                     outliner.n_inputs * sizeof(uint32_t) + text->len;
+    SkepOutline *outline = g_malloc(n_bytes);
+    *outline = (SkepOutline){.n_bytes = n_bytes, .is_cut = outliner.is_cut, .n_operators = outliner.n_nodes};
+    uint32_t *inputs = (uint32_t *)&outline->operators[outliner.n_nodes];
+    const char *details = memcpy(inputs + outliner.n_inputs, text->str, text->len);
+    for (uint32_t n = 0; n < outliner.n_nodes; n++, details += strlen(details) + 1) {
+        const SkepPlan *node = outliner.nodes[n];
+        outline->operators[n] =
+            (SkepOperatorOutline){.id = node->id,
+                                  .name = operator_name(node),
+                                  .edge = is_border(node) ? edge_name(node) : NULL,
+                                  .details = details,
+                                  .n_inputs = node->n_children,
+                                  .inputs = inputs,
+                                  .estimated_rows = node->estimated_rows,
+                                  .may_be_fused = is_border(node) || is_partial_aggregate(node)};
+        for (uint32_t i = 0; i < node->n_children; i++)
+            *inputs++ = node->children[i]->id;
+    }
     return outline;
 }
 
 void skep_outline_add_counts(SkepOutline *outline, const SkepNodeProfile *profile) {
     outline->has_counts = true;
-    for (guint i = 0; i < outline->operators->len; i++) {
-        SkepOperatorOutline *node = &g_array_index(outline->operators, SkepOperatorOutline, i);
+    for (uint32_t i = 0; i < outline->n_operators; i++) {
+        SkepOperatorOutline *node = &outline->operators[i];
         const SkepNodeProfile *counts = &profile[node->id];
         node->n_rows = counts->n_rows || !node->may_be_fused ? (int64_t)counts->n_rows : -1;
         node->nanos = counts->nanos;
         node->spilled_bytes = counts->spilled_bytes;
         node->n_skipped_rows = counts->n_skipped_rows;
     }
-}
-
-void skep_outline_free(SkepOutline *outline) {
-    g_array_unref(outline->operators);
-    g_free(outline);
 }

@@ -13,8 +13,8 @@ void skep_explain_dependency(GString *out, const SkepQuery *query);
 typedef struct {
     uint32_t id;
     const char *name;
-    const char *edge; /* set for a border between stages */
-    char *details;    /* lines; may be NULL */
+    const char *edge;    /* set for a border between stages */
+    const char *details; /* lines */
     uint32_t n_inputs;
     uint32_t *inputs; /* their ids */
     double estimated_rows;
@@ -23,14 +23,14 @@ typedef struct {
     uint64_t nanos, spilled_bytes, n_skipped_rows;
 } SkepOperatorOutline;
 
-/* A plan's operators, in a form that outlives the plan. */
+/* A plan's operators, in one block of memory that outlives the plan. It is freed with g_free(). */
 typedef struct {
-    GArray *operators; /* the root first */
-    bool is_cut;       /* there were too many, so some inputs are not among them */
+    size_t n_bytes;
+    bool is_cut; /* there were too many, so some inputs are not among them */
     bool has_counts;
-    size_t n_bytes; /* about its memory */
+    uint32_t n_operators;
+    SkepOperatorOutline operators[]; /* the root first */
 } SkepOutline;
 
 SkepOutline *skep_outline_new(const SkepQuery *query, bool with_details);
 void skep_outline_add_counts(SkepOutline *outline, const SkepNodeProfile *profile);
-void skep_outline_free(SkepOutline *outline);

@@ -1,5 +1,5 @@
-/* Every statement passes through here, so it pays only for copies: nothing is formatted until someone looks.
- */
+/* Every statement passes through here. A record is one block of memory, and so is a plan: many small ones
+ * that live long would slow the allocator for the rest of the statement's work. */
 #include "server/history.h"
 
 #include "server/auth/audit.h"
@@ -7,7 +7,6 @@
 #define MAX_TEXT_BYTES 65536
 #define MAX_SEARCHED_BYTES ((size_t)1 << 20) /* for a secret, which an error could quote */
 #define MAX_ERROR_BYTES 4096
-#define MAX_PLANS 8
 #define MAX_ENDED_BYTES ((size_t)64 << 20)
 
 const double skep_duration_bounds[SKEP_N_DURATION_BOUNDS] = {0.001, 0.01, 0.1, 1, 10, 60, 600, 3600};
@@ -31,11 +30,9 @@ const char *skep_outcome_name(SkepOutcome outcome) {
 
 static void clear_record(void *data) {
     SkepRecord *record = data;
-    const char *texts[] = {record->query_id, record->user, record->address,
-                           record->database, record->text, record->error};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free((char *)texts[i]);
-    g_clear_pointer(&record->plans, g_ptr_array_unref);
+    for (uint32_t i = 0; i < record->n_plans; i++)
+        g_free(record->plans[i]);
+    g_free(record->error);
     g_mutex_clear(&record->lock);
 }
 
@@ -64,26 +61,42 @@ void skep_history_free(SkepHistory *history) {
     g_free(history);
 }
 
+/* With its texts behind it. */
+static SkepRecord *record_new(const SkepRequest *request) {
+    const SkepIdentity *who = skep_session_identity(request->session);
+    bool has_secret = false;
+    g_autofree char *masked = skep_mask_secrets(request->text, MAX_SEARCHED_BYTES, &has_secret);
+    bool is_cut = strlen(masked) > MAX_TEXT_BYTES;
+    if (is_cut)
+        masked[MAX_TEXT_BYTES] = '\0';
+    const char *texts[] = {request->query_id, who->user, who->address ? who->address : "",
+                           request->environment.database, masked};
+    size_t n_bytes = sizeof(SkepRecord);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        n_bytes += strlen(texts[i]) + 1;
+    SkepRecord *record = g_atomic_rc_box_alloc(n_bytes);
+    *record = (SkepRecord){.is_cut = is_cut, .has_secret = has_secret, .n_bytes = n_bytes};
+    const char **copies[] = {&record->query_id, &record->user, &record->address, &record->database,
+                             &record->text};
+    char *next = (char *)(record + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        *copies[i] = next;
+        next = stpcpy(next, texts[i]) + 1;
+    }
+    return record;
+}
+
 void skep_history_begin(SkepRequest *request, struct SkepOperation *operation) {
     SkepHistory *history = request->server->history;
     if (!history)
         return;
-    const SkepIdentity *who = skep_session_identity(request->session);
-    SkepRecord *record = request->record = g_atomic_rc_box_new0(SkepRecord);
-    record->query_id = g_strdup(request->query_id);
-    record->user = g_strdup(who->user);
-    record->address = g_strdup(who->address);
-    record->database = g_strdup(request->environment.database);
-    g_autofree char *masked = skep_mask_secrets(request->text, MAX_SEARCHED_BYTES, &record->has_secret);
-    record->text = g_strndup(masked, strnlen(masked, MAX_TEXT_BYTES));
-    record->is_cut = strlen(masked) > MAX_TEXT_BYTES;
+    SkepRecord *record = request->record = record_new(request);
     record->start_micros = request->environment.start_micros;
     g_mutex_init(&record->lock);
     record->outcome = SKEP_OUTCOME_RUNNING;
     record->operation = operation;
     record->n_rows = -1;
     record->link.data = record;
-    record->n_bytes = sizeof *record + strlen(record->text) + strlen(record->user);
     g_mutex_lock(&history->lock);
     g_queue_push_head_link(&history->running, &record->link);
     g_mutex_unlock(&history->lock);
@@ -92,14 +105,12 @@ void skep_history_begin(SkepRequest *request, struct SkepOperation *operation) {
 /* A plan's details quote the statement's constants. */
 SkepOutline *skep_history_add_plan(SkepRequest *request, const SkepQuery *query) {
     SkepRecord *record = request->record;
-    if (!record || (record->plans && record->plans->len == MAX_PLANS))
+    if (!record || record->n_plans == SKEP_MAX_RECORDED_PLANS)
         return NULL;
     SkepOutline *plan = skep_outline_new(query, !record->has_secret);
     record->n_bytes += plan->n_bytes;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&record->lock);
-    if (!record->plans)
-        record->plans = g_ptr_array_new_with_free_func((GDestroyNotify)skep_outline_free);
-    g_ptr_array_add(record->plans, plan);
+    record->plans[record->n_plans++] = plan;
     return plan;
 }
 

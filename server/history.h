@@ -18,6 +18,8 @@ typedef enum {
 
 const char *skep_outcome_name(SkepOutcome outcome);
 
+#define SKEP_MAX_RECORDED_PLANS 8
+
 /* Its references are counted. */
 typedef struct SkepRecord {
     const char *query_id, *user, *address, *database;
@@ -31,7 +33,8 @@ typedef struct SkepRecord {
     int64_t elapsed_micros;          /* once it has */
     int64_t n_rows;                  /* returned or written; -1 for neither */
     char *error;                     /* NULL if it could quote a secret */
-    GPtrArray *plans;                /* of SkepOutline; NULL if it ran none */
+    uint32_t n_plans;
+    SkepOutline *plans[SKEP_MAX_RECORDED_PLANS];
     size_t peak_memory_bytes;
 
     GList link; /* the history's own */

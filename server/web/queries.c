@@ -75,10 +75,8 @@ static json_t *describe_operator(const SkepOperatorOutline *node, bool has_count
 
 static json_t *describe_plan(const SkepOutline *plan) {
     json_t *operators = json_array();
-    for (guint i = 0; i < plan->operators->len; i++)
-        json_array_append_new(
-            operators,
-            describe_operator(&g_array_index(plan->operators, SkepOperatorOutline, i), plan->has_counts));
+    for (uint32_t i = 0; i < plan->n_operators; i++)
+        json_array_append_new(operators, describe_operator(&plan->operators[i], plan->has_counts));
     return json_pack("{so sb}", "operators", operators, "is_cut", plan->is_cut);
 }
 
@@ -88,8 +86,8 @@ json_t *skep_api_query(SkepWebCall *call, GError **error) {
         return NULL;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&record->lock);
     json_t *json = summarize(record, SIZE_MAX), *plans = json_array();
-    for (guint i = 0; record->plans && i < record->plans->len; i++)
-        json_array_append_new(plans, describe_plan(record->plans->pdata[i]));
+    for (uint32_t i = 0; i < record->n_plans; i++)
+        json_array_append_new(plans, describe_plan(record->plans[i]));
     json_object_update_new(json, json_pack("{sb so sI so}", "is_cut", record->is_cut, "error",
                                            skep_text_to_json(record->error), "peak_memory_bytes",
                                            (json_int_t)record->peak_memory_bytes, "plans", plans));

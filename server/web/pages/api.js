@@ -45,7 +45,9 @@ export async function inSession(call, path, parameters, options) {
   } catch (error) {
     if (!error.message.startsWith("Invalid SessionHandle")) throw error;
     if (handle === opened) forgetSession();
-    throw new Error("The session has ended, with its settings and temporary tables. Try again to start another.");
+    throw new Error(
+      "The session has ended, with its settings and temporary tables. Try again to start another.",
+    );
   }
 }
 

@@ -23,7 +23,11 @@ function markTree() {
 async function listTables(database) {
   const { tables } = await look("tables", { database });
   const entry = ({ name, kind }) =>
-    el(kind.endsWith("VIEW") ? "a.view" : "a", { href: link("catalog", { database, table: name }), title: name }, name);
+    el(
+      kind.endsWith("VIEW") ? "a.view" : "a",
+      { href: link("catalog", { database, table: name }), title: name },
+      name,
+    );
   return tables.length ? el("div", tables.map(entry)) : el("span.faint", "No tables");
 }
 
@@ -56,7 +60,8 @@ events.addEventListener("ran", refreshTree);
 
 // One table. Each part gets its description, and the parameters that name it.
 
-const paged = (path, parameters, columns) => pagedGrid(columns, (offset) => look(path, { ...parameters, offset }));
+const paged = (path, parameters, columns) =>
+  pagedGrid(columns, (offset) => look(path, { ...parameters, offset }));
 
 const within = (location, path) => {
   const folder = `${location?.replace(/^file:(\/\/)?/, "")}/`;
@@ -68,7 +73,11 @@ const PARTS = {
   Columns: ({ columns }) =>
     grid(
       [
-        ["Name", (column) => [column.name, column.is_partition_key && el("span.badge", "partition key")], ".value"],
+        [
+          "Name",
+          (column) => [column.name, column.is_partition_key && el("span.badge", "partition key")],
+          ".value",
+        ],
         ["Type", (column) => column.type, ".value"],
         ["Comment", (column) => column.comment, ".wide"],
       ],
@@ -76,7 +85,12 @@ const PARTS = {
     ),
   Partitions: ({ location }, { database, table }) =>
     paged("table/partitions", { database, table }, [
-      ["Partition", ({ name }) => el("a", { href: link("catalog", { database, table, part: "Files", partition: name }) }, name), ".value"],
+      [
+        "Partition",
+        ({ name }) =>
+          el("a", { href: link("catalog", { database, table, part: "Files", partition: name }) }, name),
+        ".value",
+      ],
       ["Rows", (partition) => count(partition.rows), ".number"],
       ["Files", (partition) => count(partition.files), ".number"],
       ["Size", (partition) => bytes(partition.bytes), ".number"],
@@ -84,7 +98,11 @@ const PARTS = {
     ]),
   Files: ({ location }, parameters) =>
     paged("table/files", parameters, [
-      [parameters.partition ? `Files of ${parameters.partition}` : "File", (file) => within(location, file.path), ".value.wide"],
+      [
+        parameters.partition ? `Files of ${parameters.partition}` : "File",
+        (file) => within(location, file.path),
+        ".value.wide",
+      ],
       ["Size", (file) => bytes(file.bytes), ".number"],
       ["Changed", (file) => moment(file.changed_seconds)],
     ]),
@@ -105,7 +123,13 @@ const PARTS = {
     ),
   Query: ({ query }) => el("pre.log", coloured(query)),
   Properties: ({ properties }) =>
-    grid([["Key", ([key]) => key, ".value"], ["Value", ([, value]) => value, ".value.wide"]], properties),
+    grid(
+      [
+        ["Key", ([key]) => key, ".value"],
+        ["Value", ([, value]) => value, ".value.wide"],
+      ],
+      properties,
+    ),
 };
 
 export async function catalogPage({ database, table, part, partition }) {
@@ -119,13 +143,19 @@ export async function catalogPage({ database, table, part, partition }) {
   };
   const names = Object.keys(PARTS).filter((name) => has[name] !== false);
   const shown = names.includes(part) ? part : names[0];
-  const tab = (name) => el("a", { href: link("catalog", { database, table, part: name }), "aria-current": name === shown }, name);
+  const tab = (name) =>
+    el("a", { href: link("catalog", { database, table, part: name }), "aria-current": name === shown }, name);
   const content = el("div.card");
   await fill(content, () => PARTS[shown](about, { database, table, ...(partition && { partition }) }));
   const query = () => offer(`SELECT * FROM ${quoteName(database)}.${quoteName(table)} LIMIT 100;`);
   return el(
     "div.sheet",
-    el("div.heading", el("h1", el("span.faint", `${database}.`), table), el("span.badge", kindName(about.kind)), el("button.last", { click: query }, "Query it")),
+    el(
+      "div.heading",
+      el("h1", el("span.faint", `${database}.`), table),
+      el("span.badge", kindName(about.kind)),
+      el("button.last", { click: query }, "Query it"),
+    ),
     facts([
       ["Format", about.format],
       ["Rows", count(about.rows)],

@@ -55,12 +55,18 @@ export const moment = known((seconds) => new Date(seconds * 1000).toLocaleString
 // Pairs of a label and a value. Those without a value are left out.
 export function facts(pairs) {
   const shown = pairs.filter(([, value]) => value);
-  return el("dl.facts", shown.map(([label, value]) => el("div", el("dt", label), el("dd", value))));
+  return el(
+    "dl.facts",
+    shown.map(([label, value]) => el("div", el("dt", label), el("dd", value))),
+  );
 }
 
 // A column is [heading, cell(item, index), classes].
 export function gridRow(columns, item, index) {
-  return el("tr", columns.map(([, cell, classes = ""]) => el(`td${classes}`, cell(item, index))));
+  return el(
+    "tr",
+    columns.map(([, cell, classes = ""]) => el(`td${classes}`, cell(item, index))),
+  );
 }
 
 export function grid(columns, items = []) {
@@ -74,7 +80,11 @@ export async function pagedGrid(columns, load) {
   const table = grid(columns);
   const body = table.tBodies[0];
   const note = el("span.faint");
-  const more = el("button", { click: () => addPage().catch((error) => note.replaceChildren(failure(error))) }, "Show more");
+  const more = el(
+    "button",
+    { click: () => addPage().catch((error) => note.replaceChildren(failure(error))) },
+    "Show more",
+  );
   const footer = el("div.more", more, note);
   async function addPage() {
     more.disabled = true;

@@ -21,7 +21,10 @@ function scrollAlong() {
 
 function paint(mistake) {
   byId("colours").replaceChildren(el("code", coloured(area.value, mistake)));
-  byId("numbers").textContent = area.value.split("\n").map((_, index) => index + 1).join("\n");
+  byId("numbers").textContent = area.value
+    .split("\n")
+    .map((_, index) => index + 1)
+    .join("\n");
   scrollAlong();
 }
 
@@ -58,7 +61,8 @@ function show(name) {
 }
 
 function summarize({ status, error }, nDone, nAll) {
-  const rows = !error && status.rows !== null && plural(status.rows, "row") + (status.columns ? "" : " written");
+  const rows =
+    !error && status.rows !== null && plural(status.rows, "row") + (status.columns ? "" : " written");
   const parts = [nAll > 1 && `Statement ${nDone} of ${nAll}`, rows, status && duration(status.micros)];
   return parts.filter(Boolean).join(" · ");
 }
@@ -94,12 +98,16 @@ async function execute(text) {
   progress.removeAttribute("value");
   running.id = null;
   try {
-    Object.assign(outcome, await inSession(post, "statement/run", {}, { body: text, signal: running.abort.signal }));
+    Object.assign(
+      outcome,
+      await inSession(post, "statement/run", {}, { body: text, signal: running.abort.signal }),
+    );
     running.id = outcome.id;
     if (running.isCancelled) cancel();
     for (;;) {
       const status = await get("statement", { statement: outcome.statement });
-      if (status.state !== "running") return { ...outcome, status, error: status.error && new Error(status.error) };
+      if (status.state !== "running")
+        return { ...outcome, status, error: status.error && new Error(status.error) };
       if (status.steps) progress.value = status.steps_done / status.steps;
     }
   } catch (error) {
@@ -174,6 +182,8 @@ events.addEventListener("session-ended", () => (byId("database").textContent = "
 events.addEventListener("leaving", () => (area.value = ""));
 byId("run").addEventListener("click", run);
 byId("cancel").addEventListener("click", cancel);
-byId("output-tabs").append(...Object.keys(VIEWS).map((name) => el("button", { click: () => show(name) }, name)));
+byId("output-tabs").append(
+  ...Object.keys(VIEWS).map((name) => el("button", { click: () => show(name) }, name)),
+);
 paint();
 show(tab);

@@ -8,7 +8,9 @@ import { queriesPage, queryPage } from "./queries.js";
 import { serverPage } from "./server.js";
 
 const REFRESH_MILLIS = 1000;
-const PAGES = new Map(Object.entries({ catalog: catalogPage, queries: queriesPage, query: queryPage, server: serverPage }));
+const PAGES = new Map(
+  Object.entries({ catalog: catalogPage, queries: queriesPage, query: queryPage, server: serverPage }),
+);
 
 let visit = null; // stands for the view that is shown
 let user; // undefined until someone has logged in; null if the server needs no login

@@ -52,8 +52,9 @@ const time = (node) => (Number.isFinite(node.nanos) ? duration(node.nanos / 1000
 
 // The first line of its details, without the labels.
 function subject(node) {
-  const line = (node.details ?? "").split("\n")[0];
-  const named = /(?:keys|table|predicate|expressions|aggregations): (.*?)(?:, (?:alias|aggregations): |$)/.exec(line);
+  const line = node.details.split("\n")[0];
+  const named =
+    /(?:keys|table|predicate|expressions|aggregations): (.*?)(?:, (?:alias|aggregations): |$)/.exec(line);
   const text = [...(named?.[1] ?? line.replace(/^mode: .*/, ""))];
   return text.length > LINE_CHARACTERS ? `${text.slice(0, LINE_CHARACTERS - 1).join("")}…` : text.join("");
 }
@@ -65,7 +66,12 @@ function flow(node) {
 }
 
 function drawEdge(source, target) {
-  const [x1, y1, x2, y2] = [source.x + BOX.width, source.y + BOX.height / 2, target.x, target.y + BOX.height / 2];
+  const [x1, y1, x2, y2] = [
+    source.x + BOX.width,
+    source.y + BOX.height / 2,
+    target.x,
+    target.y + BOX.height / 2,
+  ];
   const turn = x1 + STEP.x - BOX.width; // at once, into the lane of the target, which is clear
   const middle = (x1 + turn) / 2;
   const rows = source.rows ?? source.estimated_rows ?? 0;
@@ -99,7 +105,7 @@ function drawNode(node, share, panel) {
   return svg(
     "g.operator",
     { transform: `translate(${node.x} ${node.y})`, tabindex: 0, focus: choose, click: choose },
-    svg("title", node.details ?? node.name),
+    svg("title", node.details || node.name),
     svg("rect.box", { ...BOX, rx: 7 }),
     node.exchange && svg("text.exchange", { x: right, y: -5, "text-anchor": "end" }, `${node.exchange} →`),
     svg("text.name", { x: left, y: 19 }, title(node).replace("Sorted Merge Bucket Map", "Sorted Bucket")),
@@ -134,6 +140,10 @@ function drawPlan({ operators, is_cut }, state) {
 }
 
 export function drawPlans({ plans, state }) {
-  if (plans.length) return el("div", plans.map((plan) => drawPlan(plan, state)));
+  if (plans.length)
+    return el(
+      "div",
+      plans.map((plan) => drawPlan(plan, state)),
+    );
   return empty(state === "running" ? "It has no plan yet." : "It ran no plan.");
 }

@@ -22,14 +22,22 @@ const COLUMNS = [
   ["State", (query) => badge(query.state)],
   ["Started", (query) => moment(query.start_micros / 1e6)],
   ["User", (query) => query.user],
-  ["Statement", ({ id, text }) => el("a", { href: link("query", { id }) }, text.trim() || "(empty)"), ".wide.line"],
+  [
+    "Statement",
+    ({ id, text }) => el("a", { href: link("query", { id }) }, text.trim() || "(empty)"),
+    ".wide.line",
+  ],
   ["Rows", (query) => progress(query) || count(query.rows), ".number"],
   ["Time", (query) => duration(query.micros), ".number"],
   ["", cancelButton],
 ];
 
 export async function queriesPage(_, keepFresh) {
-  const filter = el("input.last", { type: "search", placeholder: "Filter by text, user or state", "aria-label": "Filter" });
+  const filter = el("input.last", {
+    type: "search",
+    placeholder: "Filter by text, user or state",
+    "aria-label": "Filter",
+  });
   const list = el("div.card");
   let queries = [];
   let shown = "";
@@ -82,7 +90,8 @@ export async function queryPage({ id }, keepFresh) {
   await keepFresh(async () => {
     const query = await get("query", { id });
     top.replaceChildren(...describe(query));
-    if (drawn !== (drawn = query.state + JSON.stringify(query.plans))) plans.replaceChildren(drawPlans(query));
+    if (drawn !== (drawn = query.state + JSON.stringify(query.plans)))
+      plans.replaceChildren(drawPlans(query));
     return query.state === "running";
   });
   return el("div.sheet", top, plans);

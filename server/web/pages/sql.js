@@ -57,7 +57,8 @@ export function coloured(text, mistake = -1) {
 }
 
 // Errors are in Hive's words, where lines count from 1, and columns count characters from 0.
-const PLACE = /^(Error while \w+ statement: FAILED: (?:\w+Exception (?:\[Error \d+\]: )?|Execution Error: ))[Ll]ine (\d+):(\d+) /;
+const PLACE =
+  /^(Error while \w+ statement: FAILED: (?:\w+Exception (?:\[Error \d+\]: )?|Execution Error: ))[Ll]ine (\d+):(\d+) /;
 
 // Gives {index, reason} for an error that names a place in the statement, and otherwise null.
 export function locate(message, statement) {
