@@ -191,16 +191,10 @@ SkepBatch *skep_result_next(SkepResult *result, uint64_t max_rows, SkepArena *ar
     return batch;
 }
 
-void skep_result_rewind(SkepResult *result) {
-    result->next_piece = 0;
-    result->next_row = 0;
-    result->position = 0;
-}
-
 void skep_result_seek(SkepResult *result, uint64_t position) {
     store_pending(result);
     if (position < result->position)
-        skep_result_rewind(result);
+        result->position = result->next_piece = result->next_row = 0;
     while (result->position < position && result->next_piece < result->pieces->len) {
         uint32_t n_left = g_array_index(result->pieces, Piece, result->next_piece).n_rows - result->next_row;
         advance(result, (uint32_t)MIN(n_left, position - result->position));
@@ -212,8 +206,4 @@ uint64_t skep_result_n_rows(const SkepResult *result) {
     for (guint i = 0; i < result->pieces->len; i++)
         n_rows += g_array_index(result->pieces, Piece, i).n_rows;
     return n_rows;
-}
-
-uint64_t skep_result_position(const SkepResult *result) {
-    return result->position;
 }

@@ -34,12 +34,9 @@ bool skep_result_add_batch(SkepResult *result, SkepBatch *batch, GError **error)
 /* Reading. The next 1 to `max_rows` rows, with every column loaded, or a batch of no rows at the end. The
  * batch lasts as long as `arena` and the result. */
 SkepBatch *skep_result_next(SkepResult *result, uint64_t max_rows, SkepArena *arena, GError **error);
-void skep_result_rewind(SkepResult *result);
 /* To a row by its number, or to the end. */
 void skep_result_seek(SkepResult *result, uint64_t position);
 uint64_t skep_result_n_rows(const SkepResult *result);
-/* How many rows have been read since the start. */
-uint64_t skep_result_position(const SkepResult *result);
 
 /* The size of the files of all the results of this process. */
 uint64_t skep_results_spooled_bytes(void);

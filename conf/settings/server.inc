@@ -27,7 +27,7 @@
  .summary = "The memory that large messages and open statements may hold together. Past it, a large one is refused."},
 {.key = "hive.server2.thrift.max.worker.threads", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "4000", .min = 1,
  .summary = "The most connections open at once."},
-{.key = "hive.server2.thrift.resultset.default.fetch.size", .kind = SKEP_SETTING_INT, .fallback = "1000", .min = 1, .max = INT32_MAX,
+{.key = "hive.server2.thrift.resultset.default.fetch.size", .kind = SKEP_SETTING_INT, .fallback = "10000", .min = 1, .max = INT32_MAX,
  .summary = "How many rows the JDBC driver is told to fetch at a time."},
 {.key = "hive.server2.idle.session.timeout", .kind = SKEP_SETTING_DURATION, .flags = SERVER_ONLY, .fallback = "4h", .unit = "ms",
  .min = INT64_MIN,

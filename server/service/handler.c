@@ -311,7 +311,8 @@ static gboolean get_result_set_metadata(HsCliIf *handler, HsSchemaReply **out, c
     return conclude((*out)->status, error);
 }
 
-static SkepRowSet *fetch(SkepOperation *operation, const HsFetchRequest *call, GError **error) {
+static SkepRowSet *fetch(SkepService *service, SkepOperation *operation, const HsFetchRequest *call,
+                         GError **error) {
     bool rewind = call->orientation == HS_ORIENTATION_FIRST;
     if (!rewind && call->orientation != HS_ORIENTATION_NEXT) {
         skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
@@ -319,15 +320,17 @@ static SkepRowSet *fetch(SkepOperation *operation, const HsFetchRequest *call, G
         return NULL;
     }
     size_t max_rows = call->max_rows > 0 ? (size_t)MIN(call->max_rows, MAX_FETCH_ROWS) : MAX_FETCH_ROWS;
-    return call->fetch_type == FETCH_LOG ? skep_operation_fetch_log(operation, rewind, max_rows)
-                                         : skep_operation_fetch(operation, rewind, max_rows, error);
+    return call->fetch_type == FETCH_LOG
+               ? skep_operation_fetch_log(operation, rewind, max_rows)
+               : skep_operation_fetch(operation, rewind, max_rows, skep_service_background(service), error);
 }
 
 static gboolean fetch_results(HsCliIf *handler, HsFetchReply **out, const HsFetchRequest *call,
                               GError **error) {
     g_autoptr(SkepOperation) operation =
         skep_service_operation(caller_of(handler), call->operation->id, NULL, error);
-    g_autoptr(SkepRowSet) rows = operation ? fetch(operation, call, error) : NULL;
+    g_autoptr(SkepRowSet) rows =
+        operation ? fetch(caller_of(handler)->service, operation, call, error) : NULL;
     /* Like Hive we never claim more rows: every client fetches until it gets none. */
     if (rows)
         g_object_set(*out, "row_set", rows, "has_more_rows", FALSE, NULL);

@@ -8,6 +8,12 @@
 #define MAX_LOGGED_STATEMENT_BYTES 4096
 /* A fetch ends early past this size, which is below the 100 MB that Java clients accept. */
 #define FULL_FETCH_BYTES ((size_t)32 << 20)
+/* While a client decodes one fetch the next is prepared: if that is worth a thread, takes little memory, and
+ * the server is not busy. */
+#define MIN_PREPARED_BYTES ((size_t)128 << 10)
+#define MAX_PREPARED_BYTES ((size_t)8 << 20)
+#define MAX_ALL_PREPARED_BYTES ((size_t)128 << 20)
+#define BUSY_THREADS 32
 
 struct SkepOperation {
     SkepRequest *request;
@@ -26,8 +32,19 @@ struct SkepOperation {
     const char *cancel_reason;
     size_t next_log_line;
 
-    GMutex fetch_lock; /* guards the result's cursor */
+    GMutex fetch_lock;    /* guards the result's cursor, and the next group */
+    uint64_t n_fetched;   /* rows that the client has had since the start */
+    size_t last_max_rows; /* that it asked for */
+    SkepRowSet *prepared; /* NULL, or the answer to the same request again */
 };
+
+static atomic_size_t all_prepared_bytes;
+
+static SkepRowSet *take_prepared(SkepOperation *operation) {
+    if (operation->prepared)
+        all_prepared_bytes -= skep_row_set_n_bytes(operation->prepared);
+    return g_steal_pointer(&operation->prepared);
+}
 
 static gboolean time_out(void *cancellable) {
     g_cancellable_cancel(cancellable);
@@ -84,6 +101,7 @@ static void clear_operation(void *data) {
         skep_statement_free(operation->statement);
     else
         skep_result_free(operation->result);
+    g_autoptr(SkepRowSet) unsent G_GNUC_UNUSED = take_prepared(operation);
     skep_request_free(operation->request);
     g_free(operation->logged_text);
     g_clear_error(&operation->error);
@@ -274,17 +292,53 @@ static SkepRowSet *read_rows(SkepResult *result, int64_t start_row, size_t max_r
     return g_steal_pointer(&rows);
 }
 
-SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t max_rows, GError **error) {
+static SkepRowSet *read_next(SkepOperation *operation, GError **error) {
+    skep_result_seek(operation->result, operation->n_fetched);
+    return read_rows(operation->result, (int64_t)operation->n_fetched, operation->last_max_rows,
+                     &operation->request->environment, error);
+}
+
+/* After a failure, the fetch itself tries again and reports it. */
+static void prepare_and_unref(void *data) {
+    SkepOperation *operation = data;
+    g_mutex_lock(&operation->fetch_lock);
+    if (!operation->prepared && all_prepared_bytes < MAX_ALL_PREPARED_BYTES) {
+        operation->prepared = read_next(operation, NULL);
+        all_prepared_bytes += operation->prepared ? skep_row_set_n_bytes(operation->prepared) : 0;
+    }
+    g_mutex_unlock(&operation->fetch_lock);
+    skep_operation_unref(operation);
+}
+
+static SkepRowSet *take_rows(SkepOperation *operation, bool rewind, size_t max_rows, GError **error) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&operation->fetch_lock);
+    SkepRowSet *rows = take_prepared(operation);
+    if (rewind || max_rows != operation->last_max_rows)
+        g_clear_object(&rows);
+    if (rewind)
+        operation->n_fetched = 0;
+    operation->last_max_rows = max_rows;
+    if (!rows)
+        rows = read_next(operation, error);
+    if (rows)
+        operation->n_fetched += skep_row_set_n_rows(rows);
+    return rows;
+}
+
+SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t max_rows,
+                                 SkepThreads *background, GError **error) {
     skep_operation_status(operation, SKEP_WAIT_FOREVER);
     if (!has_succeeded(operation, error))
         return NULL;
     if (!operation->result)
         return skep_row_set_new(0);
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&operation->fetch_lock);
-    if (rewind)
-        skep_result_rewind(operation->result);
-    return read_rows(operation->result, (int64_t)skep_result_position(operation->result), max_rows,
-                     &operation->request->environment, error);
+    SkepRowSet *rows = take_rows(operation, rewind, max_rows, error);
+    size_t n_bytes = rows && skep_row_set_n_rows(rows) == max_rows ? skep_row_set_n_bytes(rows) : 0;
+    if (n_bytes >= MIN_PREPARED_BYTES && n_bytes <= MAX_PREPARED_BYTES &&
+        !skep_threads_start(background, BUSY_THREADS, "threads", prepare_and_unref,
+                            skep_operation_ref(operation), NULL))
+        skep_operation_unref(operation);
+    return rows;
 }
 
 SkepBatch *skep_operation_read(SkepOperation *operation, uint64_t start_row, uint64_t max_rows,

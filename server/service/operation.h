@@ -45,8 +45,10 @@ const SkepRequest *skep_operation_request(const SkepOperation *operation);
 /* NULL if it has no result set. Read only the columns. */
 const SkepResult *skep_operation_result(const SkepOperation *operation);
 
-/* The next rows, once it has ended; none only at the end of the result. */
-SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t max_rows, GError **error);
+/* The next rows, once it has ended; none only at the end of the result. It may start on those after them
+ * in the `background`. */
+SkepRowSet *skep_operation_fetch(SkepOperation *operation, bool rewind, size_t max_rows,
+                                 SkepThreads *background, GError **error);
 /* Like skep_result_next(), from row number `start_row`. Fails unless it has finished, with a result set. */
 SkepBatch *skep_operation_read(SkepOperation *operation, uint64_t start_row, uint64_t max_rows,
                                SkepArena *arena, GError **error);

@@ -51,6 +51,21 @@ def test_rewinding_on_another_connection(server, session, database):
         assert "Invalid OperationHandle" in fetch(first, operation).status.errorMessage
 
 
+def test_fetches_prepared_in_advance_follow_the_client(server, session, database):
+    """Each is large enough for the server to start on the next, whether or not it is then wanted."""
+    session.run(CREATE_THOUSAND)
+    with connect(server.port, database=database) as connection:
+        operation = execute(connection, "SELECT n, repeat('x', 2000) FROM thousand ORDER BY n")
+        steps = [(NEXT, 100)] * 3 + [(NEXT, 150), (NEXT, 1), (NEXT, 150), (FIRST, 150)] + [(NEXT, 425)] * 3
+        start = 0
+        for orientation, max_rows in [*steps, (FIRST, 100)]:
+            start = 0 if orientation == FIRST else start
+            end = min(start + max_rows, 1000)
+            rows = fetch(connection, operation, orientation, max_rows).results
+            assert (rows.startRowOffset, rows.columns[0].i32Val.values) == (start, list(range(start, end)))
+            start = end
+
+
 def test_a_reply_spans_frames(server, session, database):
     session.run(CREATE_THOUSAND)
     with connect(server.port, database=database) as connection:
