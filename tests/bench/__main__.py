@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import against_hive, chart, crowd, formats, idle, partitions, race, skew
+from bench import against_hive, chart, clients, crowd, formats, idle, partitions, race, skew
 from bench.rivals import PEERS, DuckDbTables
 from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         default=["*"],
         metavar="GLOB",
-        help="rows of --formats, such as 'orc*' or '*write'",
+        help="rows of --formats, such as 'orc*' or '*write'; or how many rows --clients fetches",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--formats", action="store_true", help="time a read and a write of every file format")
@@ -66,9 +66,21 @@ def parse_arguments() -> argparse.Namespace:
     mode("--sessions", type=int, metavar="N", help="race N dashboards at once; a short query among long ones")
     mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
     mode("--chart", action="store_true", help="draw docs/performance.svg from the last races")
+    mode(
+        "--clients",
+        nargs="*",
+        choices=list(clients.CLIENTS),
+        help="race a point query and a large fetch against Apache Hive, through these clients or all",
+    )
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
+    if arguments.clients is not None:
+        [count, *others] = arguments.rows
+        if others or not (count == "*" or count.isdecimal() and int(count) > 0):
+            parser.error("with --clients, --rows takes a number")
+        arguments.rows = clients.DEFAULT_ROWS if count == "*" else int(count)
+        return arguments
     if arguments.workers or arguments.memory or arguments.own_tables:
         arguments.format = arguments.format or "parquet"
     if arguments.scale or arguments.format or arguments.queries:
@@ -129,6 +141,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="skep-bench-") as folder:
         if arguments.latency:
             against_hive.report_latency(Path(folder))
+            return 0
+        if arguments.clients is not None:
+            clients.report(Path(folder), arguments.clients, arguments.rows, arguments.repetitions)
             return 0
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
