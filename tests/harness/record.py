@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.client import Session
 from harness.servers import Hive
 from harness.sqllogic import Player
+from harness.transcripts import transcript
 
 
 def main() -> None:
@@ -22,7 +23,10 @@ def main() -> None:
             with Session(port) as session:
                 if not str(session.value("SELECT version()")).startswith("4.1.0 r75e40b"):
                     parser.error("the server on that port is not Apache Hive 4.1.0")
-                Player(session, path, folder / path.stem).record()
+                if path.suffix == ".jdbc":
+                    path.write_text(transcript(port, path.stem))
+                else:
+                    Player(session, path, folder / path.stem).record()
 
 
 if __name__ == "__main__":
