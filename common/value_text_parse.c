@@ -1,6 +1,8 @@
 /* Text to values: the spellings that the inline parsers of common/value_text.h leave alone. */
 #include "common/value_text.h"
 
+#include "common/number_text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -108,12 +110,15 @@ static bool read_number(Cursor *cursor, SkepDecimal *out, bool *is_exact) {
     return has_digits;
 }
 
-bool skep_parse_decimal_general(const char *text, size_t length, const SkepType *type, SkepInt128 *out) {
+bool skep_parse_number(const char *text, size_t length, SkepDecimal *number) {
     Cursor cursor = trimmed(text, length);
-    SkepDecimal number;
     bool is_exact;
-    return read_number(&cursor, &number, &is_exact) && at_end(&cursor) &&
-           skep_decimal_rescale(number, type, out);
+    return read_number(&cursor, number, &is_exact) && at_end(&cursor);
+}
+
+bool skep_parse_decimal_general(const char *text, size_t length, const SkepType *type, SkepInt128 *out) {
+    SkepDecimal number;
+    return skep_parse_number(text, length, &number) && skep_decimal_rescale(number, type, out);
 }
 
 /* Java's grammar, which has "NaN", "Infinity", hexadecimal and a suffix of 'd' or 'f'. */
