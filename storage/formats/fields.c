@@ -2,15 +2,15 @@
 #include "storage/formats/fields.h"
 
 const SkepType *skep_type_of_fields(SkepTypeKind kind, uint32_t n_fields, const SkepField *fields) {
-    g_autofree const SkepType **children = g_new(const SkepType *, n_fields);
-    g_autofree const char **names = g_new(const char *, n_fields);
+    g_autoptr(GPtrArray) children = g_ptr_array_new(), names = g_ptr_array_new();
     for (uint32_t i = 0; i < n_fields; i++) {
         if (!fields[i].type)
             return NULL;
-        children[i] = fields[i].type;
-        names[i] = fields[i].name;
+        g_ptr_array_add(children, (void *)fields[i].type);
+        g_ptr_array_add(names, (void *)fields[i].name);
     }
-    return skep_type_nested(kind, n_fields, children, names);
+    return skep_type_nested(kind, n_fields, (const SkepType *const *)children->pdata,
+                            (const char *const *)names->pdata);
 }
 
 char *skep_fold_name(const char *name, size_t length) {

@@ -185,3 +185,11 @@ def test_it_is_on_by_default_and_holds_few_descriptors(tmp_path):
         assert learn(client, SUM) == [(3,)]
         session.run(*(f"SELECT n + {i} FROM t" for i in range(1200)))
         assert len(os.listdir(f"/proc/{server.process.pid}/fd")) < 1100
+
+
+def test_updates_and_deletes_are_seen(client):
+    ask(client, "CREATE TRANSACTIONAL TABLE a (n INT) STORED AS ORC", "INSERT INTO a VALUES (1), (2), (4)")
+    assert learn(client, "SELECT sum(n) FROM a") == [(7,)]
+    for change, total in [("DELETE FROM a WHERE n = 1", 6), ("UPDATE a SET n = 8 WHERE n = 2", 12)]:
+        ask(client, change)
+        assert learn(client, "SELECT sum(n) FROM a") == [(total,)]
