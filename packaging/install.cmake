@@ -4,9 +4,7 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME skep)
 
 install(TARGETS skep DESTINATION bin)
-if(TARGET skepodbc)
-  install(TARGETS skepodbc DESTINATION lib/skep)
-endif()
+install(TARGETS skepodbc DESTINATION lib/skep)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/skep)
 install(DIRECTORY docs DESTINATION share/doc/skep)
 install(FILES packaging/debian/copyright DESTINATION share/doc/skep)
