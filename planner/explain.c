@@ -224,12 +224,20 @@ static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
                scan->alias ? scan->alias : scan->table->name, n_files, n_bytes);
     if (scan->table->n_partition_keys) {
         g_autoptr(GString) names = g_string_new(NULL);
-        for (uint32_t p = 0; p < MIN(scan->n_partitions, MAX_LISTED_PARTITIONS); p++)
-            g_string_append_printf(names, "%s%s", p ? ", " : " (", scan->partitions[p].name);
-        if (scan->n_partitions)
-            g_string_append(names, scan->n_partitions > MAX_LISTED_PARTITIONS ? ", ...)" : ")");
-        print_line(printer, depth, "partitions read: %u%s", scan->n_partitions, names->str);
+        uint32_t n_read = 0;
+        for (uint32_t p = 0; p < scan->n_partitions; p++) {
+            const char *name = scan->partitions[p].name; /* an index may have cut a partition in pieces */
+            if ((p == 0 || name != scan->partitions[p - 1].name) && n_read++ < MAX_LISTED_PARTITIONS)
+                g_string_append_printf(names, "%s%s", p ? ", " : " (", name);
+        }
+        if (n_read)
+            g_string_append(names, n_read > MAX_LISTED_PARTITIONS ? ", ...)" : ")");
+        print_line(printer, depth, "partitions read: %u%s", n_read, names->str);
     }
+    if (scan->stands_in)
+        print_line(printer, depth, "rewritten to materialized view: %s", scan->name);
+    if (scan->index_name)
+        print_line(printer, depth, "index: %s", scan->index_name);
     if (node->n_outputs) {
         start_line(printer, depth, "columns: ");
         for (uint32_t i = 0; i < node->n_outputs; i++) {

@@ -18,7 +18,6 @@
 {.key = "hive.map.aggr", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "true"},
 {.key = "hive.mapjoin.smalltable.filesize", .kind = SKEP_SETTING_INT, .min = INT64_MIN, .flags = IGNORED, .fallback = "25000000"},
 {.key = "hive.optimize.bucketmapjoin.sortedmerge", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "false"},
-{.key = "hive.optimize.index.filter", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "true"},
 {.key = "hive.optimize.listbucketing", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "false"},
 {.key = "hive.optimize.ppd", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "true"},
 {.key = "hive.optimize.skewjoin", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "false"},

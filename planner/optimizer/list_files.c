@@ -116,29 +116,58 @@ static bool check_filter(const SkepOptimizer *optimizer, const SkepScan *scan, S
                      key, scan->name);
 }
 
-bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
-    SkepPlanList scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN);
-    if (scans.n == 0)
-        return true;
+/* For a scan whose files were listed beforehand. */
+static bool choose_among(SkepOptimizer *optimizer, const SkepListing *all, SkepListing *listing,
+                         GError **error) {
+    SkepPartition *partitions = skep_arena_new0(optimizer->arena, SkepPartition, all->n_partitions);
+    bool *keep = skep_arena_new0(optimizer->arena, bool, all->n_partitions);
+    for (uint32_t i = 0; i < all->n_partitions; i++) {
+        partitions[i] = *all->partitions[i].partition;
+        keep[i] = true;
+    }
+    if (listing->prune && !listing->prune(listing->prune_data, all->n_partitions, partitions, keep, error))
+        return false;
+    for (uint32_t i = 0; i < all->n_partitions; i++)
+        if (keep[i])
+            skep_arena_append(optimizer->arena, listing->partitions, listing->n_partitions,
+                              all->partitions[i]);
+    return true;
+}
+
+bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **error) {
+    uint32_t n_listings = 0;
     SkepListing *listings = skep_arena_new0(optimizer->arena, SkepListing, scans.n);
     Pruner *pruners = skep_arena_new0(optimizer->arena, Pruner, scans.n);
     bool prunes = skep_pass_is_enabled(optimizer, "prune_partitions");
     for (uint32_t i = 0; i < scans.n; i++) {
+        SkepScan *scan = &scans.items[i]->scan;
         pruners[i] = (Pruner){.optimizer = optimizer, .scan = scans.items[i]};
         if (prunes)
             pruners[i].conjuncts = take_key_conjuncts(optimizer, scans.items[i]);
-        if (prunes && !check_filter(optimizer, &scans.items[i]->scan, pruners[i].conjuncts, error))
+        if (prunes && !scan->listed && !check_filter(optimizer, scan, pruners[i].conjuncts, error))
             return false;
-        listings[i] =
-            (SkepListing){.table = scans.items[i]->scan.table,
-                          .key_filters = skep_key_filters(optimizer, scans.items[i], pruners[i].conjuncts),
-                          .prune = pruners[i].conjuncts.n ? prune : NULL,
-                          .own = optimizer->context->own,
-                          .prune_data = &pruners[i]};
+        SkepListing listing = {.table = scan->table,
+                               .key_filters =
+                                   skep_key_filters(optimizer, scans.items[i], pruners[i].conjuncts),
+                               .prune = pruners[i].conjuncts.n ? prune : NULL,
+                               .own = optimizer->context->own,
+                               .prune_data = &pruners[i]};
+        if (!scan->listed)
+            listings[n_listings++] = listing;
+        else if (choose_among(optimizer, scan->listed, &listing, error))
+            adopt_listing(optimizer, scan, &listing);
+        else
+            return false;
     }
-    if (!skep_list_tables(optimizer->context->catalog, scans.n, listings, optimizer->arena, error))
+    if (n_listings &&
+        !skep_list_tables(optimizer->context->catalog, n_listings, listings, optimizer->arena, error))
         return false;
     for (uint32_t i = 0; i < scans.n; i++)
-        adopt_listing(optimizer, &scans.items[i]->scan, &listings[i]);
+        if (!scans.items[i]->scan.listed)
+            adopt_listing(optimizer, &scans.items[i]->scan, listings++);
     return true;
+}
+
+bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
+    return skep_list_scans(optimizer, skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN), error);
 }

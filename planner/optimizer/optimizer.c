@@ -28,8 +28,10 @@ static const Pass passes[] = {
     {.name = "simplify_expressions", .run = skep_simplify_expressions},
     {.name = "push_predicates",      .run = skep_push_predicates},
     {.name = "push_limits",          .run = skep_push_limits},
+    {.name = "match_views",          .run = skep_match_views},
     {.name = "prune_partitions"},    /* a part of list_files */
     {.name = "list_files",           .try_run = skep_list_files, .is_required = true},
+    {.name = "use_views",            .run = skep_use_views},
     {.name = "apply_format_settings", .run = skep_apply_format_settings, .is_required = true},
     {.name = "sample_files",         .run = skep_sample_files, .is_required = true},
     {.name = "prune_files",          .run = skep_prune_files},
@@ -43,6 +45,7 @@ static const Pass passes[] = {
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "convert_map_joins",    .run = skep_convert_map_joins},
     {.name = "join_buckets",         .run = skep_join_buckets},
+    {.name = "use_indexes",          .run = skep_use_indexes},
     {.name = "share_scans",          .run = skep_share_scans},
     {.name = "add_exchanges",        .run = skep_add_exchanges, .is_required = true},
 };
@@ -80,6 +83,13 @@ static bool run_pass(SkepOptimizer *optimizer, const Pass *pass, GError **error)
         g_prefix_error(error, "Invalid plan after %s: ", pass->name);
         return false;
     }
+    return true;
+}
+
+bool skep_normalize(SkepOptimizer *optimizer, GError **error) {
+    for (const Pass *pass = passes; pass->run != skep_match_views; pass++)
+        if (!run_pass(optimizer, pass, error))
+            return false;
     return true;
 }
 

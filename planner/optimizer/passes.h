@@ -14,6 +14,12 @@ SkepPass skep_apply_format_settings, skep_sample_files, skep_prune_files, skep_r
     skep_order_joins, skep_aggregate_early, skep_place_join_filters, skep_convert_map_joins,
     skep_join_buckets, skep_share_scans, skep_add_exchanges;
 
+SkepPass skep_match_views, skep_use_views, skep_use_indexes;
+
+/* Runs the passes that come before match_views, which need no files. */
+bool skep_normalize(SkepOptimizer *optimizer, GError **error);
+/* skep_list_files() for these scans alone. */
+bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **error);
 /* The same expression, with constants folded and logic in its plainest form. */
 const SkepExpr *skep_simplify(SkepOptimizer *optimizer, const SkepExpr *expr);
 /* skep_order_joins() for one subtree. The result has the same columns. */

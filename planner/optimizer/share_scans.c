@@ -41,7 +41,7 @@ static void find_largest_scan(SkepPlan *node, SkepScan **largest, uint64_t *n_by
         return;
     for (uint32_t i = 0; i < node->n_children; i++)
         find_largest_scan(node->children[i], largest, n_bytes);
-    if (node->kind == SKEP_PLAN_SCAN && !node->scan.n_buckets &&
+    if (node->kind == SKEP_PLAN_SCAN && !node->scan.n_buckets && !node->scan.index_name &&
         skep_scan_stored_bytes(&node->scan) > *n_bytes) {
         *largest = &node->scan;
         *n_bytes = skep_scan_stored_bytes(&node->scan);

@@ -79,6 +79,8 @@ static void show(SkepParser *parser, SkepStatement *statement) {
         statement->database = skep_grammar_name(parser);
     } else if (take(parser, "views")) {
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_VIEWS);
+    } else if (take(parser, "materialized views")) {
+        show_listing(parser, statement, SKEP_STATEMENT_SHOW_MATERIALIZED_VIEWS);
     } else if (take(parser, "functions")) {
         show_listing(parser, statement, SKEP_STATEMENT_SHOW_FUNCTIONS);
     } else if (looking_at(parser, "columns|sorted columns")) {
@@ -311,7 +313,7 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"explain", explain},
     };
     SkepStatement *statement = new_statement(parser);
-    if (skep_grammar_access(parser, statement))
+    if (skep_grammar_access(parser, statement) || skep_grammar_derived(parser, statement))
         return statement;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         if (take(parser, rules[i].word)) {

@@ -5,6 +5,7 @@
 #include "planner/parser/changes.h"
 #include "server/access/paths.h"
 #include "server/access/visible.h"
+#include "server/commands/indexes.h"
 #include "storage/table/change.h"
 
 #define SELECT SKEP_PRIVILEGE_SELECT
@@ -208,7 +209,17 @@ static bool check_rename(Check *check, const SkepStatement *statement, GError **
     const SkepTable *table;
     return skep_find_table(&check->command->context, &statement->table, false, &table, error) &&
            (table->temporary ||
-            check_newcomer(check, &statement->new_name, table->kind == SKEP_TABLE_MANAGED, error));
+            check_newcomer(check, &statement->new_name,
+                           table->kind == SKEP_TABLE_MANAGED || table->kind == SKEP_TABLE_MATERIALIZED_VIEW,
+                           error));
+}
+
+static bool check_create_index(Check *check, const SkepStatement *statement, GError **error) {
+    const SkepTable *table;
+    if (!skep_find_table(&check->command->context, &statement->table, false, &table, error))
+        return false;
+    SkepTableName name = skep_index_table_name(statement, table, check->command->arena);
+    return check_newcomer(check, &name, !statement->location, error);
 }
 
 static bool check_exchange(Check *check, const SkepStatement *statement, GError **error) {
@@ -315,6 +326,17 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_DROP_PARTITIONS] = NEEDS(.privileges = DELETE),
     [SKEP_STATEMENT_MSCK] = NEEDS(.privileges = INSERT, .more = check_msck),
 
+    [SKEP_STATEMENT_CREATE_MATERIALIZED_VIEW] = NEEDS(.more = check_create_table),
+    [SKEP_STATEMENT_REBUILD_VIEW] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_SET_REWRITE] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_DROP_MATERIALIZED_VIEW] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_SHOW_MATERIALIZED_VIEWS] = OPEN,
+    [SKEP_STATEMENT_CREATE_INDEX] = NEEDS(.needs_owner = true, .more = check_create_index),
+    [SKEP_STATEMENT_REBUILD_INDEX] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_SET_INDEX_PROPERTIES] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_DROP_INDEX] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_SHOW_INDEXES] = NEEDS(.privileges = SELECT),
+
     [SKEP_STATEMENT_CREATE_FUNCTION] = NEEDS(.admin_deed = "creating a function or a macro"),
     [SKEP_STATEMENT_DROP_FUNCTION] = NEEDS(.admin_deed = "dropping a function or a macro"),
     [SKEP_STATEMENT_ADD_FILES] = NEEDS(.more = check_add_files),
@@ -365,7 +387,10 @@ static bool was_checked(const Check *check, const SkepTable *table) {
 /* A view's owner answers for what it reads. Asking each time, and not only when it is made, keeps it from
  * reading a table that has since taken the name of one of its own. */
 static SkepRights *reader_in(Check *check, const SkepTable *view, GError **error) {
-    if (!view || check->rights->is_admin)
+    if (check->statement->kind ==
+        SKEP_STATEMENT_REBUILD_VIEW) /* its owner will read the rows, whoever asks */
+        view = view ? view : check->command->table;
+    else if (!view || check->rights->is_admin)
         return check->rights;
     SkepPrincipal owner = skep_table_owner(view);
     for (uint32_t i = 0; i < check->n_definers; i++)
@@ -378,7 +403,9 @@ static SkepRights *reader_in(Check *check, const SkepTable *view, GError **error
 }
 
 static bool passes_on(const Check *check, const SkepTable *view) {
-    return view || check->statement->kind == SKEP_STATEMENT_CREATE_VIEW;
+    SkepStatementKind kind = check->statement->kind;
+    return view || kind == SKEP_STATEMENT_CREATE_VIEW || kind == SKEP_STATEMENT_CREATE_MATERIALIZED_VIEW ||
+           kind == SKEP_STATEMENT_REBUILD_VIEW;
 }
 
 static bool may_read_table(SkepBindGuard *guard, const SkepTable *view, const SkepTable *table,
@@ -449,8 +476,8 @@ bool skep_authorize_compiled(SkepCommand *command, GError **error) {
     if (kind == SKEP_STATEMENT_DROP_DATABASE)
         return check_dropped_database(check, command->database, error);
     /* A table of that name may have been dropped meanwhile, and have left its files. */
-    if (kind == SKEP_STATEMENT_CREATE_TABLE && !command->table &&
-        !check_create_table(check, check->statement, error))
+    if ((kind == SKEP_STATEMENT_CREATE_TABLE || kind == SKEP_STATEMENT_CREATE_MATERIALIZED_VIEW) &&
+        !command->table && !check_create_table(check, check->statement, error))
         return false;
     bool only_met_it = (kind == SKEP_STATEMENT_CREATE_TABLE || kind == SKEP_STATEMENT_CREATE_VIEW) &&
                        (command->is_explained || command->does_nothing);

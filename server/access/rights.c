@@ -2,6 +2,7 @@
 #include "server/access/rights.h"
 
 #include "server/auth/gate.h"
+#include "storage/metastore/derived.h"
 
 bool skep_server_is_guarded(const SkepServer *server) {
     return skep_gate_door(server->gate)->needs_login;
@@ -168,11 +169,16 @@ static bool owns(const SkepRights *rights, const SkepTable *table) {
 
 bool skep_rights_need_table(const SkepRights *rights, const SkepTable *table, SkepPrivilege wanted,
                             bool to_pass_on, GError **error) {
-    if (owns(rights, table))
+    if (rights->is_admin || (!table->is_index && owns(rights, table)))
         return true;
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(rights->server->catalog, SKEP_TXN_READ, arena);
-    if (table->id)
+    /* An index shows its table's values, so it has its table's privileges and none of its own. */
+    const SkepTable *indexed = table->is_index ? skep_read_indexed_table(&txn, table) : NULL;
+    table = indexed ? indexed : table;
+    if (owns(rights, table))
+        wanted = 0;
+    else if (table->id)
         wanted = skep_rights_lack(rights, skep_read_table_grants(&txn, table->id), wanted, to_pass_on);
     return skep_txn_end(&txn, error) &&
            (!wanted || skep_rights_deny_privileges(

@@ -2,6 +2,7 @@
  * copy of the table or partition: compiling tries it, and executing applies it inside the transaction. */
 #include "common/hint.h"
 #include "server/commands/constraints.h"
+#include "server/commands/indexes.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/table_definition.h"
 #include "storage/table/acid.h"
@@ -367,8 +368,11 @@ static bool compile_alter(SkepCommand *command, GError **error) {
 }
 
 static bool execute_alter(SkepCommand *command, GError **error) {
-    return skep_alter_table(command->catalog, command->table, command->details, command->request->cancellable,
-                            error);
+    const SkepAlteration *alteration = command->details;
+    return skep_alter_table(command->catalog, command->table, alteration, command->request->cancellable,
+                            error) &&
+           (alteration->partitions ||
+            skep_indexes_follow(command, alteration->renamed_from, alteration->renamed_to, error));
 }
 
 /* RENAME TO PARTITION and EXCHANGE PARTITION. `command->defined` is the table that gets them. */

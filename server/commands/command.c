@@ -54,6 +54,9 @@ bool skep_command_find_altered(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_command_find_table(command, error))
         return false;
+    if (command->table->is_index)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                            "To alter the table of an index you need to use the ALTER INDEX command.");
     if (statement->is_view == (command->table->kind == SKEP_TABLE_VIEW))
         return true;
     return skep_fail_at(error, statement->is_view ? ALTER_VIEW_OF_TABLE : ALTER_TABLE_OF_VIEW,

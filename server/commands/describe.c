@@ -2,6 +2,7 @@
  * rows are those of HiveServer2. */
 
 #include "server/commands/describe_constraints.h"
+#include "server/commands/materialized_views.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_analyze.h"
 #include "server/commands/quoting.h"
@@ -198,9 +199,14 @@ static void add_formatted(const Subject *subject) {
     add_properties(subject, "Storage Desc Params:", storage->serde_parameters);
     if (!table->view_text)
         return;
-    add_heading(subject, "# View Information");
+    bool is_materialized = table->kind == SKEP_TABLE_MATERIALIZED_VIEW;
+    add_heading(subject, is_materialized ? "# Materialized View Information" : "# View Information");
     add_query(subject, "Original Query:", table->view_original_text);
     add_query(subject, "Expanded Query:", table->view_text);
+    if (!is_materialized)
+        return;
+    add_fact(subject, "Rewrite Enabled:", table->is_rewrite_enabled ? "Yes" : "No");
+    add_fact(subject, "Outdated for Rewriting:", skep_view_is_outdated(&subject->command->context, table));
 }
 
 /* As Thrift prints the metastore's structs. */
@@ -235,11 +241,12 @@ static void add_extended(const Subject *subject) {
                   "Table(tableName:%s, dbName:%s, owner:%s, createTime:%ld, lastAccessTime:0, retention:0, "
                   "sd:%s, "
                   "partitionKeys:%s, parameters:%s, viewOriginalText:%s, viewExpandedText:%s, tableType:%s, "
-                  "rewriteEnabled:false, catName:hive, ownerType:%s)",
+                  "rewriteEnabled:%s, catName:hive, ownerType:%s)",
                   table->name, table->database, or_null(table->owner), subject->create_seconds, descriptor,
                   fields_text(table, table->n_fields, table->n_fields + table->n_partition_keys, arena),
                   parameters, or_null(table->view_original_text), or_null(table->view_text),
-                  skep_table_kind_name(table->kind), table->is_owned_by_role ? "ROLE" : "USER");
+                  skep_table_kind_name(table->kind), table->is_rewrite_enabled ? "true" : "false",
+                  table->is_owned_by_role ? "ROLE" : "USER");
     add_row(subject, "", NULL, NULL);
     add_row(subject, subject->partition ? "Detailed Partition Information" : "Detailed Table Information",
             text, "");

@@ -119,6 +119,14 @@ static void append_storage(GString *sql, const SkepStorage *storage, SkepArena *
     append_clause(sql, "LOCATION", storage->location, arena);
 }
 
+static void append_storage_and_properties(GString *sql, const SkepTable *table, SkepArena *arena) {
+    append_storage(sql, &table->storage, arena);
+    SkepProperties properties = table->parameters;
+    for (const char *const *key = implied_properties; *key; key++)
+        skep_properties_set(&properties, *key, NULL, arena);
+    append_properties(sql, "\nTBLPROPERTIES (", properties, ")", arena);
+}
+
 static void append_table(GString *sql, const SkepTable *table, const char *name, SkepArena *arena) {
     g_string_printf(sql, "CREATE %s%sTABLE %s(", table->temporary ? "TEMPORARY " : "",
                     table->kind == SKEP_TABLE_EXTERNAL ? "EXTERNAL " : "", name);
@@ -132,11 +140,7 @@ static void append_table(GString *sql, const SkepTable *table, const char *name,
     append_buckets(sql, table, arena);
     if (table->storage.skew && table->storage.skew->n_values)
         append_skew(sql, table->storage.skew, arena);
-    append_storage(sql, &table->storage, arena);
-    SkepProperties properties = table->parameters;
-    for (const char *const *key = implied_properties; *key; key++)
-        skep_properties_set(&properties, *key, NULL, arena);
-    append_properties(sql, "\nTBLPROPERTIES (", properties, ")", arena);
+    append_storage_and_properties(sql, table, arena);
     /* Foreign keys come last, for they may refer to the others. */
     for (int is_foreign = false; is_foreign <= true; is_foreign++)
         for (uint32_t i = 0; i < table->n_constraints; i++)
@@ -167,10 +171,15 @@ static bool show_create(SkepCommand *command, GError **error) {
         return show_lines(command, "createtab_stmt", sql);
     }
     g_string_printf(sql, "CREATE %sVIEW %s", table->kind == SKEP_TABLE_VIEW ? "" : "MATERIALIZED ", name);
+    bool is_materialized = table->kind == SKEP_TABLE_MATERIALIZED_VIEW;
+    if (is_materialized && !table->is_rewrite_enabled)
+        g_string_append(sql, " DISABLE REWRITE");
     for (uint32_t i = 0; i < table->n_partition_keys; i++)
         g_string_append_printf(sql, "%s%s%s", i ? ", " : " PARTITIONED ON (",
                                skep_quote_name(table->fields[table->n_fields + i].name, arena),
                                i + 1 < table->n_partition_keys ? "" : ")");
+    if (is_materialized)
+        append_storage_and_properties(sql, table, arena);
     g_string_append_printf(sql, " AS %s", table->view_text);
     return show_lines(command, "createtab_stmt", sql);
 }

@@ -2,6 +2,8 @@
 #include "planner/parser/parser.h"
 #include "server/access/authorize.h"
 #include "server/commands/command.h"
+#include "server/commands/indexes.h"
+#include "server/commands/materialized_views.h"
 #include "server/commands/session_state.h"
 
 static bool compile_query(SkepCommand *command, GError **error) {
@@ -72,6 +74,16 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_SET] = &skep_set_command,
     [SKEP_STATEMENT_ACCESS] = &skep_access_command,
     [SKEP_STATEMENT_RESET] = &skep_reset_command,
+    [SKEP_STATEMENT_CREATE_MATERIALIZED_VIEW] = &skep_create_materialized_view_command,
+    [SKEP_STATEMENT_REBUILD_VIEW] = &skep_rebuild_view_command,
+    [SKEP_STATEMENT_SET_REWRITE] = &skep_set_rewrite_command,
+    [SKEP_STATEMENT_DROP_MATERIALIZED_VIEW] = &skep_drop_table_command,
+    [SKEP_STATEMENT_SHOW_MATERIALIZED_VIEWS] = &skep_show_materialized_views_command,
+    [SKEP_STATEMENT_CREATE_INDEX] = &skep_create_index_command,
+    [SKEP_STATEMENT_REBUILD_INDEX] = &skep_rebuild_index_command,
+    [SKEP_STATEMENT_SET_INDEX_PROPERTIES] = &skep_set_index_properties_command,
+    [SKEP_STATEMENT_DROP_INDEX] = &skep_drop_index_command,
+    [SKEP_STATEMENT_SHOW_INDEXES] = &skep_show_indexes_command,
 };
 
 /* EXPLAIN of a statement that runs no query checks it, and says so. */

@@ -104,19 +104,38 @@ static bool execute_create(SkepCommand *command, GError **error) {
     return skep_forgive(failure, command->statement->if_not_exists, SKEP_ERROR_TABLE_EXISTS, error);
 }
 
+typedef struct {
+    SkepStatementKind statement;
+    SkepTableKind kind;
+    const char *words, *noun;
+} Droppable;
+
+/* The last is for any other kind. */
+static const Droppable droppables[] = {
+    {SKEP_STATEMENT_DROP_VIEW, SKEP_TABLE_VIEW, "VIEW", "a view"},
+    {SKEP_STATEMENT_DROP_MATERIALIZED_VIEW, SKEP_TABLE_MATERIALIZED_VIEW, "MATERIALIZED VIEW",
+     "a materialized view"},
+    {SKEP_STATEMENT_DROP_TABLE, SKEP_TABLE_MANAGED, "TABLE", "a base table"},
+};
+
 static bool compile_drop(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_find_table(&command->context, &statement->table, skep_command_ignores_missing(command),
                          &command->table, error))
         return false;
     const SkepTable *table = command->table;
-    if (table && table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
-                            "Dropping a materialized view is not supported");
-    command->does_nothing = !table || is_view(table) != (statement->kind == SKEP_STATEMENT_DROP_VIEW);
+    const Droppable *asked = droppables, *found = droppables;
+    while (asked->statement != statement->kind)
+        asked++;
+    while (table && found->kind != table->kind && found->statement != SKEP_STATEMENT_DROP_TABLE)
+        found++;
+    command->does_nothing = !table || found != asked;
     if (table && command->does_nothing && !statement->if_exists)
-        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos, "Cannot drop %s",
-                            is_view(table) ? "a view with DROP TABLE" : "a base table with DROP VIEW");
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                            "Cannot drop %s with DROP %s", found->noun, asked->words);
+    if (!command->does_nothing && table->is_index)
+        return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
+                            "Cannot drop the table of an index with DROP TABLE: use DROP INDEX");
     /* Hive keeps more of these than we would remove. */
     return command->does_nothing || !skep_table_owns_files(table) || skep_table_check_is_folder(table, error);
 }

@@ -346,9 +346,9 @@ static bool is_in_default_place(Change *change) {
 
 bool skep_rename_table(SkepCatalog *catalog, const SkepTable *table, const SkepDatabase *database,
                        const char *name, GCancellable *cancellable, GError **error) {
-    bool may_move =
-        !table->temporary && (table->kind == SKEP_TABLE_MANAGED ||
-                              skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL"));
+    bool may_move = !table->temporary &&
+                    (table->kind == SKEP_TABLE_MANAGED || table->kind == SKEP_TABLE_MATERIALIZED_VIEW ||
+                     skep_properties_is_true(table->parameters, "TRANSLATED_TO_EXTERNAL"));
     Change change;
     if (!begin_change(&change, catalog, table, may_move ? table->storage.location : NULL, cancellable, error))
         return false;

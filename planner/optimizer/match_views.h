@@ -1,0 +1,25 @@
+/* What match_views leaves for use_views. */
+#pragma once
+
+#include "planner/optimizer/view_answer.h"
+#include "planner/optimizer/view_definition.h"
+
+/* A view that the user may read, over none but the query's tables. */
+typedef struct {
+    const SkepViewDefinition *definition;
+    const SkepBuildRecord *record;
+    bool is_surveyed;
+    const SkepListing *fresh; /* its own files, if the survey found it fresh */
+} SkepViewCandidate;
+
+/* A node that could be answered from a view. */
+typedef struct SkepViewMatch {
+    SkepViewCandidate *view;
+    SkepPlan *node;
+    SkepPlan *replacement; /* has the same outputs, and shares the relations that the view does not replace */
+    SkepPlan *scan;        /* of the view, in the replacement */
+    uint32_t n_columns_used;
+    SkepPlanList replaced; /* the scans that it spares */
+    double saving;
+    struct SkepViewMatch *next;
+} SkepViewMatch;
