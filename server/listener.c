@@ -62,6 +62,8 @@ static bool place_console(SkepListener *listener, const SkepGate *gate, bool has
                           GError **error) {
     int64_t wanted = skep_conf_int(listener->conf, CONSOLE_KEY);
     bool is_asked_for = skep_conf_is_set(listener->conf, CONSOLE_KEY);
+    /* A site's file may spell out the default, for a Hive that runs beside this server. */
+    bool is_needed = wanted != g_ascii_strtoll(skep_setting_find(CONSOLE_KEY)->fallback, NULL, 10);
     if (wanted <= 0)
         return true;
     for (size_t i = 0; i < CONSOLE_PORT; i++)
@@ -69,8 +71,8 @@ static bool place_console(SkepListener *listener, const SkepGate *gate, bool has
             listener->console = listener->ports[i];
     if (!listener->console && (is_asked_for || !has_chosen_port))
         listener->console = listener->ports[CONSOLE_PORT] =
-            skep_port_open(listener->conf, gate, CONSOLE_KEY, is_asked_for ? error : NULL);
-    if (!listener->console && is_asked_for) {
+            skep_port_open(listener->conf, gate, CONSOLE_KEY, is_needed ? error : NULL);
+    if (!listener->console && is_needed) {
         g_prefix_error(error, CONSOLE_KEY ": ");
         return false;
     }

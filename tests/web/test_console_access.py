@@ -6,6 +6,8 @@ import os
 import re
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -224,20 +226,24 @@ def test_port_zero(tmp_path):
 def test_the_default_port_is_used_if_it_is_free(tmp_path):
     class Unconfigured(Skep):
         def command(self):
-            return [BINARY, "serve", "--home", self.home]
+            return [BINARY, "serve", "--home", self.home, *self.hiveconf]
+
+    def check(expected, settings=None):
+        server = Unconfigured(Path(tempfile.mkdtemp(dir=tmp_path)), settings)
+        server.port = 10000
+        with server:
+            assert console_port(server) == expected
+            assert Console(expected).rows("SELECT 1") == [["1"]]
 
     try:
         socket.create_server(("127.0.0.1", 10000)).close()
         rival = socket.create_server(("127.0.0.1", 10002))
     except OSError:
         pytest.skip("Hive's own ports are in use")
-    for expected in [10000, 10002]:
-        server = Unconfigured(tmp_path / str(expected))
-        server.port = 10000
-        with rival, server:
-            assert console_port(server) == expected
-            assert Console(expected).rows("SELECT 1") == [["1"]]
-        rival = contextlib.nullcontext()
+    with rival:
+        check(10000)
+        check(10000, {CONSOLE_PORT: "10002"})
+    check(10002)
 
 
 def test_a_port_of_its_own(tmp_path):

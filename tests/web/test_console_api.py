@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness.client import SqlError, connect
 from harness.console import Console, Refusal, eventually
-from harness.servers import Skep
+from harness.servers import MariaDb, Skep
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
 pytestmark = pytest.mark.sample
@@ -210,7 +210,9 @@ def test_secrets_are_masked_in_the_history(console, session, database):
     session.run(f"SET {database}.password=hunter2", "CREATE TABLE t (s STRING)")
     session.run(f"SELECT s AS {database}_plan FROM t WHERE concat(s, 'secret'='hunter2') = s")
     with pytest.raises(SqlError, match="hunter2"):
-        session.run(f"CREATE TABLE {database}_bad (n INT){' ' * 70_000} TBLPROPERTIES ('password'='x' hunter2)")
+        session.run(
+            f"CREATE TABLE {database}_bad (n INT){' ' * 70_000} TBLPROPERTIES ('password'='x' hunter2)"
+        )
     queries = [console.find_query(database + end) for end in (".password", "_plan", "_bad")]
     assert queries[0]["text"] == f"SET {database}.password=***"
     assert queries[1]["plans"] and queries[2]["state"] == "failed" and "hunter2" not in str(queries)
@@ -267,3 +269,14 @@ def test_health_says_when_the_server_is_stopping(own_server):
     own_server.process.send_signal(signal.SIGTERM)
     eventually(lambda: console.request("GET", "/health").status == 503)
     assert own_server.stop() == 0
+
+
+@pytest.mark.full
+def test_health_says_when_the_metastore_is_gone(tmp_path):
+    with MariaDb(tmp_path / "metastore") as metastore:
+        metastore.init_metastore()
+        with Skep(tmp_path / "skep", metastore.metastore_settings()) as server:
+            assert Console(server.port).request("GET", "/health").status == 200
+            metastore.stop()
+            reply = Console(server.port).request("GET", "/health")
+            assert (reply.status, reply.body) == (503, b"the metastore does not answer\n")
