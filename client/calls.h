@@ -28,8 +28,11 @@ void skep_client_send(SkepClient *client, const char *method, void *request, Ske
 bool skep_client_collect(SkepClient *client, SkepPending *pending, HsOperationHandle *operation,
                          GError **error);
 
-/* For CancelOperation and CloseOperation, whose failure leaves nothing to do. */
-void skep_client_tell(SkepClient *client, const char *method, HsOperationHandle *operation);
+/* For CancelOperation and CloseOperation, whose failure leaves nothing to do. Hive answers these only once
+ * the tasks have stopped, which some never do; so for an operation that may be running, the wait is cut
+ * short. */
+void skep_client_tell(SkepClient *client, const char *method, HsOperationHandle *operation,
+                      bool may_be_running);
 
 /* Whether there was an interrupt since this was last asked. */
 bool skep_client_take_interrupt(SkepClient *client);

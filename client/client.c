@@ -7,6 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define ASIDE_SECONDS 1
+
 struct SkepClient {
     SkepTarget target;
     SkepConnection *connection; /* NULL once it is broken */
@@ -43,14 +45,16 @@ static HsOperationRequest *new_operation_request(HsOperationHandle *operation) {
     return g_object_new(HS_TYPE_OPERATION_REQUEST, "operation", operation, NULL);
 }
 
-/* The server holds a poll for seconds, and a handle is good on any connection. If this fails, the job cancels
- * when the poll returns. */
-static void cancel_from_aside(const SkepClient *client, HsOperationHandle *operation) {
+/* On a second connection, since a handle is good on any, and without waiting long for the answer. */
+static bool tell_aside(const SkepClient *client, const char *method, HsOperationHandle *operation) {
     g_autoptr(SkepConnection) aside = skep_connection_open(&client->target, NULL);
     SKEP_AUTO_STRUCT HsOperationRequest *request = new_operation_request(operation);
     SKEP_AUTO_STRUCT HsStatusReply *reply = g_object_new(HS_TYPE_STATUS_REPLY, NULL);
-    if (aside && skep_connection_send(aside, "CancelOperation", request, NULL))
-        skep_connection_receive(aside, reply, NULL);
+    if (!aside || !skep_connection_send(aside, method, request, NULL))
+        return false;
+    skep_connection_limit_waits(aside, ASIDE_SECONDS);
+    skep_connection_receive(aside, reply, NULL);
+    return true;
 }
 
 static void check_status(void *reply, GError **error) {
@@ -75,7 +79,7 @@ static void receive_pending(SkepClient *client, HsOperationHandle *operation) {
     while (operation && skep_connection_is_woken(client->connection, client->alarm)) {
         eventfd_read(client->alarm, &(eventfd_t){0});
         if (client->is_interrupted)
-            cancel_from_aside(client, g_steal_pointer(&operation));
+            tell_aside(client, "CancelOperation", g_steal_pointer(&operation));
     }
     if (skep_connection_receive(client->connection, pending->reply, &pending->error))
         check_status(pending->reply, &pending->error);
@@ -116,8 +120,11 @@ static void call_and_forget(SkepClient *client, const char *method, void *reques
     g_object_unref(request);
 }
 
-void skep_client_tell(SkepClient *client, const char *method, HsOperationHandle *operation) {
-    call_and_forget(client, method, new_operation_request(operation));
+void skep_client_tell(SkepClient *client, const char *method, HsOperationHandle *operation,
+                      bool may_be_running) {
+    receive_pending(client, NULL);
+    if (!client->connection || !may_be_running || !tell_aside(client, method, operation))
+        call_and_forget(client, method, new_operation_request(operation));
 }
 
 static void configure(GHashTable *configuration, const char *key, const char *value) {
@@ -144,7 +151,7 @@ static bool open_session(SkepClient *client, GError **error) {
         return skep_failure_set(error, SKEP_STATE_CANNOT_CONNECT, 0,
                                 "The server's protocol is older than version 6");
     client->session = g_object_ref(reply->session);
-    skep_connection_settle(client->connection);
+    skep_connection_limit_waits(client->connection, target->reply_seconds);
     return true;
 }
 

@@ -82,7 +82,7 @@ static int dial(const struct addrinfo *address, int64_t deadline) {
     return fd;
 }
 
-static void limit_waits(SkepConnection *connection, int seconds) {
+void skep_connection_limit_waits(SkepConnection *connection, int seconds) {
     struct timeval limit = {.tv_sec = connection->wait_seconds = MAX(seconds, 0)};
     setsockopt(connection->socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     setsockopt(connection->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
@@ -111,7 +111,7 @@ static bool open_stream(SkepConnection *connection, GError **error) {
         return skep_failure_set(
             error, connection->socket == -ETIMEDOUT ? SKEP_STATE_TIMED_OUT : SKEP_STATE_CANNOT_CONNECT, 0,
             "%s", g_strerror(-connection->socket));
-    limit_waits(connection, connection->wait_seconds);
+    skep_connection_limit_waits(connection, connection->wait_seconds);
     connection->stream = skep_stream_new(connection->socket);
     return !connection->tls || skep_stream_connect_tls(connection->stream, connection->tls, host, error);
 }
@@ -178,10 +178,6 @@ SkepConnection *skep_connection_open(const SkepTarget *target, GError **error) {
         return g_steal_pointer(&connection);
     explain(connection, SKEP_STATE_CANNOT_CONNECT, error);
     return NULL;
-}
-
-void skep_connection_settle(SkepConnection *connection) {
-    limit_waits(connection, connection->target->reply_seconds);
 }
 
 void skep_connection_free(SkepConnection *connection) {

@@ -7,9 +7,10 @@
 
 typedef struct SkepConnection SkepConnection;
 
-/* The target is borrowed. Until skep_connection_settle(), reads have its time for connecting. */
+/* The target is borrowed. */
 SkepConnection *skep_connection_open(const SkepTarget *target, GError **error);
-void skep_connection_settle(SkepConnection *connection);
+/* How long the server may be silent, or 0 for ever. At first it is the target's time for connecting. */
+void skep_connection_limit_waits(SkepConnection *connection, int seconds);
 void skep_connection_free(SkepConnection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepConnection, skep_connection_free)
 

@@ -19,6 +19,7 @@ struct SkepJob {
     HsOperationHandle *handle;
     GError *failure; /* that ended it */
     bool is_finished, is_exhausted;
+    bool was_stopped; /* by a cancel or its timeout */
     int64_t n_modified;
     GArray *headings;
     SkepRowReader *readers[2];
@@ -95,7 +96,7 @@ SkepJob *skep_job_inquire(SkepClient *client, const SkepInquiry *inquiry, GError
 }
 
 void skep_job_free(SkepJob *job) {
-    skep_client_tell(job->client, "CloseOperation", job->handle);
+    skep_client_tell(job->client, "CloseOperation", job->handle, job->was_stopped && !job->is_finished);
     g_clear_object(&job->ahead.reply);
     g_clear_error(&job->ahead.error);
     g_clear_object(&job->readers[0]);
@@ -114,9 +115,20 @@ int64_t skep_job_n_modified(const SkepJob *job) {
     return job->n_modified;
 }
 
-static void note_cancelled(SkepJob *job) {
+static void note_stop(SkepJob *job, bool has_timed_out) {
+    job->was_stopped = true;
     g_clear_error(&job->failure);
-    skep_failure_set(&job->failure, SKEP_STATE_CANCELLED, 0, "The statement was cancelled");
+    skep_failure_set(&job->failure, has_timed_out ? SKEP_STATE_TIMED_OUT : SKEP_STATE_CANCELLED, 0,
+                     "The statement %s", has_timed_out ? "timed out" : "was cancelled");
+}
+
+/* Hive may report a stop as the failure of its own attempt to mark the statement as failed. */
+static void recognize_stop(SkepJob *job) {
+    static const char lead[] = "Illegal Operation state transition from ";
+    const char *message = job->failure->message;
+    const char *state = g_str_has_prefix(message, lead) ? message + strlen(lead) : "";
+    if (g_str_has_prefix(state, "TIMEDOUT") || g_str_has_prefix(state, "CANCELED"))
+        note_stop(job, *state == 'T');
 }
 
 static void note_status(SkepJob *job, const HsOperationStatusReply *reply) {
@@ -124,11 +136,8 @@ static void note_status(SkepJob *job, const HsOperationStatusReply *reply) {
     if (state == HS_OPERATION_STATE_FINISHED) {
         job->is_finished = true;
         job->n_modified = reply->__isset_modified_rows ? reply->modified_rows : -1;
-    } else if (state == HS_OPERATION_STATE_CANCELLED) {
-        note_cancelled(job);
-    } else if (state == HS_OPERATION_STATE_TIMED_OUT) {
-        skep_failure_set(&job->failure, SKEP_STATE_TIMED_OUT, 0, "%s",
-                         reply->message ? reply->message : "The statement timed out");
+    } else if (state == HS_OPERATION_STATE_CANCELLED || state == HS_OPERATION_STATE_TIMED_OUT) {
+        note_stop(job, state == HS_OPERATION_STATE_TIMED_OUT);
     } else if (state != HS_OPERATION_STATE_RUNNING && state != STATE_INITIALIZED && state != STATE_PENDING) {
         skep_failure_set(&job->failure, reply->sqlstate, reply->error_number, "%s",
                          reply->message ? reply->message
@@ -140,9 +149,10 @@ static double ask_status(SkepJob *job, bool wants_progress) {
     SKEP_AUTO_STRUCT HsOperationStatusRequest *request = g_object_new(
         HS_TYPE_OPERATION_STATUS_REQUEST, "operation", job->handle, "wants_progress", wants_progress, NULL);
     SKEP_AUTO_STRUCT HsOperationStatusReply *reply = g_object_new(HS_TYPE_OPERATION_STATUS_REPLY, NULL);
-    if (!skep_client_call(job->client, "GetOperationStatus", request, reply, job->handle, &job->failure))
-        return -1;
-    note_status(job, reply);
+    if (skep_client_call(job->client, "GetOperationStatus", request, reply, job->handle, &job->failure))
+        note_status(job, reply);
+    if (job->failure)
+        recognize_stop(job);
     const HsProgress *progress = reply->progress;
     return reply->__isset_progress && progress->status != HS_JOB_STATUS_NOT_AVAILABLE &&
                    progress->fraction_done >= 0
@@ -155,9 +165,9 @@ static void obey_interrupt(SkepJob *job) {
     if (!skep_client_take_interrupt(job->client) || skep_client_is_broken(job->client))
         return;
     if (!job->is_finished && !job->failure)
-        skep_client_tell(job->client, "CancelOperation", job->handle);
+        skep_client_tell(job->client, "CancelOperation", job->handle, true);
     if (skep_job_has_rows(job))
-        note_cancelled(job);
+        note_stop(job, false);
 }
 
 static bool is_alive(SkepJob *job, GError **error) {

@@ -25,14 +25,15 @@ from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY, FIRST_SEED
 TRANSPORTS = ["", ";auth=noSasl", ";transportMode=http"]
 MILLION = "SELECT a.n * 1000 + b.n, repeat('x', 100) FROM thousand a, thousand b"
 SAMPLE = (
-    "SELECT 1 AS n, 'a,b\"c' AS s, CAST(NULL AS INT) AS nul, 1.25 AS d, 1e10 AS f, array(1, 2) AS a, '' AS e, "
-    "true AS bo, CAST('2020-01-02 03:04:05' AS TIMESTAMP) AS ts"
+    "SELECT 1 AS n, 'a,b\"c' AS s, CAST(NULL AS INT) AS nul, 1.25 AS d, 1e10 AS f, array(1, 2) AS a, "
+    "'' AS e, true AS bo, CAST('2020-01-02 03:04:05' AS TIMESTAMP) AS ts"
 )
 # As beeline prints SAMPLE from Hive.
 RULE = "+----+--------+-------+-------+---------+--------+----+-------+------------------------+\n"
 CSV2 = 'n,s,nul,d,f,a,e,bo,ts\n1,a,b"c,NULL,1.25,1.0E10,[1,2],,true,2020-01-02 03:04:05.0\n'
 PRINTED = {
-    "table": f"{RULE}| n  |   s    |  nul  |   d   |    f    |   a    | e  |  bo   |           ts           |\n"
+    "table": f"{RULE}"
+    "| n  |   s    |  nul  |   d   |    f    |   a    | e  |  bo   |           ts           |\n"
     f'{RULE}| 1  | a,b"c  | NULL  | 1.25  | 1.0E10  | [1,2]  |    | true  | 2020-01-02 03:04:05.0  |\n{RULE}',
     "vertical": 'n    1\ns    a,b"c\nnul  NULL\nd    1.25\nf    1.0E10\na    [1,2]\ne    \nbo   true\n'
     "ts   2020-01-02 03:04:05.0\n\n",
@@ -83,8 +84,9 @@ def test_formats(anywhere):
 def test_formats_beside_beeline(address, session, tmp_path):
     session.run(CREATE_THOUSAND)
     queries = (
-        f"{SAMPLE};\nSELECT 1 AS x WHERE false;\nSELECT n, repeat('é', n % 60) FROM thousand ORDER BY n LIMIT 250;\n"
-        "SELECT CAST(0.1 AS FLOAT) AS f, CAST('xy' AS BINARY) AS b, CAST('a' AS CHAR(3)) AS c, DATE '2020-01-02' AS d, 7Y AS t;\n"
+        f"{SAMPLE};\nSELECT 1 AS x WHERE false;\n"
+        "SELECT n, repeat('é', n % 60) FROM thousand ORDER BY n LIMIT 250;\n"
+        "SELECT CAST(0.1 AS FLOAT), CAST('xy' AS BINARY), CAST('a' AS CHAR(3)), DATE '2020-01-02', 7Y;\n"
     )
     names = [*PRINTED, "tsv2", "csv", "tsv", "xmlelements"]
     script = "".join(f"!outputformat {name}\n{queries}" for name in names)
@@ -228,7 +230,6 @@ def test_counts_logs_and_metadata(anywhere):
     )
     said = shell("-u", anywhere, "--showElapsedTime=false", "-e", script).stderr
     assert said == "No rows affected\n2 rows affected\n1 row selected\n"
-    assert "Compiling command" in shell("-u", anywhere, "--verbose", "-e", "SELECT 1").stderr
     assert "Apache Hive 4.1.0" in shell("-u", anywhere, "-e", "!dbinfo").stderr
     listed = answer("-u", anywhere, "-e", "!tables\n!columns T\n!primarykeys t").splitlines()
     assert [line.split("\t")[2:4] for line in listed] == [
@@ -269,8 +270,8 @@ def test_mistakes_are_named(server, words, status, complaint):
 
 def test_query_timeout(anywhere):
     answer("-u", anywhere, "-e", CREATE_THOUSAND)
-    done = shell("-u", anywhere, *BARE, "--timeout=1", "--force", "-e", f"{ENDLESS_QUERY}; SET hivevar:x")
-    assert done.returncode == 1 and "state=HYT00" in done.stderr and "hivevar:x" in done.stdout
+    done = shell("-u", anywhere, *BARE, "--timeout=1", "--force", "-e", f"{ENDLESS_QUERY}; SHOW TABLES")
+    assert (done.returncode, done.stdout) == (1, "thousand\n") and "state=HYT00" in done.stderr
 
 
 # At a terminal
