@@ -3,8 +3,10 @@
 #include "server/serve.h"
 
 #include "exec/dispatch/dispatcher.h"
+#include "server/compactor.h"
 #include "server/listener.h"
 #include "server/result_cache.h"
+#include "storage/metastore/transaction.h"
 #include "storage/table/janitor.h"
 
 #include <glib-unix.h>
@@ -112,6 +114,7 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     g_autoptr(SkepCatalog) catalog = dispatcher ? skep_catalog_open(&options, error) : NULL;
     if (!catalog)
         return false;
+    catalog->txn_timeout_millis = skep_conf_millis(conf, "hive.txn.timeout");
     g_autoptr(SkepJanitor) janitor G_GNUC_UNUSED = skep_janitor_start(catalog);
     g_autoptr(SkepHistory) history =
         skep_listener_console_url(listener)
@@ -126,6 +129,9 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
                          .results = results,
                          .gate = gate,
                          .history = history};
+    g_autoptr(SkepCompactor) compactor = skep_compactor_start(&server, error);
+    if (!compactor)
+        return false;
     skep_home_announce(home, skep_listener_url(listener));
     answer_until_signal(&server, listener, &signals);
     return true;

@@ -140,6 +140,8 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
         statement->kind = SKEP_STATEMENT_MOVE_PARTITIONS;
         skep_arena_append(parser->arena, statement->partitions, statement->n_partitions,
                           skep_grammar_partition_clause(parser, false));
+    } else if (take(parser, "compact")) {
+        skep_grammar_compact(parser, statement);
     } else if (take(parser, "concatenate")) {
         statement->kind = SKEP_STATEMENT_CONCATENATE;
     } else if (looking_at(parser, "archive|unarchive")) {
@@ -148,7 +150,7 @@ static void alter_table(SkepParser *parser, SkepStatement *statement) {
             "Archiving methods are currently disabled: ARCHIVE and UNARCHIVE are not supported");
     } else if (statement->partition || !alter_whole_table(parser, statement)) {
         skep_grammar_refuse(parser, "ALTER TABLE",
-                            "set partition spec|compact|execute|convert|create|drop branch|"
+                            "set partition spec|execute|convert|create|drop branch|"
                             "drop tag|enable|disable");
         skep_grammar_expected(parser, "a change such as RENAME TO or ADD PARTITION");
     }

@@ -102,8 +102,7 @@ static void show(SkepParser *parser, SkepStatement *statement) {
         statement->table = skep_grammar_table_name(parser);
     } else {
         skep_grammar_refuse(parser, "SHOW",
-                            "locks|compactions|"
-                            "transactions|"
+
                             "connectors|catalogs|resource|processlist");
         skep_grammar_expected(parser, "a thing to show, such as TABLES");
     }
@@ -277,8 +276,8 @@ static void reload(SkepParser *parser, SkepStatement *statement) {
 
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
-                        "lock|unlock|start transaction|commit|"
-                        "rollback|abort|kill|repl|prepare|execute|add jar|add "
+                        "start transaction|commit|"
+                        "rollback|kill|repl|prepare|execute|add jar|add "
                         "archive|add|list|dfs|compile|optimize|"
                         "enable|disable|replace");
 }
@@ -313,7 +312,8 @@ static SkepStatement *statement_rule(SkepParser *parser) {
         {"explain", explain},
     };
     SkepStatement *statement = new_statement(parser);
-    if (skep_grammar_access(parser, statement) || skep_grammar_derived(parser, statement))
+    if (skep_grammar_access(parser, statement) || skep_grammar_transactions(parser, statement) ||
+        skep_grammar_derived(parser, statement))
         return statement;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         if (take(parser, rules[i].word)) {

@@ -1,5 +1,6 @@
 /* ALTER TABLE ... CONCATENATE. It lists the partition while it holds the lock, and the commit replaces only
  * the files that were read, so it loses no row that another writer adds. */
+#include "server/commands/compact.h"
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
 #include "storage/metastore/partition_name.h"
@@ -13,9 +14,6 @@ static bool compile(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     if (!skep_command_find_altered(command, error) || !skep_write_check_table(command->table, error))
         return false;
-    if (skep_table_is_transactional(command->table))
-        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->table.name.pos,
-                            "CONCATENATE of a transactional table is not supported");
     /* The files of another's table may hold more than the table shows. */
     if (!skep_table_owns_files(command->table))
         return skep_fail_at(error, NOT_MANAGED, statement->table.name.pos,
@@ -30,13 +28,6 @@ static bool compile(SkepCommand *command, GError **error) {
     command->details = (void *)skep_partition_spec_values(command, statement->partition, error);
     return command->details &&
            skep_partition_spec_select(command, statement->partition, true, &command->partitions, error);
-}
-
-static bool keep_named(void *name, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
-                       GError **error G_GNUC_UNUSED) {
-    for (uint32_t i = 0; i < n_partitions; i++)
-        keep[i] = g_str_equal(partitions[i].name, name);
-    return true;
 }
 
 static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepListedPartition *listed,
@@ -61,17 +52,18 @@ static bool merge_partition(SkepCommand *command, SkepWrite *write, const SkepLi
 }
 
 static bool execute(SkepCommand *command, GError **error) {
+    if (skep_table_is_transactional(command->table))
+        return skep_compact_and_wait(command, SKEP_COMPACTION_MAJOR, error);
     SkepWriteTarget target = {.table = command->table,
                               .n_static_values = command->table->n_partition_keys,
                               .static_values = command->details,
                               .is_rewrite = true,
                               .cancellable = command->request->cancellable};
     g_autoptr(SkepWrite) write = skep_write_begin(command->catalog, &target, error);
-    SkepListing listing = {.table = command->table,
-                           .prune = keep_named,
-                           .prune_data = skep_partition_name(command->table, target.n_static_values,
-                                                             target.static_values, command->arena)};
-    return write && skep_list_tables(command->catalog, 1, &listing, command->arena, error) &&
+    SkepListing listing = {.table = command->table};
+    const char *name =
+        skep_partition_name(command->table, target.n_static_values, target.static_values, command->arena);
+    return write && skep_list_partition(command->catalog, &listing, name, command->arena, error) &&
            (listing.n_partitions == 0 || merge_partition(command, write, listing.partitions, error));
 }
 

@@ -1,10 +1,11 @@
 /* Parses a statement and hands it to the command of its kind. */
 #include "planner/parser/parser.h"
 #include "server/access/authorize.h"
-#include "server/commands/command.h"
+#include "server/commands/compact.h"
 #include "server/commands/indexes.h"
 #include "server/commands/materialized_views.h"
 #include "server/commands/session_state.h"
+#include "storage/table/acid.h"
 
 static bool compile_query(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
@@ -59,6 +60,8 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_IMPORT] = &skep_import_command,
     [SKEP_STATEMENT_MSCK] = &skep_msck_command,
     [SKEP_STATEMENT_LOAD] = &skep_load_command,
+    [SKEP_STATEMENT_COMPACT] = &skep_compact_command,
+    [SKEP_STATEMENT_TRANSACTIONS] = &skep_transactions_command,
     [SKEP_STATEMENT_CONCATENATE] = &skep_concatenate_command,
     [SKEP_STATEMENT_SHOW_DATABASES] = &skep_show_databases_command,
     [SKEP_STATEMENT_SHOW_TABLES] = &skep_show_tables_command,
@@ -137,8 +140,23 @@ bool skep_statement_may_block(const SkepCommand *command) {
     return command->kind->may_block && !command->does_nothing;
 }
 
+static SkepAcidTxn *begin_reading(const SkepCommand *command, GError **error) {
+    const SkepTable **tables = NULL;
+    uint32_t n_tables = 0;
+    for (uint32_t i = 0; i < command->context.n_accesses; i++) {
+        const SkepAccess *access = &command->context.accesses[i];
+        if (access->read && !access->table->temporary && skep_table_is_transactional(access->table))
+            skep_arena_append(command->arena, tables, n_tables, access->table);
+    }
+    return skep_acid_begin_reading(skep_catalog_holding(command->catalog, false),
+                                   command->request->environment.user, n_tables, tables, error);
+}
+
 bool skep_statement_execute(SkepCommand *command, GError **error) {
-    return command->does_nothing || !command->kind->execute || command->kind->execute(command, error);
+    if (command->does_nothing || !command->kind->execute)
+        return true;
+    g_autoptr(SkepAcidTxn) reading = begin_reading(command, error);
+    return reading && command->kind->execute(command, error);
 }
 
 void skep_statement_free(SkepCommand *command) {

@@ -3,6 +3,7 @@
 #include "storage/metastore/definition.h"
 #include "storage/metastore/dump.h"
 #include "storage/metastore/inserts.h"
+#include "storage/metastore/txn_upkeep.h"
 
 enum { IDS_AT_ONCE = 256 };
 
@@ -61,6 +62,7 @@ static const Selection parts[] = {
     {"TBL_PRIVS", "TBL_ID", TABLE},
     {"TBL_COL_PRIVS", "TBL_ID", TABLE},
     {"SKEP_COMMITS", "TBL_ID", TABLE},
+    {"NEXT_WRITE_ID", "TBL_ID", TABLE},
     {"KEY_CONSTRAINTS", "PARENT_TBL_ID", TABLE},
     {"KEY_CONSTRAINTS", "CHILD_TBL_ID", TABLE},
     {"PARTITIONS", "PART_ID", PARTITION},
@@ -120,6 +122,17 @@ static void follow_references(SkepTxn *txn, Ids *found) {
         make_distinct(&found[kind]);
 }
 
+/* Only a table's write ids are known by its name, and only the next is needed: see skep_lock_and_clean(). */
+static const char *query_for(SkepTxn *txn, const Selection *part) {
+    const char *query = skep_dump_query(txn, part->table);
+    return g_str_equal(part->table, "NEXT_WRITE_ID")
+               ? skep_arena_printf(txn->arena,
+                                   "%s JOIN DBS ON NAME = NWI_DATABASE JOIN TBLS ON TBLS.DB_ID = DBS.DB_ID "
+                                   "AND TBL_NAME = NWI_TABLE",
+                                   query)
+               : query;
+}
+
 static void save(SkepTxn *txn, Kind kind, Ids ids, GString *out) {
     Ids found[N_KINDS] = {0};
     found[kind] = ids;
@@ -128,8 +141,7 @@ static void save(SkepTxn *txn, Kind kind, Ids ids, GString *out) {
         bool has_heading = false;
         for (uint32_t first = 0; first < found[part->kind].n_ids; first += IDS_AT_ONCE) {
             SkepArenaMark mark = skep_arena_mark(txn->arena);
-            SkepRows rows =
-                select_some(txn, skep_dump_query(txn, part->table), part->column, found[part->kind], first);
+            SkepRows rows = select_some(txn, query_for(txn, part), part->column, found[part->kind], first);
             if (rows.n_rows && !has_heading)
                 skep_dump_heading(txn, part->table, out);
             has_heading |= rows.n_rows > 0;
@@ -207,6 +219,9 @@ static bool prepare_row(const Return *at) {
         skep_txn_fail(at->txn, SKEP_ERROR_SEMANTIC, "Database %s already exists", at->database);
     if (g_str_equal(name, "TBLS"))
         place_table(at);
+    if (g_str_equal(name, "NEXT_WRITE_ID") && cell(at, "NWI_TABLE"))
+        skep_delete_txn_records(at->txn,
+                                &(SkepTable){.database = at->database, .name = cell(at, "NWI_TABLE")});
     if (g_str_equal(name, "PARTITIONS") &&
         skep_txn_run(at->txn, "SELECT 1 FROM PARTITIONS WHERE TBL_ID = %ld AND PART_NAME = %s",
                      skep_cell_integer(cell(at, "TBL_ID")), cell(at, "PART_NAME"))

@@ -57,6 +57,8 @@ int64_t skep_read_highest_txn(SkepTxn *txn);
 SkepValidIds skep_read_valid_txns(SkepTxn *txn);
 
 /* txns.c */
+/* As TXN_USER, a latin1 column, can hold it. */
+const char *skep_txn_user(const char *user, SkepArena *arena);
 /* Whether this process is working on it. */
 bool skep_acid_is_live(const SkepCatalog *catalog, int64_t id);
 

@@ -177,11 +177,51 @@ void skep_rename_partition_txn_records(SkepTxn *txn, const SkepTable *table, con
     }
 }
 
+/* Restoring */
+
+void skep_forget_open_txns(SkepTxn *txn) {
+    skep_txn_run(
+        txn, "DELETE FROM TXN_COMPONENTS WHERE TC_TXNID IN (SELECT TXN_ID FROM TXNS WHERE TXN_STATE = 'o')");
+    skep_txn_run(txn, "UPDATE TXNS SET TXN_STATE = 'c' WHERE TXN_STATE = 'o'");
+    skep_txn_run(txn, "DELETE FROM HIVE_LOCKS");
+    skep_txn_run(txn, "DELETE FROM MIN_HISTORY_LEVEL");
+    skep_txn_run(txn, "DELETE FROM MIN_HISTORY_WRITE_ID");
+}
+
+void skep_raise_ids(SkepTxn *txn, const SkepTable *table, int64_t write_id, int64_t txn_id) {
+    if (write_id > skep_read_snapshot(txn, NULL, table).writes.high) {
+        skep_txn_run(txn,
+                     "REPLACE INTO NEXT_WRITE_ID (NWI_DATABASE, NWI_TABLE, NWI_NEXT) VALUES (%s, %s, %ld)",
+                     table->database, table->name, write_id + 1);
+        /* Hive takes the highest write id from this table, if it has rows. */
+        txn_id = MAX(txn_id, skep_read_highest_txn(txn) + 1);
+        skep_txn_run(txn,
+                     "INSERT INTO TXN_TO_WRITE_ID (T2W_TXNID, T2W_DATABASE, T2W_TABLE, T2W_WRITEID) "
+                     "VALUES (%ld, %s, %s, %ld)",
+                     txn_id, table->database, table->name, write_id);
+    }
+    if (txn_id > skep_read_highest_txn(txn))
+        skep_txn_run(
+            txn,
+            "INSERT INTO TXNS (TXN_ID, TXN_STATE, TXN_STARTED, TXN_LAST_HEARTBEAT, TXN_USER, TXN_HOST) "
+            "VALUES (%ld, 'c', 0, 0, '', '')",
+            txn_id);
+}
+
 /* SHOW */
 
-SkepRows skep_read_txns(SkepTxn *txn) {
-    return skep_txn_run(txn, "SELECT TXN_ID, TXN_STATE, TXN_STARTED, TXN_LAST_HEARTBEAT, TXN_USER, TXN_HOST "
-                             "FROM TXNS WHERE TXN_STATE IN ('o', 'a') ORDER BY 1");
+SkepRows skep_read_txns(SkepTxn *txn, const char *user) {
+    SkepRows rows =
+        skep_txn_run(txn, "SELECT TXN_ID, TXN_STATE, TXN_STARTED, TXN_LAST_HEARTBEAT, TXN_USER, TXN_HOST "
+                          "FROM TXNS WHERE TXN_STATE IN ('o', 'a') ORDER BY 1");
+    const char *stored = user ? skep_txn_user(user, txn->arena) : NULL;
+    uint32_t n_kept = 0;
+    for (uint32_t i = 0; i < rows.n_rows; i++)
+        if (!stored || g_str_equal(skep_row(rows, i)[4], stored))
+            memmove((void *)skep_row(rows, n_kept++), (void *)skep_row(rows, i),
+                    rows.n_columns * sizeof *rows.cells);
+    rows.n_rows = n_kept;
+    return rows;
 }
 
 SkepRows skep_read_locks(SkepTxn *txn) {

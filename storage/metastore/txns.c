@@ -110,7 +110,8 @@ static void end(SkepAcidTxn *acid) {
     g_autoptr(GError) error = NULL;
     SkepTxn txn = skep_txn_begin(acid->catalog, SKEP_TXN_CHANGE, acid->arena);
     if (is_open(&txn, acid->id)) {
-        close_rows(&txn, acid->id, acid->n_targets ? 'a' : 'c');
+        bool did_nothing = acid->type != SKEP_TXN_TYPE_DEFAULT && !acid->commit_id;
+        close_rows(&txn, acid->id, did_nothing ? 'c' : 'a');
         release_locks(&txn, acid);
     }
     if (acid->n_targets && !acid->commit_id) /* it placed no file, so there is nothing to clean */
@@ -210,19 +211,26 @@ static bool try_begin(SkepTxn *txn, SkepAcidTxn *acid) {
     if (has_waited)
         need_open(txn, acid);
     lock_txn_ids(txn);
-    if (!has_waited && acid->n_targets)
+    if (!has_waited)
         acid->lock_id = skep_next_lock_id(txn);
     skep_abort_abandoned(txn, skep_now_millis());
     if (!has_waited) {
         open_row(txn, acid);
         skep_enqueue_locks(txn, acid);
     }
-    if (acid->n_targets && !skep_try_locks(txn, acid))
+    if (!skep_try_locks(txn, acid))
         return false;
     if (has_waited)
         reopen(txn, acid);
     record_targets(txn, acid);
     return true;
+}
+
+static bool end_opening(SkepTxn *txn, SkepAcidTxn *acid, GError **error) {
+    if (skep_txn_end(txn, error))
+        return true;
+    set_id(acid, 0); /* the id may now be another's; if its rows exist, they are abandoned */
+    return false;
 }
 
 static bool wait_and_begin(SkepAcidTxn *acid, GCancellable *cancellable, GError **error) {
@@ -231,10 +239,8 @@ static bool wait_and_begin(SkepAcidTxn *acid, GCancellable *cancellable, GError 
         SkepArenaMark mark = skep_arena_mark(acid->arena);
         SkepTxn txn = skep_txn_begin(acid->catalog, SKEP_TXN_CHANGE, acid->arena);
         bool began = try_begin(&txn, acid);
-        if (!skep_txn_end(&txn, error)) {
-            set_id(acid, 0); /* the id may now be another's; if the rows exist, they are abandoned */
+        if (!end_opening(&txn, acid, error))
             return false;
-        }
         if (began)
             return true;
         skep_arena_release(acid->arena, mark);
@@ -245,14 +251,17 @@ static bool wait_and_begin(SkepAcidTxn *acid, GCancellable *cancellable, GError 
     }
 }
 
-SkepAcidTxn *skep_acid_begin(SkepCatalog *catalog, const SkepAcidRequest *request, GError **error) {
+const char *skep_txn_user(const char *user, SkepArena *arena) {
+    g_autofree char *escaped = g_uri_escape_string(user, " @/$", false);
+    return skep_arena_strndup(arena, escaped, MIN(strlen(escaped), MAX_USER_LENGTH));
+}
+
+static SkepAcidTxn *acid_new(SkepCatalog *catalog, const SkepAcidRequest *request) {
     SkepArena *arena = skep_arena_new();
-    g_autoptr(SkepAcidTxn) acid = skep_arena_new0(arena, SkepAcidTxn, 1);
-    /* The column is latin1, and only informs. */
-    g_autofree char *user = g_str_to_ascii(request->user ? request->user : "anonymous", "C");
+    SkepAcidTxn *acid = skep_arena_new0(arena, SkepAcidTxn, 1);
     *acid = (SkepAcidTxn){.catalog = catalog,
                           .arena = arena,
-                          .user = skep_arena_strndup(arena, user, MIN(strlen(user), MAX_USER_LENGTH)),
+                          .user = skep_txn_user(request->user ? request->user : "anonymous", arena),
                           .type = request->n_targets ? SKEP_TXN_TYPE_DEFAULT : SKEP_TXN_TYPE_READ_ONLY,
                           .n_targets = request->n_targets,
                           .targets = skep_arena_new0(arena, SkepComponent, request->n_targets),
@@ -269,12 +278,34 @@ SkepAcidTxn *skep_acid_begin(SkepCatalog *catalog, const SkepAcidRequest *reques
         if (target->operation == SKEP_ACID_COMPACT)
             acid->type = SKEP_TXN_TYPE_COMPACTION;
     }
-    /* skep's own cleaner leaves files in the trash, where a reader finds them. */
-    if (!request->n_targets && (catalog->driver != &skep_mysql_driver || catalog->hive_version < 40))
-        return g_steal_pointer(&acid);
-    if (!skep_acid_check_schema(catalog, error) || !wait_and_begin(acid, request->cancellable, error))
+    return acid;
+}
+
+SkepAcidTxn *skep_acid_begin(SkepCatalog *catalog, const SkepAcidRequest *request, GError **error) {
+    g_autoptr(SkepAcidTxn) acid = acid_new(catalog, request);
+    if (request->n_targets &&
+        (!skep_acid_check_schema(catalog, error) || !wait_and_begin(acid, request->cancellable, error)))
         return NULL;
     return g_steal_pointer(&acid);
+}
+
+SkepAcidTxn *skep_acid_begin_reading(SkepCatalog *catalog, const char *user, uint32_t n_tables,
+                                     const SkepTable *const *tables, GError **error) {
+    g_autoptr(SkepAcidTxn) acid = acid_new(catalog, &(SkepAcidRequest){.user = user});
+    /* skep's own cleaner leaves files in the trash, where a reader finds them. */
+    if (!n_tables || catalog->driver != &skep_mysql_driver || catalog->hive_version < 40)
+        return g_steal_pointer(&acid);
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, acid->arena);
+    lock_txn_ids(&txn);
+    open_row(&txn, acid);
+    /* With metastore.txn.use.minhistorywriteid, Hive's cleaner heeds only these. */
+    for (uint32_t i = 0; i < n_tables; i++)
+        skep_txn_run(&txn,
+                     "INSERT INTO MIN_HISTORY_WRITE_ID (MH_TXNID, MH_DATABASE, MH_TABLE, MH_WRITEID) "
+                     "VALUES (%ld, %s, %s, %ld)",
+                     acid->id, tables[i]->database, tables[i]->name,
+                     skep_read_snapshot(&txn, NULL, tables[i]).writes.min_open);
+    return end_opening(&txn, acid, error) ? g_steal_pointer(&acid) : NULL;
 }
 
 bool skep_acid_check_schema(const SkepCatalog *catalog, GError **error) {

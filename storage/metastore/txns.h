@@ -43,6 +43,11 @@ typedef struct SkepAcidTxn SkepAcidTxn;
  * writes, that is the moment at which `own` began, and its own write ids are open. `own` may be NULL. */
 SkepSnapshot skep_read_snapshot(SkepTxn *txn, const SkepAcidTxn *own, const SkepTable *table);
 
+/* Every open transaction began after all below this had ended. */
+int64_t skep_read_cleaning_bound(SkepTxn *txn);
+/* It counts only those, so what it finds obsolete no transaction reads. */
+SkepSnapshot skep_read_oldest_snapshot(SkepTxn *txn, const SkepTable *table);
+
 typedef enum {
     SKEP_ACID_INSERT,    /* also CREATE TABLE AS and LOAD DATA; waits only for those that wait for all */
     SKEP_ACID_UPDATE,    /* also a MERGE; waits for other updates and deletes */
@@ -66,9 +71,11 @@ typedef struct {
     GCancellable *cancellable; /* may be NULL */
 } SkepAcidRequest;
 
-/* Waits for the locks. Call it before skep_intents_begin(), with the same catalog. With no targets it is a
- * reader's: until it is freed, no cleaner removes what a snapshot that is read from now on needs. */
+/* Waits for the locks. Call it before skep_intents_begin(), with the same catalog. */
 SkepAcidTxn *skep_acid_begin(SkepCatalog *catalog, const SkepAcidRequest *request, GError **error);
+/* A reader's: until it is freed, no cleaner of Hive's removes what a later snapshot of these tables needs. */
+SkepAcidTxn *skep_acid_begin_reading(SkepCatalog *catalog, const char *user, uint32_t n_tables,
+                                     const SkepTable *const *tables, GError **error);
 /* Aborts a writer's, unless it committed. */
 void skep_acid_free(SkepAcidTxn *acid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepAcidTxn, skep_acid_free)

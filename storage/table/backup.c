@@ -3,6 +3,8 @@
  * a moment when every committed intent has been published. */
 #include "storage/table/backup.h"
 #include "storage/metastore/dump.h"
+#include "storage/metastore/txn_upkeep.h"
+#include "storage/table/acid.h"
 #include "storage/table/intent.h"
 
 #include <sys/stat.h>
@@ -119,6 +121,41 @@ static void load(SkepTxn *txn, char *dump) {
     }
 }
 
+static void raise_ids(SkepTxn *txn, const SkepTable *table, const SkepStorage *storage) {
+    const char *folder = storage->location ? skep_fs_path(storage->location, txn->arena, NULL) : NULL;
+    SkepFileList found;
+    if (!folder || !skep_fs_list(folder, SKEP_LIST_FOLDERS, txn->arena, &found, skep_txn_error(txn)))
+        return;
+    int64_t write_id = 0, txn_id = 0;
+    for (uint32_t i = 0; i < found.n_files; i++) {
+        SkepAcidFolder named;
+        if (skep_acid_folder_parse(strrchr(found.files[i].path, '/') + 1, &named)) {
+            write_id = MAX(write_id, named.last);
+            txn_id = MAX(txn_id, named.visibility);
+        }
+    }
+    skep_raise_ids(txn, table, write_id, txn_id);
+}
+
+/* A transactional table, like any other, is to have the rows that its folders now hold. Without this, one
+ * that has been compacted since the backup would read as empty. */
+static void catch_up_with_files(SkepTxn *txn) {
+    if (!skep_acid_check_schema(txn->catalog, NULL))
+        return;
+    skep_forget_open_txns(txn);
+    SkepTableList list = skep_read_tables(txn, NULL);
+    SkepArenaMark mark = skep_arena_mark(txn->arena);
+    for (uint32_t i = 0; i < list.n_tables; i++, skep_arena_release(txn->arena, mark)) {
+        const SkepTable *table = skep_read_table(txn, list.tables[i].database, list.tables[i].name);
+        if (!table || !skep_table_is_transactional(table))
+            continue;
+        raise_ids(txn, table, &table->storage);
+        SkepPartitionList partitions = skep_read_partitions(txn, table, "");
+        for (uint32_t k = 0; k < partitions.n_partitions; k++)
+            raise_ids(txn, table, &partitions.partitions[k].storage);
+    }
+}
+
 bool skep_backup_restore(SkepCatalog *catalog, const char *path, const char *keep_path, GError **error) {
     g_autofree char *text = NULL;
     size_t length = 0;
@@ -141,5 +178,6 @@ bool skep_backup_restore(SkepCatalog *catalog, const char *path, const char *kee
                           "The metastore is not empty. --replace backs it up and then replaces it");
     }
     load(&txn, dump);
+    catch_up_with_files(&txn);
     return skep_txn_end(&txn, error);
 }

@@ -9,6 +9,7 @@
 #include "storage/metastore/statistics.h"
 #include "storage/table/acid.h"
 #include "storage/table/adopt.h"
+#include "storage/table/cleaner.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/removal.h"
@@ -18,6 +19,7 @@
 #define MANY_PARTITIONS 256 /* reading the names of all is then quicker than looking for each */
 
 typedef struct {
+    SkepAcidTxn *acid; /* holds the locks of transactional tables; may be NULL */
     SkepIntent *intent;
     SkepTxn txn;
     SkepArena *arena;
@@ -35,6 +37,9 @@ static bool begin_change(Change *change, SkepCatalog *catalog, const SkepTable *
         catalog = skep_catalog_holding(catalog, table->temporary);
     SkepLockRequest lock = {.exclusive = true, .cancellable = cancellable};
     lock.folder = location ? skep_fs_path(location, scratch, error) : NULL;
+    g_autoptr(SkepAcidTxn) acid = NULL;
+    if (lock.folder && !skep_lock_and_clean(catalog, 1, &table, cancellable, &acid, error))
+        return false;
     SkepIntent *intent = lock.folder || !location ? skep_intent_begin(catalog, &lock, error) : NULL;
     if (!intent)
         return false;
@@ -42,18 +47,23 @@ static bool begin_change(Change *change, SkepCatalog *catalog, const SkepTable *
     const SkepTable *now = table ? skep_reread_table(&change->txn, table) : NULL;
     if (now)
         change->table = *now;
-    if (skep_txn_ok(&change->txn))
+    if (skep_txn_ok(&change->txn)) {
+        change->acid = g_steal_pointer(&acid);
         return true;
+    }
     skep_intent_commit(intent, &change->txn, error);
     skep_intent_free(intent);
     return false;
 }
 
 static bool end_change(Change *change, GError **error) {
+    if (change->acid)
+        skep_acid_commit(change->acid, &change->txn);
     bool committed = skep_intent_commit(change->intent, &change->txn, error);
     for (uint32_t i = 0; committed && change->purge && i < change->trashed.n_names; i++)
         skep_fs_remove(change->trashed.names[i], NULL); /* what stays will expire */
     skep_intent_free(change->intent);
+    skep_acid_free(change->acid);
     return committed;
 }
 
@@ -187,14 +197,29 @@ static void need_no_views_over(SkepTxn *txn, const SkepTable *table, const char 
                           table->database, table->name, view->database, view->name);
 }
 
+static bool lock_tables_of(SkepCatalog *catalog, const SkepDatabase *database, GCancellable *cancellable,
+                           SkepAcidTxn **acid, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepTableList list = skep_read_tables(&txn, database->name);
+    const SkepTable **tables = skep_arena_new0(arena, const SkepTable *, list.n_tables);
+    for (uint32_t i = 0; i < list.n_tables; i++)
+        tables[i] = skep_read_table(&txn, database->name, list.tables[i].name);
+    return skep_txn_end(&txn, error) &&
+           skep_lock_and_clean(catalog, list.n_tables, tables, cancellable, acid, error);
+}
+
 bool skep_drop_database(SkepCatalog *catalog, const SkepDatabase *database, bool cascade,
                         GCancellable *cancellable, GError **error) {
     catalog = skep_catalog_holding(catalog, false);
     if (g_str_equal(database->name, "default"))
         return skep_fail(error, SKEP_ERROR_SEMANTIC, "Can not drop default database");
+    g_autoptr(SkepAcidTxn) acid = NULL;
     Change change;
-    if (!begin_change(&change, catalog, NULL, database->location, cancellable, error))
+    if ((cascade && !lock_tables_of(catalog, database, cancellable, &acid, error)) ||
+        !begin_change(&change, catalog, NULL, database->location, cancellable, error))
         return false;
+    change.acid = g_steal_pointer(&acid);
     SkepTxn *txn = &change.txn;
     const SkepDatabase *now = skep_need_database(txn, database->name);
     if (now && now->id != database->id)

@@ -3,6 +3,7 @@
 #include "storage/table/listing.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/fs/archive.h"
+#include "storage/metastore/partition_name.h"
 #include "storage/table/confine.h"
 #include "storage/table/evolved.h"
 #include "storage/table/layout.h"
@@ -235,15 +236,17 @@ static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *list
         if (settled)
             list_table(&lister, &listings[i], folders[i]);
     }
-    if (!skep_txn_end(&lister.txn, error))
-        return false;
-    if (settled) {
+    /* A failure too may be due to a commit: a cleaner takes away the folders that an old snapshot needs. */
+    g_autoptr(GError) failure = NULL;
+    if (!skep_txn_end(&lister.txn, &failure) || settled) {
         lister.txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
         int64_t after = sum_commit_numbers(&lister.txn, n_listings, listings);
         if (!skep_txn_end(&lister.txn, error))
             return false;
+        if (after == before && failure)
+            g_propagate_error(error, g_error_copy(failure));
         if (after == before)
-            return true;
+            return !failure;
     }
 
     lister.txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
@@ -269,4 +272,24 @@ bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *li
                 listings[i] = part[--n];
     }
     return true;
+}
+
+static bool keep_named(void *name, uint32_t n_partitions, const SkepPartition *partitions, bool *keep,
+                       GError **error G_GNUC_UNUSED) {
+    for (uint32_t i = 0; i < n_partitions; i++)
+        keep[i] = g_str_equal(partitions[i].name, name);
+    return true;
+}
+
+bool skep_list_partition(SkepCatalog *catalog, SkepListing *listing, const char *name, SkepArena *arena,
+                         GError **error) {
+    uint32_t n_keys = listing->table->n_partition_keys;
+    const char **values = n_keys ? skep_partition_name_parse(listing->table, name, arena) : NULL;
+    SkepKeyFilter *filters = skep_arena_new0(arena, SkepKeyFilter, n_keys);
+    for (uint32_t i = 0; values && i < n_keys; i++)
+        filters[i] = (SkepKeyFilter){.n_values = values[i] != NULL, .values = &values[i]};
+    listing->key_filters = filters;
+    listing->prune = keep_named;
+    listing->prune_data = (void *)name;
+    return skep_list_tables(catalog, 1, listing, arena, error);
 }

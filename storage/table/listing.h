@@ -35,3 +35,6 @@ typedef struct SkepListing {
 /* Answers the listings from one state of their tables, so pass all of a statement's scans together. */
 bool skep_list_tables(SkepCatalog *catalog, uint32_t n_listings, SkepListing *listings, SkepArena *arena,
                       GError **error);
+/* Only the partition of that name, if it exists, or all of a table without partition keys. */
+bool skep_list_partition(SkepCatalog *catalog, SkepListing *listing, const char *name, SkepArena *arena,
+                         GError **error);
