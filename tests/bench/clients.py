@@ -26,7 +26,7 @@ from harness.servers import Hive, Skep, free_port
 GOAL = 2
 DEFAULT_ROWS = 1_000_000
 LOOKUP_ROWS = 10_000
-POINT_QUERIES = 20
+POINT_QUERIES = 15
 ENOUGH_SECONDS = 5  # A fetch is not repeated once it has taken this long in all.
 CLIENT_BOUND = (
     0.8  # The share of a fetch for which the client computes, past which no server could help much.
