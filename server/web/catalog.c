@@ -159,6 +159,16 @@ static bool keep_named(void *name, uint32_t n_partitions, const SkepPartition *p
     return true;
 }
 
+/* Counts them all, and adds those of the page. */
+static void add_files(const View *view, uint32_t n_files, const SkepFileStatus *files, uint64_t *n_counted,
+                      json_t *items) {
+    for (uint32_t i = 0; i < n_files; i++, ++*n_counted)
+        if (*n_counted >= view->offset && json_array_size(items) < PAGE_ITEMS)
+            json_array_append_new(items, json_pack("{so sI sI}", "path", skep_text_to_json(files[i].path),
+                                                   "bytes", (json_int_t)files[i].size, "changed_seconds",
+                                                   (json_int_t)(files[i].change_nanos / 1000000000)));
+}
+
 /* Those that a query would read now, of the table or of one partition. */
 static json_t *list_files(const View *view, GError **error) {
     const char *name = skep_web_text(view->call, "partition", NULL);
@@ -168,14 +178,13 @@ static json_t *list_files(const View *view, GError **error) {
         return NULL;
     json_t *items = json_array();
     uint64_t n_files = 0;
-    for (uint32_t p = 0; p < listing.n_partitions; p++)
-        for (uint32_t f = 0; f < listing.partitions[p].n_files; f++, n_files++) {
-            const SkepFileStatus *file = &listing.partitions[p].files[f];
-            if (n_files >= view->offset && json_array_size(items) < PAGE_ITEMS)
-                json_array_append_new(items, json_pack("{so sI sI}", "path", skep_text_to_json(file->path),
-                                                       "bytes", (json_int_t)file->size, "changed_seconds",
-                                                       (json_int_t)(file->change_nanos / 1000000000)));
-        }
+    for (uint32_t p = 0; p < listing.n_partitions; p++) {
+        const SkepListedPartition *partition = &listing.partitions[p];
+        add_files(view, partition->n_files, partition->files, &n_files, items);
+        if (partition->acid)
+            add_files(view, partition->acid->deletes.n_files, partition->acid->deletes.files, &n_files,
+                      items);
+    }
     return new_page(n_files, items);
 }
 

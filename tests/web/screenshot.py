@@ -42,7 +42,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         Skep(Path(folder, "skep")) as server,
-        Browser(Path(folder), 1280, 660) as browser,
+        Browser(Path(folder), 1280, 680) as browser,
     ):
         with server.session(SHOP):
             browser.open(server.port)

@@ -167,6 +167,16 @@ def test_the_catalog(console, session, database):
     assert "min" not in whole("table/statistics")[0]
 
 
+def test_a_transactional_tables_files_include_its_deletes(console, session, database):
+    session.run(
+        "CREATE TABLE t (n INT) STORED AS ORC TBLPROPERTIES ('transactional'='true')",
+        "INSERT INTO t VALUES (1), (2)",
+        "DELETE FROM t WHERE n = 1",
+    )
+    files = console.look("table/files", database=database, table="t")["items"]
+    assert [Path(file["path"]).parent.name.partition("_0")[0] for file in files] == ["delta", "delete_delta"]
+
+
 @pytest.mark.parametrize("n_workers", [1, 2])
 def test_another_clients_query_keeps_its_plan_and_counts(console, session, database, n_workers):
     sql = f"SELECT n % 7, count(*) FROM {database}.thousand WHERE n < 300 GROUP BY n % 7"
