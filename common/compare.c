@@ -141,6 +141,8 @@ int skep_row_order_nulls_last(const SkepVector *a, uint32_t a_row, const SkepVec
     return row_order(a, a_row, b, b_row, 1);
 }
 
+#define PREFETCH_ROWS 16
+
 /* For what has no narrow kernel: strings, 128-bit integers and nested values. */
 static void wide_pairs(int8_t *out, const SkepVector *a, const SkepVector *b, bool less) {
     size_t n = a->n_rows, a_step = a->shape == SKEP_SHAPE_FLAT, b_step = b->shape == SKEP_SHAPE_FLAT;
@@ -150,8 +152,15 @@ static void wide_pairs(int8_t *out, const SkepVector *a, const SkepVector *b, bo
             for (size_t i = 0; i < n; i++)
                 out[i] = (int8_t)(skep_string_compare(&x[i * a_step], &y[i * b_step]) < 0);
         else
-            for (size_t i = 0; i < n; i++)
+            for (size_t i = 0; i < n; i++) {
+                /* The second side is often gathered from a large table. */
+                const SkepString *ahead = &y[MIN(i + PREFETCH_ROWS, n - 1) * b_step];
+                const char *bytes =
+                    ahead->length > SKEP_STRING_INLINE_BYTES ? ahead->pointer : ahead->inline_bytes;
+                __builtin_prefetch(bytes);
+                __builtin_prefetch(bytes + ahead->length);
                 out[i] = (int8_t)skep_string_equal(&x[i * a_step], &y[i * b_step]);
+            }
     } else if (a->phys == SKEP_PHYS_I128) {
         const SkepInt128 *x = a->data, *y = b->data;
         for (size_t i = 0; i < n; i++)

@@ -13,9 +13,9 @@
 
 #define TAG_BITS (~(uint64_t)UINT32_MAX)
 enum {
-    HASH_SEED = 0,
+
     LINE_SLOTS = 8,
-    PREFETCH_ROWS = 16,
+    PREFETCH_ROWS = 32,
     FEWEST_SLOTS = 512 /* a few keys should rarely collide */
 };
 
@@ -140,7 +140,7 @@ static bool hash_the_rest(SkepKeyTable *table, size_t n_coming, SkepArena *scrat
         const SkepVector **keys = skep_arena_new0(scratch, const SkepVector *, table->n_keys);
         for (uint32_t k = 0; k < table->n_keys; k++)
             keys[k] = skep_vector_slice(scratch, skep_key_table_column(table, k), table->n_hashed, n);
-        const uint64_t *hashes = skep_hash_rows(scratch, table->n_keys, keys, n, HASH_SEED);
+        const uint64_t *hashes = skep_hash_rows(scratch, table->n_keys, keys, n, SKEP_KEY_TABLE_SEED);
         for (uint32_t i = 0; i < n; i++)
             place(table->slots.data, table->n_slots, table->probes_lines,
                   (hashes[i] & TAG_BITS) | ++table->n_hashed);
@@ -157,6 +157,8 @@ SKEP_INLINE uint32_t probe_with(Seek *seek, SkepKeyTable *table, const uint64_t 
     uint64_t *slots = table->slots.data, unused;
     uint32_t n_slots = table->n_slots, n_entries = table->n_entries, n_added = 0;
     bool by_line = table->probes_lines;
+    for (uint32_t i = 0; i < MIN(n_rows, PREFETCH_ROWS); i++)
+        __builtin_prefetch(&slots[skep_hash_to_range(hashes[i], n_slots)]);
     for (uint32_t i = 0; i < n_rows; i++) {
         __builtin_prefetch(&slots[skep_hash_to_range(hashes[MIN(i + PREFETCH_ROWS, n_rows - 1)], n_slots)]);
         uint64_t tag = hashes[i] & TAG_BITS;
@@ -234,10 +236,12 @@ static bool append_keys(SkepKeyTable *table, const SkepVector *const *keys, cons
     return true;
 }
 
-static bool resolve(SkepKeyTable *table, const SkepVector *const *keys, const uint32_t *cursors, bool adding,
-                    uint32_t *numbers, SkepArena *scratch, GError **error) {
+static bool resolve(SkepKeyTable *table, const SkepVector *const *keys, const uint64_t *hashes,
+                    const uint32_t *cursors, bool adding, uint32_t *numbers, SkepArena *scratch,
+                    GError **error) {
     uint32_t n = keys[0]->n_rows;
-    const uint64_t *hashes = skep_hash_rows(scratch, table->n_keys, keys, n, HASH_SEED);
+    if (!hashes)
+        hashes = skep_hash_rows(scratch, table->n_keys, keys, n, SKEP_KEY_TABLE_SEED);
     if (adding) {
         uint32_t *added = skep_arena_array(scratch, uint32_t, n);
         SkepSelection new_rows = {.rows = added, .n_rows = probe(table, hashes, cursors, n, numbers, added)};
@@ -258,7 +262,7 @@ static bool resolve(SkepKeyTable *table, const SkepVector *const *keys, const ui
     uint32_t *found = skep_arena_array(scratch, uint32_t, strangers.n_rows);
     for (uint32_t i = 0; i < strangers.n_rows; i++)
         next[i] = slot_after(table, hashes[strangers.rows[i]], numbers[strangers.rows[i]]);
-    if (!resolve(table, retried, next, adding, found, scratch, error))
+    if (!resolve(table, retried, NULL, next, adding, found, scratch, error))
         return false;
     for (uint32_t i = 0; i < strangers.n_rows; i++)
         numbers[strangers.rows[i]] = found[i];
@@ -285,6 +289,11 @@ static bool ascends(const SkepKeyTable *table, const SkepVector *key, uint32_t *
 
 bool skep_key_table_add(SkepKeyTable *table, const SkepVector *const *keys, uint32_t *numbers,
                         SkepArena *scratch, GError **error) {
+    return skep_key_table_add_hashed(table, keys, NULL, numbers, scratch, error);
+}
+
+bool skep_key_table_add_hashed(SkepKeyTable *table, const SkepVector *const *keys, const uint64_t *hashes,
+                               uint32_t *numbers, SkepArena *scratch, GError **error) {
     uint32_t n = keys[0]->n_rows, n_known;
     if (n == 0)
         return true;
@@ -299,7 +308,7 @@ bool skep_key_table_add(SkepKeyTable *table, const SkepVector *const *keys, uint
                                  scratch, error);
     } else {
         ok = hash_the_rest(table, n, scratch, error) &&
-             resolve(table, keys, NULL, true, numbers, scratch, error);
+             resolve(table, keys, hashes, NULL, true, numbers, scratch, error);
     }
     skep_arena_release(scratch, mark);
     return ok;
@@ -308,7 +317,8 @@ bool skep_key_table_add(SkepKeyTable *table, const SkepVector *const *keys, uint
 uint64_t *skep_key_table_contains(SkepKeyTable *table, const SkepVector *const *keys, SkepArena *arena,
                                   GError **error) {
     uint32_t n = keys[0]->n_rows, *numbers = skep_arena_array(arena, uint32_t, n);
-    if (!hash_the_rest(table, 1, arena, error) || !resolve(table, keys, NULL, false, numbers, arena, error))
+    if (!hash_the_rest(table, 1, arena, error) ||
+        !resolve(table, keys, NULL, NULL, false, numbers, arena, error))
         return NULL;
     return skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n, numbers), 0, INT32_MAX);
 }

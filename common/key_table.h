@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepKeyTable, skep_key_table_free)
 /* Writes each row's number, adding the keys that are new. After an error, only free is legal. */
 bool skep_key_table_add(SkepKeyTable *table, const SkepVector *const *keys, uint32_t *numbers,
                         SkepArena *scratch, GError **error);
+/* The same, given the keys' skep_hash_rows() under SKEP_KEY_TABLE_SEED, of which it uses the high halves. */
+#define SKEP_KEY_TABLE_SEED 0
+bool skep_key_table_add_hashed(SkepKeyTable *table, const SkepVector *const *keys, const uint64_t *hashes,
+                               uint32_t *numbers, SkepArena *scratch, GError **error);
 /* Adds keys that the caller knows to be distinct and new. They are hashed only if some key is later looked
  * up. */
 bool skep_key_table_append(SkepKeyTable *table, const SkepVector *const *keys, const SkepSelection *rows,

@@ -1,6 +1,11 @@
-/* GROUP BY. Each thread aggregates into a table of its own, small enough to stay in cache. A table that fills
- * up is flushed, as exported states partitioned by key, to a spool. Each partition is then merged in one
- * table; if even that is too large for memory, the partition is flushed and split in the same way. */
+/* GROUP BY. Each thread aggregates into a table of its own, small enough to stay in cache. One that fills up
+ * is merged into the shards, which divide the keys by hash and are shared by all threads, so that memory
+ * holds each group once. While a thread's table gains little, its rows go straight to the shards.
+ *
+ * A shard that outgrows its memory is flushed, as exported states partitioned by key, to a spool. Each
+ * partition is then merged in one table; if even that is too large, the partition is flushed and split in the
+ * same way. */
+#include "common/hash.h"
 #include "exec/operators/grouper.h"
 #include "exec/operators/projector.h"
 #include "exec/operators/spool.h"
@@ -13,14 +18,25 @@ enum {
     FLUSHED_ROWS = 1 << 15,
     MEMO_BYTES = 16 << 20,
     DEEPEST_SPLIT = 5,
+    SHARDS_PER_THREAD = 8,
+    MOST_SHARDS = 256,
+    FEWEST_ROWS_PER_SHARD = 64, /* of a batch that goes straight to them */
+    BYPASSED_BATCHES = 1024,
 };
 
 typedef struct {
     SkepGrouper *grouper;
     SkepAccumulator *accumulators;
     uint32_t n_groups; /* that have states */
-    bool has_flushed;
+    uint64_t n_rows;   /* since it was empty */
+    uint32_t n_batches_to_bypass;
 } Table;
+
+typedef struct {
+    _Alignas(64) GMutex lock;
+    Table *table;
+    bool is_broken; /* by an error, which another thread reports */
+} Shard;
 
 typedef struct {
     SkepConsumer consumer;
@@ -33,8 +49,11 @@ typedef struct {
     uint32_t *columns; /* of the keys and then the arguments, in the projector's batches */
     SkepProjector *projector;
     bool takes_states, gives_states;
-    size_t table_limit_bytes;
+    size_t table_limit_bytes, shard_limit_bytes;
     Table **tables; /* by thread */
+    uint32_t n_shards;
+    Shard *shards;
+    atomic_bool uses_shards, has_spilled;
     SkepSpool *spool;
     uint32_t n_partitions;
 } Aggregation;
@@ -58,6 +77,7 @@ static void table_reset(const Aggregation *aggregation, Table *table) {
     for (uint32_t c = 0; c < aggregation->n_calls; c++)
         skep_accumulator_reset(&table->accumulators[c]);
     table->n_groups = 0;
+    table->n_rows = 0;
 }
 
 static void table_free(const Aggregation *aggregation, Table *table) {
@@ -75,11 +95,11 @@ static Table *table_of(const Aggregation *aggregation, const SkepThread *thread)
     return *table = *table ? *table : table_new(aggregation);
 }
 
-static bool table_is_too_large(const Aggregation *aggregation, const Table *table) {
+static bool table_is_too_large(const Aggregation *aggregation, const Table *table, size_t limit_bytes) {
     size_t n_bytes = skep_key_table_size(skep_grouper_keys(table->grouper));
     for (uint32_t c = 0; c < aggregation->n_calls; c++)
         n_bytes += skep_accumulator_size(&table->accumulators[c]);
-    return table->n_groups > FORCED_GROUPS && n_bytes > aggregation->table_limit_bytes;
+    return table->n_groups > FORCED_GROUPS && n_bytes > limit_bytes;
 }
 
 static bool add_states(const Aggregation *aggregation, Table *table, GError **error) {
@@ -90,13 +110,25 @@ static bool add_states(const Aggregation *aggregation, Table *table, GError **er
     return true;
 }
 
+/* A shard is far larger than the cache, and the kernels' loops do too much to keep many misses in flight. */
+static void prefetch_states(const Aggregation *aggregation, const Table *table,
+                            const SkepGrouping *grouping) {
+    for (const SkepAccumulator *a = table->accumulators; a < table->accumulators + aggregation->n_calls; a++)
+        for (size_t i = 0, state_bytes = a->function->state_size(a->input_type); i < grouping->n_rows; i++)
+            __builtin_prefetch((const char *)a->states.data + grouping->groups[i] * state_bytes);
+}
+
 /* `columns` holds the keys, then for each call its argument or its exported states. */
 static bool accumulate(const Aggregation *aggregation, Table *table, const SkepVector *const *columns,
-                       uint32_t n_rows, bool are_states, SkepArena *arena, GError **error) {
+                       const uint64_t *hashes, uint32_t n_rows, bool are_states, SkepArena *arena,
+                       GError **error) {
     SkepGrouping grouping;
-    if (!skep_grouper_assign(table->grouper, columns, n_rows, &grouping, arena, error) ||
+    table->n_rows += n_rows;
+    if (!skep_grouper_assign(table->grouper, columns, hashes, n_rows, &grouping, arena, error) ||
         !add_states(aggregation, table, error))
         return false;
+    if (hashes)
+        prefetch_states(aggregation, table, &grouping);
     for (uint32_t c = 0; c < aggregation->n_calls; c++) {
         const SkepAggregateFunction *function = aggregation->calls[c].function;
         const SkepVector *input = columns[aggregation->n_keys + c];
@@ -169,8 +201,71 @@ static bool emit(const Aggregation *aggregation, Table *table, SkepThread *threa
     return ok;
 }
 
+typedef struct {
+    Aggregation *aggregation;
+    bool are_states;
+} Absorption;
+
+/* The last column holds the hashes. */
+static bool add_to_shard(void *data, SkepThread *thread, uint32_t number, SkepBatch *rows, GError **error) {
+    const Absorption *absorption = data;
+    Aggregation *aggregation = absorption->aggregation;
+    if (!skep_batch_load_all(rows, error))
+        return false;
+    const uint64_t *hashes = rows->columns[rows->n_columns - 1]->data;
+    for (uint32_t c = 0; !absorption->are_states && c < aggregation->n_calls; c++)
+        if (aggregation->columns[aggregation->n_keys + c] == SKEP_NO_COLUMN)
+            rows->columns[aggregation->n_keys + c] = NULL;
+    Shard *shard = &aggregation->shards[number];
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&shard->lock);
+    if (shard->is_broken)
+        return true;
+    Table *table = shard->table = shard->table ? shard->table : table_new(aggregation);
+    bool ok = accumulate(aggregation, table, rows->columns, hashes, rows->n_rows, absorption->are_states,
+                         thread->scratch, error);
+    if (ok && table_is_too_large(aggregation, table, aggregation->shard_limit_bytes)) {
+        aggregation->has_spilled = true;
+        ok = flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
+    }
+    shard->is_broken = !ok;
+    return ok;
+}
+
+/* `columns` is as for accumulate(). */
+static bool add_to_shards(Aggregation *aggregation, SkepThread *thread, const SkepVector *const *columns,
+                          uint32_t n_rows, bool are_states, GError **error) {
+    SkepArena *arena = thread->scratch;
+    uint32_t n_columns = aggregation->n_keys + aggregation->n_calls,
+             *shards = skep_arena_array(arena, uint32_t, n_rows);
+    const uint64_t *hashes = skep_hash_rows(arena, aggregation->n_keys, columns, n_rows, SKEP_KEY_TABLE_SEED);
+    for (uint32_t i = 0, n_shards = aggregation->n_shards; i < n_rows; i++)
+        shards[i] = (hashes[i] & UINT32_MAX) * n_shards >> 32;
+    SkepBatch *rows = skep_batch_new(arena, n_columns + 1, n_rows);
+    for (uint32_t c = 0; c < n_columns; c++)
+        rows->columns[c] =
+            columns[c] ? columns[c] : skep_vector_nulls(arena, skep_type(SKEP_TYPE_VOID), n_rows);
+    rows->columns[n_columns] = skep_vector_wrap(arena, SKEP_PHYS_I64, n_rows, hashes);
+    return skep_split_batch(thread, rows, shards, aggregation->n_shards, add_to_shard,
+                            &(Absorption){aggregation, are_states}, error);
+}
+
+static bool merge_into_shards(Aggregation *aggregation, Table *table, SkepThread *thread, GError **error) {
+    const SkepBatch *all = groups_batch(thread->scratch, (Groups){aggregation, table, true});
+    /* No shard may get more than a batch. */
+    for (uint32_t start = 0; start < all->n_rows; start += SKEP_BATCH_ROWS) {
+        SkepArenaMark mark = skep_arena_mark(thread->scratch);
+        SkepBatch *rows = skep_batch_slice(all, start, MIN(SKEP_BATCH_ROWS, all->n_rows - start));
+        if (!skep_batch_load_all(rows, error) ||
+            !add_to_shards(aggregation, thread, rows->columns, rows->n_rows, true, error))
+            return false;
+        skep_arena_release(thread->scratch, mark);
+    }
+    table_reset(aggregation, table);
+    return true;
+}
+
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
-    const Aggregation *aggregation = (Aggregation *)self;
+    Aggregation *aggregation = (Aggregation *)self;
     const SkepBatch *inputs = skep_projector_load(aggregation->projector, thread, batch, error);
     if (!inputs)
         return false;
@@ -180,17 +275,24 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
         columns[i] =
             aggregation->columns[i] == SKEP_NO_COLUMN ? NULL : inputs->columns[aggregation->columns[i]];
     Table *table = table_of(aggregation, thread);
-    if (!accumulate(aggregation, table, columns, batch->n_rows, aggregation->takes_states, thread->scratch,
-                    error))
+    if (table->n_batches_to_bypass > 0) {
+        table->n_batches_to_bypass--;
+        return add_to_shards(aggregation, thread, columns, batch->n_rows, aggregation->takes_states, error);
+    }
+    if (!accumulate(aggregation, table, columns, NULL, batch->n_rows, aggregation->takes_states,
+                    thread->scratch, error))
         return false;
     if (table->n_groups <= MAX(CACHED_GROUPS, skep_grouper_direct_capacity(table->grouper)) &&
-        !table_is_too_large(aggregation, table))
+        !table_is_too_large(aggregation, table, aggregation->table_limit_bytes))
         return true;
     /* The next stage merges states anyway. */
     if (aggregation->gives_states)
         return emit(aggregation, table, thread, error);
-    table->has_flushed = true;
-    return flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
+    aggregation->uses_shards = true;
+    if (table->n_rows < 3 * (uint64_t)table->n_groups &&
+        aggregation->n_shards * FEWEST_ROWS_PER_SHARD <= SKEP_BATCH_ROWS)
+        table->n_batches_to_bypass = BYPASSED_BATCHES;
+    return merge_into_shards(aggregation, table, thread, error);
 }
 
 typedef struct {
@@ -204,9 +306,10 @@ static bool merge_batch(void *data, SkepThread *thread, SkepBatch *batch, GError
     const Aggregation *aggregation = merge->aggregation;
     Table *table = table_of(aggregation, thread);
     if (!skep_batch_load_all(batch, error) ||
-        !accumulate(aggregation, table, batch->columns, batch->n_rows, true, thread->scratch, error))
+        !accumulate(aggregation, table, batch->columns, NULL, batch->n_rows, true, thread->scratch, error))
         return false;
-    if (merge->depth == DEEPEST_SPLIT || !table_is_too_large(aggregation, table))
+    if (merge->depth == DEEPEST_SPLIT ||
+        !table_is_too_large(aggregation, table, aggregation->table_limit_bytes))
         return true;
     if (!merge->overflow)
         merge->overflow = skep_spool_new(aggregation->execution, aggregation->node, N_PARTITIONS);
@@ -235,11 +338,35 @@ static bool merge_morsel(void *data, SkepThread *thread, size_t partition, GErro
     return merge_partition(aggregation, aggregation->spool, partition, 0, thread, error);
 }
 
-static bool flush_morsel(void *data, SkepThread *thread, size_t owner, GError **error) {
-    Aggregation *aggregation = data;
-    Table *table = g_steal_pointer(&aggregation->tables[owner]);
+static bool flush_and_free(const Aggregation *aggregation, Table **owner, SkepThread *thread,
+                           GError **error) {
+    Table *table = g_steal_pointer(owner);
     bool ok =
         !table || flush(aggregation, table, thread, aggregation->spool, aggregation->n_partitions, 0, error);
+    table_free(aggregation, table);
+    return ok;
+}
+
+/* The threads' tables, and then the shards. */
+static bool flush_morsel(void *data, SkepThread *thread, size_t number, GError **error) {
+    Aggregation *aggregation = data;
+    uint32_t n_threads = aggregation->execution->n_threads;
+    return flush_and_free(aggregation,
+                          number < n_threads ? &aggregation->tables[number]
+                                             : &aggregation->shards[number - n_threads].table,
+                          thread, error);
+}
+
+static bool merge_table_morsel(void *data, SkepThread *thread, size_t owner, GError **error) {
+    Aggregation *aggregation = data;
+    return !aggregation->tables[owner] ||
+           merge_into_shards(aggregation, aggregation->tables[owner], thread, error);
+}
+
+static bool emit_shard_morsel(void *data, SkepThread *thread, size_t shard, GError **error) {
+    Aggregation *aggregation = data;
+    Table *table = g_steal_pointer(&aggregation->shards[shard].table);
+    bool ok = !table || emit(aggregation, table, thread, error);
     table_free(aggregation, table);
     return ok;
 }
@@ -250,21 +377,27 @@ static bool emit_morsel(void *data, SkepThread *thread, size_t morsel G_GNUC_UNU
 
 static bool finish(Aggregation *aggregation, GError **error) {
     SkepExecution *execution = aggregation->execution;
+    bool has_flushed = aggregation->uses_shards;
+    if (has_flushed && !skep_run_morsels(execution, aggregation->node, NULL, execution->n_threads,
+                                         merge_table_morsel, aggregation, error))
+        return false;
+    if (has_flushed && !aggregation->has_spilled)
+        return skep_run_morsels(execution, aggregation->node, aggregation->out, aggregation->n_shards,
+                                emit_shard_morsel, aggregation, error);
     size_t n_groups = 0, n_other_groups = 0;
-    bool has_flushed = false;
     for (uint32_t t = 0; t < execution->n_threads; t++) {
         const Table *table = aggregation->tables[t];
         n_groups += table ? table->n_groups : 0;
         n_other_groups += table && t > 0 ? table->n_groups : 0;
-        has_flushed |= table && table->has_flushed;
     }
     /* A lone morsel runs on thread 0, whose table then holds everything. */
     if (!has_flushed && n_other_groups == 0)
         return skep_run_morsels(execution, aggregation->node, aggregation->out, 1, emit_morsel, aggregation,
                                 error);
     aggregation->n_partitions = has_flushed ? N_PARTITIONS : CLAMP(n_groups / FEW_GROUPS, 1, N_PARTITIONS);
-    if (!skep_run_morsels(execution, aggregation->node, NULL, execution->n_threads, flush_morsel, aggregation,
-                          error))
+    if (!skep_run_morsels(execution, aggregation->node, NULL,
+                          execution->n_threads + (has_flushed ? aggregation->n_shards : 0), flush_morsel,
+                          aggregation, error))
         return false;
     skep_spool_finish(aggregation->spool);
     return skep_run_morsels(execution, aggregation->node, aggregation->out, aggregation->n_partitions,
@@ -299,10 +432,14 @@ bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepCons
                                .takes_states = spec->phase == SKEP_PHASE_FINAL,
                                .gives_states = node->aggregate.phase == SKEP_PHASE_PARTIAL,
                                .tables = skep_arena_new0(arena, Table *, execution->n_threads),
+                               .n_shards = MIN(SHARDS_PER_THREAD * execution->n_threads, MOST_SHARDS),
                                .spool = spool};
+    aggregation.shards = g_aligned_alloc0(aggregation.n_shards, sizeof(Shard), _Alignof(Shard));
     /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
-    if (!execution->task->settings.force_spill)
+    if (!execution->task->settings.force_spill) {
         aggregation.table_limit_bytes = skep_memory_share(execution) / 4 / execution->n_threads;
+        aggregation.shard_limit_bytes = skep_memory_share(execution) * 2 / 3 / aggregation.n_shards;
+    }
     SkepExprSet inputs = {0};
     for (uint32_t k = 0; k < spec->n_keys; k++) {
         aggregation.key_types[k] = spec->keys[k]->type;
@@ -323,5 +460,8 @@ bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepCons
         skep_run(execution, first->children[0], &aggregation.consumer, error) && finish(&aggregation, error);
     for (uint32_t t = 0; t < execution->n_threads; t++)
         table_free(&aggregation, aggregation.tables[t]);
+    for (uint32_t s = 0; s < aggregation.n_shards; s++)
+        table_free(&aggregation, aggregation.shards[s].table);
+    g_aligned_free(aggregation.shards);
     return ok;
 }

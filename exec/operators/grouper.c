@@ -301,11 +301,17 @@ static void add_masks(SkepGrouping *grouping, uint32_t n_groups, SkepArena *aren
     grouping->masks = masks;
 }
 
-bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, uint32_t n_rows,
-                         SkepGrouping *out, SkepArena *arena, GError **error) {
+bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, const uint64_t *hashes,
+                         uint32_t n_rows, SkepGrouping *out, SkepArena *arena, GError **error) {
     static const uint32_t zeros[SKEP_BATCH_ROWS + SKEP_PADDING_BYTES];
     *out = (SkepGrouping){.n_rows = n_rows, .groups = zeros};
-    if (grouper->n_keys) {
+    if (hashes) {
+        uint32_t *groups = skep_arena_array(arena, uint32_t, n_rows);
+        grouper->memo_is_complete = false;
+        out->groups = groups;
+        if (!skep_key_table_add_hashed(grouper->table, keys, hashes, groups, arena, error))
+            return false;
+    } else if (grouper->n_keys) {
         const SkepVector **tightened = skep_arena_copy(arena, keys, grouper->n_keys * sizeof(void *));
         if (!(out->groups = find_groups(grouper, tightened, n_rows, arena, error)))
             return false;

@@ -11,8 +11,9 @@ SkepGrouper *skep_grouper_new(uint32_t n_keys, const SkepType *const *types, Ske
                               size_t memo_limit_bytes);
 void skep_grouper_free(SkepGrouper *grouper);
 
-bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, uint32_t n_rows,
-                         SkepGrouping *out, SkepArena *arena, GError **error);
+/* With `hashes`, as for skep_key_table_add_hashed(), it tries no shortcut. */
+bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, const uint64_t *hashes,
+                         uint32_t n_rows, SkepGrouping *out, SkepArena *arena, GError **error);
 
 /* With no keys, there is always one group. */
 uint32_t skep_grouper_count(const SkepGrouper *grouper);
