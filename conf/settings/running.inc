@@ -19,7 +19,7 @@
 {.key = "skep.pool.threads", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "0", .max = 1024,
  .summary = "The threads that all running queries share; 0 means one per core."},
 {.key = "skep.pool.max.queries", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "0", .max = 1024,
- .summary = "The queries that run at once, while others wait; 0 chooses by the threads and the memory, usually 8."},
+ .summary = "The queries that run at once, while others wait; 0 chooses by the threads and the memory, usually 10. One place in five is kept for short queries."},
 {.key = "skep.pool.max.queued", .kind = SKEP_SETTING_INT, .flags = SERVER_ONLY, .fallback = "500", .min = 1, .max = INT32_MAX,
  .summary = "The most queries that wait for their turn."},
 {.key = "skep.result.spool.size", .kind = SKEP_SETTING_BYTES, .flags = SERVER_ONLY, .fallback = "32GB", .min = 1 << 20,

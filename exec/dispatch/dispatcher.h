@@ -12,7 +12,8 @@ typedef struct SkepDispatcher SkepDispatcher;
 typedef struct {
     const char *scratch_folder; /* the dispatcher's alone: made private, and emptied at start and stop */
     uint32_t n_threads;         /* 0: the processors that this process may use */
-    uint32_t max_queries; /* running at once; others wait. 0: 8, or more with more threads, memory allowing */
+    uint32_t
+        max_queries; /* running at once; others wait. 0: 10, or more with more threads, memory allowing */
     uint32_t max_waiting; /* queries; 0: any number */
     size_t memory_bytes;  /* for the operators of all running queries. 0: half of the machine's */
     size_t cache_bytes;   /* for the column cache */

@@ -1,7 +1,11 @@
 /* Queries start in the order that they came, up to a fixed number at once. Each is granted the memory that it
  * asks for, less what must be held back so that every other place can still be filled; so grants never add up
  * to more than the pool's. Threads are overcommitted twice, because most queries are short and the kernel
- * shares cores better than a guess made at the start. */
+ * shares cores better than a guess made at the start.
+ *
+ * No estimate tells short queries from long ones, so some places are express: when the others are held by
+ * long queries, a waiting one gets a trial there, and goes back to the queue if it has not ended. A trial is
+ * a small part of what the running ones have used, which bounds the work that is wasted. */
 #include "exec/dispatch/pool.h"
 
 #include <sys/resource.h>
@@ -10,6 +14,11 @@
 
 #define MIN_QUERY_BYTES ((size_t)128 << 20)
 #define RESERVED_FRACTION 3 /* one part in this many of the memory is split evenly among the places */
+#define USUAL_PLACES 10
+#define PLACES_PER_EXPRESS 5
+#define TRIAL_FRACTION 8
+#define SHORTEST_TRIAL_MICROS (30 * G_TIME_SPAN_MILLISECOND)
+#define LONGEST_TRIAL_MICROS (500 * G_TIME_SPAN_MILLISECOND)
 #define SAMPLE_CACHE_BYTES ((size_t)128 << 20)
 
 static void fill_defaults(SkepPoolSettings *settings) {
@@ -19,7 +28,7 @@ static void fill_defaults(SkepPoolSettings *settings) {
         settings->memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
     if (!settings->max_queries) {
         size_t n_affordable = settings->memory_bytes / RESERVED_FRACTION / MIN_QUERY_BYTES;
-        settings->max_queries = (uint32_t)CLAMP(n_affordable, 2, MAX(settings->n_threads, 8));
+        settings->max_queries = (uint32_t)CLAMP(n_affordable, 2, MAX(settings->n_threads, USUAL_PLACES));
     }
 }
 
@@ -69,7 +78,8 @@ void skep_dispatcher_stop(SkepDispatcher *pool) {
     g_free(pool);
 }
 
-static void grant(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share) {
+static void grant(SkepDispatcher *pool, const SkepRunOptions *options, int64_t trial_micros,
+                  SkepShare *share) {
     const SkepPoolSettings *settings = &pool->settings;
     pool->n_running++;
     size_t place_bytes = settings->memory_bytes / RESERVED_FRACTION / settings->max_queries;
@@ -80,23 +90,54 @@ static void grant(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare
         (SkepShare){.number = ++pool->n_admitted,
                     .n_threads = CLAMP(2 * n_wanted / pool->n_running, 1, n_wanted),
                     .memory_bytes = options->memory_limit_bytes ? MIN(options->memory_limit_bytes, free_bytes)
-                                                                : free_bytes};
+                                                                : free_bytes,
+                    .start_micros = g_get_monotonic_time(),
+                    .trial_micros = trial_micros};
     pool->granted_bytes += share->memory_bytes;
+    pool->n_express += trial_micros > 0;
+    pool->start_sum_micros += trial_micros ? 0 : share->start_micros;
 }
 
 typedef struct {
     SkepDispatcher *pool;
+    bool can_try;
     GCond woken;
 } Waiter;
 
-static bool must_wait(const Waiter *waiter) {
-    return waiter->pool->waiting.head->data != waiter ||
-           waiter->pool->n_running == waiter->pool->settings.max_queries;
+static uint32_t n_express_places(const SkepDispatcher *pool) {
+    return pool->settings.max_queries / PLACES_PER_EXPRESS;
+}
+
+static bool has_turn(const Waiter *waiter) {
+    const SkepDispatcher *pool = waiter->pool;
+    return pool->waiting.head->data == waiter &&
+           pool->n_running - pool->n_express < pool->settings.max_queries - n_express_places(pool);
+}
+
+/* The one to which a free express place would go, if there is both. */
+static Waiter *next_to_try(const SkepDispatcher *pool) {
+    for (const GList *link = pool->waiting.head; link && pool->n_express < n_express_places(pool);
+         link = link->next)
+        if (((Waiter *)link->data)->can_try)
+            return link->data;
+    return NULL;
+}
+
+/* 0 while the running queries are young, since a place will then probably come free soon. */
+static int64_t trial_micros(const SkepDispatcher *pool) {
+    int64_t n = pool->n_running - pool->n_express;
+    if (n == 0)
+        return 0;
+    int64_t mean_age_micros = g_get_monotonic_time() - pool->start_sum_micros / n;
+    int64_t micros = mean_age_micros * MIN(pool->settings.n_threads, n) / n / TRIAL_FRACTION;
+    return micros < SHORTEST_TRIAL_MICROS ? 0 : MIN(micros, LONGEST_TRIAL_MICROS);
 }
 
 static void wake_first(SkepDispatcher *pool) {
     if (pool->waiting.head)
         g_cond_signal(&((Waiter *)pool->waiting.head->data)->woken);
+    if (next_to_try(pool))
+        g_cond_signal(&next_to_try(pool)->woken);
 }
 
 static void wake_cancelled(GCancellable *cancellable G_GNUC_UNUSED, void *data) {
@@ -114,20 +155,30 @@ static bool take_turn(Waiter *waiter, const SkepRunOptions *options, SkepShare *
                          pool->settings.max_waiting);
     GList link = {.data = waiter};
     g_queue_push_tail_link(&pool->waiting, &link);
-    if (must_wait(waiter) && options->log)
-        options->log("Waiting for other queries to finish", options->data);
-    bool cancelled;
-    while (!(cancelled = g_cancellable_is_cancelled(options->cancellable)) && must_wait(waiter))
-        g_cond_wait(&waiter->woken, &pool->lock);
+    bool cancelled, has_waited = false;
+    int64_t trial = 0;
+    while (!(cancelled = g_cancellable_is_cancelled(options->cancellable)) && !has_turn(waiter)) {
+        bool is_next = next_to_try(pool) == waiter;
+        if (is_next && (trial = trial_micros(pool)))
+            break;
+        if (!has_waited && options->log)
+            options->log("Waiting for other queries to finish", options->data);
+        has_waited = true;
+        if (is_next)
+            g_cond_wait_until(&waiter->woken, &pool->lock, g_get_monotonic_time() + SHORTEST_TRIAL_MICROS);
+        else
+            g_cond_wait(&waiter->woken, &pool->lock);
+    }
     g_queue_unlink(&pool->waiting, &link);
     if (!cancelled)
-        grant(pool, options, share);
+        grant(pool, options, trial, share);
     wake_first(pool);
     return !cancelled || skep_fail(error, SKEP_ERROR_CANCELLED, "The query was cancelled");
 }
 
-bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share, GError **error) {
-    Waiter waiter = {.pool = pool};
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, bool can_try, SkepShare *share,
+                     GError **error) {
+    Waiter waiter = {.pool = pool, .can_try = can_try};
     g_cond_init(&waiter.woken);
     GCancellable *cancellable = options->cancellable;
     gulong watch =
@@ -141,9 +192,16 @@ bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepSh
 void skep_pool_leave(SkepDispatcher *pool, const SkepShare *share) {
     g_mutex_lock(&pool->lock);
     pool->n_running--;
+    pool->n_express -= share->trial_micros > 0;
+    pool->start_sum_micros -= share->trial_micros ? 0 : share->start_micros;
     pool->granted_bytes -= share->memory_bytes;
     wake_first(pool);
     g_mutex_unlock(&pool->lock);
+}
+
+bool skep_pool_is_contended(SkepDispatcher *pool) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
+    return pool->n_running > 1;
 }
 
 SkepProcess *skep_pool_take_worker(SkepDispatcher *pool, GError **error) {

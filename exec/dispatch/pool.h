@@ -13,7 +13,8 @@ struct SkepDispatcher {
     GMutex lock;    /* guards the rest */
     GQueue waiting; /* queries, in order of arrival */
     GQueue idle;    /* of SkepProcess, the most recently used first, since it has the most in its caches */
-    uint32_t n_running;
+    uint32_t n_running, n_express; /* the second is of those that are on trial in an express place */
+    int64_t start_sum_micros;      /* of the others */
     size_t granted_bytes;
     uint64_t n_admitted;
 };
@@ -23,10 +24,17 @@ typedef struct {
     uint64_t number; /* counted from 1 */
     uint32_t n_threads;
     size_t memory_bytes;
+    int64_t start_micros;
+    int64_t
+        trial_micros; /* of processor time, after which it must give up its express place; 0 in any other */
 } SkepShare;
 
-/* Waits for the query's turn, or until it is cancelled. */
-bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepShare *share, GError **error);
+/* Waits for the query's turn, or until it is cancelled. Only one that may be stopped and run again `can_try`.
+ */
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, bool can_try, SkepShare *share,
+                     GError **error);
+/* Whether other queries are running. */
+bool skep_pool_is_contended(SkepDispatcher *pool);
 void skep_pool_leave(SkepDispatcher *pool, const SkepShare *share);
 
 /* An idle worker, or a new one. */

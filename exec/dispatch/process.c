@@ -128,6 +128,14 @@ void skep_process_interrupt(const SkepProcess *process, int kind) {
     send(process->interrupts, &interrupt, sizeof interrupt, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+int64_t skep_process_micros(const SkepProcess *process) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return 0;
+    return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
+}
+
 void skep_process_drop_evicted(SkepProcess *process) {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     skep_ledger_unpin_evicted(process->ledger, &process->pins, ids);

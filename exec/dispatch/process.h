@@ -27,6 +27,9 @@ bool skep_process_send(SkepProcess *process, SkepMessageKind kind, json_t *messa
 /* Interrupts the last task sent, if it is still running. */
 void skep_process_interrupt(const SkepProcess *process, int kind);
 
+/* The processor time that it has used; 0 if it is gone. */
+int64_t skep_process_micros(const SkepProcess *process);
+
 /* Between tasks, these bring its view of the column cache up to date. */
 void skep_process_drop_evicted(SkepProcess *process);
 void skep_process_map_new(SkepProcess *process);

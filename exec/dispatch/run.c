@@ -2,7 +2,8 @@
  *
  * The first failure cancels the stage's other tasks, and a worker that does not obey in time is killed. A
  * task is sent again only if its worker died without reading it; one that crashed a worker would crash the
- * next. */
+ * next. A query that proves long lets shorter ones have the cores first, or starts again if it was on trial.
+ */
 #include "exec/dispatch/pool.h"
 
 #include "exec/dispatch/stages.h"
@@ -11,17 +12,21 @@
 #include "exec/worker/order.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PROGRESS_MICROS (250 * G_TIME_SPAN_MILLISECOND)
+#define REVIEW_MICROS (25 * G_TIME_SPAN_MILLISECOND)
+#define LONG_QUERY_MICROS (100 * G_TIME_SPAN_MILLISECOND) /* of processor time */
 /* Tasks look for a cancel between batches. One that is stuck in a costly batch is cheaper to replace. */
 #define CANCEL_GRACE_MICROS (100 * G_TIME_SPAN_MILLISECOND)
 
 /* A place for a worker. Task i of each stage runs in slot i. */
 typedef struct {
     SkepProcess *process; /* NULL until needed, and once lost */
-    bool is_busy, was_lost;
+    bool is_busy, was_lost, has_yielded;
+    int64_t counted_micros; /* its worker's processor time when it was last added to the query's */
     uint64_t n_blocks_done, n_blocks_found;
 } Slot;
 
@@ -40,9 +45,12 @@ typedef struct {
     const SkepStage *stage;
     SkepOrder order;
     uint32_t n_busy;
+    uint64_t *input_bytes; /* by task, from hash exchanges */
     size_t stage_memory_bytes;
     GError *error;
-    int64_t deadline_micros; /* for the next progress report, or after an error for the tasks to end */
+    int64_t deadline_micros; /* for the next review, or after an error for the tasks to end */
+    int64_t used_micros, n_reviews;
+    bool outlasted_trial;
 } Run;
 
 static void fail(Run *run, GError *error) {
@@ -77,6 +85,15 @@ static void lose_worker(Run *run, Slot *slot) {
                                                 WEXITSTATUS(status)));
 }
 
+/* A task that a hot key has given most of the stage's input also gets most of the threads. */
+static uint32_t threads_for(const Run *run, uint32_t task) {
+    uint32_t n_tasks = run->stage->output.n_tasks, n_even = MAX(run->share.n_threads / n_tasks, 1);
+    uint64_t own_bytes = run->input_bytes[task], all_bytes = 1;
+    for (uint32_t p = 0; p < n_tasks; p++)
+        all_bytes += run->input_bytes[p];
+    return MAX(n_even, (own_bytes * run->share.n_threads + all_bytes / 2) / all_bytes);
+}
+
 static bool send_order(Run *run, Slot *slot) {
     SkepProcess *process = slot->process;
     const SkepStageOutput *output = &run->stage->output;
@@ -85,12 +102,15 @@ static bool send_order(Run *run, Slot *slot) {
         skep_process_map_new(process);
     run->order.task.index = (uint32_t)(slot - run->slots);
     run->order.task.output_paths = output->paths + (size_t)run->order.task.index * output->n_partitions;
+    run->order.task.settings.n_threads = threads_for(run, run->order.task.index);
     run->order.cache_room_bytes = skep_ledger_room(run->pool->ledger);
     json_t *message = skep_order_to_json(&run->order);
     if (process->query_number != run->share.number)
         json_object_set(message, "query", run->query);
     process->query_number = run->share.number;
     process->n_tasks++;
+    slot->has_yielded = false;
+    slot->counted_micros = skep_process_micros(process);
     return skep_process_send(process, SKEP_MESSAGE_TASK, message, -1);
 }
 
@@ -132,7 +152,14 @@ static void note_progress(Run *run, Slot *slot, const json_t *message) {
         run->options->progress(n_done, n_found, run->options->data);
 }
 
+static void count_time(Run *run, Slot *slot) {
+    int64_t micros = MAX(skep_process_micros(slot->process), slot->counted_micros);
+    run->used_micros += micros - slot->counted_micros;
+    slot->counted_micros = micros;
+}
+
 static void finish_task(Run *run, Slot *slot, const json_t *report) {
+    count_time(run, slot);
     set_busy(run, slot, false);
     slot->process->has_been_idle = true;
     note_progress(run, slot, report);
@@ -143,7 +170,7 @@ static void finish_task(Run *run, Slot *slot, const json_t *report) {
     GError *error = NULL;
     if (!skep_report_apply(report, run->result->profile, &run->stage_memory_bytes, &error))
         fail(run, error);
-    else if (run->sample)
+    else if (run->sample && !run->error)
         *run->sample = json_incref(json_object_get(report, "sample"));
 }
 
@@ -172,13 +199,29 @@ static void receive(Run *run, Slot *slot) {
     }
 }
 
+static void review(Run *run, Slot *slot) {
+    count_time(run, slot);
+    if (run->n_reviews % (PROGRESS_MICROS / REVIEW_MICROS) == 0)
+        skep_process_interrupt(slot->process, SKEP_INTERRUPT_PROGRESS);
+    if (run->share.trial_micros && run->used_micros > run->share.trial_micros) {
+        run->outlasted_trial = true;
+        fail(run, g_error_new_literal(SKEP_ERROR, SKEP_ERROR_CANCELLED, "The query outlasted its trial"));
+    } else if (!run->share.trial_micros && !slot->has_yielded && run->used_micros > LONG_QUERY_MICROS &&
+               skep_pool_is_contended(run->pool)) {
+        slot->has_yielded = true;
+        skep_process_interrupt(slot->process, SKEP_INTERRUPT_YIELD);
+    }
+}
+
 static void pass_deadline(Run *run) {
-    run->deadline_micros = g_get_monotonic_time() + PROGRESS_MICROS;
+    bool had_failed = run->error != NULL;
+    run->deadline_micros = g_get_monotonic_time() + REVIEW_MICROS;
+    run->n_reviews++;
     for (Slot *slot = run->slots; slot < run->slots + run->n_slots; slot++) {
-        if (slot->is_busy && run->error)
+        if (slot->is_busy && had_failed)
             lose_worker(run, slot);
-        else if (slot->is_busy)
-            skep_process_interrupt(slot->process, SKEP_INTERRUPT_PROGRESS);
+        else if (slot->is_busy && !run->error)
+            review(run, slot);
     }
 }
 
@@ -213,8 +256,16 @@ static void prepare_stage(Run *run, SkepStage *stage) {
                               run->pool->settings.scratch_folder, run->share.number, output->border->id, i);
     output->paths = paths;
     SkepStageOutput *inputs = skep_arena_new0(run->arena, SkepStageOutput, stage->n_inputs);
-    for (uint32_t i = 0; i < stage->n_inputs; i++)
+    run->input_bytes = skep_arena_new0(run->arena, uint64_t, output->n_tasks);
+    for (uint32_t i = 0; i < stage->n_inputs; i++) {
         inputs[i] = stage->inputs[i]->output;
+        struct stat info;
+        for (size_t f = 0; output->n_tasks > 1 && inputs[i].n_partitions == output->n_tasks &&
+                           f < n_paths(stage->inputs[i]);
+             f++)
+            if (stat(inputs[i].paths[f], &info) == 0)
+                run->input_bytes[f % output->n_tasks] += info.st_size;
+    }
 
     SkepTask *task = &run->order.task;
     task->root = output->border;
@@ -222,11 +273,11 @@ static void prepare_stage(Run *run, SkepStage *stage) {
     task->n_inputs = stage->n_inputs;
     task->inputs = inputs;
     task->n_output_paths = output->n_partitions;
-    task->settings.n_threads = MAX(run->share.n_threads / output->n_tasks, 1);
+
     task->settings.memory_limit_bytes = run->share.memory_bytes / output->n_tasks;
     run->stage = stage;
     run->stage_memory_bytes = 0;
-    run->deadline_micros = g_get_monotonic_time() + PROGRESS_MICROS;
+    run->deadline_micros = g_get_monotonic_time() + REVIEW_MICROS;
 }
 
 static void run_stage(Run *run, SkepStage *stage) {
@@ -275,10 +326,11 @@ static SkepOrder common_order(const Run *run) {
         .samples = run->sample != NULL};
 }
 
-SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
-                             json_t **sample, GError **error) {
+/* Gives NULL and no error if it failed a trial. */
+static SkepRunResult *attempt(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
+                              bool can_try, json_t **sample, GError **error) {
     Run run = {.pool = pool, .options = options, .sample = sample, .n_slots = MAX(options->n_workers, 1)};
-    if (!skep_pool_admit(pool, options, &run.share, error))
+    if (!skep_pool_admit(pool, options, can_try, &run.share, error))
         return NULL;
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(SkepRunResult) result = g_new0(SkepRunResult, 1);
@@ -305,8 +357,29 @@ SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const
     skep_pool_leave(pool, &run.share);
     if (!run.error)
         return g_steal_pointer(&result);
-    g_propagate_error(error, run.error);
+    if (run.outlasted_trial)
+        g_error_free(run.error);
+    else
+        g_propagate_error(error, run.error);
     return NULL;
+}
+
+static bool has_effects(const SkepQuery *query) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    const SkepPlan **nodes = skep_query_nodes(arena, query);
+    for (uint32_t id = 0; id < query->n_nodes; id++)
+        if (nodes[id] && (nodes[id]->kind == SKEP_PLAN_FILE_SINK || nodes[id]->kind == SKEP_PLAN_TRANSFORM))
+            return true;
+    return false;
+}
+
+SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
+                             json_t **sample, GError **error) {
+    GError *failure = NULL;
+    SkepRunResult *result = attempt(pool, query, options, !has_effects(query), sample, &failure);
+    if (failure)
+        g_propagate_error(error, failure);
+    return result || failure ? result : attempt(pool, query, options, false, sample, error);
 }
 
 SkepRunResult *skep_dispatcher_run(SkepDispatcher *dispatcher, const SkepQuery *query,

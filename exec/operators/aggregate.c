@@ -1,10 +1,10 @@
-/* GROUP BY. Each thread aggregates into a table of its own, small enough to stay in cache. One that fills up
- * is merged into the shards, which divide the keys by hash and are shared by all threads, so that memory
- * holds each group once. While a thread's table gains little, its rows go straight to the shards.
+/* GROUP BY. Each thread aggregates into a table of its own, small enough to stay in cache. A table that fills
+ * up is flushed, as exported states partitioned by key, to a spool. Each partition is then merged in one
+ * table; if even that is too large for memory, the partition is flushed and split in the same way.
  *
- * A shard that outgrows its memory is flushed, as exported states partitioned by key, to a spool. Each
- * partition is then merged in one table; if even that is too large, the partition is flushed and split in the
- * same way. */
+ * Text keys are too bulky to spool again at each flush. A full table of them is merged into the shards, which
+ * divide the keys by hash and are shared by all threads, and while it gains little its rows go straight
+ * there. Only a shard that outgrows its memory is flushed. */
 #include "common/hash.h"
 #include "exec/operators/grouper.h"
 #include "exec/operators/projector.h"
@@ -50,10 +50,10 @@ typedef struct {
     SkepProjector *projector;
     bool takes_states, gives_states;
     size_t table_limit_bytes, shard_limit_bytes;
-    Table **tables; /* by thread */
-    uint32_t n_shards;
+    Table **tables;    /* by thread */
+    uint32_t n_shards; /* 0 unless a key is text */
     Shard *shards;
-    atomic_bool uses_shards, has_spilled;
+    atomic_bool has_filled_shards, has_flushed;
     SkepSpool *spool;
     uint32_t n_partitions;
 } Aggregation;
@@ -224,7 +224,7 @@ static bool add_to_shard(void *data, SkepThread *thread, uint32_t number, SkepBa
     bool ok = accumulate(aggregation, table, rows->columns, hashes, rows->n_rows, absorption->are_states,
                          thread->scratch, error);
     if (ok && table_is_too_large(aggregation, table, aggregation->shard_limit_bytes)) {
-        aggregation->has_spilled = true;
+        aggregation->has_flushed = true;
         ok = flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
     }
     shard->is_broken = !ok;
@@ -288,7 +288,11 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
     /* The next stage merges states anyway. */
     if (aggregation->gives_states)
         return emit(aggregation, table, thread, error);
-    aggregation->uses_shards = true;
+    if (!aggregation->n_shards) {
+        aggregation->has_flushed = true;
+        return flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
+    }
+    aggregation->has_filled_shards = true;
     if (table->n_rows < 3 * (uint64_t)table->n_groups &&
         aggregation->n_shards * FEWEST_ROWS_PER_SHARD <= SKEP_BATCH_ROWS)
         table->n_batches_to_bypass = BYPASSED_BATCHES;
@@ -377,11 +381,12 @@ static bool emit_morsel(void *data, SkepThread *thread, size_t morsel G_GNUC_UNU
 
 static bool finish(Aggregation *aggregation, GError **error) {
     SkepExecution *execution = aggregation->execution;
-    bool has_flushed = aggregation->uses_shards;
-    if (has_flushed && !skep_run_morsels(execution, aggregation->node, NULL, execution->n_threads,
-                                         merge_table_morsel, aggregation, error))
+    if (aggregation->has_filled_shards &&
+        !skep_run_morsels(execution, aggregation->node, NULL, execution->n_threads, merge_table_morsel,
+                          aggregation, error))
         return false;
-    if (has_flushed && !aggregation->has_spilled)
+    bool has_flushed = aggregation->has_flushed;
+    if (aggregation->has_filled_shards && !has_flushed)
         return skep_run_morsels(execution, aggregation->node, aggregation->out, aggregation->n_shards,
                                 emit_shard_morsel, aggregation, error);
     size_t n_groups = 0, n_other_groups = 0;
@@ -432,13 +437,16 @@ bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepCons
                                .takes_states = spec->phase == SKEP_PHASE_FINAL,
                                .gives_states = node->aggregate.phase == SKEP_PHASE_PARTIAL,
                                .tables = skep_arena_new0(arena, Table *, execution->n_threads),
-                               .n_shards = MIN(SHARDS_PER_THREAD * execution->n_threads, MOST_SHARDS),
+
                                .spool = spool};
+    for (uint32_t k = 0; k < spec->n_keys; k++)
+        if (spec->keys[k]->type->phys == SKEP_PHYS_STRING)
+            aggregation.n_shards = MIN(SHARDS_PER_THREAD * execution->n_threads, MOST_SHARDS);
     aggregation.shards = g_aligned_alloc0(aggregation.n_shards, sizeof(Shard), _Alignof(Shard));
     /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
     if (!execution->task->settings.force_spill) {
         aggregation.table_limit_bytes = skep_memory_share(execution) / 4 / execution->n_threads;
-        aggregation.shard_limit_bytes = skep_memory_share(execution) * 2 / 3 / aggregation.n_shards;
+        aggregation.shard_limit_bytes = skep_memory_share(execution) * 2 / 3 / MAX(aggregation.n_shards, 1);
     }
     SkepExprSet inputs = {0};
     for (uint32_t k = 0; k < spec->n_keys; k++) {

@@ -25,7 +25,12 @@ typedef enum {
 } SkepMessageKind;
 
 typedef struct {
-    enum { SKEP_INTERRUPT_CANCEL, SKEP_INTERRUPT_PROGRESS, SKEP_INTERRUPT_CACHE_FULL } kind;
+    enum {
+        SKEP_INTERRUPT_CANCEL,
+        SKEP_INTERRUPT_PROGRESS,
+        SKEP_INTERRUPT_CACHE_FULL,
+        SKEP_INTERRUPT_YIELD, /* the task is long, and others want the cores */
+    } kind;
     uint32_t task; /* counted from 1 in each worker, so that a late interrupt cannot reach the next task */
 } SkepInterrupt;
 

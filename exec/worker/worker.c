@@ -1,9 +1,10 @@
 /* A worker has two threads of its own. One reads the channel and runs each task itself, so that starting a
  * task wakes one thread. The main thread waits for interrupts, and ends the process when the server has gone.
- */
+ * A thread cannot get back the priority that it has yielded, so a new one takes over after that task. */
 #include "exec/worker/worker.h"
 
 #include "exec/cache/column_cache.h"
+#include "exec/operators/threads.h"
 #include "exec/plan/json.h"
 #include "exec/worker/order.h"
 #include "exec/worker/sampler.h"
@@ -31,6 +32,9 @@ typedef struct {
     GMutex lock; /* guards the rest, and sending */
     SkepTask *task;
     uint32_t n_tasks, cancelled_task;
+    pthread_t thread; /* that runs tasks */
+    pid_t thread_id;
+    bool has_yielded; /* so its successor is waiting for it to end */
 } Worker;
 
 /* A failure means that the server has gone, which the main thread will hear. */
@@ -115,9 +119,23 @@ static void drop_segments(Worker *worker, const json_t *message) {
         skep_column_cache_drop(worker->cache, g_array_index(ids, uint64_t, i));
 }
 
+static bool has_yielded(Worker *worker) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&worker->lock);
+    return worker->has_yielded;
+}
+
 static void *serve(void *data) {
     Worker *worker = data;
-    for (;;) {
+    if (has_yielded(worker)) {
+        pthread_join(worker->thread, NULL);
+        skep_threads_dismiss();
+    }
+    g_mutex_lock(&worker->lock);
+    worker->thread = pthread_self();
+    worker->thread_id = gettid();
+    worker->has_yielded = false;
+    g_mutex_unlock(&worker->lock);
+    while (!has_yielded(worker)) {
         if (poll(&(struct pollfd){.fd = SKEP_CHANNEL_FD, .events = POLLIN}, 1, IDLE_MILLIS) == 0)
             give_memory_back();
         SkepMessageKind kind;
@@ -134,6 +152,18 @@ static void *serve(void *data) {
         if (fd >= 0)
             close(fd);
     }
+    return NULL;
+}
+
+/* Returns the error number. */
+static int start_serving(Worker *worker) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, TASK_STACK_BYTES);
+    int failure = pthread_create(&thread, &attributes, serve, worker);
+    pthread_attr_destroy(&attributes);
+    return failure;
 }
 
 static void handle_interrupt(Worker *worker, SkepInterrupt interrupt) {
@@ -145,6 +175,11 @@ static void handle_interrupt(Worker *worker, SkepInterrupt interrupt) {
             task->cancelled = true;
     } else if (task && interrupt.kind == SKEP_INTERRUPT_CACHE_FULL) {
         skep_column_cache_set_room(worker->cache, 0);
+    } else if (task && interrupt.kind == SKEP_INTERRUPT_YIELD) {
+        if (!worker->has_yielded && (worker->has_yielded = start_serving(worker) == 0)) {
+            skep_thread_yield(worker->thread_id);
+            skep_threads_yield();
+        }
     } else if (task) {
         skep_channel_send(SKEP_CHANNEL_FD, SKEP_MESSAGE_PROGRESS,
                           json_pack("{sI sI}", "done", (json_int_t)task->n_blocks_done, "found",
@@ -181,11 +216,7 @@ int skep_worker_main(void) {
     worker.query_arena = skep_arena_new();
     worker.task_arena = skep_arena_new();
 
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, TASK_STACK_BYTES);
-    int failure = pthread_create(&thread, &attributes, serve, &worker);
+    int failure = start_serving(&worker);
     if (failure) {
         g_printerr("skep: a worker cannot start its thread: %s\n", g_strerror(failure));
         return 1;
