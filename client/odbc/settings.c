@@ -53,8 +53,15 @@ static bool is_guarded(const char *lower_key) {
     return false;
 }
 
+static bool is_server_setting(const char *key) {
+    return g_ascii_strncasecmp(key, SERVER_SETTING_PREFIX, strlen(SERVER_SETTING_PREFIX)) == 0;
+}
+
 /* The first value of a key counts. Returns false if there was another. */
 static bool add(Reader *reader, const char *spelling, const char *value) {
+    /* So SSL= does not undo a data source's SSL=1. */
+    if (!*value && !is_server_setting(spelling))
+        return true;
     const char *name = spelling;
     for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
         if (g_ascii_strcasecmp(spelling, aliases[i].key) == 0)
@@ -109,8 +116,7 @@ static bool read_data_source(Reader *reader, const char *name) {
     SQLGetPrivateProfileString(name, NULL, "", keys, PROFILE_BYTES - 2, "odbc.ini");
     for (const char *key = keys; *key; key += strlen(key) + 1) {
         SQLGetPrivateProfileString(name, key, "", value, PROFILE_BYTES - 1, "odbc.ini");
-        if (*g_strstrip(value))
-            add(reader, key, value);
+        add(reader, key, g_strstrip(value));
     }
     return *keys || odbc_post(reader->handle, "IM002", "There is no data source '%s'", name);
 }
@@ -119,8 +125,6 @@ static char *take(Reader *reader, const char *name) {
     g_autofree char *key = g_ascii_strdown(name, -1);
     char *value = g_strdup(g_hash_table_lookup(reader->values, key));
     g_hash_table_remove(reader->values, key);
-    if (value && !*value)
-        g_clear_pointer(&value, g_free);
     return value;
 }
 
@@ -145,8 +149,8 @@ static int take_number(Reader *reader, const char *name, int least, int most, in
 }
 
 static void choose_tls(Reader *reader, SkepTarget *target) {
-    const char *authorities = g_hash_table_lookup(reader->values, "ssltruststore");
-    target->uses_tls = take_number(reader, "SSL", 0, 1, authorities && *authorities);
+    target->uses_tls =
+        take_number(reader, "SSL", 0, 1, g_hash_table_contains(reader->values, "ssltruststore"));
     int n_waivers = take_number(reader, "AllowSelfSignedServerCert", 0, 1, 0);
     n_waivers += take_number(reader, "AllowHostNameCNMismatch", 0, 1, 0);
     target->trusts_any_server = !take_number(reader, "SSLVerify", 0, 1, n_waivers < 2);
@@ -177,12 +181,12 @@ static void choose_login(Reader *reader, SkepTarget *target) {
 
 static void apply_other_key(Reader *reader, const char *key, const char *value, SkepTarget *target) {
     const char *spelling = g_hash_table_lookup(reader->spellings, key);
-    if (g_ascii_strncasecmp(key, SERVER_SETTING_PREFIX, strlen(SERVER_SETTING_PREFIX)) == 0) {
+    if (is_server_setting(key)) {
         skep_target_add_setting(target, spelling + strlen(SERVER_SETTING_PREFIX), value);
         return;
     }
     g_autoptr(GError) error = NULL;
-    if (!*value || skep_target_set(target, key, value, &error))
+    if (skep_target_set(target, key, value, &error))
         return;
     if (!g_error_matches(error, SKEP_ERROR, SKEP_ERROR_UNSUPPORTED))
         odbc_post(reader->handle, "08001", "%s: %s", spelling, error->message);

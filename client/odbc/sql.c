@@ -68,9 +68,10 @@ static void take_markers(OdbcSql *sql, const char *translated) {
 static void examine_query(OdbcSql *sql, OdbcToken token) {
     sql->kind = ODBC_SQL_QUERY;
     sql->limit_offset = sql->text->len;
+    bool has_select = false; /* after which UPDATE may be a name */
     for (; token.kind != ODBC_TOKEN_END; token = *token.start == '(' ? past_brackets(token) : next(token)) {
-        if (IS_ANY(token, "INSERT", "UPDATE", "DELETE") ||
-            (odbc_token_is(token, "MERGE") && odbc_token_is(next(token), "INTO")))
+        has_select |= odbc_token_is(token, "SELECT");
+        if (odbc_token_is(token, "INSERT") || (!has_select && IS_ANY(token, "UPDATE", "DELETE", "MERGE")))
             sql->kind = ODBC_SQL_CHANGE;
         else if (odbc_token_is(token, "LIMIT") &&
                  (g_ascii_isdigit(*next(token).start) || *next(token).start == '?'))

@@ -1,6 +1,8 @@
 /* HiveQL's tokens, and the translation of ODBC's {escapes} and markers. */
 #include "client/odbc/sql.h"
 
+#define BACKSLASH "\\u005C"
+#define NO_PATTERN SIZE_MAX
 #define MAX_ESCAPE_DEPTH 100
 /* Nested functions that repeat an argument grow exponentially. */
 #define MAX_GROWTH_BYTES (16 << 20)
@@ -58,27 +60,35 @@ static bool is_wildcard(char c) {
     return c == '%' || c == '_';
 }
 
+/* Moves past one character of a string literal, and returns it; 0 if it is an escape for another. */
+static char read_character(const char **at) {
+    const char *start = *at;
+    *at += g_str_has_prefix(start, BACKSLASH)                     ? strlen(BACKSLASH)
+           : *start == '\\' && start[1] && !is_wildcard(start[1]) ? 2
+                                                                  : 1;
+    return (char)(*at - start != 2 || start[1] == '\\' ? *start : 0);
+}
+
 bool odbc_rewrite_like_pattern(GString *text, size_t start, char escape) {
     g_autofree char *literal = g_strdup(text->str + start);
     g_string_truncate(text, start);
-    bool follows_backslash = false;
+    char previous = 0;
     for (const char *at = literal; *at;) {
-        size_t length = g_str_has_prefix(at, "\\u005C")               ? 6
-                        : *at == '\\' && at[1] && !is_wildcard(at[1]) ? 2
-                                                                      : 1;
-        bool is_backslash = *at == '\\' && (length != 2 || at[1] == '\\');
-        if (follows_backslash && is_wildcard(*at))
+        const char *spelling = at;
+        char character = read_character(&at);
+        if (previous == '\\' && character != escape && is_wildcard(character))
             return false;
-        if (*at == escape && (is_wildcard(at[1]) || at[1] == escape)) {
-            g_string_append(text, is_wildcard(at[1]) ? "\\u005C" : "");
-            at++;
+        const char *after = at;
+        char escaped = (char)(character == escape && *at ? read_character(&after) : 0);
+        if (is_wildcard(escaped) || escaped == escape) {
+            g_string_append(text, is_wildcard(escaped) ? BACKSLASH : "");
+            spelling = at;
+            at = after;
+            character = escaped;
         }
-        if (is_backslash)
-            g_string_append(text, "\\u005C");
-        else
-            g_string_append_len(text, at, (gssize)length);
-        follows_backslash = is_backslash;
-        at += length;
+        g_string_append_len(text, character == '\\' ? BACKSLASH : spelling,
+                            character == '\\' ? -1 : at - spelling);
+        previous = character;
     }
     return true;
 }
@@ -138,19 +148,20 @@ static bool translate_like_escape(Translator *translator, GString *out, size_t p
     bool is_doubled = g_str_has_prefix(quote, "'\\\\'");
     if (quote[0] != '\'' || !quote[1] || (quote[2] != '\'' && !is_doubled) || quote[1] == '\'' ||
         !g_ascii_ispunct(quote[1]))
-        return odbc_post(translator->handle, "22019", "{escape} takes one punctuation mark, in quotes");
+        return odbc_post(translator->handle, "22019", "LIKE's escape is one punctuation mark, in quotes");
     char escape = quote[1];
     translator->at = quote + 3 + is_doubled;
-    if (escape == '\\')
-        return true;
-    if (out->str[pattern] == '?') {
+    char first = (char)(pattern == NO_PATTERN ? 0 : out->str[pattern]);
+    if (first == '?') {
         g_string_truncate(out, (size_t)(strchr(out->str + pattern, ':') - out->str));
         g_string_append_printf(out, ":%d;", escape);
         return true;
     }
-    if (out->str[pattern] != '\'')
-        return odbc_post(translator->handle, "HYC00", "{escape '%c'} must follow a string or a parameter",
-                         escape);
+    if (escape == '\\')
+        return true;
+    if (first != '\'')
+        return odbc_post(translator->handle, "HYC00",
+                         "With the escape '%c', a pattern is one string or parameter", escape);
     g_string_truncate(out, (size_t)(odbc_token_at(out->str + pattern).end - out->str));
     return odbc_rewrite_like_pattern(out, pattern, escape) ||
            odbc_post(translator->handle, "22025", "Hive's LIKE cannot match a backslash before a wildcard");
@@ -162,9 +173,9 @@ static const struct {
 } plain_escapes[] = {{"d", "DATE"}, {"ts", "TIMESTAMP"},      {"t", ""},         {"guid", ""},
                      {"oj", ""},    {"interval", "INTERVAL"}, {"limit", "LIMIT"}};
 
-static bool translate_escape(Translator *translator, GString *out, size_t previous) {
+static bool translate_escape(Translator *translator, GString *out, size_t pattern) {
     if (accept_token(translator, "escape"))
-        return translate_like_escape(translator, out, previous);
+        return translate_like_escape(translator, out, pattern);
     if (out->len && is_word_byte(out->str[out->len - 1]))
         g_string_append_c(out, ' ');
     if (accept_token(translator, "fn"))
@@ -179,10 +190,10 @@ static bool translate_escape(Translator *translator, GString *out, size_t previo
                      (int)(word.end - word.start), word.start);
 }
 
-static bool enter_escape(Translator *translator, GString *out, size_t previous) {
+static bool enter_escape(Translator *translator, GString *out, size_t pattern) {
     if (++translator->depth > MAX_ESCAPE_DEPTH)
         return odbc_post(translator->handle, "54000", "Escapes nest more than %d deep", MAX_ESCAPE_DEPTH);
-    if (!translate_escape(translator, out, previous) || !expect(translator, "}"))
+    if (!translate_escape(translator, out, pattern) || !expect(translator, "}"))
         return false;
     translator->depth--;
     if (is_word_byte(*translator->at))
@@ -211,7 +222,8 @@ static bool ends(Until until, OdbcToken token) {
 }
 
 static bool translate(Translator *translator, Until until, GString *out) {
-    size_t previous = out->len;
+    size_t pattern = NO_PATTERN; /* where the latest token starts, if LIKE came just before it */
+    bool follows_like = false;
     for (long n_open = 0;;) {
         OdbcToken token = odbc_token_at(translator->at);
         if (token.kind == ODBC_TOKEN_END || (n_open == 0 && ends(until, token)))
@@ -220,7 +232,11 @@ static bool translate(Translator *translator, Until until, GString *out) {
         size_t start = out->len;
         n_open += (*token.start == '(') - (*token.start == ')');
         if (*token.start == '{' && translator->has_escapes) {
-            if (!enter_escape(translator, out, previous))
+            if (!enter_escape(translator, out, pattern))
+                return false;
+        } else if (pattern != NO_PATTERN && translator->has_escapes && odbc_token_is(token, "ESCAPE") &&
+                   *odbc_token_after_blanks(token.end).start == '\'') {
+            if (!translate_like_escape(translator, out, pattern))
                 return false;
         } else if (*token.start == '?') {
             g_string_append_printf(out, "?%u:0;", translator->n_parameters++);
@@ -230,8 +246,10 @@ static bool translate(Translator *translator, Until until, GString *out) {
             /* Inside an escape, a line's comment could come to cover what follows it. */
             g_string_append_len(out, token.start, token.end - token.start);
         }
-        if (token.kind != ODBC_TOKEN_BLANK)
-            previous = MIN(start, out->len);
+        if (token.kind != ODBC_TOKEN_BLANK) {
+            pattern = follows_like ? start : NO_PATTERN;
+            follows_like = odbc_token_is(token, "LIKE");
+        }
     }
 }
 

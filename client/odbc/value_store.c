@@ -1,4 +1,5 @@
-/* Values to C types, by the tables in appendix D of the ODBC reference. Buffers may be unaligned. */
+/* Values to C types, by the tables in appendix D of the ODBC reference. Buffers may be unaligned. The
+ * long conversions are kept out of line, so that the short ones need no stack frame. */
 #include "client/odbc/value.h"
 
 #include "common/number_text.h"
@@ -53,7 +54,7 @@ const char *odbc_value_number(const OdbcValue *value, SkepDecimal *number) {
 }
 
 /* Unscaled, and cut toward zero. */
-static const char *truncate_number(const OdbcValue *value, int scale, SkepInt128 *out) {
+G_NO_INLINE static const char *truncate_number(const OdbcValue *value, int scale, SkepInt128 *out) {
     SkepDecimal number;
     const char *state = odbc_value_number(value, &number);
     if (state)
@@ -87,7 +88,7 @@ SKEP_INLINE const char *store_whole(const OdbcValue *value, OdbcBuffer *buffer, 
     return state;
 }
 
-static const char *store_bit(const OdbcValue *value, OdbcBuffer *buffer) {
+G_NO_INLINE static const char *store_bit(const OdbcValue *value, OdbcBuffer *buffer) {
     SkepDecimal number;
     if (!odbc_value_number(value, &number) && number.unscaled < 0)
         return "22003";
@@ -116,7 +117,7 @@ static const char *store_real(const OdbcValue *value, OdbcBuffer *buffer) {
     return NULL;
 }
 
-static const char *store_numeric(const OdbcValue *value, OdbcBuffer *buffer) {
+G_NO_INLINE static const char *store_numeric(const OdbcValue *value, OdbcBuffer *buffer) {
     SkepInt128 unscaled = 0;
     const char *state = truncate_number(value, buffer->scale, &unscaled);
     if (state && !odbc_is_warning(state))
@@ -163,7 +164,7 @@ static OdbcKind read_moment(const char *text, size_t length, SkepMoment *moment)
     return ODBC_TIME;
 }
 
-static const char *store_moment(const OdbcValue *value, OdbcBuffer *buffer, SQLSMALLINT type) {
+G_NO_INLINE static const char *store_moment(const OdbcValue *value, OdbcBuffer *buffer, SQLSMALLINT type) {
     if (value->kind < ODBC_DATE || value->kind > ODBC_TEXT)
         return "07006";
     SkepMoment moment;
@@ -192,7 +193,7 @@ static const char *store_moment(const OdbcValue *value, OdbcBuffer *buffer, SQLS
     return NULL;
 }
 
-static const char *store_guid(const OdbcValue *value, OdbcBuffer *buffer) {
+G_NO_INLINE static const char *store_guid(const OdbcValue *value, OdbcBuffer *buffer) {
     if (value->kind != ODBC_TEXT)
         return "07006";
     g_autofree char *text = g_strndup(value->bytes, value->length);
@@ -209,7 +210,7 @@ static const char *store_guid(const OdbcValue *value, OdbcBuffer *buffer) {
     return NULL;
 }
 
-static const char *store_interval(const OdbcValue *value, OdbcBuffer *buffer) {
+G_NO_INLINE static const char *store_interval(const OdbcValue *value, OdbcBuffer *buffer) {
     SQL_INTERVAL_STRUCT interval = {0};
     const char *state = odbc_interval_store(value, buffer->type, &interval);
     if (!state || odbc_is_warning(state))
@@ -218,8 +219,8 @@ static const char *store_interval(const OdbcValue *value, OdbcBuffer *buffer) {
 }
 
 /* Gives as many of the bytes that are left as fit before a terminator of `unit` bytes. */
-static const char *store_piece(const char *bytes, size_t n_bytes, size_t unit, OdbcBuffer *buffer,
-                               OdbcPieces *pieces) {
+SKEP_INLINE const char *store_piece(const char *bytes, size_t n_bytes, size_t unit, OdbcBuffer *buffer,
+                                    OdbcPieces *pieces) {
     size_t n_left = n_bytes - MIN(pieces->n_given_bytes, n_bytes), capacity = (size_t)buffer->capacity;
     buffer->length = (SQLLEN)n_left;
     if (capacity < unit)
@@ -243,7 +244,7 @@ static size_t n_essential_characters(const OdbcValue *spelt) {
                                                               : spelt->length;
 }
 
-static void convert_whole_value(OdbcValue text, bool is_wide, OdbcPieces *pieces) {
+G_NO_INLINE static void convert_whole_value(OdbcValue text, bool is_wide, OdbcPieces *pieces) {
     g_autofree char *digits = NULL;
     if (text.kind == ODBC_BINARY) {
         digits = g_malloc(2 * text.length + 1);
@@ -286,6 +287,9 @@ static const char *store_text(const OdbcValue *value, OdbcBuffer *buffer, OdbcPi
 const char *odbc_value_store(const OdbcValue *value, OdbcBuffer *buffer, OdbcPieces *pieces) {
     switch (buffer->type) {
     case SQL_C_CHAR:
+        if (value->kind >= ODBC_DECIMAL && value->kind <= ODBC_TEXT &&
+            (SQLLEN)value->length < buffer->capacity)
+            return store_piece(value->bytes, value->length, 1, buffer, pieces);
         return store_text(value, buffer, pieces, 1);
     case SQL_C_WCHAR:
         return store_text(value, buffer, pieces, sizeof(SQLWCHAR));

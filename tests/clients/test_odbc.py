@@ -1,5 +1,5 @@
-"""The ODBC driver, through isql, iusql, pyodbc and unixODBC's C interface. With --full, most of these also run
-against the reference Hive. Expected values are those of the ODBC reference."""
+"""The ODBC driver, through isql, iusql, pyodbc and unixODBC's C interface. With --full, most of these also
+run against the reference Hive. Expected values are those of the ODBC reference."""
 
 import ctypes
 import math
@@ -20,8 +20,8 @@ import pytest
 
 from harness import odbc
 from harness.odbc import DRIVER, NO_DATA, NTS, NULL_DATA, WITH_INFO, OdbcError, connection_string
-from harness.security import Certificates, password_of, skep_with_users
-from harness.servers import Hive, free_port
+from harness.security import Certificates, Kdc, password_of, skep_with_users
+from harness.servers import Hive, Skep, free_port
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY, FIRST_SEED
 
 pyodbc.pooling = False
@@ -176,8 +176,24 @@ def test_tls_and_passwords(tmp_path):
         assert user(TrustedCerts=certificates.authority) == "alice"
         assert user(TrustedCerts=certificates.authority, ThriftTransport=2) == "alice"
         assert user(AllowSelfSignedServerCert=1, AllowHostNameCNMismatch=1) == "alice"
+        assert user(TrustedCerts=certificates.authority, SSL="") == "alice"
         assert state_of(user) == state_of(user, AllowHostNameCNMismatch=1) == "08001"
         assert state_of(user, TrustedCerts=certificates.authority, PWD="wrong;}") == "28000"
+
+
+def test_kerberos(tmp_path):
+    with Kdc(tmp_path / "kdc") as kdc:
+        prefix = "hive.server2.authentication"
+        keys = {".kerberos.keytab": str(kdc.keytab), ".kerberos.principal": kdc.SERVICE, "": "KERBEROS"}
+        server = Skep(tmp_path / "skep", {prefix + key: value for key, value in keys.items()})
+        server.environment = kdc.environment
+        with server:
+            text = connection_string(server.port, AuthMech=1, KrbHostFQDN="localhost", KrbRealm=kdc.REALM)
+            environment = os.environ | kdc.client_environment("alice")
+            command = ["isql", "-k", text, "-b", "-v", "-d|"]
+            assert (
+                subprocess.check_output(command, input=b"SELECT {fn USER()}\n", env=environment) == b"alice\n"
+            )
 
 
 def test_a_lost_connection_says_so(own_server):
@@ -243,7 +259,8 @@ def test_every_type_goes_in_and_comes_out(cursor, is_array):
 
 def test_other_values(cursor):
     cursor.execute(
-        "SELECT CAST(0.5 AS FLOAT), -1Y, 2S, CAST('a' AS CHAR(2)), map('k', array(1)), NULL, `é` FROM (SELECT '' `é`) t"
+        "SELECT CAST(0.5 AS FLOAT), -1Y, 2S, CAST('a' AS CHAR(2)), map('k', array(1)), NULL, `é` "
+        "FROM (SELECT '' `é`) t"
     )
     assert rows(cursor) == [(0.5, -1, 2, "a ", '{"k":[1]}', None, "")]
     assert cursor.description[-1][0] == "é"
@@ -420,7 +437,8 @@ def test_escapes(cursor):
         f"{{fn TIMESTAMPDIFF(SQL_TSI_SECOND, {end}, {start})}}": -elapsed.total_seconds(),
         f"{{fn TIMESTAMPDIFF(SQL_TSI_DAY, {start}, {end})}}": elapsed.days,
         f"{{fn TIMESTAMPDIFF(SQL_TSI_QUARTER, {start}, {end})}}": 4,
-        "'5%' LIKE '5!%' {escape '!'} AND NOT '55' LIKE '5!%' {escape '!'} AND '!' LIKE '!!' {escape '!'}": True,
+        "'5%' LIKE '5!%' {escape '!'} AND NOT '55' LIKE '5!%' {escape '!'}": True,
+        "'!' LIKE '!!' {escape '!'}": True,
         r"'a_' LIKE 'a\_' {escape '\'} AND NOT 'ab' LIKE 'a\_' {escape '\'}": True,
         "'{fn x} it''s'": "{fn x} it's",
     }
@@ -432,8 +450,27 @@ def test_escapes(cursor):
         "SELECT {fn RIGHT(?, ?)}, 'a_' LIKE ? {escape '#'}, 'ab' LIKE ? {escape '#'}", "abc", 2, "a#_", "a#_"
     )
     assert rows(cursor) == [("bc", True, False)]
+    cursor.execute(r"SELECT ? LIKE ? {escape '\'}, '1%' LIKE '_#%' ESCAPE '#'", r"a\b_", r"a\\b\_")
+    assert rows(cursor) == [(True, True)]
     cursor.execute("SELECT * FROM {oj (SELECT 1 a) l LEFT OUTER JOIN (SELECT 2 b) r ON a = b}")
     assert rows(cursor) == [(1, None)]
+
+
+def test_garbled_escapes_are_refused_or_passed_on(server):
+    pieces = [*"{}(),?'\\`\n", "{fn", "{d", "{oj", "{escape", "LIKE", "ESCAPE", "RIGHT(", "POSITION(", "IN"]
+    pieces += ["CONVERT(", "''", "'!'", "'\\'", "${", "--", "/*"]
+    pieces += ["INSERT INTO", "VALUES", "PARTITION", "SELECT", "LIMIT", "SET", ";", "'!%'", "1", " "]
+    chance, native, n_translated = random.Random(FIRST_SEED), create_string_buffer(4096), 0
+    with odbc.Connection(connection_string(server.port)) as connection:
+        for _ in range(5000):
+            sql = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randrange(1, 12)))
+            try:
+                connection.NativeSql(sql.encode(), NTS, native, len(native), None)
+                n_translated += 1
+            except OdbcError as error:
+                assert error.args[0] in ("42000", "HYC00", "22019", "22025"), sql
+        connection.NativeSql(b"SELECT {fn LEFT(?, 2)};", NTS, native, len(native), None)
+    assert n_translated and native.value == b"SELECT substr(?, 1, 2)"
 
 
 def test_errors(cursor):
@@ -443,6 +480,7 @@ def test_errors(cursor):
         ("SELECT {fn ABS(1", "42000"),
         ("SELECT {nonsense}", "42000"),
         ("{call p(1)}", "HYC00"),
+        ("SELECT 'a' LIKE '!%' || '%' {escape '!'}", "HYC00"),
         ("SELECT " + "{fn ABS(" * 5000, "54000"),
         ("SELECT " + "{fn RIGHT(" * 60 + "'a'" + ", 1)}" * 60, "54000"),
     ]:
@@ -615,9 +653,8 @@ def test_tables_and_columns(cursor, database):
     cursor.execute("CREATE VIEW aab AS SELECT 1 AS i")
     table, view = (None, database, "a_b", "TABLE", None), (None, database, "aab", "VIEW", None)
     assert rows(cursor.tables(schema=database, table="A_B")) == [table, view]
-    assert [
-        column[0] for column in cursor.description
-    ] == "table_cat table_schem table_name table_type remarks".split()
+    names = [column[0] for column in cursor.description]
+    assert names == ["table_cat", "table_schem", "table_name", "table_type", "remarks"]
     assert rows(cursor.tables(schema=database, table=r"a\_b")) == [table]
     assert rows(cursor.tables(schema=database, tableType="'VIEW', 'SYNONYM'")) == [view]
     assert rows(cursor.tables(schema=database, table="a.b")) == rows(cursor.tables(table="(*")) == []
@@ -639,7 +676,8 @@ def test_tables_and_columns(cursor, database):
 def test_keys(cursor, database):
     cursor.execute("CREATE TABLE p (a INT, b INT, CONSTRAINT pk PRIMARY KEY (b, a) DISABLE NOVALIDATE)")
     cursor.execute(
-        "CREATE TABLE c (x INT, y INT, CONSTRAINT fk FOREIGN KEY (x, y) REFERENCES p (b, a) DISABLE NOVALIDATE)"
+        "CREATE TABLE c (x INT, y INT, CONSTRAINT fk FOREIGN KEY (x, y) "
+        "REFERENCES p (b, a) DISABLE NOVALIDATE)"
     )
     assert rows(cursor.primaryKeys("P")) == [
         (None, database, "p", "b", 1, "pk"),
