@@ -5,6 +5,7 @@
 #include "common/codec.h"
 #include "exec/dispatch/pool.h"
 #include "exec/plan/json.h"
+#include "storage/table/acid.h"
 
 /* A field's record. Its two vectors are encoded by common/codec.h. */
 typedef struct {
@@ -25,6 +26,8 @@ static SkepDigest digest_files(const SkepScan *scan, const SkepEnvironment *envi
         skep_digest_add_text(&digest, partition->name);
         for (uint32_t f = 0; f < partition->n_files; f++)
             skep_digest_add_file(&digest, &partition->files[f]);
+        for (uint32_t f = 0; partition->acid && f < partition->acid->deletes.n_files; f++)
+            skep_digest_add_file(&digest, &partition->acid->deletes.files[f]);
     }
     return digest;
 }

@@ -79,6 +79,32 @@ SKEP_ROW_FUNCTION(assert_true) {
     return false;
 }
 
+/* The binder gives it the bits for the write id, that id, and a mark of the statement. A worker runs one
+ * statement at a time, and counts its keys in the remaining bits. */
+static const SkepVector *run_surrogate_key(const SkepCall *call, GError **error) {
+    static GMutex lock;
+    static int64_t counted_mark;
+    static uint64_t n_counted;
+    int write_bits = (int)skep_vector_value(call->args[0], 0).integer;
+    uint64_t write = (uint64_t)skep_vector_value(call->args[1], 0).integer;
+    int64_t mark = (int64_t)skep_vector_value(call->args[2], 0).integer;
+    g_mutex_lock(&lock);
+    uint64_t first = mark == counted_mark ? n_counted : 0;
+    counted_mark = mark;
+    n_counted = first + call->n_rows;
+    g_mutex_unlock(&lock);
+    if (write == 0 || write >> write_bits || (first + call->n_rows) >> (64 - write_bits)) {
+        skep_set_error(error, SKEP_ERROR_DATA, SKEP_NO_POS, "surrogate_key %s",
+                       write ? "has run out of bits"
+                             : "has no write id: the statement must write to one transactional table");
+        return NULL;
+    }
+    SkepVector *keys = skep_vector_new(call->arena, SKEP_PHYS_I64, call->n_rows);
+    for (uint32_t i = 0; i < call->n_rows; i++)
+        ((uint64_t *)keys->data)[i] = write << (64 - write_bits) | (first + i);
+    return keys;
+}
+
 // clang-format off
 const SkepFunction skep_session_functions[] = {
     {.name = "current_database", .run = run_current_database, .usage = "current_database() -> string",
@@ -103,6 +129,9 @@ const SkepFunction skep_session_functions[] = {
      .summary = "The name of a value's type.", .example = "typeof(1.5)", .result = "decimal(2,1)"},
     {.name = "uuid", .flags = SKEP_FN_VOLATILE, .run = run_uuid, .usage = "uuid() -> string",
      .summary = "A random UUID.", .example = "length(uuid())", .result = "36"},
+    {.name = "surrogate_key", .flags = SKEP_FN_VOLATILE | SKEP_FN_MAY_FAIL, .run = run_surrogate_key,
+     .usage = "surrogate_key([int write_bits, int task_bits]) -> bigint",
+     .summary = "A number that no other row written to the transactional table gets: the write id, then a count."},
     {.name = "assert_true", .flags = SKEP_FN_MAY_FAIL, .run = run_assert_true,
      .usage = "assert_true(boolean condition) -> void",
      .summary = "Fails the query unless the condition is true.",

@@ -9,6 +9,7 @@
 #include "exec/cache/table_file.h"
 #include "exec/operators/threads.h"
 #include "exec/plan/json.h"
+#include "storage/table/acid.h"
 
 #include <xxhash.h>
 
@@ -43,7 +44,7 @@ struct Sampler {
     uint32_t n_wanted;
     uint32_t *wanted;
     GArray *files, *blocks;
-    uint64_t n_blocks, n_bytes, n_counted_rows, n_uncounted_bytes;
+    uint64_t n_blocks, n_bytes, n_counted_rows, n_uncounted_bytes, n_deleted_rows;
 
     Job job;
     GArray *items;
@@ -84,10 +85,27 @@ static bool load_index(G_GNUC_UNUSED Sampler *sampler, void *file, GError **erro
     return skep_table_file_load(file, error);
 }
 
+/* Each delete event takes a row off the count. The sample keeps such rows, which are much like the others. */
+static bool count_deletes(Sampler *sampler, const SkepScanPartition *partition, SkepLayoutDigester *digester,
+                          GError **error) {
+    SkepScanPartition deletes = {.layout = partition->layout, .files = partition->acid->deletes.files};
+    bool ok = true;
+    for (uint32_t f = 0; ok && f < partition->acid->deletes.n_files; f++) {
+        SkepTableFile file = skep_table_file(&deletes, f, digester);
+        ok = skep_table_file_load(&file, error);
+        for (uint32_t b = 0; ok && b < file.index->n_blocks; b++)
+            sampler->n_deleted_rows += file.index->block_rows[b];
+        skep_table_file_release(&file);
+    }
+    return ok;
+}
+
 static bool load_files(Sampler *sampler, GError **error) {
     const SkepScan *scan = &sampler->node->scan;
     SkepLayoutDigester digester = {0};
     for (uint32_t p = 0; p < scan->n_partitions; p++) {
+        if (scan->partitions[p].acid && !count_deletes(sampler, &scan->partitions[p], &digester, error))
+            return false;
         for (uint32_t f = 0; f < scan->partitions[p].n_files; f++) {
             SkepTableFile file = skep_table_file(&scan->partitions[p], f, &digester);
             g_array_append_val(sampler->files, file);
@@ -297,9 +315,11 @@ static json_t *summarize(const Sampler *sampler) {
     json_t *fields = json_array();
     for (uint32_t c = 0; c < sampler->node->n_outputs; c++)
         json_array_append_new(fields, summarize_output(sampler, c));
-    return json_pack("{sI si sI so}", "rows", (json_int_t)sampler->n_counted_rows + (json_int_t)n_estimated,
-                     "exact", n_bytes_read == n_uncounted_bytes, "bytes", (json_int_t)sampler->n_bytes,
-                     "fields", fields);
+    return json_pack(
+        "{sI si sI so}", "rows",
+        (json_int_t)(sampler->n_counted_rows - MIN(sampler->n_deleted_rows, sampler->n_counted_rows)) +
+            (json_int_t)n_estimated,
+        "exact", n_bytes_read == n_uncounted_bytes, "bytes", (json_int_t)sampler->n_bytes, "fields", fields);
 }
 
 json_t *skep_sampler_run(SkepTask *task, GError **error) {

@@ -71,6 +71,10 @@ typedef struct SkepBindContext {
     uint32_t n_files;
     const char **files;   /* that in_file() has read on the server */
     bool is_unrepeatable; /* it calls a function that is random, or reads the clock or a file */
+    /* Constants that surrogate_key() reads, if it is called. The first is for the caller to set before it
+     * optimizes, and the plan must run in one worker. */
+    SkepExpr *write_id;
+    const SkepExpr *statement_mark;
     uint32_t n_reduced;
     SkepReducedQuery *reduced;
 } SkepBindContext;

@@ -173,10 +173,31 @@ static const SkepExpr *like_all_form(SkepBinder *binder, SkepExprList args, Skep
     return like_each(binder, SKEP_EXPR_AND, args, pos);
 }
 
-static const SkepExpr *surrogate_key_form(SkepBinder *binder, SkepExprList args G_GNUC_UNUSED, SkepPos pos) {
-    skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, pos,
-                     "surrogate_key has no write id here: it is only for writes to a transactional table");
-    return no_expr(binder);
+/* The function also gets the write id, and a number that tells this statement from any other. */
+static const SkepExpr *surrogate_key_form(SkepBinder *binder, SkepExprList args, SkepPos pos) {
+    enum { WRITE_BITS = 24, TASK_BITS = 16, MAX_BITS = 62 };
+    int64_t bits[] = {WRITE_BITS, TASK_BITS};
+    for (uint32_t i = 0; i < args.n; i++) {
+        const SkepExpr *arg = args.items[i];
+        bool is_number =
+            arg->kind == SKEP_EXPR_CONSTANT && skep_type_is_integral(arg->type) && !arg->value.is_null;
+        bits[i] = is_number ? (int64_t)CLAMP(arg->value.integer, 0, MAX_BITS) : 0;
+    }
+    if (args.n == 1 || bits[0] < 1 || bits[1] < 1 || bits[0] + bits[1] > MAX_BITS + 1)
+        skep_binder_fail(
+            binder, SKEP_ERROR_WRONG_ARGUMENTS, pos,
+            "surrogate_key takes no arguments, or two positive constants that add up to at most %d",
+            MAX_BITS + 1);
+    SkepBindContext *context = binder->context;
+    if (!context->write_id) {
+        context->write_id = (SkepExpr *)skep_binder_integer(binder, SKEP_TYPE_BIGINT, 0);
+        context->statement_mark =
+            skep_binder_integer(binder, SKEP_TYPE_BIGINT, g_get_real_time() ^ (int64_t)g_random_int() << 31);
+    }
+    const SkepExpr *all[] = {skep_binder_integer(binder, SKEP_TYPE_INT, bits[0]), context->write_id,
+                             context->statement_mark};
+    return skep_expr_call(binder->arena, skep_function_find("surrogate_key"), skep_type(SKEP_TYPE_BIGINT),
+                          G_N_ELEMENTS(all), all);
 }
 
 static const struct Form {

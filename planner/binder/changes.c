@@ -87,14 +87,26 @@ static void join_subqueries(SkepBlock *block, SkepPlan **plan, SkepExprList expr
         exprs.items[i] = skep_binder_substitute(block->binder, exprs.items[i], values);
 }
 
-/* The kind of the first clause that holds for a row, or -1. */
+/* Adds a column to `*plan`, whose others keep their ids. */
+static const SkepExpr *computed_once(SkepBinder *binder, SkepPlan **plan, const SkepExpr *expr) {
+    const SkepPlan *input = *plan;
+    *plan = skep_binder_project(binder, *plan, skep_binder_outputs(binder, input));
+    skep_plan_set_outputs(binder->query, *plan, input->n_outputs, input->outputs);
+    return skep_binder_carry(binder, *plan, EXPR_LIST(expr)).items[0];
+}
+
+/* The kind of the first clause that holds for a row, or -1. As in Hive, a second WHEN MATCHED takes only the
+ * rows for which the first is false, and not those for which it is NULL. */
 static const SkepExpr *choose_clause(const Changes *changes, SkepRelation *rows) {
     SkepBinder *binder = changes->binder;
     const SkepAstChanges *ast = changes->ast;
     SkepExprList cases = {0};
+    const SkepExpr *earlier = NULL; /* the condition of a first WHEN MATCHED, as a column */
     for (const SkepAstChange *clause = ast->clauses; clause < ast->clauses + ast->n_clauses; clause++) {
         SkepBlock block = clause_block(changes, clause, *rows);
         SkepExprList tests = {0};
+        if (earlier && clause->kind != SKEP_CHANGE_INSERT)
+            add_expr(binder, &tests, skep_binder_test(binder, SKEP_EXPR_NOT, earlier));
         if (clause->kind == SKEP_CHANGE_INSERT)
             add_expr(binder, &tests, is_unmatched(changes, rows));
         else if (skep_ast_change(ast, SKEP_CHANGE_INSERT))
@@ -102,7 +114,11 @@ static const SkepExpr *choose_clause(const Changes *changes, SkepRelation *rows)
         if (clause->condition)
             add_expr(binder, &tests, skep_binder_condition(&block, clause->condition));
         join_subqueries(&block, &rows->plan, tests);
-        add_expr(binder, &cases, skep_binder_logic(binder, SKEP_EXPR_AND, tests));
+        const SkepExpr *holds = skep_binder_logic(binder, SKEP_EXPR_AND, tests);
+        if (clause == ast->clauses && skep_ast_change(ast, SKEP_CHANGE_UPDATE) &&
+            skep_ast_change(ast, SKEP_CHANGE_DELETE))
+            holds = earlier = computed_once(binder, &rows->plan, holds);
+        add_expr(binder, &cases, holds);
         add_expr(binder, &cases, clause_number(changes, clause->kind));
     }
     add_expr(binder, &cases, skep_binder_integer(binder, SKEP_TYPE_INT, -1));

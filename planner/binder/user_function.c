@@ -32,8 +32,6 @@ static const struct {
      "is_not_distinct_from(1, NULL)", "false"},
     {"in_file", "in_file(string text, string path) -> boolean",
      "Whether the text is a line of a file on the server.", NULL, NULL},
-    {"surrogate_key", "surrogate_key([int write_bits, int task_bits]) -> bigint",
-     "An error outside a write to a transactional table.", NULL, NULL},
     {"udftoboolean", "udftoboolean(any x) -> boolean", "CAST(x AS BOOLEAN).", "udftoboolean(1)", "true"},
     {"udftobyte", "udftobyte(any x) -> tinyint", "CAST(x AS TINYINT).", "udftobyte(1)", "1"},
     {"udftoshort", "udftoshort(any x) -> smallint", "CAST(x AS SMALLINT).", "udftoshort(1)", "1"},

@@ -35,7 +35,9 @@ static SkepRunOptions run_options(const SkepRunner *runner) {
     uint64_t spool_bytes = skep_conf_bytes(conf, "skep.result.spool.size");
     return (SkepRunOptions){
         .environment = &request->environment,
-        .n_workers = runner->is_ready_made ? 1 : (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
+        .n_workers = runner->is_ready_made || runner->context->write_id
+                         ? 1
+                         : (uint32_t)skep_conf_int(conf, "skep.exec.workers.per.query"),
         .max_threads = (uint32_t)skep_conf_int(conf, "skep.exec.threads"),
         .memory_limit_bytes = skep_conf_bytes(conf, "skep.exec.memory.limit"),
         .result_limit_bytes = spool_bytes - MIN(skep_results_spooled_bytes(), spool_bytes - MIN_RESULT_BYTES),
@@ -111,7 +113,7 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
         if (nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
             equip_script(runner->request, query->arena, (SkepPlan *)nodes[id]);
     SkepRunOptions options = run_options(runner);
-    SkepOutline *outline = skep_history_add_plan(runner->request, query);
+    SkepOutline *outline = runner->is_ready_made ? NULL : skep_history_add_plan(runner->request, query);
     options.profile |= outline != NULL;
     SkepRunResult *result = run_or_reuse(runner, query, &options, error);
     if (result && result->n_tasks == 0)

@@ -195,6 +195,21 @@ SkepQuery *skep_write_plan_query(const SkepWritePlan *plan) {
 
 /* Running */
 
+/* Of the statement's transactional table, or 0 unless it has just one. */
+static int64_t only_write_id(const SkepWritePlan *plan) {
+    const SkepTable *table = NULL;
+    int64_t id = 0;
+    for (uint32_t i = 0; i < plan->n_targets; i++) {
+        if (!skep_write_acid_id(plan->writes[i]))
+            continue;
+        if (table && table != plan->targets[i].table)
+            return 0;
+        table = plan->targets[i].table;
+        id = skep_write_acid_id(plan->writes[i]);
+    }
+    return id;
+}
+
 bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError **error) {
     if (!skep_writes_begin(runner->context->catalog, plan->n_targets, plan->targets, plan->writes, error))
         return false;
@@ -205,6 +220,8 @@ bool skep_write_plan_begin(const SkepRunner *runner, SkepWritePlan *plan, GError
         sink->events.write = skep_write_acid_id(plan->writes[i]);
         sink->events.statement = skep_write_statement(plan->writes[i]);
     }
+    if (runner->context->write_id)
+        runner->context->write_id->value.integer = only_write_id(plan);
     return true;
 }
 

@@ -5,10 +5,15 @@
 #include "server/commands/indexes.h"
 #include "server/commands/materialized_views.h"
 #include "server/commands/session_state.h"
+#include "server/commands/transactional.h"
 #include "storage/table/acid.h"
 
 static bool compile_query(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
+    if (skep_is_truncating_delete(command)) {
+        command->kind = &skep_truncate_command;
+        return true;
+    }
     if (statement->kind == SKEP_STATEMENT_CREATE_TABLE) {
         if (!skep_create_table_command.compile(command, error))
             return false;

@@ -2,6 +2,7 @@
  */
 #include "server/commands/transactional.h"
 
+#include "planner/parser/changes.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/table/acid.h"
 #include "storage/table/write.h"
@@ -149,6 +150,17 @@ bool skep_alter_transactional(const SkepTable *old, SkepProperties *changes, Ske
 void skep_forget_transactional(SkepTable *table, SkepArena *arena) {
     skep_properties_set(&table->parameters, SKEP_TRANSACTIONAL_KEY, NULL, arena);
     skep_properties_set(&table->parameters, SKEP_TRANSACTIONAL_KIND_KEY, NULL, arena);
+}
+
+bool skep_is_truncating_delete(SkepCommand *command) {
+    const SkepAstChanges *changes = command->statement->changes;
+    const SkepTable *table = NULL;
+    if (!changes || changes->source || changes->where || changes->clauses->kind != SKEP_CHANGE_DELETE ||
+        !skep_find_table(&command->context, &command->statement->table, true, &table, NULL) || !table ||
+        table->view_text || !skep_table_is_transactional(table) || skep_table_has_row_ids(table))
+        return false;
+    command->table = table;
+    return true;
 }
 
 bool skep_truncate_transactional(SkepCommand *command, GError **error) {

@@ -13,5 +13,8 @@ bool skep_alter_transactional(const SkepTable *old, SkepProperties *changes, Ske
 /* Removes the properties that make a table one. */
 void skep_forget_transactional(SkepTable *table, SkepArena *arena);
 
+/* Whether it is a DELETE of all of an insert-only table, which Hive runs as a TRUNCATE. Then it finds the
+ * table. */
+bool skep_is_truncating_delete(SkepCommand *command);
 /* Of the command's partitions if the statement names any. It writes empty bases. */
 bool skep_truncate_transactional(SkepCommand *command, GError **error);

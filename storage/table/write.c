@@ -27,7 +27,7 @@ typedef struct {
     StagedFile *files;
     SkepValue *summaries;
     const SkepTable *stored_as;
-    const char *staged_folder; /* the base or delta of a transactional table, still without its files */
+    const char *staged_folder; /* the base or delta of a transactional table, once the files are in it */
 } Delivery;
 
 struct SkepWrite {
@@ -306,25 +306,15 @@ static SkepBasicStatistics count_files(SkepFileList files, SkepProperties stored
     return counts;
 }
 
-static const char *final_name(const SkepWrite *write, const StagedFile *file, uint32_t ordinal,
-                              SkepArena *arena) {
-    if (!skep_table_has_row_ids(write->table))
-        return file->name;
-    return file->n_rows < 0 ? skep_original_name(write->table, file->name, ordinal, arena)
-                            : skep_arena_strndup(arena, file->name, strcspn(file->name, "."));
-}
-
 static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
                       SkepBasicStatistics *counts) {
-    /* No cleaner would find files that were placed for a table that never came to be. */
-    bool is_placed = delivery->staged_folder && write->table->id;
-    if (delivery->staged_folder) {
-        folder = skep_arena_printf(txn->arena, "%s/%s", folder,
-                                   skep_acid_folder_name(&write->acid_folder, txn->arena));
+    /* No cleaner would find a folder that was placed for a table that never came to be. */
+    if (delivery->staged_folder)
         skep_intent_add_step(
             write->intent, txn,
-            (SkepStep){is_placed ? SKEP_STEP_PLACE : SKEP_STEP_MOVE, delivery->staged_folder, folder});
-    }
+            (SkepStep){write->table->id ? SKEP_STEP_PLACE : SKEP_STEP_MOVE, delivery->staged_folder,
+                       skep_arena_printf(txn->arena, "%s/%s", folder,
+                                         skep_acid_folder_name(&write->acid_folder, txn->arena))});
     for (uint32_t i = 0; i < delivery->n_files; i++) {
         const StagedFile *file = &delivery->files[i];
         const char *source = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
@@ -335,12 +325,11 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, 
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
                           source);
         const char *suffix = strchrnul(file->name, '.');
-        const char *target =
-            write->is_directory
-                ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
-                : skep_arena_printf(txn->arena, "%s/%s", folder, final_name(write, file, i, txn->arena));
-        skep_intent_add_step(write->intent, txn,
-                             (SkepStep){is_placed ? SKEP_STEP_PLACE : SKEP_STEP_ADD, source, target});
+        const char *target = write->is_directory
+                                 ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
+                                 : skep_arena_printf(txn->arena, "%s/%s", folder, file->name);
+        if (!delivery->staged_folder)
+            skep_intent_add_step(write->intent, txn, (SkepStep){SKEP_STEP_ADD, source, target});
         int64_t n_added = skep_change_removes(write->change) ? -file->n_rows : file->n_rows;
         counts->n_rows = counts->n_rows < 0 || file->n_rows < 0 ? -1 : counts->n_rows + n_added;
         counts->n_bytes += file->n_bytes;
@@ -597,6 +586,36 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
         skep_count_commit(txn, table);
 }
 
+static const char *final_name(const SkepWrite *write, const StagedFile *file, uint32_t ordinal) {
+    if (!skep_table_has_row_ids(write->table))
+        return file->name;
+    return file->n_rows < 0 ? skep_original_name(write->table, file->name, ordinal, write->arena)
+                            : skep_arena_strndup(write->arena, file->name, strcspn(file->name, "."));
+}
+
+/* So that one rename places them all. */
+static bool gather_files(SkepWrite *write, Delivery *delivery, GError **error) {
+    const char *staging = write->intent->staging;
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = 0; i < delivery->n_files; i++) {
+        StagedFile *file = &delivery->files[i];
+        const char *target =
+            skep_arena_printf(write->arena, "%s/%s", delivery->staged_folder, final_name(write, file, i));
+        if (g_file_test(target, G_FILE_TEST_EXISTS))
+            return skep_fail(error, SKEP_ERROR_INTERNAL, "Two files were written for %s", target);
+        if (!skep_fs_move(skep_arena_printf(write->arena, "%s/%s", staging, file->path), target, error))
+            return false;
+        file->path = target + strlen(staging) + 1;
+        g_hash_table_add(folders, g_path_get_dirname(target));
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, folders);
+    for (void *folder; g_hash_table_iter_next(&each, &folder, NULL);)
+        if (!skep_fs_sync_folder(folder, error))
+            return false;
+    return true;
+}
+
 /* An overwrite that gives no rows still needs a base, to hide those that were there. */
 static bool stage_acid_folders(SkepWrite *write, GError **error) {
     uint32_t n_made = 0;
@@ -607,7 +626,8 @@ static bool stage_acid_folders(SkepWrite *write, GError **error) {
             continue;
         delivery->staged_folder =
             skep_arena_printf(write->arena, "%s/.folder-%u", write->intent->staging, n_made++);
-        if (!skep_acid_folder_make(write->table, delivery->staged_folder, error))
+        if (!skep_acid_folder_make(write->table, delivery->staged_folder, error) ||
+            !gather_files(write, delivery, error))
             return false;
     }
     return true;

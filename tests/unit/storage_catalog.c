@@ -152,7 +152,7 @@ ON_EACH_METASTORE(ids_come_from_hives_sequences) {
 
 ON_EACH_METASTORE(another_process_is_seen_at_once) {
     const SkepTable *table = create_table(define_table("t", false));
-    run_sql(text("INSERT INTO TABLE_PARAMS VALUES (%ld, 'transactional', 'true')", table->id));
+    run_sql(text("INSERT INTO TABLE_PARAMS VALUES (%ld, 'table_type', 'ICEBERG')", table->id));
     const SkepTable *changed = find_table("t");
     FAILS(skep_table_layout(changed, &changed->storage, world.arena, &world.error), SKEP_ERROR_UNSUPPORTED);
     run_sql("UPDATE SDS SET LOCATION = 'hdfs://namenode/t'");
