@@ -1,5 +1,5 @@
 /* SHOW TRANSACTIONS, LOCKS and COMPACTIONS, and ABORT. Who is not an admin sees and aborts only their own
- * transactions, and sees the locks and compactions of the tables that SHOW TABLES would list. */
+ * transactions, and sees the locks and compactions of the tables that they may read. */
 #include "planner/parser/transactions.h"
 #include "server/access/rights.h"
 #include "server/access/visible.h"
@@ -110,16 +110,19 @@ static bool find_scope(SkepCommand *command, Scope *scope, GError **error) {
     if (name->name.text)
         scope->named.database =
             name->database.text ? name->database.text : command->request->environment.database;
+    const SkepRights *rights = skep_rights_of_session(command->request->session, command->arena, error);
+    if (!rights)
+        return false;
     if (statement->partition) {
-        if (!skep_command_find_table(command, error))
+        if (!skep_command_find_table(command, error) ||
+            !skep_rights_need_table(rights, command->table, SKEP_PRIVILEGE_SELECT, false, error))
             return false;
         scope->named.partition = skep_partition_spec_name(command, statement->partition, error);
         if (!scope->named.partition)
             return false;
     }
-    const SkepRights *rights = skep_rights_of_session(command->request->session, command->arena, error);
-    if (!rights || rights->is_admin)
-        return rights;
+    if (rights->is_admin)
+        return true;
     SkepTableList tables;
     if (!skep_catalog_tables(command->catalog, scope->named.database, command->arena, &tables, error) ||
         !skep_keep_visible_tables(command->request->session, &tables, true, error))
