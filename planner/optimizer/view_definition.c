@@ -30,20 +30,9 @@ SkepBindContext skep_view_context(const SkepBindContext *statement) {
 
 /* Its query */
 
-static bool reads_session(const SkepExpr *expr) {
-    bool found = expr->kind == SKEP_EXPR_CALL && g_str_has_prefix(expr->function->name, "current_");
-    for (uint32_t i = 0; !found && i < expr->n_args; i++)
-        found = reads_session(expr->args[i]);
-    return found;
-}
-
-static void note_session(const SkepExpr **slot, void *found) {
-    *(bool *)found |= reads_session(*slot);
-}
-
 typedef struct {
     uint32_t n_scans;
-    bool reads_session, has_shared;
+    bool has_shared;
 } Census;
 
 static Census find_sources(SkepViewDefinition *view, const SkepQuery *query) {
@@ -53,7 +42,6 @@ static Census find_sources(SkepViewDefinition *view, const SkepQuery *query) {
     for (uint32_t id = 0; id < query->n_nodes; id++) {
         if (!nodes[id])
             continue;
-        skep_node_visit_exprs((SkepPlan *)nodes[id], note_session, &census.reads_session);
         census.has_shared |= nodes[id]->kind == SKEP_PLAN_SHARED;
         census.n_scans += nodes[id]->kind == SKEP_PLAN_SCAN;
         if (nodes[id]->kind == SKEP_PLAN_SCAN && g_hash_table_add(seen, (void *)nodes[id]->scan.table))
@@ -112,7 +100,7 @@ const SkepViewDefinition *skep_view_define(SkepBindContext *context, const SkepT
     SkepViewDefinition *definition = skep_arena_new0(context->arena, SkepViewDefinition, 1);
     definition->table = view;
     Census census = find_sources(definition, bound->query);
-    if (census.reads_session || context->is_unrepeatable || !is_stored_exactly(context, view, bound))
+    if (context->is_unrepeatable || !is_stored_exactly(context, view, bound))
         return definition;
     SkepOptimizerContext settings = {.conf = context->conf, .environment = context->environment};
     SkepOptimizer optimizer = optimizer_of(bound->query, &settings);

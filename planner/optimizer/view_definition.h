@@ -12,7 +12,8 @@ typedef struct {
     /* NULL if its rows depend on more than its sources' (it is not deterministic), if it cannot be compared
      * with a query, or if its table does not give them back exactly. */
     const SkepSelectBlock *block;
-    SkepDigest meaning;
+    SkepDigest
+        meaning; /* of its plan, in which macros, settings and the likes of current_user() are resolved */
     bool is_incremental; /* new rows in its sources change it by what its query makes of them */
 } SkepViewDefinition;
 

@@ -59,12 +59,23 @@ static const SkepSample *sample(const SkepQuery *query, const SkepPlan *scan, vo
     return skep_sample_scan(runner->request->server->dispatcher, query, scan, &options, error);
 }
 
+static bool fetch(const SkepQuery *query, SkepRowVisitor visit, void *visit_data, void *data,
+                  GError **error) {
+    const SkepRunner *runner = data;
+    SkepRunOptions options = run_options(&(SkepRunner){.request = runner->request, .is_ready_made = true});
+    g_autoptr(SkepRunResult) result =
+        skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
+    return result && skep_run_result_visit(result, visit, visit_data, error);
+}
+
 bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error) {
     SkepOptimizerContext context = {.catalog = runner->context->catalog,
                                     .own = runner->own,
                                     .conf = runner->request->conf,
                                     .environment = &runner->request->environment,
                                     .sample = sample,
+                                    .fetch = fetch,
+                                    .binding = runner->context,
                                     .sample_data = (void *)runner,
                                     .explains = runner->explains,
                                     .timings = runner->timings};

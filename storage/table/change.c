@@ -183,7 +183,8 @@ static void drop_indexes(Change *change, const SkepTable *table, const char *spa
     for (const SkepIndex *index = list.indexes; index < list.indexes + list.n_indexes; index++) {
         if (g_strcmp0(index->table->database, spared) == 0)
             continue;
-        trash_folder(change, NULL, path_of(change, index->table->storage.location), 0);
+        if (change->intent->folder)
+            trash_folder(change, NULL, path_of(change, index->table->storage.location), 0);
         skep_delete_table(&change->txn, index->table);
     }
 }
@@ -318,8 +319,9 @@ static bool create_table_over(SkepCatalog *catalog, const SkepTable *table, Skep
     return end_change(&change, error);
 }
 
+/* Only a change that holds a lock can move files, its indexes' included. */
 static const char *location_if_owned(const SkepTable *table) {
-    return skep_table_owns_files(table) ? table->storage.location : NULL;
+    return skep_table_owns_files(table) || table->has_indexes ? table->storage.location : NULL;
 }
 
 bool skep_drop_table(SkepCatalog *catalog, const SkepTable *table, bool purge, GCancellable *cancellable,
@@ -512,8 +514,9 @@ static void drop_index_partitions(Change *change, SkepPartitionList dropped) {
             SkepPartition *own = skep_read_partition(txn, index->table, dropped.partitions[i].name);
             if (!own)
                 continue;
-            trash_folder(change, path_of(change, index->table->storage.location),
-                         path_of(change, own->storage.location), 0);
+            if (change->intent->folder)
+                trash_folder(change, path_of(change, index->table->storage.location),
+                             path_of(change, own->storage.location), 0);
             skep_store_build_record(txn, index->table, own->name, NULL);
             skep_delete_partitions(txn, (SkepPartitionList){1, own});
         }

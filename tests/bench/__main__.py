@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import against_hive, chart, clients, crowd, formats, idle, partitions, race, skew
+from bench import against_hive, chart, clients, crowd, formats, idle, index, partitions, race, skew
 from bench.rivals import PEERS, DuckDbTables
 from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
@@ -51,13 +51,14 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         default=["*"],
         metavar="GLOB",
-        help="rows of --formats, such as 'orc*' or '*write'; or how many rows --clients fetches",
+        help="rows of --formats, such as 'orc*' or '*write'; or how many --clients fetches or --index has",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--formats", action="store_true", help="time a read and a write of every file format")
     mode(
         "--partitions", action="store_true", help="time a query of one partition among 100 and among 100,000"
     )
+    mode("--index", action="store_true", help="race lookups through an index against scans of a text table")
     mode("--idle", action="store_true", help="time queries beside 1,000 idle connections")
     mode("--workers", type=int, metavar="N", help="race N worker processes a query against the fused plan")
     mode("--memory", metavar="SIZE", help="race a memory limit, such as 1GB, against none")
@@ -75,11 +76,11 @@ def parse_arguments() -> argparse.Namespace:
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
-    if arguments.clients is not None:
+    if arguments.clients is not None or arguments.index:
         [count, *others] = arguments.rows
         if others or not (count == "*" or count.isdecimal() and int(count) > 0):
-            parser.error("with --clients, --rows takes a number")
-        arguments.rows = clients.DEFAULT_ROWS if count == "*" else int(count)
+            parser.error("with --clients or --index, --rows takes a number")
+        arguments.rows = (index if arguments.index else clients).DEFAULT_ROWS if count == "*" else int(count)
         return arguments
     if arguments.workers or arguments.memory or arguments.own_tables:
         arguments.format = arguments.format or "parquet"
@@ -145,6 +146,8 @@ def main() -> int:
         if arguments.clients is not None:
             clients.report(Path(folder), arguments.clients, arguments.rows, arguments.repetitions)
             return 0
+        if arguments.index:
+            return 0 if index.report(Path(folder), arguments.rows) else 1
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
         if arguments.chart:
