@@ -209,10 +209,12 @@ static void print_condition(Printer *printer, uint32_t depth, const SkepConditio
         print_join_filter(printer, depth, "tests", condition->probes[i].filter, condition->probes[i].key);
 }
 
+/* A scan that merges or compacts files has no table. */
 static const char *field_name(const SkepScan *scan, uint32_t output) {
     uint32_t field = scan->fields[output];
     return field >= SKEP_FIELD_BLOCK_OFFSET ? skep_virtual_field_name(field)
-                                            : scan->table->fields[field].name;
+           : scan->table                    ? scan->table->fields[field].name
+                                            : "_col";
 }
 
 static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
@@ -221,8 +223,11 @@ static void print_scan(Printer *printer, uint32_t depth, const SkepPlan *node) {
     for (uint32_t p = 0; p < scan->n_partitions; p++)
         n_files += scan->partitions[p].n_files;
     print_line(printer, depth, "table: %s, alias: %s, files: %" PRIu64 ", bytes: %" PRIu64, scan->name,
-               scan->alias ? scan->alias : scan->table->name, n_files, n_bytes);
-    if (scan->table->n_partition_keys) {
+               scan->alias   ? scan->alias
+               : scan->table ? scan->table->name
+                             : "none",
+               n_files, n_bytes);
+    if (scan->table && scan->table->n_partition_keys) {
         g_autoptr(GString) names = g_string_new(NULL);
         uint32_t n_read = 0;
         for (uint32_t p = 0; p < scan->n_partitions; p++) {

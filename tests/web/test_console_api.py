@@ -177,6 +177,14 @@ def test_a_transactional_tables_files_include_its_deletes(console, session, data
     assert [Path(file["path"]).parent.name.partition("_0")[0] for file in files] == ["delta", "delete_delta"]
 
 
+def test_the_plans_of_statements_that_rewrite_files(console):
+    console.run("CREATE TABLE t (n INT) STORED AS ORC")
+    for n in range(2):
+        console.run(f"INSERT INTO t VALUES ({n})")
+    (plan,) = console.get("query", id=console.run("ALTER TABLE t CONCATENATE")["id"])["plans"]
+    assert (plan["operators"][-1]["name"], plan["operators"][-1]["rows"]) == ("TableScan", 2)
+
+
 @pytest.mark.parametrize("n_workers", [1, 2])
 def test_another_clients_query_keeps_its_plan_and_counts(console, session, database, n_workers):
     sql = f"SELECT n % 7, count(*) FROM {database}.thousand WHERE n < 300 GROUP BY n % 7"
