@@ -27,6 +27,23 @@ struct SkepJob {
     SkepPending ahead; /* has a reply while a fetch is under way */
 };
 
+static void replace_by_stop(GError **error, bool has_timed_out) {
+    g_clear_error(error);
+    skep_failure_set(error, has_timed_out ? SKEP_STATE_TIMED_OUT : SKEP_STATE_CANCELLED, 0,
+                     "The statement %s", has_timed_out ? "timed out" : "was cancelled");
+}
+
+/* Hive may report a stop as the failure of its own attempt to mark the statement as failed. */
+static bool recognize_stop(GError **error) {
+    static const char lead[] = "Illegal Operation state transition from ";
+    const char *state =
+        error && *error && g_str_has_prefix((*error)->message, lead) ? (*error)->message + strlen(lead) : "";
+    bool is_stop = g_str_has_prefix(state, "TIMEDOUT") || g_str_has_prefix(state, "CANCELED");
+    if (is_stop)
+        replace_by_stop(error, *state == 'T');
+    return is_stop;
+}
+
 /* Consumes the request. */
 static SkepJob *start(SkepClient *client, const char *method, void *request, GError **error) {
     SKEP_AUTO_STRUCT HsOperationReply *reply = g_object_new(HS_TYPE_OPERATION_REPLY, NULL);
@@ -36,8 +53,10 @@ static SkepJob *start(SkepClient *client, const char *method, void *request, GEr
         skep_client_call(client, method, request, reply, NULL, error) &&
         (reply->__isset_operation || skep_failure_set(error, NULL, 0, "The server gave no handle"));
     g_object_unref(request);
-    if (!is_started)
+    if (!is_started) {
+        recognize_stop(error);
         return NULL;
+    }
     SkepJob *job = g_new(SkepJob, 1);
     *job = (SkepJob){.client = client, .handle = g_object_ref(reply->operation), .n_modified = -1};
     return job;
@@ -117,18 +136,7 @@ int64_t skep_job_n_modified(const SkepJob *job) {
 
 static void note_stop(SkepJob *job, bool has_timed_out) {
     job->was_stopped = true;
-    g_clear_error(&job->failure);
-    skep_failure_set(&job->failure, has_timed_out ? SKEP_STATE_TIMED_OUT : SKEP_STATE_CANCELLED, 0,
-                     "The statement %s", has_timed_out ? "timed out" : "was cancelled");
-}
-
-/* Hive may report a stop as the failure of its own attempt to mark the statement as failed. */
-static void recognize_stop(SkepJob *job) {
-    static const char lead[] = "Illegal Operation state transition from ";
-    const char *message = job->failure->message;
-    const char *state = g_str_has_prefix(message, lead) ? message + strlen(lead) : "";
-    if (g_str_has_prefix(state, "TIMEDOUT") || g_str_has_prefix(state, "CANCELED"))
-        note_stop(job, *state == 'T');
+    replace_by_stop(&job->failure, has_timed_out);
 }
 
 static void note_status(SkepJob *job, const HsOperationStatusReply *reply) {
@@ -151,8 +159,7 @@ static double ask_status(SkepJob *job, bool wants_progress) {
     SKEP_AUTO_STRUCT HsOperationStatusReply *reply = g_object_new(HS_TYPE_OPERATION_STATUS_REPLY, NULL);
     if (skep_client_call(job->client, "GetOperationStatus", request, reply, job->handle, &job->failure))
         note_status(job, reply);
-    if (job->failure)
-        recognize_stop(job);
+    job->was_stopped |= recognize_stop(&job->failure);
     const HsProgress *progress = reply->progress;
     return reply->__isset_progress && progress->status != HS_JOB_STATUS_NOT_AVAILABLE &&
                    progress->fraction_done >= 0

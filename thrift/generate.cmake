@@ -27,6 +27,10 @@ mend(hs_cli_service_types.c "g_free\\((this_object->[a-z_]+)\\);([^(]*\\(\\(ret 
 mend(hs_cli_service_types.c "(read_string \\(protocol, &(key[0-9]+),[^&]*&val[0-9]+, error\\)\\) < 0\\))[ \n]*return -1;"
      "\\1 { g_free (\\2); return -1; }")
 
+# So does a list inside a list, if the message ends in it.
+mend(hs_cli_service_types.c "GPtrArray \\* (_elem[0-9]+ = g_ptr_array_new)" "g_autoptr (GPtrArray) \\1")
+mend(hs_cli_service_types.c "(g_ptr_array_add \\(this_object->rows, )(_elem[0-9]+)" "\\1g_steal_pointer (&\\2)")
+
 # Two threads that first use a type at the same time both register it.
 foreach(file hs_cli.c hs_cli_service_types.c)
   mend(${file} "if \\(type == 0\\)" "if (g_once_init_enter (&type))")

@@ -148,7 +148,7 @@ static void start(Editor *editor) {
     el_set(line, EL_PROMPT, prompt);
     el_set(line, EL_GETCFN, read_key);
     el_set(line, EL_HIST, history, editor->history);
-    el_set(line, EL_ADDFN, "complete", "Complete a word", complete);
+    el_wset(line, EL_ADDFN, L"complete", L"Complete a word", complete); /* el_set() would leak these */
     el_set(line, EL_BIND, "^I", "complete", NULL);
     el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
