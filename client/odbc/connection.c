@@ -220,13 +220,14 @@ bool odbc_get_connection_attribute(OdbcConnection *connection, SQLINTEGER attrib
 
 bool odbc_set_connection_attribute(OdbcConnection *connection, SQLINTEGER attribute, void *value) {
     SQLUINTEGER number = (SQLUINTEGER)(SQLULEN)value, *stored = find_attribute(connection, attribute);
-    if (attribute == SQL_ATTR_CONNECTION_TIMEOUT && connection->client && number != *stored)
+    if (attribute == SQL_ATTR_AUTOCOMMIT && number != SQL_AUTOCOMMIT_OFF)
+        connection->has_changes = false;
+    if (attribute == SQL_ATTR_CONNECTION_TIMEOUT && connection->client && number != connection->reply_seconds)
         return odbc_post(connection, "01S02", "The connection timeout is fixed once connected");
     if (stored)
         *stored = MIN(number, MAX_TIMEOUT_SECONDS);
     switch (attribute) {
     case SQL_ATTR_AUTOCOMMIT:
-        connection->has_changes &= number == SQL_AUTOCOMMIT_OFF;
         return number != SQL_AUTOCOMMIT_OFF ||
                odbc_post(connection, "01000",
                          "Each statement still commits as it runs, and cannot be rolled back");

@@ -9,7 +9,7 @@ typedef struct {
     SQLSMALLINT id;
     OdbcWidth width;
     enum { IN_HEADER, IN_RECORD, CONSTANT } place;
-    size_t offset;    /* or the constant, if it is a number */
+    unsigned offset;  /* or the constant, if it is a number */
     unsigned writers; /* roles */
 } Field;
 
@@ -107,9 +107,9 @@ void odbc_record_set_type(OdbcRecord *record, SQLSMALLINT concise_type) {
     record->interval_code = (SQLSMALLINT)(is_datetime   ? type - SQL_TYPE_DATE + SQL_CODE_DATE
                                           : is_interval ? type - SQL_INTERVAL_YEAR + SQL_CODE_YEAR
                                                         : 0);
-    record->precision = type == SQL_NUMERIC || type == SQL_DECIMAL  ? SKEP_MAX_PRECISION
-                        : type == SQL_TYPE_TIMESTAMP || is_interval ? DEFAULT_FRACTION_DIGITS
-                                                                    : 0;
+    record->precision = (SQLSMALLINT)(type == SQL_NUMERIC || type == SQL_DECIMAL  ? SKEP_MAX_PRECISION
+                                      : type == SQL_TYPE_TIMESTAMP || is_interval ? DEFAULT_FRACTION_DIGITS
+                                                                                  : 0);
     record->scale = 0;
 }
 
@@ -159,7 +159,7 @@ bool odbc_descriptor_read(void *handle, OdbcDescriptor *descriptor, int number, 
         out->number = descriptor->records->len;
         return is_ok;
     }
-    const Field *field = find_field(handle, id == SQL_DESC_UNNAMED ? SQL_DESC_NAME : id);
+    const Field *field = find_field(handle, (SQLSMALLINT)(id == SQL_DESC_UNNAMED ? SQL_DESC_NAME : id));
     const void *owner = !field                      ? NULL
                         : field->place == IN_HEADER ? (const void *)descriptor
                                                     : find_record(handle, descriptor, number);

@@ -6,7 +6,7 @@
 
 #define DEFAULT_COLUMN_LENGTH 32767
 #define MAX_COLUMN_LENGTH (INT32_MAX / 4)
-#define PROFILE_BYTES 65536
+#define PROFILE_BYTES 16384
 #define SERVER_SETTING_PREFIX "SSP_"
 #define UNIQUE_NAMES "hive.resultset.use.unique.column.names"
 
@@ -111,9 +111,10 @@ static bool read_string(Reader *reader, const char *at) {
 }
 
 static bool read_data_source(Reader *reader, const char *name) {
-    g_autofree char *keys = g_malloc0(PROFILE_BYTES);
-    g_autofree char *value = g_malloc0(PROFILE_BYTES);
-    SQLGetPrivateProfileString(name, NULL, "", keys, PROFILE_BYTES - 2, "odbc.ini");
+    char keys[PROFILE_BYTES] = "", value[PROFILE_BYTES] = "";
+    /* A list that may have been cut could lack SSL. */
+    if (SQLGetPrivateProfileString(name, NULL, "", keys, PROFILE_BYTES - 2, "odbc.ini") > PROFILE_BYTES / 2)
+        return odbc_post(reader->handle, "08001", "The data source '%s' has too many keys", name);
     for (const char *key = keys; *key; key += strlen(key) + 1) {
         SQLGetPrivateProfileString(name, key, "", value, PROFILE_BYTES - 1, "odbc.ini");
         add(reader, key, g_strstrip(value));

@@ -88,17 +88,17 @@ static void give_length(OdbcOut out, size_t length) {
 
 bool odbc_copy_text(OdbcOut out, const char *text) {
     size_t n_units = strlen(text), unit_bytes = 1, counted = out.encoding == ODBC_WIDE_BYTES ? 2 : 1;
-    g_autofree SQLWCHAR *wide = NULL;
+    g_autoptr(GString) wide = NULL;
     if (out.encoding != ODBC_NARROW) {
-        wide = g_new(SQLWCHAR, n_units + 1);
-        n_units = odbc_widen(text, n_units, wide);
+        wide = g_string_sized_new(n_units * sizeof(SQLWCHAR));
+        n_units = odbc_widen(text, n_units, (SQLWCHAR *)wide->str);
         unit_bytes = sizeof(SQLWCHAR);
     }
     give_length(out, n_units * counted);
     size_t room = (size_t)MAX(out.capacity, 0) / counted;
     if (out.buffer && room) {
         size_t n_bytes = MIN(n_units, room - 1) * unit_bytes;
-        memcpy(out.buffer, wide ? (const void *)wide : text, n_bytes);
+        memcpy(out.buffer, wide ? wide->str : text, n_bytes);
         memset((char *)out.buffer + n_bytes, 0, unit_bytes);
     }
     return !out.buffer || n_units < room;

@@ -89,6 +89,6 @@ void odbc_describe_type(const OdbcTypeOptions *options, const SkepHeading *headi
     record->radix = is_number ? 10 : 0;
     record->is_unsigned = (SQLSMALLINT)!is_number;
     record->is_case_sensitive = is_text;
-    record->searchable = is_nested ? SQL_PRED_NONE : is_text ? SQL_SEARCHABLE : SQL_PRED_BASIC;
+    record->searchable = (SQLSMALLINT)(is_nested ? SQL_PRED_NONE : is_text ? SQL_SEARCHABLE : SQL_PRED_BASIC);
     record->nullable = SQL_NULLABLE;
 }

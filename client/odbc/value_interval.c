@@ -57,7 +57,7 @@ const char *odbc_interval_store(const OdbcValue *value, SQLSMALLINT c_type, SQL_
     if (state && !odbc_is_warning(state))
         return state;
     interval->interval_type = (SQLINTERVAL)(c_type - SQL_INTERVAL_YEAR + SQL_IS_YEAR);
-    interval->interval_sign = total < 0;
+    interval->interval_sign = (SQLSMALLINT)(total < 0);
     SkepUInt128 rest = skep_magnitude(total);
     Field last = spans[c_type - SQL_INTERVAL_YEAR].last;
     for (Field field = spans[c_type - SQL_INTERVAL_YEAR].first; field <= last; field++) {

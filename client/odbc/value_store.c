@@ -245,11 +245,11 @@ static size_t n_essential_characters(const OdbcValue *spelt) {
 }
 
 G_NO_INLINE static void convert_whole_value(OdbcValue text, bool is_wide, OdbcPieces *pieces) {
-    g_autofree char *digits = NULL;
+    g_autoptr(GString) digits = NULL;
     if (text.kind == ODBC_BINARY) {
-        digits = g_malloc(2 * text.length + 1);
-        odbc_spell_hexadecimal(text.bytes, text.length, digits);
-        text.bytes = digits;
+        digits = g_string_sized_new(2 * text.length);
+        odbc_spell_hexadecimal(text.bytes, text.length, digits->str);
+        text.bytes = digits->str;
         text.length *= 2;
     }
     GByteArray *converted = g_byte_array_set_size(pieces->converted, 0);

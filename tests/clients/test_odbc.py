@@ -98,8 +98,8 @@ def test_only_odbc_functions_are_exported():
     assert [symbol for symbol in symbols if not symbol.startswith("SQL")] == []
 
 
-@pytest.mark.sample
-@pytest.mark.parametrize("program", ["isql", "iusql"])
+# ASan stops iusql at an overlapping copy of its own.
+@pytest.mark.parametrize("program", [pytest.param("isql", marks=pytest.mark.sample), "iusql"])
 def test_a_data_source_in_unixodbcs_shells(program, port, database, tmp_path):
     (tmp_path / "odbcinst.ini").write_text(f"[skep]\nDriver = {DRIVER}\n")
     (tmp_path / "odbc.ini").write_text(
