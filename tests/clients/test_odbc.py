@@ -21,7 +21,7 @@ import pytest
 from harness import odbc
 from harness.odbc import DRIVER, NO_DATA, NTS, NULL_DATA, WITH_INFO, OdbcError, connection_string
 from harness.security import Certificates, Kdc, password_of, skep_with_users
-from harness.servers import Hive, Skep, free_port
+from harness.servers import Skep, free_port
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY, FIRST_SEED
 
 pyodbc.pooling = False
@@ -33,12 +33,6 @@ EVERY_VALUE = (
     *(True, -7, -(2**63), -1e-300, Decimal("-1234567890123456789012345678.0123456789"), "żółw 🐝"),
     *(b"\0\xff'", date(1999, 12, 31), MOMENT),
 )
-
-
-@pytest.fixture(scope="module")
-def hive(tmp_path_factory):
-    with Hive(tmp_path_factory.mktemp("hive")) as server:
-        yield server
 
 
 @pytest.fixture(params=["server", pytest.param("hive", marks=pytest.mark.full)])
