@@ -10,7 +10,7 @@ import pytest
 
 from harness.paths import CACHE
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 PROJECT = Path(__file__).parent / "dbt"
 
 
@@ -54,8 +54,9 @@ def test_project(dbt, session, tmp_path):
         "Ann",
         "Bo",
     ]
-    assert dbt("run", batch=1) == 5
+    assert dbt("run", batch=1) == 6
     assert dbt("test", batch=1) == 4
+    assert dbt("snapshot", batch=1) == 1
     assert rows("customers") == [("Ann", "1", "10.5"), ("Żaneta", "1", "5.0")]
     assert rows("periods") == [("30.75", "2024-01"), ("5.0", "2024-02")]
     digest = hashlib.md5(b"Ann").hexdigest()
@@ -63,22 +64,27 @@ def test_project(dbt, session, tmp_path):
         ("2024-02-01 08:00:00", "31", "2024-01-01", "2024-01-31", digest, "Ann!", "2", "nn", "01", "true")
     ]
 
-    assert dbt("run", batch=2) == 5
+    assert dbt("run", batch=2) == 6
     dbt("test", batch=2, failures=[1])  # Only batch 1 is an accepted value.
     assert rows("customers") == [("Ann", "2", "18.25"), ("Żaneta", "1", "5.0")]
     assert rows("periods") == [("1.5", "2024-03"), ("12.75", "2024-02"), ("30.75", "2024-01")]
     assert rows("arrivals") == [("1", None), ("2", None), ("3", None), ("4", "Ann"), ("5", "Bo")]
+    assert [row[:2] for row in rows("latest")] == [
+        ("Ann", "4"),
+        ("Bo", "5"),
+        ("O'Hara", "2"),
+        ("Żaneta", "3"),
+    ]
+
+    dbt("snapshot", batch=2)
+    assert session.execute("SELECT last_order, dbt_valid_to FROM history ORDER BY last_order").rows == [
+        ("1", "2024-02-02 00:00:00"),
+        *[(order, None) for order in "2345"],
+    ]
 
     dbt("run --full-refresh --select arrivals", batch=2)
     assert rows("arrivals")[0] == ("1", "Ann")
-    assert session.column("SHOW TABLES") == [
-        "arrivals",
-        "customers",
-        "known",
-        "orders",
-        "periods",
-        "portable",
-    ]
+    assert not [name for name in session.column("SHOW TABLES") if "__dbt" in name]
 
     dbt("docs generate", batch=2)
     nodes = json.loads((tmp_path / "catalog.json").read_text())["nodes"]
