@@ -63,14 +63,26 @@ static bool is_decided_by_files(const SkepQuery *query) {
     return reads_table;
 }
 
-static int add_to_digest(const char *bytes, size_t n_bytes, void *digest) {
-    skep_digest_add(digest, bytes, n_bytes);
-    return 0;
+/* Walking it costs a fraction of printing it. */
+static void digest_json(SkepDigest *digest, json_t *json) {
+    double real = json_real_value(json);
+    uint64_t head[] = {json_typeof(json), (uint64_t)json_integer_value(json), json_array_size(json),
+                       json_object_size(json), 0};
+    memcpy(&head[4], &real, sizeof real);
+    skep_digest_add(digest, head, sizeof head);
+    if (json_is_string(json))
+        skep_digest_add(digest, json_string_value(json), json_string_length(json));
+    for (size_t i = 0; i < head[2]; i++)
+        digest_json(digest, json_array_get(json, i));
+    for (void *member = json_object_iter(json); member; member = json_object_iter_next(json, member)) {
+        skep_digest_add_text(digest, json_object_iter_key(member));
+        digest_json(digest, json_object_iter_value(member));
+    }
 }
 
 /* Users share nothing, so that none can tell what another has asked. The ways of running count too: whoever
  * sets one wants to see it at work. */
-static bool make_key(const SkepQuery *query, const SkepRunOptions *options, SkepDigest *key) {
+static void make_key(const SkepQuery *query, const SkepRunOptions *options, SkepDigest *key) {
     const SkepEnvironment *environment = options->environment;
     uint64_t numbers[] = {environment->has_extended_booleans,
                           options->n_workers,
@@ -89,7 +101,7 @@ static bool make_key(const SkepQuery *query, const SkepRunOptions *options, Skep
     skep_digest_add_text(key, environment->user);
     skep_digest_add_text(key, environment->database);
     json_auto_t *plan = skep_query_to_json(query);
-    return json_dump_callback(plan, add_to_digest, key, JSON_COMPACT) == 0;
+    digest_json(key, plan);
 }
 
 /* Running */
@@ -141,9 +153,10 @@ static void keep(SkepResultCache *cache, SkepDigest key, const SkepRunResult *re
 SkepRunResult *skep_result_cache_run(SkepResultCache *cache, SkepDispatcher *dispatcher,
                                      const SkepQuery *query, const SkepRunOptions *options,
                                      int64_t max_entry_bytes, GError **error) {
-    SkepDigest key = {0};
-    if (!is_decided_by_files(query) || !make_key(query, options, &key))
+    if (!is_decided_by_files(query))
         return skep_dispatcher_run(dispatcher, query, options, error);
+    SkepDigest key = {0};
+    make_key(query, options, &key);
     g_autoptr(Entry) entry = skep_lru_get(&cache->entries, key);
     if (entry && entry->n_bytes <= options->result_limit_bytes)
         return replay(entry, query, options);
