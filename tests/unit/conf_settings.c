@@ -163,7 +163,8 @@ static void the_manual_lists_the_registry(void) {
     g_autofree char *folder = g_path_get_dirname(__FILE__);
     g_autofree char *path = g_build_filename(folder, "..", "..", "docs", "configuration.md", NULL);
     g_autofree char *manual = NULL, *table = skep_settings_table();
-    CU_ASSERT(g_file_get_contents(path, &manual, NULL, NULL) && strstr(manual, table));
+    const char *listed = g_file_get_contents(path, &manual, NULL, NULL) ? strstr(manual, table) : NULL;
+    CU_ASSERT(listed && listed[strlen(table)] != '|'); /* no row of a setting that is gone */
 }
 
 SKEP_UNIT_MAIN(SKEP_TEST(layers_hide_and_reveal), SKEP_TEST(values_take_units),
