@@ -72,10 +72,8 @@ static void break_connection(SkepClient *client, GError **error) {
                        skep_target_port(&client->target));
 }
 
-static void receive_pending(SkepClient *client, HsOperationHandle *operation) {
-    SkepPending *pending = g_steal_pointer(&client->pending);
-    if (!pending)
-        return;
+static void receive(SkepClient *client, SkepPending *pending, HsOperationHandle *operation) {
+    client->pending = NULL;
     while (operation && skep_connection_is_woken(client->connection, client->alarm)) {
         eventfd_read(client->alarm, &(eventfd_t){0});
         if (client->is_interrupted)
@@ -87,8 +85,13 @@ static void receive_pending(SkepClient *client, HsOperationHandle *operation) {
         break_connection(client, &pending->error);
 }
 
+static void clear_the_way(SkepClient *client) {
+    if (client->pending)
+        receive(client, client->pending, NULL);
+}
+
 void skep_client_send(SkepClient *client, const char *method, void *request, SkepPending *pending) {
-    receive_pending(client, NULL);
+    clear_the_way(client);
     if (!client->connection)
         skep_failure_set(&pending->error, SKEP_STATE_LINK_BROKEN, 0, "The connection is lost");
     else if (skep_connection_send(client->connection, method, request, &pending->error))
@@ -99,8 +102,8 @@ void skep_client_send(SkepClient *client, const char *method, void *request, Ske
 
 bool skep_client_collect(SkepClient *client, SkepPending *pending, HsOperationHandle *operation,
                          GError **error) {
-    if (client->pending == pending)
-        receive_pending(client, operation);
+    if (client->pending && client->pending == pending)
+        receive(client, pending, operation);
     if (!pending->error)
         return true;
     g_propagate_error(error, g_steal_pointer(&pending->error));
@@ -122,7 +125,7 @@ static void call_and_forget(SkepClient *client, const char *method, void *reques
 
 void skep_client_tell(SkepClient *client, const char *method, HsOperationHandle *operation,
                       bool may_be_running) {
-    receive_pending(client, NULL);
+    clear_the_way(client);
     if (!client->connection || !may_be_running || !tell_aside(client, method, operation))
         call_and_forget(client, method, new_operation_request(operation));
 }

@@ -172,8 +172,9 @@ static bool start(SkepConnection *connection, GError **error) {
 }
 
 SkepConnection *skep_connection_open(const SkepTarget *target, GError **error) {
-    g_autoptr(SkepConnection) connection = g_new(SkepConnection, 1);
-    *connection = (SkepConnection){.target = target, .socket = -1, .wait_seconds = connect_seconds(target)};
+    g_autoptr(SkepConnection) connection =
+        g_memdup2(&(SkepConnection){.target = target, .socket = -1, .wait_seconds = connect_seconds(target)},
+                  sizeof(SkepConnection));
     if (start(connection, error))
         return g_steal_pointer(&connection);
     explain(connection, SKEP_STATE_CANNOT_CONNECT, error);

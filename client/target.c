@@ -11,8 +11,8 @@
 typedef struct {
     const char *name;
     enum { IGNORED, TEXT, NUMBER, FLAG } kind;
+    int limit; /* of a number */
     size_t offset;
-    int limit;           /* of a number */
     const char *choices; /* of a flag, the first sets it and the others clear it */
 } Option;
 

@@ -124,8 +124,9 @@ static bool await_url(SkepHomeServer *server, SkepHome *home, SkepConf *conf, GE
 }
 
 SkepHomeServer *skep_home_server_reach(SkepHome *home, SkepConf *conf, GError **error) {
-    g_autoptr(SkepHomeServer) server = g_new(SkepHomeServer, 1);
-    *server = (SkepHomeServer){.lock = open_in_home(home, SHELLS_LOCK_NAME, O_RDWR), .report = -1};
+    g_autoptr(SkepHomeServer) server =
+        g_memdup2(&(SkepHomeServer){.lock = open_in_home(home, SHELLS_LOCK_NAME, O_RDWR), .report = -1},
+                  sizeof(SkepHomeServer));
     if (server->lock < 0 || !lock_file(server->lock, F_OFD_SETLKW, F_RDLCK)) {
         skep_fail_errno(error, "Cannot lock %s", skep_home_path(home, SHELLS_LOCK_NAME));
         return NULL;

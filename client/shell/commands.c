@@ -15,7 +15,7 @@ static GStrv split_words(const char *text, int min_words, int max_words, GError 
     if (*text && !g_shell_parse_argv(text, &n_words, &words, NULL))
         n_words = -1;
     if (n_words >= min_words && n_words <= max_words)
-        return words ? g_steal_pointer(&words) : g_new0(char *, 1);
+        return words ? g_steal_pointer(&words) : g_strdupv((char *[]){NULL});
     skep_set_error(error, SKEP_ERROR_SYNTAX, SKEP_NO_POS, "The command's arguments are wrong; see !help");
     return NULL;
 }

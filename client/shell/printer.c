@@ -118,10 +118,10 @@ bool skep_print_result(SkepJob *job, const SkepPreferences *preferences, uint64_
                            .escaped = escaped};
     if (!skep_job_headings(job, &printer.headings, &printer.n_columns, error))
         return false;
-    g_autofree size_t *widths = g_new0(size_t, printer.n_columns);
-    printer.widths = widths;
+    printer.widths = g_new0(size_t, printer.n_columns);
     make_labels(&printer);
     bool is_printed = print_fetches(&printer, job, error);
+    g_free(printer.widths);
     *n_rows = printer.n_rows;
     return is_printed;
 }
