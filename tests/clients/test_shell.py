@@ -18,7 +18,7 @@ import pytest
 from harness.java import beeline, url
 from harness.paths import BINARY
 from harness.security import KEYSTORE_PASSWORD, Certificates, password_of, skep_with_users
-from harness.servers import Hive, Skep, descendants, free_port
+from harness.servers import Skep, descendants, free_port
 from harness.shell import BARE, Terminal, answer, shell
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY, FIRST_SEED
 
@@ -42,12 +42,6 @@ PRINTED = {
     "xmlattr": '<resultset>\n  <result n="1" s="a,b&quot;c" nul="NULL" d="1.25" f="1.0E10" a="[1,2]" e="" '
     'bo="true" ts="2020-01-02 03:04:05.0"/>\n</resultset>\n',
 }
-
-
-@pytest.fixture(scope="module")
-def hive(tmp_path_factory):
-    with Hive(tmp_path_factory.mktemp("hive")) as server:
-        yield server
 
 
 @pytest.fixture(params=["server", pytest.param("hive", marks=pytest.mark.full)])
