@@ -66,18 +66,21 @@ static bool compact(const SkepCompactor *compactor, const SkepCompaction *compac
     return ok;
 }
 
-static bool work_through_queue(const SkepCompactor *compactor, GError **error) {
+static void work_through_queue(const SkepCompactor *compactor, GError **failure) {
     SkepCatalog *catalog = compactor->server->catalog;
     g_autoptr(SkepArena) arena = skep_arena_new();
-    if (!skep_requeue_abandoned(catalog, error))
-        return false;
+    if (!skep_requeue_abandoned(catalog, failure))
+        return;
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepCompactionList queue = skep_read_queue(&txn, SKEP_COMPACTION_INITIATED);
-    bool ok = skep_txn_end(&txn, error);
-    for (uint32_t i = 0; i < queue.n_compactions && !g_cancellable_is_cancelled(compactor->stopping); i++)
+    if (!skep_txn_end(&txn, failure))
+        return;
+    for (uint32_t i = 0; i < queue.n_compactions && !g_cancellable_is_cancelled(compactor->stopping); i++) {
+        GError *error = NULL;
         if (skep_can_run_compaction(&queue.compactions[i]))
-            ok &= compact(compactor, &queue.compactions[i], ok ? error : NULL);
-    return ok;
+            compact(compactor, &queue.compactions[i], &error);
+        skep_note_failure(error, failure);
+    }
 }
 
 static void run_worker(void *data) {
@@ -109,7 +112,7 @@ static void run_chores(void *data) {
         }
         if (skep_conf_bool(conf, "hive.compactor.cleaner.on"))
             skep_clean(server->catalog, skep_conf_millis(conf, "hive.compactor.aborted.txn.time.threshold"),
-                       compactor->stopping, error ? NULL : &error);
+                       compactor->stopping, &error);
         report(compactor, error, &last_error);
     }
 }

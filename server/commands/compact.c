@@ -96,6 +96,7 @@ static SkepCatalog *catalog_of(const SkepCommand *command) {
 static const SkepCompaction *enqueue(SkepCommand *command, const SkepCompaction *request, GError **error) {
     SkepTxn txn = skep_txn_begin(catalog_of(command), SKEP_TXN_CHANGE, command->arena);
     const SkepCompaction *queued = skep_request_compaction(&txn, request, true);
+    skep_find_place(&txn, request->place); /* for its failure */
     return skep_txn_end(&txn, error) ? queued : NULL;
 }
 

@@ -304,6 +304,9 @@ static bool show_compactions(SkepCommand *command, GError **error) {
 
 static bool abort_compactions(SkepCommand *command, GError **error) {
     const SkepAstTransactions *details = command->statement->transactions;
+    const SkepRights *rights = skep_rights_of_session(command->request->session, command->arena, error);
+    if (!rights || !skep_rights_need_admin(rights, "ABORT COMPACTIONS", error))
+        return false;
     SkepTxn txn = begin(command, SKEP_TXN_CHANGE);
     skep_acid_check_schema(txn.catalog, skep_txn_error(&txn));
     for (uint32_t i = 0; i < details->n_ids && skep_txn_ok(&txn); i++) {

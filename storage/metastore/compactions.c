@@ -18,8 +18,18 @@
 #define FROM_HISTORY                                                                                         \
     "SELECT " COLUMNS("CC_") ", CC_STATE, CC_ERROR_MESSAGE, CC_END FROM COMPLETED_COMPACTIONS"
 
-#define IS_AT(P) P "DATABASE = %s AND " P "TABLE = %s AND coalesce(" P "PARTITION, '') = %s"
-#define NAMES_OF(place) (place).database, (place).table, (place).partition ? (place).partition : ""
+/* Goes through with_nulls(). */
+#define IS_AT(P) P "DATABASE = %s AND " P "TABLE = %s AND " P "PARTITION <=> %s"
+#define NAMES_OF(place) (place).database, (place).table, (place).partition
+
+/* Each database has its own word for an equality that holds of two NULLs and can use an index. */
+G_GNUC_FORMAT(2) static const char *with_nulls(SkepTxn *txn, const char *format) {
+    if (skep_txn_is_shared(txn))
+        return format;
+    g_autoptr(GString) text = g_string_new(format);
+    g_string_replace(text, "<=>", "IS", 0);
+    return skep_arena_strdup(txn->arena, text->str);
+}
 
 static SkepCompactionList parse(SkepTxn *txn, SkepRows rows) {
     SkepCompactionList list = {rows.n_rows, skep_arena_new0(txn->arena, SkepCompaction, rows.n_rows)};
@@ -58,11 +68,9 @@ SkepCompactionList skep_read_queue(SkepTxn *txn, SkepCompactionState state) {
 SkepCompactionList skep_read_compactions(SkepTxn *txn, const SkepPlace *place) {
     if (!place)
         return parse(txn, skep_txn_run(txn, FROM_QUEUE " UNION ALL " FROM_HISTORY " ORDER BY 1 DESC"));
-    return parse(txn,
-                 skep_txn_run(txn,
-                              FROM_QUEUE " WHERE " IS_AT("CQ_") " UNION ALL " FROM_HISTORY
-                                                                " WHERE " IS_AT("CC_") " ORDER BY 1 DESC",
-                              NAMES_OF(*place), NAMES_OF(*place)));
+    static const char both[] = FROM_QUEUE " WHERE " IS_AT("CQ_") " UNION ALL " FROM_HISTORY
+                                                                 " WHERE " IS_AT("CC_") " ORDER BY 1 DESC";
+    return parse(txn, skep_txn_run(txn, with_nulls(txn, both), NAMES_OF(*place), NAMES_OF(*place)));
 }
 
 const SkepCompaction *skep_read_compaction(SkepTxn *txn, int64_t id) {
@@ -95,9 +103,9 @@ static const char *process_name(SkepTxn *txn, bool is_manual) {
 const SkepCompaction *skep_request_compaction(SkepTxn *txn, const SkepCompaction *request, bool is_manual) {
     lock_scheduler(txn);
     int64_t id = skep_rows_integer(skep_txn_lock_rows(txn, "SELECT NCQ_NEXT FROM NEXT_COMPACTION_QUEUE_ID"));
-    const SkepCompaction *found =
-        parse_first(txn, skep_txn_run(txn, FROM_QUEUE " WHERE CQ_STATE IN ('i', 'w') AND " IS_AT("CQ_"),
-                                      NAMES_OF(request->place)));
+    const SkepCompaction *found = parse_first(
+        txn, skep_txn_run(txn, with_nulls(txn, FROM_QUEUE " WHERE CQ_STATE IN ('i', 'w') AND " IS_AT("CQ_")),
+                          NAMES_OF(request->place)));
     if (found && request->type == SKEP_COMPACTION_MAJOR)
         skep_txn_run(txn,
                      "UPDATE COMPACTION_QUEUE SET CQ_TYPE = 'a' WHERE CQ_ID = %ld AND CQ_STATE = 'i' AND "
@@ -174,10 +182,11 @@ bool skep_requeue_abandoned(SkepCatalog *catalog, GError **error) {
 /* History */
 
 static void forget_old_history(SkepTxn *txn, SkepPlace place, SkepCompactionState state) {
-    SkepRows ids = skep_txn_run(
-        txn,
-        "SELECT CC_ID FROM COMPLETED_COMPACTIONS WHERE " IS_AT("CC_") " AND CC_STATE = %s ORDER BY 1 DESC",
-        NAMES_OF(place), SKEP_LETTER(state));
+    SkepRows ids =
+        skep_txn_run(txn,
+                     with_nulls(txn, "SELECT CC_ID FROM COMPLETED_COMPACTIONS WHERE CC_STATE = %s AND " IS_AT(
+                                         "CC_") " ORDER BY 1 DESC"),
+                     SKEP_LETTER(state), NAMES_OF(place));
     for (uint32_t i = N_KEPT_PER_STATE; i < ids.n_rows; i++)
         skep_txn_run(txn, "DELETE FROM COMPLETED_COMPACTIONS WHERE CC_ID = %ld",
                      skep_cell_integer(ids.cells[i]));
@@ -197,9 +206,11 @@ bool skep_finish_compaction(SkepTxn *txn, const SkepCompaction *compaction, Skep
     skep_txn_run(txn, "DELETE FROM COMPACTION_QUEUE WHERE CQ_ID = %ld", now->id);
     forget_old_history(txn, now->place, state);
     if (state == SKEP_COMPACTION_SUCCEEDED)
-        skep_txn_run(txn,
-                     "DELETE FROM COMPLETED_TXN_COMPONENTS WHERE " IS_AT("CTC_") " AND CTC_WRITEID <= %ld",
-                     NAMES_OF(now->place), now->highest_write_id);
+        skep_txn_run(
+            txn,
+            with_nulls(txn,
+                       "DELETE FROM COMPLETED_TXN_COMPONENTS WHERE CTC_WRITEID <= %ld AND " IS_AT("CTC_")),
+            now->highest_write_id, NAMES_OF(now->place));
     return true;
 }
 
@@ -219,13 +230,17 @@ SkepPlaceList skep_read_written_places(SkepTxn *txn, int64_t *since) {
 }
 
 void skep_thin_written_places(SkepTxn *txn) {
-    /* The extra level is for MySQL, which cannot otherwise read the table that it deletes from. */
-    skep_txn_run(txn,
-                 "DELETE FROM COMPLETED_TXN_COMPONENTS WHERE (CTC_TXNID, CTC_DATABASE, CTC_TABLE, "
-                 "coalesce(CTC_PARTITION, '')) IN (SELECT X, D, T, P FROM (SELECT CTC_TXNID X, CTC_DATABASE "
-                 "D, CTC_TABLE T, coalesce(CTC_PARTITION, '') P, rank() OVER (PARTITION BY CTC_DATABASE, "
-                 "CTC_TABLE, CTC_PARTITION, CTC_UPDATE_DELETE ORDER BY CTC_WRITEID DESC) R FROM "
-                 "COMPLETED_TXN_COMPONENTS) RANKED WHERE R > 1)");
+    SkepRows rows = skep_txn_run(txn, "SELECT CTC_DATABASE, CTC_TABLE, CTC_PARTITION, CTC_UPDATE_DELETE, "
+                                      "max(CTC_WRITEID) FROM COMPLETED_TXN_COMPONENTS GROUP BY 1, 2, 3, 4 "
+                                      "HAVING min(CTC_WRITEID) < max(CTC_WRITEID)");
+    const char *older = with_nulls(
+        txn,
+        "DELETE FROM COMPLETED_TXN_COMPONENTS WHERE CTC_UPDATE_DELETE = %s AND CTC_WRITEID < %ld AND " IS_AT(
+            "CTC_"));
+    for (uint32_t i = 0; i < rows.n_rows; i++) {
+        const char **cells = skep_row(rows, i);
+        skep_txn_run(txn, older, cells[3], skep_cell_integer(cells[4]), cells[0], cells[1], cells[2]);
+    }
 }
 
 SkepAbortedWrites skep_read_aborted_writes(SkepTxn *txn, int64_t age_millis) {
@@ -244,6 +259,6 @@ SkepAbortedWrites skep_read_aborted_writes(SkepTxn *txn, int64_t age_millis) {
 }
 
 void skep_forget_aborted_write(SkepTxn *txn, const SkepAbortedWrite *write) {
-    skep_txn_run(txn, "DELETE FROM TXN_COMPONENTS WHERE TC_TXNID = %ld AND " IS_AT("TC_"), write->txn_id,
-                 NAMES_OF(write->place));
+    skep_txn_run(txn, with_nulls(txn, "DELETE FROM TXN_COMPONENTS WHERE TC_TXNID = %ld AND " IS_AT("TC_")),
+                 write->txn_id, NAMES_OF(write->place));
 }

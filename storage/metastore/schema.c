@@ -21,6 +21,9 @@ static const struct {
 } shorthands[] = {
     {"$TABLE", "CREATE TABLE IF NOT EXISTS", NULL},
     {"$END", "ENGINE = InnoDB CHARACTER SET latin1 COLLATE latin1_bin", ""},
+    {"$CTC_KEY", ", KEY (CTC_DATABASE, CTC_TABLE, CTC_PARTITION(255))", ""},
+    {"$CQ_KEY", ", KEY (CQ_DATABASE, CQ_TABLE, CQ_PARTITION(255))", ""},
+    {"$CC_KEY", ", KEY (CC_DATABASE, CC_TABLE, CC_PARTITION(255))", ""},
     {"$SERIAL", "AUTO_INCREMENT", ""},
     {"$DB", "FOREIGN KEY (DB_ID) REFERENCES DBS (DB_ID)", NULL},
     {"$TBL", "FOREIGN KEY (TBL_ID) REFERENCES TBLS (TBL_ID)", NULL},
@@ -115,6 +118,17 @@ static void prepare_value_index(SkepTxn *txn, bool may_create) {
     catalog->has_value_index = exists || may_create;
 }
 
+/* These too only save time, on a table of many partitions. */
+static void prepare_compaction_indexes(SkepTxn *txn) {
+    if (!txn->catalog->shared)
+        run_script(txn, "$SQLITE CREATE INDEX IF NOT EXISTS CTC_BY_PLACE ON COMPLETED_TXN_COMPONENTS "
+                        "(CTC_DATABASE, CTC_TABLE, CTC_PARTITION);\n"
+                        "$SQLITE CREATE INDEX IF NOT EXISTS CQ_BY_PLACE ON COMPACTION_QUEUE (CQ_DATABASE, "
+                        "CQ_TABLE, CQ_PARTITION);\n"
+                        "$SQLITE CREATE INDEX IF NOT EXISTS CC_BY_PLACE ON COMPLETED_COMPACTIONS "
+                        "(CC_DATABASE, CC_TABLE, CC_PARTITION);");
+}
+
 /* Without it no path can be granted, and all else works. */
 static void prepare_path_grants(SkepTxn *txn, bool may_create) {
     if (may_create && !txn->catalog->shared)
@@ -158,6 +172,7 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
         run_script(&txn, skep_schema);
     catalog->has_removals = has_removals || may_create;
     prepare_value_index(&txn, may_create);
+    prepare_compaction_indexes(&txn);
     prepare_path_grants(&txn, may_create);
     prepare_derived(&txn, may_create);
     return skep_txn_end(&txn, error);

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #define AGENT_PREFIX "skep "
-/* Hive takes a missing id for an open transaction unless a later one is older than a second. */
-#define SETTLING_MILLIS 5000
+/* Hive takes a missing id for an open transaction unless a later one is older than a second. The rest
+ * allows for clocks that differ. */
+#define SETTLING_MILLIS 30000
 
 typedef struct {
     int64_t id, heartbeat_millis;

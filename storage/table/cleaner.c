@@ -204,23 +204,27 @@ static uint32_t take_same_place(SkepAbortedWrites *writes) {
     return n;
 }
 
-bool skep_clean(SkepCatalog *catalog, int64_t hive_age_millis, GCancellable *cancellable, GError **error) {
+void skep_clean(SkepCatalog *catalog, int64_t hive_age_millis, GCancellable *cancellable, GError **failure) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepCompactionList ready = skep_read_queue(&txn, SKEP_COMPACTION_READY);
     SkepAbortedWrites aborted = skep_read_aborted_writes(&txn, hive_age_millis);
     int64_t bound = skep_read_cleaning_bound(&txn);
-    if (!skep_txn_end(&txn, error))
-        return false;
-    bool ok = true;
-    for (uint32_t i = 0; i < ready.n_compactions && !g_cancellable_is_cancelled(cancellable); i++)
+    GError *error = NULL;
+    if (!skep_txn_end(&txn, &error)) {
+        skep_note_failure(error, failure);
+        return;
+    }
+    for (uint32_t i = 0; i < ready.n_compactions && !g_cancellable_is_cancelled(cancellable); i++) {
         if (ready.compactions[i].next_txn_id < bound)
-            ok &= skep_clean_compaction(catalog, &ready.compactions[i], cancellable, ok ? error : NULL);
+            skep_clean_compaction(catalog, &ready.compactions[i], cancellable, &error);
+        skep_note_failure(g_steal_pointer(&error), failure);
+    }
     while (aborted.n_writes && !g_cancellable_is_cancelled(cancellable)) {
         const SkepAbortedWrite *first = aborted.writes;
-        ok &= clean_aborted(catalog, take_same_place(&aborted), first, cancellable, ok ? error : NULL);
+        clean_aborted(catalog, take_same_place(&aborted), first, cancellable, &error);
+        skep_note_failure(g_steal_pointer(&error), failure);
     }
-    return ok;
 }
 
 /* Before DDL */

@@ -11,8 +11,8 @@
 bool skep_clean_compaction(SkepCatalog *catalog, const SkepCompaction *compaction, GCancellable *cancellable,
                            GError **error);
 /* One round over all of those, and over the aborted writes; `hive_age_millis` is for
- * skep_read_aborted_writes(). It goes on after a failure, and reports the first. */
-bool skep_clean(SkepCatalog *catalog, int64_t hive_age_millis, GCancellable *cancellable, GError **error);
+ * skep_read_aborted_writes(). `failure` is for skep_note_failure(). */
+void skep_clean(SkepCatalog *catalog, int64_t hive_age_millis, GCancellable *cancellable, GError **failure);
 
 /* Before DDL on any tables, some perhaps NULL: if there are transactional ones, waits for all that use them
  * and sets `*acid`, which the caller frees even after a failure. Their aborted writes are removed, because

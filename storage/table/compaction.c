@@ -1,5 +1,6 @@
 /* A compaction is a transaction like any other, which places folders that have its id in their names. */
 #include "storage/table/compaction.h"
+#include "storage/table/layout.h"
 #include "storage/table/trash.h"
 
 SkepFoundPlace skep_find_place(SkepTxn *txn, SkepPlace place) {
@@ -14,7 +15,17 @@ SkepFoundPlace skep_find_place(SkepTxn *txn, SkepPlace place) {
         found.folder = found.table_folder;
     else if (found.partition && found.partition->storage.location)
         found.folder = skep_fs_path(found.partition->storage.location, txn->arena, skep_txn_error(txn));
+    if (found.folder)
+        skep_table_layout(table, found.partition ? &found.partition->storage : &table->storage, txn->arena,
+                          skep_txn_error(txn));
     return found;
+}
+
+void skep_note_failure(GError *failure, GError **first) {
+    if (failure && !*first && !g_error_matches(failure, SKEP_ERROR, SKEP_ERROR_UNSUPPORTED))
+        *first = failure;
+    else if (failure)
+        g_error_free(failure);
 }
 
 bool skep_has_enough_to_compact(const SkepAcidFolders *folders, SkepCompactionType type) {

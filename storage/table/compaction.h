@@ -14,7 +14,11 @@ typedef struct {
     const char *folder; /* NULL if the table or the partition is gone */
 } SkepFoundPlace;
 
+/* Fails the transaction with SKEP_ERROR_UNSUPPORTED for one that skep cannot read. */
 SkepFoundPlace skep_find_place(SkepTxn *txn, SkepPlace place);
+/* For work in the background, which goes on after a failure and leaves to Hive what skep cannot read. Takes
+ * `failure`, which may be NULL, and keeps it in `*first` if it is the first of any other kind. */
+void skep_note_failure(GError *failure, GError **first);
 
 /* Whether a compaction of that type would have anything to merge. */
 bool skep_has_enough_to_compact(const SkepAcidFolders *folders, SkepCompactionType type);
@@ -30,9 +34,9 @@ typedef struct {
 } SkepCompactionThresholds;
 
 /* Requests what the thresholds call for, of the partitions written since the call that set `*since`, which
- * starts at 0. A partition that cannot be looked at is logged and passed over. */
-bool skep_initiate_compactions(SkepCatalog *catalog, const SkepCompactionThresholds *thresholds,
-                               int64_t *since, GCancellable *cancellable, GError **error);
+ * starts at 0. Failures are noted in `*failure`. */
+void skep_initiate_compactions(SkepCatalog *catalog, const SkepCompactionThresholds *thresholds,
+                               int64_t *since, GCancellable *cancellable, GError **failure);
 
 typedef struct {
     SkepCatalog *catalog;

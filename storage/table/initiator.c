@@ -91,26 +91,22 @@ static bool consider(SkepCatalog *catalog, SkepPlace place, const SkepCompaction
     return skep_txn_end(&txn, error);
 }
 
-bool skep_initiate_compactions(SkepCatalog *catalog, const SkepCompactionThresholds *thresholds,
-                               int64_t *since, GCancellable *cancellable, GError **error) {
+void skep_initiate_compactions(SkepCatalog *catalog, const SkepCompactionThresholds *thresholds,
+                               int64_t *since, GCancellable *cancellable, GError **failure) {
     g_autoptr(SkepArena) arena = skep_arena_new();
-    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
+    SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
     int64_t next = *since;
     SkepPlaceList written = skep_read_written_places(&txn, &next);
-    if (!skep_txn_end(&txn, error))
-        return false;
+    if (written.n_places)
+        skep_thin_written_places(&txn);
+    if (!skep_txn_end(&txn, failure))
+        return;
     bool is_deferred = false;
     for (uint32_t i = 0; i < written.n_places && !g_cancellable_is_cancelled(cancellable); i++) {
-        g_autoptr(GError) failure = NULL;
-        if (!consider(catalog, written.places[i], thresholds, &is_deferred, &failure))
-            g_warning("Cannot tell whether to compact %s.%s: %s", written.places[i].database,
-                      written.places[i].table, failure->message);
+        GError *error = NULL;
+        consider(catalog, written.places[i], thresholds, &is_deferred, &error);
+        skep_note_failure(error, failure);
     }
     if (!is_deferred)
         *since = next;
-    if (!written.n_places)
-        return true;
-    txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
-    skep_thin_written_places(&txn);
-    return skep_txn_end(&txn, error);
 }

@@ -1,0 +1,73 @@
+"""Transactional tables through the trash and a backup, and the size of Hive's transaction tables."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from harness.servers import Skep
+from harness.transactions import EAGER_INITIATOR, FULL, folders, location, shown
+from harness.usage import wait_until
+
+CREATE = [f"CREATE TABLE t (n INT) {FULL}", "INSERT INTO t VALUES (1), (2)", "DELETE FROM t WHERE n = 1"]
+
+
+def in_metastore(server, *statements):
+    with contextlib.closing(sqlite3.connect(server.home / "metastore.db")) as metastore, metastore:
+        return [metastore.execute(sql).fetchall() for sql in statements][-1]
+
+
+def make_last_write_hives(server, state):
+    """As a Hive on another machine would have left it long ago."""
+    last = "(SELECT max(T2W_TXNID) FROM TXN_TO_WRITE_ID)"
+    in_metastore(
+        server,
+        f"UPDATE TXNS SET TXN_STATE = '{state}', TXN_AGENT_INFO = NULL, TXN_LAST_HEARTBEAT = 1 WHERE TXN_ID = {last}",
+        "INSERT INTO TXN_COMPONENTS SELECT T2W_TXNID, T2W_DATABASE, T2W_TABLE, NULL, 'i', T2W_WRITEID "
+        f"FROM TXN_TO_WRITE_ID WHERE T2W_TXNID = {last}",
+    )
+
+
+@pytest.mark.sample
+def test_a_dropped_table_comes_back_without_its_aborted_writes(tmp_path, command):
+    with Skep(tmp_path, {"hive.compactor.cleaner.on": "false"}) as server, server.session(CREATE) as session:
+        session.run("INSERT INTO t VALUES (3)")
+        make_last_write_hives(server, "a")
+        assert session.column("SELECT n FROM t") == ["2"]
+        session.run("DROP TABLE t")
+        command(server, "trash", "restore", command(server, "trash", "list").splitlines()[1].split()[0])
+        session.run("UPDATE t SET n = 10 * n")
+        assert session.column("SELECT n FROM t") == ["20"]
+
+
+def test_a_restored_metastore_reads_what_was_written_and_compacted_since(own_server, command, tmp_path):
+    with own_server.session(CREATE) as session:
+        command(own_server, "metastore", "backup", tmp_path / "backup")
+        session.run("INSERT INTO t VALUES (3)", "ALTER TABLE t COMPACT 'major' AND WAIT", "INSERT INTO t VALUES (4)")
+    own_server.stop()
+    command(own_server, "metastore", "restore", tmp_path / "backup", "--replace")
+    own_server.start()
+    with own_server.session(["DELETE FROM t WHERE n = 3"]) as session:
+        assert session.column("SELECT n FROM t ORDER BY n") == ["2", "4"]
+
+
+def test_a_transaction_without_a_heartbeat_is_aborted_and_cleaned(tmp_path):
+    with Skep(tmp_path, EAGER_INITIATOR) as server, server.session(CREATE) as session:
+        session.run("INSERT INTO t VALUES (3)")
+        make_last_write_hives(server, "o")
+        assert session.column("SELECT n FROM t") == ["2"]
+        session.run("INSERT INTO t VALUES (4)")
+        assert shown(session, "SHOW TRANSACTIONS", "state") == [("ABORTED",)]
+        wait_until(lambda: not in_metastore(server, "SELECT 1 FROM TXN_COMPONENTS"))
+        assert "delta_3_3_0" not in folders(location(session, "t"))
+        wait_until(lambda: len(in_metastore(server, "SELECT 1 FROM COMPLETED_TXN_COMPONENTS")) == 2)
+
+
+@pytest.mark.full
+def test_the_transaction_tables_are_trimmed(own_server):
+    with own_server.session([*CREATE, "INSERT INTO t VALUES (3)"]) as session:
+        make_last_write_hives(own_server, "a")
+        session.run("INSERT INTO t VALUES (4)", "ALTER TABLE t COMPACT 'minor' AND WAIT")
+        rows = "SELECT 1 FROM TXN_TO_WRITE_ID UNION ALL SELECT 1 FROM WRITE_SET UNION ALL SELECT 1 FROM TXNS"
+        wait_until(lambda: len(in_metastore(own_server, rows)) == 1)
+        assert session.column("SELECT n FROM t ORDER BY n") == ["2", "4"]
