@@ -3,7 +3,7 @@
  *
  * The document has one flat array for each of types, layouts, expressions and nodes, and one for the query
  * itself. An item refers to others by number and comes after them, so the JSON is two deep however deep the
- * plan is. */
+ * plan is. Files, of which there may be very many, are packed into one string. */
 #include "exec/plan/json.h"
 #include "storage/formats/serde.h"
 #include "storage/table/acid.h"
@@ -75,6 +75,10 @@ typedef struct {
     uint32_t n_items[N_TABLES]; /* writing */
     GPtrArray *items[N_TABLES]; /* reading: by number */
     SkepQuery *query;
+
+    GByteArray *packed;
+    size_t packed_position;
+    SkepFileStatus last_file;
 } Codec;
 
 /* Moves the fields of an item, which is NULL when reading, and returns the item. */
@@ -249,14 +253,43 @@ static void move_condition(Codec *codec, SkepCondition *condition) {
     }
 }
 
+static void move_packed(Codec *codec, void *bytes, size_t n_bytes) {
+    if (codec->reading)
+        memcpy(bytes, codec->packed->data + codec->packed_position, n_bytes);
+    else
+        g_byte_array_append(codec->packed, bytes, n_bytes);
+    codec->packed_position += n_bytes;
+}
+
+/* As the length that it shares with the last one, and then the rest with its NUL, which a NULL lacks. */
+static const char *move_path(Codec *codec, const char *path, const char *last) {
+    struct {
+        uint32_t n_shared, n_own;
+    } sizes = {0};
+    while (path && last && path[sizes.n_shared] && path[sizes.n_shared] == last[sizes.n_shared])
+        sizes.n_shared++;
+    sizes.n_own = path ? strlen(path + sizes.n_shared) + 1 : 0;
+    move_packed(codec, &sizes, sizeof sizes);
+    if (!sizes.n_own)
+        return NULL;
+    if (codec->reading)
+        path = memcpy(skep_arena_alloc(codec->arena, sizes.n_shared + sizes.n_own), last ? last : "",
+                      sizes.n_shared);
+    move_packed(codec, (char *)path + sizes.n_shared, sizes.n_own);
+    return path;
+}
+
 static void move_file(Codec *codec, SkepFileStatus *file) {
-    TEXT(codec, file->path);
-    INTEGER(codec, file->size);
-    INTEGER(codec, file->change_nanos);
-    INTEGER(codec, file->inode);
-    TEXT(codec, file->trash_path);
-    TEXT(codec, file->part_path);
-    INTEGER(codec, file->part_offset);
+    const SkepFileStatus *last = &codec->last_file;
+    MOVE(codec, file->path, move_path(codec, file->path, last->path));
+    MOVE(codec, file->trash_path, move_path(codec, file->trash_path, last->trash_path));
+    MOVE(codec, file->part_path, move_path(codec, file->part_path, last->part_path));
+    move_packed(codec, &file->size, sizeof file->size);
+    move_packed(codec, &file->change_nanos, sizeof file->change_nanos);
+    move_packed(codec, &file->inode, sizeof file->inode);
+    if (file->part_path)
+        move_packed(codec, &file->part_offset, sizeof file->part_offset);
+    codec->last_file = *file;
 }
 
 static void move_file_list(Codec *codec, SkepFileList *list) {
@@ -278,9 +311,10 @@ static void move_acid_view(Codec *codec, SkepAcidView *view) {
 }
 
 /* Only the keys that the scan gives travel, since only their types are known. */
-static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition *partition) {
+static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition *partition,
+                           const SkepScanPartition *previous) {
     const SkepScan *scan = &node->scan;
-    TEXT(codec, partition->name);
+    MOVE(codec, partition->name, move_path(codec, partition->name, previous ? previous->name : NULL));
     LINK(codec, LAYOUTS, partition->layout);
     uint32_t n_keys = 0;
     for (uint32_t i = 0; i < node->n_outputs; i++)
@@ -291,7 +325,7 @@ static void move_partition(Codec *codec, const SkepPlan *node, SkepScanPartition
         if (skep_scan_is_key(scan, i))
             move_value(codec, skep_plan_output_type(codec->query, node, i),
                        &keys[scan->fields[i] - scan->n_fields]);
-    INTEGER(codec, partition->n_files);
+    move_packed(codec, &partition->n_files, sizeof partition->n_files);
     SkepFileStatus *files = ARRAY(codec, SkepFileStatus, partition->files, partition->n_files);
     for (uint32_t i = 0; i < partition->n_files; i++)
         move_file(codec, &files[i]);
@@ -310,7 +344,7 @@ static void move_scan(Codec *codec, SkepPlan *node) {
     INTEGER(codec, scan->n_partitions);
     SkepScanPartition *partitions = ARRAY(codec, SkepScanPartition, scan->partitions, scan->n_partitions);
     for (uint32_t i = 0; i < scan->n_partitions; i++)
-        move_partition(codec, node, &partitions[i]);
+        move_partition(codec, node, &partitions[i], i ? &partitions[i - 1] : NULL);
 }
 
 static void move_join(Codec *codec, SkepJoin *join) {
@@ -509,13 +543,16 @@ static void move_columns(Codec *codec) {
 
 json_t *skep_query_to_json(const SkepQuery *query) {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    Codec codec = {.query = (SkepQuery *)query, .numbers = numbers, .record = json_array()};
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    Codec codec = {.packed = packed, .query = (SkepQuery *)query, .numbers = numbers, .record = json_array()};
     for (Table table = 0; table < N_TABLES; table++)
         codec.tables[table] = json_array();
     move_columns(&codec);
     move_link(&codec, NODES, query->root); /* the last of the nodes */
-    return json_pack("{so so so so so}", "types", codec.tables[TYPES], "layouts", codec.tables[LAYOUTS],
-                     "exprs", codec.tables[EXPRS], "nodes", codec.tables[NODES], "query", codec.record);
+    g_autofree char *files = g_base64_encode(packed->data, packed->len);
+    return json_pack("{so so so so so so}", "files", json_string_nocheck(files), "types", codec.tables[TYPES],
+                     "layouts", codec.tables[LAYOUTS], "exprs", codec.tables[EXPRS], "nodes",
+                     codec.tables[NODES], "query", codec.record);
 }
 
 static void start_record(Codec *codec, const json_t *json, const char *key) {
@@ -529,7 +566,10 @@ static void read_table(Codec *codec, const json_t *json, const char *key, Table 
 }
 
 SkepQuery *skep_query_from_json(SkepArena *arena, const json_t *json) {
-    Codec codec = {.reading = true, .arena = arena, .query = skep_query_new(arena)};
+    size_t n_packed;
+    guchar *files = g_base64_decode(json_string_value(json_object_get(json, "files")), &n_packed);
+    g_autoptr(GByteArray) packed = g_byte_array_new_take(files, n_packed);
+    Codec codec = {.reading = true, .packed = packed, .arena = arena, .query = skep_query_new(arena)};
     for (Table table = 0; table < N_TABLES; table++) {
         codec.items[table] = g_ptr_array_new();
         g_ptr_array_add(codec.items[table], NULL);

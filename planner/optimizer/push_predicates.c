@@ -241,6 +241,22 @@ static bool any_rejects_nulls(Predicates predicates, const SkepColumnIndex *null
     return false;
 }
 
+/* An uncorrelated scalar subquery that rows are filtered by is joined to one row first. What that gives is an
+ * ordinary relation, which can be joined early and make a join filter. */
+static void check_row_apart(SkepOptimizer *optimizer, SkepPlan *node, Predicates predicates) {
+    SkepPlan *subquery = node->children[1];
+    SkepColumnIndex columns = skep_index_outputs(optimizer, subquery);
+    if (!any_rejects_nulls(predicates, &columns))
+        return;
+    SkepPlan *one = skep_plan_new(optimizer->query, SKEP_PLAN_VALUES, 0, NULL);
+    one->values.n_rows = 1;
+    SkepPlan *check = skep_plan_new(optimizer->query, SKEP_PLAN_JOIN, 2, (SkepPlan *[]){one, subquery});
+    check->join.kind = SKEP_JOIN_SINGLE;
+    skep_node_refresh_outputs(optimizer, check);
+    node->join.kind = SKEP_JOIN_INNER;
+    node->children[1] = check;
+}
+
 /* Gives the join the plainest kind that leaves the same rows once the predicates have been tested. */
 static void simplify_kind(SkepOptimizer *optimizer, SkepPlan *node, Predicates predicates) {
     SkepJoin *join = &node->join;
@@ -250,6 +266,8 @@ static void simplify_kind(SkepOptimizer *optimizer, SkepPlan *node, Predicates p
             skep_exprs_add(optimizer, &keys, join->keys[i].right);
         if (is_unique_on(optimizer, node->children[1], keys))
             join->kind = SKEP_JOIN_LEFT;
+        else if (join->n_keys + join->n_conjuncts == 0 && node->children[0]->kind != SKEP_PLAN_VALUES)
+            check_row_apart(optimizer, node, predicates);
     }
     if (join->kind == SKEP_JOIN_LEFT || join->kind == SKEP_JOIN_RIGHT || join->kind == SKEP_JOIN_FULL) {
         static const SkepJoinKind by_padding[2][2] = {{SKEP_JOIN_INNER, SKEP_JOIN_LEFT},

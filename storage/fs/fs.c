@@ -228,14 +228,15 @@ static bool is_listed_name(const char *name, SkepListMode mode) {
     return name[0] != '.' && name[0] != '_';
 }
 
-static bool list_folder(const char *folder, SkepListMode mode, int depth, SkepArena *arena, SkepFileList *out,
-                        GError **error) {
+/* Takes `opened`, which may be NULL. */
+static bool list_folder(const char *folder, DIR *opened, SkepListMode mode, int depth, SkepArena *arena,
+                        SkepFileList *out, GError **error) {
+    g_autoptr(DIR) dir = opened ? opened : opendir(folder);
+    if (!dir)
+        return errno == ENOENT || skep_fail_errno(error, "Cannot list %s", folder);
     if (depth > MAX_FOLDER_DEPTH)
         return skep_fail(error, SKEP_ERROR_LIMIT, "Folders are nested more than %d deep at %s",
                          MAX_FOLDER_DEPTH, folder);
-    g_autoptr(DIR) dir = opendir(folder);
-    if (!dir)
-        return errno == ENOENT || skep_fail_errno(error, "Cannot list %s", folder);
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(dir);
@@ -252,7 +253,7 @@ static bool list_folder(const char *folder, SkepListMode mode, int depth, SkepAr
             return skep_fail_errno(error, "Cannot look at %s", path);
         }
         if (mode == SKEP_LIST_DATA && S_ISDIR(info.st_mode)) {
-            if (!list_folder(path, mode, depth + 1, arena, out, error))
+            if (!list_folder(path, NULL, mode, depth + 1, arena, out, error))
                 return false;
         } else if (mode == SKEP_LIST_ENTRIES ||
                    (mode == SKEP_LIST_DATA ? S_ISREG(info.st_mode) : S_ISDIR(info.st_mode))) {
@@ -268,15 +269,16 @@ static int compare_paths(const void *a, const void *b) {
 bool skep_fs_list(const char *folder, SkepListMode mode, SkepArena *arena, SkepFileList *out,
                   GError **error) {
     *out = (SkepFileList){0};
-    SkepFileKind kind;
+    SkepFileKind kind = SKEP_FS_FOLDER;
     SkepFileStatus status;
-    if (!skep_fs_stat(folder, &kind, &status, error))
+    g_autoptr(DIR) dir = opendir(folder);
+    if (!dir && !skep_fs_stat(folder, &kind, &status, error))
         return false;
     if (kind == SKEP_FS_FILE && mode != SKEP_LIST_FOLDERS) {
         status.path = skep_arena_strdup(arena, folder);
         skep_arena_append(arena, out->files, out->n_files, status);
     }
-    if (kind == SKEP_FS_FOLDER && !list_folder(folder, mode, 0, arena, out, error))
+    if (kind == SKEP_FS_FOLDER && !list_folder(folder, g_steal_pointer(&dir), mode, 0, arena, out, error))
         return false;
     if (out->n_files > 1)
         qsort(out->files, out->n_files, sizeof *out->files, compare_paths);

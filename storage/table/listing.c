@@ -185,7 +185,18 @@ static SkepPartitionList wanted_partitions(SkepTxn *txn, const SkepListing *list
     return kept;
 }
 
-static void list_table(Lister *lister, SkepListing *listing, const char *folder) {
+static bool ask_alike(const SkepListing *a, const SkepListing *b) {
+    return a->table == b->table && !a->prune && !b->prune && a->own == b->own && a->snapshot == b->snapshot;
+}
+
+/* The listings before it, from `first` on, have been answered. */
+static void list_table(Lister *lister, const SkepListing *first, SkepListing *listing, const char *folder) {
+    for (const SkepListing *earlier = first; earlier < listing; earlier++) {
+        if (ask_alike(earlier, listing)) {
+            *listing = *earlier;
+            return;
+        }
+    }
     SkepTxn *txn = &lister->txn;
     SkepPartitionList wanted = wanted_partitions(txn, listing);
     lister->table = listing->table;
@@ -234,7 +245,7 @@ static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *list
     for (uint32_t i = 0; i < n_listings && settled; i++) {
         settled = !skep_intents_pending(&lister.txn, folders[i]);
         if (settled)
-            list_table(&lister, &listings[i], folders[i]);
+            list_table(&lister, listings, &listings[i], folders[i]);
     }
     /* A failure too may be due to a commit: a cleaner takes away the folders that an old snapshot needs. */
     g_autoptr(GError) failure = NULL;
@@ -253,7 +264,7 @@ static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *list
     skep_intents_settle(&lister.txn, NULL, skep_now_seconds(), &lister.unfinished);
     sum_commit_numbers(&lister.txn, n_listings, listings); /* fails if a table is gone */
     for (uint32_t i = 0; i < n_listings; i++)
-        list_table(&lister, &listings[i], folders[i]);
+        list_table(&lister, listings, &listings[i], folders[i]);
     return skep_txn_end(&lister.txn, error);
 }
 

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, cast
 
@@ -132,9 +132,12 @@ class DataSet:
                     options += f", PARTITION_BY ({key})"
                 connection.execute(f"COPY ({source}) TO ? ({options})", [str(target)])
 
-    @cache  # noqa: B019 - there are few data sets, and they last as long as the program
     def schema(self) -> dict[str, dict[str, str]]:
         """Each table's column types, as both Hive and DuckDB spell them. Text needs this overridden."""
+        return self._stored_schema
+
+    @cached_property
+    def _stored_schema(self) -> dict[str, dict[str, str]]:
         with _connect() as connection:
             tables = {
                 path.name: connection.sql(f"FROM {self._duckdb_parquet(path.name)}")
