@@ -15,6 +15,7 @@ static inline void skep_struct_clear(void *variable) {
 typedef struct {
     void *reply;
     GError *error;
+    bool is_due; /* sent, and not yet received */
 } SkepPending;
 
 const SkepTarget *skep_client_target(const SkepClient *client);

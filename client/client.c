@@ -74,6 +74,7 @@ static void break_connection(SkepClient *client, GError **error) {
 
 static void receive(SkepClient *client, SkepPending *pending, HsOperationHandle *operation) {
     client->pending = NULL;
+    pending->is_due = false;
     while (operation && skep_connection_is_woken(client->connection, client->alarm)) {
         eventfd_read(client->alarm, &(eventfd_t){0});
         if (client->is_interrupted)
@@ -92,9 +93,12 @@ static void clear_the_way(SkepClient *client) {
 
 void skep_client_send(SkepClient *client, const char *method, void *request, SkepPending *pending) {
     clear_the_way(client);
-    if (!client->connection)
+    if (!client->connection) {
         skep_failure_set(&pending->error, SKEP_STATE_LINK_BROKEN, 0, "The connection is lost");
-    else if (skep_connection_send(client->connection, method, request, &pending->error))
+        return;
+    }
+    pending->is_due = skep_connection_send(client->connection, method, request, &pending->error);
+    if (pending->is_due)
         client->pending = pending;
     else
         break_connection(client, &pending->error);
@@ -102,7 +106,7 @@ void skep_client_send(SkepClient *client, const char *method, void *request, Ske
 
 bool skep_client_collect(SkepClient *client, SkepPending *pending, HsOperationHandle *operation,
                          GError **error) {
-    if (client->pending && client->pending == pending)
+    if (pending->is_due)
         receive(client, pending, operation);
     if (!pending->error)
         return true;
