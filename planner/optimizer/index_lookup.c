@@ -52,10 +52,15 @@ typedef struct {
     const SkepIndexProbe *probe;
     SkepReading reading;
     GHashTable *listed;  /* the index's partitions, by name; NULL until they are listed */
-    GHashTable *by_name; /* the hits of each file that it covers, by skep_source_name() */
+    GHashTable *by_name; /* the hits of each file that it covers, by file_key() */
     SkepScan own;        /* the index's partitions that cover some */
     uint64_t covered_bytes, n_entries, n_offsets;
 } Lookup;
+
+/* Partitions may share a folder, and have been indexed at different times. */
+static uint64_t file_key(uint64_t partition, uint64_t name) {
+    return name + partition;
+}
 
 /* Which files it covers */
 
@@ -120,8 +125,9 @@ static void cover_partition(Lookup *lookup, uint32_t number, const SkepBuildReco
             skep_record_find(record, skep_source_identity(place, &partition->files[f]));
         if (!source)
             continue;
-        if (!(hits[f] = g_hash_table_lookup(lookup->by_name, &source->name)))
-            g_hash_table_insert(lookup->by_name, (void *)&source->name,
+        uint64_t key = file_key(number, source->name);
+        if (!(hits[f] = g_hash_table_lookup(lookup->by_name, &key)))
+            g_hash_table_insert(lookup->by_name, skep_arena_copy(lookup->arena, &key, sizeof key),
                                 hits[f] = skep_arena_new0(lookup->arena, SkepIndexHits, 1));
         n_bytes += partition->files[f].size;
     }
@@ -132,6 +138,7 @@ static void cover_partition(Lookup *lookup, uint32_t number, const SkepBuildReco
     SkepScanPartition read = {
         .name = "",
         .layout = skep_layout_with_settings(own->layout, lookup->reading.conf, true, lookup->arena),
+        .keys = skep_arena_copy(lookup->arena, &(SkepValue){.integer = number}, sizeof(SkepValue)),
         .n_files = own->n_files,
         .files = own->files};
     skep_arena_append(lookup->arena, lookup->own.partitions, lookup->own.n_partitions, read);
@@ -154,18 +161,23 @@ static const SkepExpr *key_column(const SkepExpr *column, void *data) {
     return skep_query_column(plan->query, plan->scan->outputs[key]);
 }
 
+/* It gives the keys, the number of the query's partition as if that were a partition key, a file's name, and
+ * offsets. */
 static SkepPlan *scan_index(const Lookup *lookup, SkepQuery *query) {
     const SkepTable *table = lookup->probe->index->table;
     SkepPlan *node = skep_plan_new(query, SKEP_PLAN_SCAN, 0, NULL);
     node->scan = lookup->own;
     node->scan.name = skep_arena_printf(query->arena, "%s.%s", table->database, table->name);
     node->scan.n_fields = table->n_fields;
-    node->n_outputs = skep_index_n_keys(lookup->probe->index) + 2;
+    uint32_t n_keys = skep_index_n_keys(lookup->probe->index);
+    node->n_outputs = n_keys + 3;
     node->outputs = skep_arena_new0(query->arena, SkepColumnId, node->n_outputs);
     node->scan.fields = skep_arena_new0(query->arena, uint32_t, node->n_outputs);
     for (uint32_t i = 0; i < node->n_outputs; i++) {
-        node->outputs[i] = skep_query_add_column(query, table->fields[i].name, table->fields[i].type);
-        node->scan.fields[i] = i;
+        uint32_t field = node->scan.fields[i] = i == n_keys ? table->n_fields : i - (i > n_keys);
+        node->outputs[i] =
+            i == n_keys ? skep_query_add_column(query, "partition", skep_type(SKEP_TYPE_BIGINT))
+                        : skep_query_add_column(query, table->fields[field].name, table->fields[field].type);
     }
     SkepCondition *condition = &node->scan.condition;
     for (uint32_t i = 0; i < lookup->probe->conjuncts.n; i++)
@@ -191,15 +203,15 @@ static SkepPlan *explode_last(SkepQuery *query, SkepPlan *rows) {
     return node;
 }
 
-/* It gives a file's name and an offset in each row. */
+/* It gives a partition's number, a file's name and an offset in each row. */
 static const SkepQuery *plan_lookup(const Lookup *lookup, uint64_t max_rows) {
     SkepQuery *query = skep_query_new(lookup->arena);
     SkepPlan *rows = scan_index(lookup, query);
-    SkepColumnId name = rows->outputs[rows->n_outputs - 2];
+    SkepColumnId partition = rows->outputs[rows->n_outputs - 3], name = rows->outputs[rows->n_outputs - 2];
     if (!lookup->probe->index->is_bitmap)
         rows = explode_last(query, rows);
-    rows = skep_select(&(SkepOptimizer){.query = query, .arena = query->arena}, rows, 2,
-                       (SkepColumnId[]){name, rows->outputs[rows->n_outputs - 1]});
+    rows = skep_select(&(SkepOptimizer){.query = query, .arena = query->arena}, rows, 3,
+                       (SkepColumnId[]){partition, name, rows->outputs[rows->n_outputs - 1]});
     query->root = skep_plan_new(query, SKEP_PLAN_LIMIT, 1, &rows);
     query->root->limit.count = max_rows;
     return query;
@@ -209,11 +221,12 @@ static const SkepQuery *plan_lookup(const Lookup *lookup, uint64_t max_rows) {
 
 static void add_hit(const SkepValue *row, void *data) {
     Lookup *lookup = data;
-    uint64_t name = skep_source_name(row[0].bytes, row[0].is_null ? 0 : row[0].length);
-    SkepIndexHits *hits = g_hash_table_lookup(lookup->by_name, &name);
+    uint64_t key = file_key((uint64_t)row[0].integer,
+                            skep_source_name(row[1].bytes, row[1].is_null ? 0 : row[1].length));
+    SkepIndexHits *hits = g_hash_table_lookup(lookup->by_name, &key);
     lookup->n_offsets++;
     if (hits)
-        skep_arena_append(lookup->arena, hits->offsets, hits->n_offsets, (uint64_t)row[1].integer);
+        skep_arena_append(lookup->arena, hits->offsets, hits->n_offsets, (uint64_t)row[2].integer);
 }
 
 static int compare_offsets(const void *a, const void *b) {

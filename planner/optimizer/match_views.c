@@ -4,6 +4,7 @@
 #include "planner/optimizer/match_views.h"
 
 #include "planner/optimizer/passes.h"
+#include "planner/optimizer/roll_up_groups.h"
 #include "storage/metastore/derived.h"
 
 typedef struct {
@@ -96,6 +97,19 @@ static bool try_view(SkepOptimizer *optimizer, SkepPlan *node, const SkepSelectB
     return true;
 }
 
+static void match_grouping_sets(SkepOptimizer *optimizer, SkepPlan *sets, const Candidates *candidates) {
+    SkepPlan *groups, *rolled_up = skep_roll_up_sets(optimizer, sets, &groups);
+    const SkepSelectBlock *block =
+        rolled_up ? skep_select_block(optimizer, groups, SKEP_BLOCK_GROUPED) : NULL;
+    for (SkepViewCandidate *view = candidates->views; view < candidates->views + candidates->n_views;
+         view++) {
+        if (view->definition->block->is_grouped && try_view(optimizer, groups, block, view)) {
+            optimizer->view_matches->sets = sets;
+            optimizer->view_matches->rolled_up = rolled_up;
+        }
+    }
+}
+
 static SkepPlan *match_below(SkepOptimizer *optimizer, SkepPlan *node, void *data) {
     const Candidates *candidates = data;
     const SkepSelectBlock *grouped = skep_select_block(optimizer, node, SKEP_BLOCK_GROUPED);
@@ -103,6 +117,8 @@ static SkepPlan *match_below(SkepOptimizer *optimizer, SkepPlan *node, void *dat
     for (SkepViewCandidate *view = candidates->views; view < candidates->views + candidates->n_views; view++)
         if (!try_view(optimizer, node, grouped, view))
             try_view(optimizer, node, plain, view);
+    if (grouped)
+        match_grouping_sets(optimizer, grouped->aggregate, candidates);
     const SkepSelectBlock *block = grouped ? grouped : plain;
     bool is_whole = !block || block->relations[0].node == node;
     for (uint32_t i = 0; is_whole && node->kind != SKEP_PLAN_REFERENCE && i < node->n_children; i++)

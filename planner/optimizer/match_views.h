@@ -20,6 +20,8 @@ typedef struct SkepViewMatch {
     SkepPlan *scan;        /* of the view, in the replacement */
     uint32_t n_columns_used;
     SkepPlanList replaced; /* the scans that it spares */
+    /* If `node` is not in the plan yet: the aggregate of grouping sets, and its stand-in that has it. */
+    SkepPlan *sets, *rolled_up;
     double saving;
     struct SkepViewMatch *next;
 } SkepViewMatch;

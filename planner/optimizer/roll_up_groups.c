@@ -1,5 +1,7 @@
 /* Grouping sets copy each row once for each set. Where rows repeat their keys, it is cheaper to group by all
  * the keys together first, copy those groups, and roll them up. */
+#include "planner/optimizer/roll_up_groups.h"
+
 #include "planner/optimizer/aggregation.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/passes.h"
@@ -11,7 +13,13 @@ typedef struct {
     SkepExprList keys;
     uint32_t n_calls;
     SkepAggregateCall *calls;
+    bool is_costed;
 } Grouping;
+
+static void estimate(SkepOptimizer *optimizer, const Grouping *grouping, SkepPlan *node) {
+    if (grouping->is_costed)
+        skep_estimate_node(optimizer, node);
+}
 
 static SkepExprList restate_keys(SkepOptimizer *optimizer, SkepExprList keys, const SkepColumnIndex *outputs,
                                  const SkepExpr *const *definitions) {
@@ -57,7 +65,7 @@ static SkepPlan *group_once(SkepOptimizer *optimizer, SkepPlan *input, const Gro
             skep_exprs_add(optimizer, cells, skep_aggregation_add_call(&lower, grouping->calls[i]));
     }
     SkepPlan *groups = skep_aggregation_finish(&lower, input);
-    skep_estimate_node(optimizer, groups);
+    estimate(optimizer, grouping, groups);
     return groups;
 }
 
@@ -84,7 +92,8 @@ static SkepPlan *group_branch(SkepOptimizer *optimizer, SkepPlan *node, Grouping
     SkepPlan *groups = group_once(optimizer, input, &grouping, n_sets, sets, &cells);
     /* Without keys, it would make a row out of none. */
     if (groups->aggregate.n_keys == 0 ||
-        (is_expand && input->estimated_rows < MIN_ROWS_PER_GROUP * groups->estimated_rows))
+        (is_expand && grouping.is_costed &&
+         input->estimated_rows < MIN_ROWS_PER_GROUP * groups->estimated_rows))
         return NULL;
 
     SkepPlan *expand = skep_node_like(optimizer, SKEP_PLAN_EXPAND, (SkepPlanList){1, &groups},
@@ -95,7 +104,7 @@ static SkepPlan *group_branch(SkepOptimizer *optimizer, SkepPlan *node, Grouping
                            skep_plan_output_type(optimizer->query, expand, i % expand->n_outputs));
     expand->expand.n_projections = n_sets;
     expand->expand.exprs = cells.items;
-    skep_estimate_node(optimizer, expand);
+    estimate(optimizer, &grouping, expand);
     return expand;
 }
 
@@ -118,11 +127,11 @@ static SkepPlan *group_union(SkepOptimizer *optimizer, SkepPlan *node, Grouping 
     }
     SkepPlan *whole =
         skep_node_like(optimizer, SKEP_PLAN_UNION, branches, skep_columns_of(optimizer, branches.items[0]));
-    skep_estimate_node(optimizer, whole);
+    estimate(optimizer, &grouping, whole);
     return whole;
 }
 
-static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
+static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *is_costed) {
     const SkepAggregate *aggregate = &node->aggregate;
     if (node->kind != SKEP_PLAN_AGGREGATE || skep_node_is_pinned(node))
         return node;
@@ -130,7 +139,8 @@ static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *data G_
         if (!skep_call_rolls_up(&aggregate->calls[i]))
             return node;
     SkepPlan *input = skep_skip_selections(node->children[0]);
-    Grouping grouping = {{aggregate->n_keys, aggregate->keys}, aggregate->n_calls, aggregate->calls};
+    Grouping grouping = {
+        {aggregate->n_keys, aggregate->keys}, aggregate->n_calls, aggregate->calls, *(bool *)is_costed};
     SkepPlan *parts = input->kind == SKEP_PLAN_UNION    ? group_union(optimizer, input, grouping)
                       : input->kind == SKEP_PLAN_EXPAND ? group_branch(optimizer, input, grouping)
                                                         : NULL;
@@ -149,11 +159,21 @@ static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *data G_
         results[i] =
             skep_aggregation_roll_up(&upper, &aggregate->calls[i], columns.items[aggregate->n_keys + i]);
     SkepPlan *project = skep_aggregation_replace(&upper, parts, node, results);
-    skep_estimate_node(optimizer, project->children[0]);
-    skep_estimate_node(optimizer, project);
+    estimate(optimizer, &grouping, project->children[0]);
+    estimate(optimizer, &grouping, project);
     return project;
 }
 
+SkepPlan *skep_roll_up_sets(SkepOptimizer *optimizer, SkepPlan *node, SkepPlan **groups) {
+    SkepPlan *rolled = roll_up(optimizer, node, &(bool){false}), *expand = rolled;
+    if (rolled == node)
+        return NULL;
+    while (expand->kind != SKEP_PLAN_EXPAND)
+        expand = expand->children[0];
+    *groups = expand->children[0];
+    return rolled;
+}
+
 void skep_roll_up_groups(SkepOptimizer *optimizer) {
-    skep_rewrite_nodes(optimizer, roll_up, NULL);
+    skep_rewrite_nodes(optimizer, roll_up, &(bool){true});
 }

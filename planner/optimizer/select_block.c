@@ -263,6 +263,7 @@ static bool flatten_grouped(Flattener *flattener, SkepPlan *node) {
                        skep_query_column(optimizer->query, node->outputs[aggregate->n_keys + i]));
     }
     define_columns(flattener, node->outputs, block->keys);
+    block->aggregate = node;
     return block->is_grouped = true;
 }
 

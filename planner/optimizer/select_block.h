@@ -20,6 +20,7 @@ typedef struct {
     SkepBlockRelation *relations;
     SkepExprList conjuncts; /* with those of its scans */
     bool is_grouped;
+    SkepPlan *aggregate;
     SkepExprList keys, results; /* the latter has the column of each call */
     SkepAggregateCall *calls;
     SkepExprList having;

@@ -67,6 +67,12 @@ static bool claim(const SkepViewMatch *match, bool *is_taken) {
     return is_free;
 }
 
+/* In place, because the node may also be a relation in another match's replacement. */
+static void replace(SkepPlan *node, SkepPlan *replacement) {
+    replacement->id = node->id;
+    *node = *replacement;
+}
+
 void skep_use_views(SkepOptimizer *optimizer) {
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
     for (SkepViewMatch *match = optimizer->view_matches; match; match = match->next)
@@ -78,11 +84,11 @@ void skep_use_views(SkepOptimizer *optimizer) {
     bool *is_taken = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_nodes);
     for (uint32_t i = 0; i < matches->len; i++) {
         const SkepViewMatch *match = matches->pdata[i];
-        /* In place, because the node may also be a relation in another match's replacement. */
-        if (claim(match, is_taken)) {
-            match->replacement->id = match->node->id;
-            *match->node = *match->replacement;
-        }
+        if (!claim(match, is_taken))
+            continue;
+        replace(match->node, match->replacement);
+        if (match->sets)
+            replace(match->sets, match->rolled_up);
     }
     skep_push_predicates(optimizer);
     skep_prune_columns(optimizer);

@@ -206,7 +206,13 @@ static void add_formatted(const Subject *subject) {
     if (!is_materialized)
         return;
     add_fact(subject, "Rewrite Enabled:", table->is_rewrite_enabled ? "Yes" : "No");
-    add_fact(subject, "Outdated for Rewriting:", skep_view_is_outdated(&subject->command->context, table));
+    SkepNameList sources = {0};
+    add_fact(subject,
+             "Outdated for Rewriting:", skep_view_is_outdated(&subject->command->context, table, &sources));
+    add_heading(subject, "# Materialized View Source table information");
+    add_row(subject, "Table name", "Snapshot", NULL);
+    for (uint32_t i = 0; i < sources.n_names; i++)
+        add_row(subject, sources.names[i], "N/A", NULL);
 }
 
 /* As Thrift prints the metastore's structs. */

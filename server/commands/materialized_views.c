@@ -150,12 +150,18 @@ static bool execute_set_rewrite(SkepCommand *command, GError **error) {
 
 /* SHOW and DESCRIBE */
 
-const char *skep_view_is_outdated(const SkepBindContext *context, const SkepTable *view) {
+const char *skep_view_is_outdated(const SkepBindContext *context, const SkepTable *view,
+                                  SkepNameList *sources) {
     SkepBindContext own = skep_view_context(context);
     const SkepBuildRecord *record = skep_view_record(&own, view);
-    const SkepViewDefinition *definition = record ? skep_view_define(&own, view, NULL) : NULL;
+    const SkepViewDefinition *definition = skep_view_define(&own, view, NULL);
+    for (uint32_t i = 0; definition && i < definition->n_sources; i++)
+        skep_arena_append(own.arena, sources->names, sources->n_names,
+                          skep_arena_printf(own.arena, "%s.%s", definition->sources[i]->database,
+                                            definition->sources[i]->name));
     SkepViewState state;
-    if (!definition || !definition->block || !skep_view_survey(&own, NULL, definition, record, &state, NULL))
+    if (!record || !definition || !definition->block ||
+        !skep_view_survey(&own, NULL, definition, record, &state, NULL))
         return "Unknown";
     return state.freshness == SKEP_VIEW_FRESH ? "No" : "Yes";
 }

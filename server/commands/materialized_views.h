@@ -12,8 +12,9 @@ extern const SkepCommandKind skep_create_materialized_view_command, skep_rebuild
     skep_set_rewrite_command, skep_show_materialized_views_command;
 
 SkepNameList skep_view_listed_columns(const SkepTable *view, const char *key, SkepArena *arena);
-/* For DESCRIBE: "Yes", "No" or "Unknown". */
-const char *skep_view_is_outdated(const SkepBindContext *context, const SkepTable *view);
+/* For DESCRIBE: "Yes", "No" or "Unknown". Adds the names of the tables that it reads to `sources`. */
+const char *skep_view_is_outdated(const SkepBindContext *context, const SkepTable *view,
+                                  SkepNameList *sources);
 
 /* view_build.c: brings it up to date, and creates it if its id is 0. */
 bool skep_view_build(SkepCommand *command, const SkepViewDefinition *view, GError **error);

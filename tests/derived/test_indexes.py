@@ -254,6 +254,23 @@ def test_partitions(session):
     assert session.column("SHOW PARTITIONS own") == session.column("SHOW PARTITIONS t")
 
 
+def test_partitions_that_share_a_folder(session, tmp_path):
+    """Each has its own idea of where a file's lines start."""
+    (tmp_path / "same").write_text("5\n")
+    rest = "".join(f"{n}\n" for n in range(10, 9000))
+    (tmp_path / "changed").write_text("2\n1\n" + rest)
+    session.run(
+        ALWAYS_INDEX,
+        "CREATE EXTERNAL TABLE t (k INT) PARTITIONED BY (p INT)",
+        f"ALTER TABLE t ADD PARTITION (p=1) LOCATION '{tmp_path}' PARTITION (p=2) LOCATION '{tmp_path}'",
+        "CREATE INDEX i ON TABLE t (k) AS 'COMPACT'",
+    )
+    (tmp_path / "changed").write_text("221\n" + rest)
+    session.run("ALTER INDEX i ON t PARTITION (p=2) REBUILD")
+    assert indexes_used(session, "SELECT * FROM t WHERE k = 1") == ["i"]
+    assert session.column("SELECT * FROM t WHERE k = 1") == []
+
+
 def test_renames_and_alterations(session, oracle, folder, database):
     other = f"{database}_other"
     session.run(

@@ -68,6 +68,9 @@ CASES = {
             "WHERE s.id >= 2 GROUP BY year(day)",
             f"SELECT count(*), sum(price), min(brand) FROM {JOIN} WHERE s.id > 1 AND brand = 'none'",
             f"SELECT count(DISTINCT shop) FROM {JOIN} WHERE s.id > 1",
+            f"SELECT brand, shop, avg(qty), GROUPING__ID FROM {JOIN} "
+            "WHERE s.id > 1 GROUP BY CUBE (brand, shop)",
+            f"SELECT brand, count(*) FROM {JOIN} WHERE s.id > 1 AND shop = 9 GROUP BY ROLLUP (brand)",
             f"SELECT city, count(*) FROM {JOIN} JOIN shop h ON h.id = shop WHERE s.id > 1 GROUP BY city",
             f"SELECT * FROM (SELECT shop, sum(qty) q FROM {JOIN} WHERE s.id > 1 GROUP BY shop) t "
             "FULL JOIN shop ON shop.id = t.shop",
@@ -333,6 +336,7 @@ def test_listing_describing_and_renaming(shop, server, database):
     ]
     assert shop.column(f"SHOW MATERIALIZED VIEWS IN {database} LIKE 'w%'") == ["w"]
     check(shop, "SELECT qty FROM sale", ["u"])
+    assert shop.execute("DESCRIBE FORMATTED u").rows[-1] == (f"{database}.sale", "N/A", None)
     with connect(server.port) as connection:
         request = ttypes.TGetTablesReq(
             connection.sessionHandle, schemaName=database, tableTypes=["MATERIALIZED_VIEW"]
