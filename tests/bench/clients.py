@@ -17,9 +17,11 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyodbc
 
 from harness.client import connect
 from harness.java import java, url
+from harness.odbc import Connection, connection_string
 from harness.paths import BINARY
 from harness.servers import Hive, Skep, free_port
 
@@ -27,10 +29,9 @@ GOAL = 2
 DEFAULT_ROWS = 1_000_000
 LOOKUP_ROWS = 10_000
 POINT_QUERIES = 15
-ENOUGH_SECONDS = 5  # A fetch is not repeated once it has taken this long in all.
-CLIENT_BOUND = (
-    0.8  # The share of a fetch for which the client computes, past which no server could help much.
-)
+ENOUGH_SECONDS = 6  # A fetch is not repeated after this long.
+# If the client computes for this share of a fetch, no server could make it much faster.
+CLIENT_BOUND = 0.8
 # Hive serves HTTP on every interface, and with no login, so its path is one that nobody can guess.
 HTTP_PATH = secrets.token_hex()
 
@@ -118,11 +119,17 @@ def _through_jdbc(address: str) -> Iterator[Ask]:
         yield ask
 
 
-def _through_odbc(port: int) -> AbstractContextManager[Ask]:
-    import pyodbc  # It needs unixODBC, which the other benchmarks do not.
+@contextlib.contextmanager
+def _through_odbc(port: int) -> Iterator[Ask]:
+    """As BI tools fetch. Only the rows' count is checked."""
 
-    driver = BINARY.with_name("libskepodbc.so")
-    return _through_cursor(pyodbc.connect(f"Driver={driver};Host=127.0.0.1;Port={port}", autocommit=True))
+    def ask(sql: str) -> Answer:
+        start, start_cpu = time.perf_counter(), time.process_time()
+        n_rows = connection.count_in_blocks(sql)
+        return Answer(time.perf_counter() - start, time.process_time() - start_cpu, [n_rows])
+
+    with Connection(connection_string(port)) as connection:
+        yield ask
 
 
 def _through_shell(port: int) -> AbstractContextManager[Ask]:
@@ -144,6 +151,7 @@ CLIENTS: dict[str, Callable[[int, int], AbstractContextManager[Ask]]] = {
     "jdbc": lambda port, _: _through_jdbc(url(port)),
     "http": lambda _, port: _through_jdbc(url(port, f";transportMode=http;httpPath={HTTP_PATH}")),
     "odbc": lambda port, _: _through_odbc(port),
+    "pyodbc": lambda port, _: _through_cursor(pyodbc.connect(connection_string(port), autocommit=True)),
     "shell": lambda port, _: _through_shell(port),
     "pyhive": lambda port, _: _through_cursor(connect(port)),
 }
@@ -167,7 +175,7 @@ class Tables:
     def checked(self, ask: Ask, sql: str) -> Answer:
         answer = ask(sql)
         expected = list(map(int, self.duckdb.sql(f"SELECT {DIGEST} FROM ({sql})").fetchall()[0]))
-        if answer.digest != expected:
+        if answer.digest != expected[: max(len(answer.digest), 1)]:
             raise ValueError(f"{sql} gave {answer.digest}, not {expected}")
         return answer
 
@@ -180,7 +188,8 @@ def measure(client: AbstractContextManager[Ask], tables: Tables, repetitions: in
             for i in range(2 * POINT_QUERIES)
         ]
         fetches: list[Answer] = []
-        while len(fetches) < repetitions and sum(fetch.seconds for fetch in fetches) < ENOUGH_SECONDS:
+        deadline = time.monotonic() + ENOUGH_SECONDS
+        while len(fetches) < repetitions and time.monotonic() < deadline:
             fetches.append(tables.checked(ask, "SELECT * FROM facts"))
     return statistics.median(points[POINT_QUERIES:]), min(fetches, key=lambda fetch: fetch.seconds)
 
