@@ -1,5 +1,10 @@
-/* The queue of locks in HIVE_LOCKS, under Hive's rules. */
+/* The queue of locks in HIVE_LOCKS, under Hive's rules but for one. An insert must be stored as SHARED_WRITE,
+ * since by default Hive overwrites under EXCL_WRITE. skep's own EXCL_WRITE is only ever an update's, which an
+ * insert cannot disturb, so between two of skep's locks an insert's counts as SHARED_READ. */
 #include "storage/metastore/txn_rows.h"
+
+#define AGENT "skep"
+#define ADDING_AGENT "skep, only adding"
 
 static GMutex release_mutex;
 static GCond released;
@@ -34,16 +39,22 @@ int64_t skep_next_lock_id(SkepTxn *txn) {
 void skep_enqueue_locks(SkepTxn *txn, const SkepAcidTxn *acid) {
     for (uint32_t i = 0; i < acid->n_targets; i++) {
         const SkepComponent *target = &acid->targets[i];
+        bool only_adds = target->lock == SKEP_LOCK_SHARED_READ;
         skep_txn_run(txn,
                      "INSERT INTO HIVE_LOCKS (HL_LOCK_EXT_ID, HL_LOCK_INT_ID, HL_TXNID, HL_DB, HL_TABLE, "
                      "HL_PARTITION, HL_LOCK_STATE, HL_LOCK_TYPE, HL_LAST_HEARTBEAT, HL_USER, HL_HOST, "
-                     "HL_AGENT_INFO) VALUES (%ld, %u, %ld, %s, %s, %s, 'w', %s, 0, %s, %s, 'skep')",
+                     "HL_AGENT_INFO) VALUES (%ld, %u, %ld, %s, %s, %s, 'w', %s, 0, %s, %s, %s)",
                      acid->lock_id, i + 1, acid->id, target->database, target->table, target->partition,
-                     SKEP_LETTER(target->lock), acid->user, g_get_host_name());
+                     SKEP_LETTER(only_adds ? SKEP_LOCK_SHARED_WRITE : target->lock), acid->user,
+                     g_get_host_name(), only_adds ? ADDING_AGENT : AGENT);
     }
 }
 
-static bool excludes(SkepLockType earlier, bool is_on_database, SkepLockType wanted) {
+static bool excludes(SkepLockType earlier, const char *agent, bool is_on_database, SkepLockType wanted) {
+    if (g_strcmp0(agent, ADDING_AGENT) == 0)
+        earlier = SKEP_LOCK_SHARED_READ;
+    else if (wanted == SKEP_LOCK_SHARED_READ && g_strcmp0(agent, AGENT) != 0)
+        wanted = SKEP_LOCK_SHARED_WRITE;
     switch (wanted) {
     case SKEP_LOCK_SHARED_READ:
         return earlier == SKEP_LOCK_EXCLUSIVE;
@@ -60,14 +71,15 @@ static bool excludes(SkepLockType earlier, bool is_on_database, SkepLockType wan
 /* Whether a target must wait. Its row then says for which lock. */
 static bool is_blocked(SkepTxn *txn, const SkepAcidTxn *acid, uint32_t number) {
     const SkepComponent *target = &acid->targets[number];
-    SkepRows rows = skep_txn_run(
-        txn,
-        "SELECT HL_LOCK_EXT_ID, HL_LOCK_INT_ID, HL_LOCK_TYPE, HL_TABLE, HL_PARTITION FROM HIVE_LOCKS WHERE "
-        "HL_LOCK_EXT_ID < %ld AND HL_DB = %s AND (HL_TABLE IS NULL OR HL_TABLE = %s) ORDER BY 1 DESC, 2",
-        acid->lock_id, target->database, target->table);
+    SkepRows rows = skep_txn_run(txn,
+                                 "SELECT HL_LOCK_EXT_ID, HL_LOCK_INT_ID, HL_LOCK_TYPE, HL_TABLE, "
+                                 "HL_PARTITION, HL_AGENT_INFO FROM HIVE_LOCKS "
+                                 "WHERE HL_LOCK_EXT_ID < %ld AND HL_DB = %s AND (HL_TABLE IS NULL OR "
+                                 "HL_TABLE = %s) ORDER BY 1 DESC, 2",
+                                 acid->lock_id, target->database, target->table);
     for (uint32_t i = 0; i < rows.n_rows; i++) {
         const char **cells = skep_row(rows, i);
-        if (!excludes((SkepLockType)*cells[2], !cells[3], target->lock) ||
+        if (!excludes((SkepLockType)*cells[2], cells[5], !cells[3], target->lock) ||
             (cells[4] && target->partition && !g_str_equal(cells[4], target->partition)))
             continue;
         int64_t blocker = skep_cell_integer(cells[0]);

@@ -94,7 +94,9 @@ def test_a_fault_at_each_step_of_a_merge(settings, victim, action, steps, tmp_pa
         outcome, n_steps = run_with_fault(victim, transfer(0, 99, 5), action, step)
         state = balances(session)
         assert state in {True: [new], False: [old], None: [old, new]}[outcome]
-        session.run("UPDATE accounts SET balance = 0 WHERE id < 0")  # It takes the locks, so it aborts the dead.
+        session.run(
+            "UPDATE accounts SET balance = 0 WHERE id < 0"
+        )  # It takes the locks, so it aborts the dead.
         if state == old:
             path = location(session, "accounts")
             wait_until(lambda: (folders(path / "p=0"), folders(path / "p=99")) == (["delta_1_1_0"], []))
@@ -117,7 +119,9 @@ def test_a_crash_at_each_step_of_compacting_and_cleaning(settings, shim, steps, 
         _, n_steps = run_with_fault(victim, compact, Action.KILL, step)
         assert balances(session) == before
         session.run(compact)
-        wait_until(lambda: {state for _, state in compactions(session, "accounts")} <= {"succeeded", "refused"})
+        wait_until(
+            lambda: {state for _, state in compactions(session, "accounts")} <= {"succeeded", "refused"}
+        )
         wait_until(lambda: folders(location(session, "accounts") / "p=0") == ["base_2_v"])
         assert balances(session) == before
         return n_steps
@@ -154,7 +158,9 @@ def test_twenty_sessions_keep_the_total(settings, victim, steps, tmp_path):
     def attempt(step):
         """The last two accounts are this writer's alone."""
         before = balances(session)[-1]
-        outcome, n_steps = run_with_fault(victim, transfer(N_ACCOUNTS - 2, N_ACCOUNTS - 1, 1), Action.KILL, step)
+        outcome, n_steps = run_with_fault(
+            victim, transfer(N_ACCOUNTS - 2, N_ACCOUNTS - 1, 1), Action.KILL, step
+        )
         assert balances(session)[-1] - before in ([1] if outcome else [0, 1])
         return n_steps
 

@@ -43,7 +43,9 @@ def test_a_dropped_table_comes_back_without_its_aborted_writes(tmp_path, command
 def test_a_restored_metastore_reads_what_was_written_and_compacted_since(own_server, command, tmp_path):
     with own_server.session(CREATE) as session:
         command(own_server, "metastore", "backup", tmp_path / "backup")
-        session.run("INSERT INTO t VALUES (3)", "ALTER TABLE t COMPACT 'major' AND WAIT", "INSERT INTO t VALUES (4)")
+        session.run(
+            "INSERT INTO t VALUES (3)", "ALTER TABLE t COMPACT 'major' AND WAIT", "INSERT INTO t VALUES (4)"
+        )
     own_server.stop()
     command(own_server, "metastore", "restore", tmp_path / "backup", "--replace")
     own_server.start()

@@ -12,7 +12,9 @@ from harness.usage import wait_until
 
 @pytest.fixture
 def server(tmp_path):
-    with skep_with_users(tmp_path, ["admin", "alice", "bob"], {"hive.compactor.worker.threads": "0"}) as running:
+    with skep_with_users(
+        tmp_path, ["admin", "alice", "bob"], {"hive.compactor.worker.threads": "0"}
+    ) as running:
         yield running
 
 
@@ -20,7 +22,9 @@ def test_only_an_owner_compacts_and_only_readers_hear_of_it(server):
     admin, alice, bob = (User(server, name) for name in ("admin", "alice", "bob"))
     alice("CREATE DATABASE d", f"CREATE TABLE d.t (n INT) {FULL}", *["INSERT INTO d.t VALUES (1)"] * 2)
     alice("ALTER TABLE d.t COMPACT 'major'")
-    assert len(alice("SHOW COMPACTIONS")) == 1 and bob("SHOW COMPACTIONS") == bob("SHOW COMPACTIONS d.t") == []
+    assert (
+        len(alice("SHOW COMPACTIONS")) == 1 and bob("SHOW COMPACTIONS") == bob("SHOW COMPACTIONS d.t") == []
+    )
     denied(bob, "SHOW COMPACTIONS d.t PARTITION (p = 1)", "SHOW LOCKS d.t PARTITION (p = 1)")
     alice("GRANT ALL ON d.t TO USER bob")
     assert len(bob("SHOW COMPACTIONS")) == 1
@@ -31,7 +35,9 @@ def test_only_an_owner_compacts_and_only_readers_hear_of_it(server):
 
 
 def test_a_user_sees_and_aborts_only_their_own_transactions(server, tmp_path):
-    admin, holder, alice, waiter, bob = (User(server, name) for name in ("admin", "admin", "alice", "alice", "bob"))
+    admin, holder, alice, waiter, bob = (
+        User(server, name) for name in ("admin", "admin", "alice", "alice", "bob")
+    )
     alice("CREATE DATABASE d", f"CREATE TABLE d.t (n INT) {FULL}", "INSERT INTO d.t VALUES (1)")
     (tmp_path / "gate").write_text(f"while [ ! -e {tmp_path}/open ]; do sleep 0.01; done; cat")
     admin("SET ROLE admin")

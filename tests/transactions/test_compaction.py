@@ -17,7 +17,11 @@ from harness.transactions import (
 )
 from harness.usage import wait_until
 
-WRITES = ["INSERT INTO t VALUES (1), (2), (3)", "UPDATE t SET n = 20 WHERE n = 2", "DELETE FROM t WHERE n = 3"]
+WRITES = [
+    "INSERT INTO t VALUES (1), (2), (3)",
+    "UPDATE t SET n = 20 WHERE n = 2",
+    "DELETE FROM t WHERE n = 3",
+]
 
 
 def inserts(table, numbers):
@@ -116,7 +120,11 @@ def test_an_open_write_bounds_compaction_and_holds_back_cleaning(server, use, se
 
 
 def test_a_running_reader_outlives_compaction_and_cleaning(server, use, session):
-    session.run(f"CREATE TABLE t (n INT) {FULL}", *WRITES, "INSERT INTO t SELECT 100 + pos FROM (SELECT posexplode(split(space(999), ''))) s")
+    session.run(
+        f"CREATE TABLE t (n INT) {FULL}",
+        *WRITES,
+        "INSERT INTO t SELECT 100 + pos FROM (SELECT posexplode(split(space(999), ''))) s",
+    )
     total = session.value("SELECT sum(n) FROM t")
     reader = Held(
         server,
@@ -173,7 +181,9 @@ def test_the_initiator(tmp_path):
         session.run(table("exempt", ", 'no_auto_compaction' = 'true'"), *inserts("exempt", range(4)))
         session.run(table("few"), *inserts("few", range(2)))
         session.run(table("many", ", 'compactorthreshold.hive.compactor.delta.pct.threshold' = '1000'"))
-        session.run(table("replaced"), "INSERT INTO replaced VALUES (1)", "INSERT OVERWRITE TABLE replaced VALUES (2)")
+        session.run(
+            table("replaced"), "INSERT INTO replaced VALUES (1)", "INSERT OVERWRITE TABLE replaced VALUES (2)"
+        )
         wait_until(lambda: folders(location(session, "replaced")) == ["base_2"])
         for name, added, expected in [
             ("many", range(3), ["base_3_v"]),

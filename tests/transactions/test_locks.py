@@ -44,7 +44,9 @@ def writer_of_t(session):
 @pytest.mark.threads
 def test_an_update_waits_for_another_and_sees_its_rows(server, use, session):
     first = Held(server, use, ADD)
-    assert (writer_of_t(session), "OPEN", "tester") in shown(session, "SHOW TRANSACTIONS", "txnid", "state", "user")
+    assert (writer_of_t(session), "OPEN", "tester") in shown(
+        session, "SHOW TRANSACTIONS", "txnid", "state", "user"
+    )
     waiter, operation = start_waiting(server, use, session, "UPDATE t SET v = 10 * v")
     assert locks(session) == [("ACQUIRED", "EXCL_WRITE"), ("WAITING", "EXCL_WRITE")]
     queue = shown(session, "SHOW LOCKS t", "lockid", "lock_state", "blocked_by")
@@ -65,13 +67,16 @@ def test_an_insert_waits_for_no_update_and_is_not_seen_by_it(server, use, sessio
 
 @pytest.mark.parametrize(
     ("sql", "left"),
-    [("INSERT OVERWRITE TABLE t PARTITION (p = 1) VALUES (1, 5)", [5, 0]), ("ALTER TABLE t DROP PARTITION (p = 1)", [0])],
+    [
+        ("INSERT OVERWRITE TABLE t PARTITION (p = 1) VALUES (1, 5)", [5, 0]),
+        ("ALTER TABLE t DROP PARTITION (p = 1)", [0]),
+    ],
 )
 def test_removing_files_waits_for_an_insert(server, use, session, sql, left):
     held = Held(server, use, "INSERT INTO t PARTITION (p = 1) SELECT n, 9 FROM {rows} s", n=3)
     session.run("INSERT OVERWRITE TABLE t PARTITION (p = 2) VALUES (2, 0)")
     waiter, operation = start_waiting(server, use, session, sql)
-    assert locks(session) == [("ACQUIRED", "SHARED_READ"), ("WAITING", "EXCLUSIVE")]
+    assert locks(session) == [("ACQUIRED", "SHARED_WRITE"), ("WAITING", "EXCLUSIVE")]
     held.finish()
     waiter.finish(operation)
     assert values(session) == left
@@ -91,7 +96,9 @@ def test_without_exclusive_locks_the_first_to_commit_wins(server, use, session, 
     loser, elsewhere = Held(server, [*use, OPTIMISTIC], ADD), Held(server, [*use, OPTIMISTIC], ADD, n=2)
     assert locks(session) == [("ACQUIRED", "SHARED_WRITE")]
     session.run(OPTIMISTIC, "UPDATE t SET v = 5 WHERE n = 1")
-    with pytest.raises(SqlError, match=f"due to a write conflict on {database}/t/p=1 committed by") as failure:
+    with pytest.raises(
+        SqlError, match=f"due to a write conflict on {database}/t/p=1 committed by"
+    ) as failure:
         loser.finish()
     assert failure.value.number == ABORTED
     elsewhere.finish()
@@ -130,4 +137,8 @@ def test_write_ids_follow_a_renamed_table_and_go_with_a_dropped_one(session):
     )
     assert session.column("SELECT v FROM u ORDER BY n") == ["4", "3"]
     session.run("DROP TABLE u", f"CREATE TABLE u (n INT) {FULL}", "INSERT INTO u VALUES (1)")
-    assert session.column("SELECT ROW__ID.writeid FROM t") == session.column("SELECT ROW__ID.writeid FROM u") == ["1"]
+    assert (
+        session.column("SELECT ROW__ID.writeid FROM t")
+        == session.column("SELECT ROW__ID.writeid FROM u")
+        == ["1"]
+    )
