@@ -17,8 +17,8 @@ static char *file_name(const SkepSink *sink, const SkepSinkGroup *group, uint32_
     const char *seal = plan->slots[group->slot].seal;
     g_autofree char *tag = g_strdup_printf("%08x%s%s", sink->attempt, *seal ? "-" : "", seal);
     suffix = suffix ? suffix : "";
-    if (plan->events.kind && !plan->write_id)
-        return g_strdup_printf(SKEP_ACID_FILE_PREFIX "%05u", bucket);
+    if (!plan->write_id)
+        return g_strdup_printf(plan->events.kind ? SKEP_ACID_FILE_PREFIX "%05u" : "%06u_0", bucket);
     if (plan->events.kind)
         return g_strdup_printf(SKEP_ACID_FILE_PREFIX "%05u.%s%08x", bucket, plan->write_id, sink->attempt);
     if (plan->numbering == SKEP_FILES_BY_BUCKET)

@@ -51,9 +51,8 @@ typedef struct {
     const struct SkepTable *table; /* only in the server; NULL for a table that does not exist yet */
     const char *name;
     const SkepLayout *layout;
-    const char *folder; /* for staging; set just before the plan runs, like the next */
-    const char
-        *write_id; /* in each file's name, so that no name is used twice; may be NULL for copied events */
+    const char *folder;   /* for staging; set just before the plan runs, like the next */
+    const char *write_id; /* in each file's name, so that no name is used twice; NULL for just its bucket */
     uint32_t n_dynamic_keys;
     const char **dynamic_keys;
     const char *default_partition; /* the value for NULL and for empty text */

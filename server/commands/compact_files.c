@@ -59,7 +59,6 @@ bool skep_write_live_rows(const SkepRunner *runner, const SkepTable *table, cons
     Job job = {runner, table, listed};
     SkepQuery *query = copying_query(&job, listed_files(listed), listed->acid, folder);
     SkepFileSink *sink = &query->root->sink;
-    sink->write_id = "";
     sink->numbering = SKEP_FILES_BY_BUCKET;
     skep_arena_append(query->arena, sink->slots, sink->n_slots, ((SkepFileSlot){"", ""}));
     scan_fields(query);
@@ -109,6 +108,7 @@ static bool make_folder(const Job *job, SkepAcidFolder folder, SkepFileList file
                *path = skep_arena_printf(arena, "%s/%s", staging, name);
     skep_arena_append(arena, made->names, made->n_names, name);
     return skep_acid_folder_make(job->table, path, error) &&
+           (folder.kind != SKEP_FOLDER_BASE || skep_acid_mark_base(path, true, error)) &&
            (view ? copy_events(job, files, view, folder.kind == SKEP_FOLDER_DELETE_DELTA, path, error)
                  : copy_plain_files(job, files, path, error)) &&
            skep_fs_sync_folder(path, error);

@@ -74,6 +74,8 @@ static bool copy_partition(SkepCommand *command, const SkepListedPartition *list
     for (const SkepFileStatus *file = listed->files; file < listed->files + listed->n_files; file++) {
         bool is_below = skep_fs_is_within(file->path, from) && !g_str_equal(file->path, from);
         const char *name = is_below ? file->path + strlen(from) : strrchr(file->path, '/');
+        if (listed->folders)
+            name = skep_acid_skip_folder(name + 1) - 1;
         if (!copy_file(command, file, skep_fs_free_name(skep_arena_printf(arena, "%s%s", to, name), arena),
                        error))
             return false;

@@ -59,8 +59,8 @@ static const SkepTable *describe_partition(SkepBindContext *context, const SkepT
 static const char *name_below(const SkepListedPartition *listed, const char *folder, const char *path) {
     if (!skep_fs_is_within(path, folder) || !path[strlen(folder)])
         return NULL;
-    const char *name = path + strlen(folder) + 1, *slash = strchr(name, '/');
-    return listed->folders && slash && skep_acid_folder_parse(name, &(SkepAcidFolder){0}) ? slash + 1 : name;
+    const char *name = path + strlen(folder) + 1;
+    return listed->folders ? skep_acid_skip_folder(name) : name;
 }
 
 bool skep_merge_partition(const SkepRunner *runner, const SkepTable *table, const SkepListedPartition *listed,

@@ -5,6 +5,7 @@
 
 #define NOT_ENOUGH_HISTORY 10327
 #define MAX_METADATA_BYTES 1024
+#define METADATA_FILE "_metadata_acid"
 
 static const char *const prefixes[] = {[SKEP_FOLDER_BASE] = "base_",
                                        [SKEP_FOLDER_DELTA] = "delta_",
@@ -50,6 +51,11 @@ bool skep_acid_folder_parse(const char *name, SkepAcidFolder *folder) {
     return (!*name || *name == '/') && folder->last < INT64_MAX;
 }
 
+const char *skep_acid_skip_folder(const char *path) {
+    const char *slash = strchr(path, '/');
+    return slash && skep_acid_folder_parse(path, &(SkepAcidFolder){0}) ? slash + 1 : path;
+}
+
 const char *skep_acid_folder_name(const SkepAcidFolder *folder, SkepArena *arena) {
     g_autoptr(GString) name = g_string_new(prefixes[folder->kind]);
     if (folder->kind != SKEP_FOLDER_BASE)
@@ -71,6 +77,15 @@ bool skep_acid_folder_make(const SkepTable *table, const char *path, GError **er
     g_autofree char *mark = g_build_filename(path, "_orc_acid_version", NULL);
     g_autoptr(SkepOutput) output = skep_output_create(mark, error);
     return output && skep_output_write(output, "2", 1, error);
+}
+
+bool skep_acid_mark_base(const char *path, bool is_compacted, GError **error) {
+    g_autofree char *mark = g_build_filename(path, METADATA_FILE, NULL);
+    g_autofree char *text = g_strdup_printf("{\"thisFileVersion\":\"0\",\"dataFormat\":\"%s\"}",
+                                            is_compacted ? "compacted" : "truncated");
+    g_autoptr(SkepOutput) output = skep_output_create(mark, error);
+    return output && skep_output_write(output, text, strlen(text), error) &&
+           skep_output_finish(output, error);
 }
 
 uint32_t skep_original_bucket(const char *path) {
@@ -114,7 +129,7 @@ static void add_folder(const Choice *choice, SkepAcidFolderList *list, const Ske
 static bool is_compacted(const SkepAcidFolder *base) {
     if (base->visibility > 0)
         return true;
-    g_autofree char *path = g_build_filename(base->path, "_metadata_acid", NULL);
+    g_autofree char *path = g_build_filename(base->path, METADATA_FILE, NULL);
     SkepFileKind kind;
     SkepFileStatus status;
     char text[MAX_METADATA_BYTES + 1] = "";

@@ -34,10 +34,16 @@ typedef struct {
 
 /* Reads one component of a path, up to a slash or the end. Sets neither `path` nor `files`. */
 bool skep_acid_folder_parse(const char *name, SkepAcidFolder *folder);
+/* What follows the base or delta that a relative path starts with; all of it if there is none. */
+const char *skep_acid_skip_folder(const char *path);
 const char *skep_acid_folder_name(const SkepAcidFolder *folder, SkepArena *arena);
 /* Makes a folder to be filled and then placed, with the mark of the layout's version if the table needs it.
  */
 bool skep_acid_folder_make(const SkepTable *table, const char *path, GError **error);
+
+/* Hive overlooks a folder without files, so a base that may have no others needs this one. It is durable once
+ * the folder is synced. */
+bool skep_acid_mark_base(const char *path, bool is_compacted, GError **error);
 
 typedef struct {
     uint32_t n_folders;

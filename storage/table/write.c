@@ -596,6 +596,9 @@ static const char *final_name(const SkepWrite *write, const StagedFile *file, ui
 /* So that one rename places them all. */
 static bool gather_files(SkepWrite *write, Delivery *delivery, GError **error) {
     const char *staging = write->intent->staging;
+    if (!delivery->n_files)
+        return skep_acid_mark_base(delivery->staged_folder, false, error) &&
+               skep_fs_sync_folder(delivery->staged_folder, error);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < delivery->n_files; i++) {
         StagedFile *file = &delivery->files[i];

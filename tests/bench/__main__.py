@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import against_hive, chart, clients, crowd, formats, idle, index, partitions, race, skew
+from bench import acid, against_hive, chart, clients, crowd, formats, idle, index, partitions, race, skew
 from bench.rivals import PEERS, DuckDbTables
 from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         default=["*"],
         metavar="GLOB",
-        help="rows of --formats, such as 'orc*' or '*write'; or how many --clients fetches or --index has",
+        help="rows of --formats, such as 'orc*' or '*write'; or a count for --clients, --index or --acid",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--formats", action="store_true", help="time a read and a write of every file format")
@@ -66,6 +66,9 @@ def parse_arguments() -> argparse.Namespace:
     mode("--skew", action="store_true", help="race joins and aggregations on a hot key against even keys")
     mode("--sessions", type=int, metavar="N", help="race N dashboards at once; a short query among long ones")
     mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
+    mode(
+        "--acid", action="store_true", help="time a scan of updated rows, and race MERGE against Apache Hive"
+    )
     mode("--chart", action="store_true", help="draw docs/performance.svg from the last races")
     mode(
         "--clients",
@@ -76,11 +79,12 @@ def parse_arguments() -> argparse.Namespace:
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
-    if arguments.clients is not None or arguments.index:
+    if arguments.clients is not None or arguments.index or arguments.acid:
         [count, *others] = arguments.rows
         if others or not (count == "*" or count.isdecimal() and int(count) > 0):
-            parser.error("with --clients or --index, --rows takes a number")
-        arguments.rows = (index if arguments.index else clients).DEFAULT_ROWS if count == "*" else int(count)
+            parser.error("with --clients, --index or --acid, --rows takes a number")
+        default = (acid if arguments.acid else index if arguments.index else clients).DEFAULT_ROWS
+        arguments.rows = default if count == "*" else int(count)
         return arguments
     if arguments.workers or arguments.memory or arguments.own_tables:
         arguments.format = arguments.format or "parquet"
@@ -150,6 +154,8 @@ def main() -> int:
             return 0 if index.report(Path(folder), arguments.rows) else 1
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
+        if arguments.acid:
+            return 0 if acid.report(Path(folder), arguments.rows, arguments.repetitions) else 1
         if arguments.chart:
             chart.draw()
             return 0

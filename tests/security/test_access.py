@@ -108,6 +108,30 @@ def test_a_stranger_can_do_nothing_with_a_table(people):
     assert alice("SELECT * FROM pay") == [("ann", 7)]
 
 
+def test_changing_rows_needs_the_privilege_of_each_clause(people):
+    _, alice, bob, _ = people
+    merge = "MERGE INTO t USING {} s ON n = salary WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (9)"
+    own = merge.format("(SELECT 1 AS salary)")
+    alice("CREATE TRANSACTIONAL TABLE t (n int) STORED AS ORC", "INSERT INTO t VALUES (1)")
+    alice("GRANT UPDATE ON t TO USER bob")
+    denied(bob, "UPDATE t SET n = 2 WHERE n = 1", saying="SELECT")
+    alice("GRANT SELECT ON t TO USER bob")
+    bob("UPDATE t SET n = 2")
+    denied(bob, "DELETE FROM t", "EXPLAIN DELETE FROM t", own, saying="DELETE")
+    alice("GRANT DELETE ON t TO USER bob", "REVOKE UPDATE ON t FROM USER bob")
+    denied(bob, "UPDATE t SET n = 3", saying="UPDATE")
+    denied(bob, own, saying="INSERT")
+    alice("GRANT INSERT ON t TO USER bob")
+    denied(
+        bob,
+        merge.format("pay"),
+        "DELETE FROM t WHERE n IN (SELECT salary FROM pay)",
+        saying="SELECT on .*pay",
+    )
+    bob(own, "DELETE FROM t WHERE n = 2")
+    assert alice("SELECT n FROM t") == [(9,)]
+
+
 def test_owners(people):
     admin, alice, bob, _ = people
     ((database,),) = alice("SELECT current_database()")
