@@ -21,7 +21,7 @@ FROM range({n_rows}) rows(i)"""
 SCANS = {
     "sum of one column": "SELECT sum(balance) FROM {}",
     "filter": "SELECT count(*), sum(balance) FROM {} WHERE branch < 100 AND opened >= DATE '2020-01-01'",
-    "group every column": "SELECT kind, max(id), min(opened), sum(branch), sum(balance) FROM {} GROUP BY kind",
+    "group by": "SELECT kind, max(id), min(opened), sum(branch), sum(balance) FROM {} GROUP BY kind",
 }
 MERGE = """
 MERGE INTO {0}_account a USING {0}_changes c ON a.id = c.id

@@ -270,7 +270,8 @@ def test_random_changes_agree_with_sqlite(session, configuration, buckets):
         if step == "merge":
             session.run(
                 f"MERGE INTO t USING (SELECT id FROM ids WHERE id % {period} = 1) s ON t.id = s.id "
-                "WHEN MATCHED THEN UPDATE SET v = v + 1 WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0, s.id % 2)"
+                "WHEN MATCHED THEN UPDATE SET v = v + 1 "
+                "WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0, s.id % 2)"
             )
             upsert = "INSERT INTO t VALUES (?, 0, ?) ON CONFLICT (id) DO UPDATE SET v = v + 1"
             model.executemany(upsert, [(i, i % 2) for i in range(1, 25_000, period)])

@@ -228,3 +228,57 @@ def test_hives_cleaner_waits_for_a_reader_of_skeps(engines, mariadb, use, skep, 
         wait_until(lambda: compactions(skep, "t") == [("MAJOR", "succeeded")])
     assert folders(location(skep, "t") / "p=1") == ["base_2_v"]
     assert values(agreed(ROWS)) == {1: 1, 2: 1, 3: 1, 4: 1}
+
+
+def test_many_stripes_and_every_kind_of_column(first, second, agreed):
+    first.run(
+        "CREATE TRANSACTIONAL TABLE t "
+        "(n INT, d DECIMAL(9,2), s STRING, at TIMESTAMP, m MAP<STRING, ARRAY<INT>>) "
+        "STORED AS ORC TBLPROPERTIES "
+        "('orc.stripe.row.count' = '10000', 'orc.bloom.filter.columns' = 's')",
+        "INSERT INTO t SELECT n, n / 8, if(n % 5 = 0, NULL, concat('s', n)), "
+        "TIMESTAMP '2020-02-03 04:05:06.7', "
+        "map('k', array(n)) FROM (SELECT posexplode(split(space(29999), ' ')) AS (n, blank)) many",
+    )
+    second.run("DELETE FROM t WHERE n % 3 = 0")
+    first.run("UPDATE t SET s = 'new' WHERE n % 1000 = 1")
+    assert agreed("SELECT count(*), count(s), sum(d) FROM t") == [("20000", "16000", "37500050.00")]
+    assert len(agreed("SELECT ROW__ID, * FROM t WHERE s IN ('s2', 's3', 's29999') OR n = 1")) == 3
+
+
+def test_buckets_and_a_later_column(first, second, hive, agreed):
+    first.run(
+        f"CREATE TABLE t (n INT, s STRING) CLUSTERED BY (n) INTO 3 BUCKETS {FULL}",
+        "INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd'), (5, 'e'), (6, 'f')",
+        "ALTER TABLE t ADD COLUMNS (later BIGINT)",
+    )
+    second.run(
+        "MERGE INTO t USING (SELECT explode(array(2, 3, 6, 7)) AS n) s ON t.n = s.n "
+        "WHEN MATCHED AND s.n = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET later = s.n "
+        "WHEN NOT MATCHED THEN INSERT VALUES (s.n, 'g', 0)"
+    )
+    assert len(agreed("SELECT ROW__ID, * FROM t")) == 6
+    hive.run("SET hive.tez.bucket.pruning=true", "SET hive.fetch.task.conversion=none")
+    assert agreed("SELECT * FROM t WHERE n = 6") == [("6", "f", "6")]
+
+
+def test_originals_and_loaded_files(skep, first, second, agreed, tmp_path):
+    skep.run(
+        "CREATE TABLE t (n INT) STORED AS ORC",
+        "INSERT INTO t VALUES (1), (2)",
+        "INSERT INTO t VALUES (3), (4)",
+        "ALTER TABLE t SET TBLPROPERTIES ('transactional' = 'true')",
+        f"INSERT OVERWRITE DIRECTORY '{tmp_path}/more' STORED AS ORC SELECT n + 4 FROM t",
+    )
+    first.run(f"LOAD DATA LOCAL INPATH '{tmp_path}/more' INTO TABLE t", "DELETE FROM t WHERE n IN (2, 7)")
+    second.run("DELETE FROM t WHERE n IN (3, 6)")
+    assert sorted(n for _, n in agreed("SELECT ROW__ID, n FROM t")) == ["1", "4", "5", "8"]
+
+
+@pytest.mark.parametrize("definition", [FULL, INSERT_ONLY], ids=["full", "insert-only"])
+def test_truncate_export_and_import(first, second, agreed, definition, tmp_path):
+    first.run(f"CREATE TABLE t (n INT) {definition}", "INSERT INTO t VALUES (1)", "TRUNCATE TABLE t")
+    assert agreed("SELECT n FROM t") == []
+    first.run("INSERT INTO t VALUES (2)", f"EXPORT TABLE t TO '{tmp_path}/export'")
+    second.run(f"IMPORT TABLE copy FROM '{tmp_path}/export'")
+    assert agreed("SELECT n FROM copy") == [("2",)]

@@ -110,7 +110,10 @@ def test_a_stranger_can_do_nothing_with_a_table(people):
 
 def test_changing_rows_needs_the_privilege_of_each_clause(people):
     _, alice, bob, _ = people
-    merge = "MERGE INTO t USING {} s ON n = salary WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (9)"
+    merge = (
+        "MERGE INTO t USING {} s ON n = salary "
+        "WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (9)"
+    )
     own = merge.format("(SELECT 1 AS salary)")
     alice("CREATE TRANSACTIONAL TABLE t (n int) STORED AS ORC", "INSERT INTO t VALUES (1)")
     alice("GRANT UPDATE ON t TO USER bob")
