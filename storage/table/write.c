@@ -2,52 +2,17 @@
 #include "storage/table/write.h"
 #include "storage/metastore/partition_name.h"
 #include "storage/metastore/statistics.h"
-#include "storage/table/acid.h"
-#include "storage/table/adopt.h"
 #include "storage/table/buckets.h"
 #include "storage/table/change.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
+#include "storage/table/write_parts.h"
 
 #define REPEATED_OUTPUT 10087
 #define VIEW_AS_TARGET 10090
 #define IMMUTABLE_TABLE 10256
-
-typedef struct {
-    const char *path; /* below the staging folder */
-    const char *name; /* the end of that: below the partition's folder */
-    int64_t n_rows, n_bytes;
-} StagedFile;
-
-/* What is written to one partition, or to a table that has none. */
-typedef struct {
-    uint32_t n_files, n_summaries;
-    StagedFile *files;
-    SkepValue *summaries;
-    const SkepTable *stored_as;
-    const char *staged_folder; /* the base or delta of a transactional table, once the files are in it */
-} Delivery;
-
-struct SkepWrite {
-    SkepIntent *intent;
-    SkepArena *arena;
-    const SkepTable *table;
-    const SkepLayout *layout;
-    const char *table_folder;
-    const char *static_name; /* of the static keys */
-    const char *file_prefix;
-    uint32_t n_dynamic_keys;
-    bool overwrite, is_directory, is_rewrite, made_folder;
-    GTree *deliveries; /* by partition name */
-    SkepNameList consumed;
-    SkepFileList replaced;
-    SkepRowChange change;
-    SkepAcidTxn **acid;         /* a counted box that the statement's writes share; may be NULL */
-    SkepAcidFolder acid_folder; /* its write id is 0 unless the table is transactional */
-    SkepBuilder *builder;
-};
 
 bool skep_write_check_table(const SkepTable *table, GError **error) {
     if (table->kind == SKEP_TABLE_VIEW || table->kind == SKEP_TABLE_MATERIALIZED_VIEW)
@@ -58,10 +23,10 @@ bool skep_write_check_table(const SkepTable *table, GError **error) {
     return skep_table_check_is_folder(table, error);
 }
 
-static Delivery *delivery_for(SkepWrite *write, const char *name) {
-    Delivery *delivery = g_tree_lookup(write->deliveries, name);
+static SkepDelivery *delivery_for(SkepWrite *write, const char *name) {
+    SkepDelivery *delivery = g_tree_lookup(write->deliveries, name);
     if (!delivery) {
-        delivery = skep_arena_new0(write->arena, Delivery, 1);
+        delivery = skep_arena_new0(write->arena, SkepDelivery, 1);
         g_tree_insert(write->deliveries, skep_arena_strdup(write->arena, name), delivery);
     }
     return delivery;
@@ -149,53 +114,6 @@ static bool check_directories(uint32_t n_writes, SkepWrite *const *writes, const
     return true;
 }
 
-static SkepAcidOperation operation_of(const SkepWrite *write) {
-    return write->overwrite                     ? SKEP_ACID_OVERWRITE
-           : write->change == SKEP_ROWS_ADDED   ? SKEP_ACID_INSERT
-           : write->change == SKEP_ROWS_DELETED ? SKEP_ACID_DELETE
-                                                : SKEP_ACID_UPDATE;
-}
-
-static void free_transaction(void *box) {
-    skep_acid_free(*(SkepAcidTxn **)box);
-}
-
-/* Each of the writes to transactional tables is a statement of the one transaction. */
-static bool begin_transaction(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
-                              SkepWrite *const *writes, GError **error) {
-    SkepAcidTarget *locked = NULL;
-    SkepAcidRequest request = {
-        .user = targets->user, .is_optimistic = targets->is_optimistic, .cancellable = targets->cancellable};
-    for (uint32_t i = 0; i < n_writes; i++) {
-        const SkepWrite *write = writes[i];
-        bool is_one_partition = write->table->n_partition_keys && !write->n_dynamic_keys;
-        if (skep_table_is_transactional(write->table))
-            skep_arena_append(writes[0]->arena, locked, request.n_targets,
-                              ((SkepAcidTarget){write->table, is_one_partition ? write->static_name : NULL,
-                                                operation_of(write)}));
-    }
-    if (request.n_targets > SKEP_MAX_ACID_STATEMENTS)
-        return skep_fail(error, SKEP_ERROR_LIMIT, "A statement can have at most %d transactional targets",
-                         SKEP_MAX_ACID_STATEMENTS);
-    request.targets = locked;
-    SkepAcidTxn *acid = request.n_targets ? skep_acid_begin(catalog, &request, error) : NULL;
-    for (uint32_t i = 0, n_statements = 0; acid && i < n_writes; i++) {
-        SkepWrite *write = writes[i];
-        write->acid = i ? g_rc_box_acquire(writes[0]->acid) : g_rc_box_dup(sizeof(void *), &acid);
-        if (!skep_table_is_transactional(write->table))
-            continue;
-        int64_t id = skep_acid_write_id(acid, write->table);
-        write->acid_folder =
-            (SkepAcidFolder){.kind = write->overwrite                     ? SKEP_FOLDER_BASE
-                                     : skep_change_removes(write->change) ? SKEP_FOLDER_DELETE_DELTA
-                                                                          : SKEP_FOLDER_DELTA,
-                             .first = id,
-                             .last = id,
-                             .statement = write->overwrite ? 0 : (int32_t)n_statements++};
-    }
-    return acid || !request.n_targets;
-}
-
 bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteTarget *targets,
                        SkepWrite **writes, GError **error) {
     uint32_t n_temporary = 0, n_shared = 0;
@@ -214,7 +132,7 @@ bool skep_writes_begin(SkepCatalog *catalog, uint32_t n_writes, const SkepWriteT
         if (!(writes[i] = write_new(catalog, &targets[i], &locks[i], error)))
             return false;
     if (!check_directories(n_writes, writes, locks, error) ||
-        !begin_transaction(catalog, n_writes, targets, writes, error))
+        !skep_writes_begin_transaction(catalog, n_writes, targets, writes, error))
         return false;
     bool ok = skep_intents_begin(catalog, n_writes, locks, intents, error);
     for (uint32_t i = 0; i < n_writes; i++) {
@@ -241,18 +159,6 @@ const char *skep_write_file_prefix(const SkepWrite *write) {
     return write->file_prefix;
 }
 
-const SkepAcidTxn *skep_write_transaction(const SkepWrite *write) {
-    return write->acid ? *write->acid : NULL;
-}
-
-int64_t skep_write_acid_id(const SkepWrite *write) {
-    return write->acid_folder.last;
-}
-
-uint32_t skep_write_statement(const SkepWrite *write) {
-    return (uint32_t)write->acid_folder.statement;
-}
-
 /* What follows the dynamic keys in a staged path. */
 static const char *name_in_partition(const SkepWrite *write, const char *path) {
     for (uint32_t k = 0; k < write->n_dynamic_keys && strchr(path, '/'); k++)
@@ -260,21 +166,21 @@ static const char *name_in_partition(const SkepWrite *write, const char *path) {
     return path;
 }
 
-static Delivery *delivery_of_path(SkepWrite *write, const char *path) {
+static SkepDelivery *delivery_of_path(SkepWrite *write, const char *path) {
     g_autofree char *dynamic_name = g_strndup(path, MAX(name_in_partition(write, path) - path, 1) - 1);
     g_autofree char *name = g_build_path("/", write->static_name, dynamic_name, NULL);
     return delivery_for(write, name);
 }
 
 void skep_write_add_file(SkepWrite *write, const char *path, int64_t n_rows, int64_t n_bytes) {
-    Delivery *delivery = delivery_of_path(write, path);
+    SkepDelivery *delivery = delivery_of_path(write, path);
     path = skep_arena_strdup(write->arena, path);
     skep_arena_append(write->arena, delivery->files, delivery->n_files,
-                      ((StagedFile){path, name_in_partition(write, path), n_rows, n_bytes}));
+                      ((SkepStagedFile){path, name_in_partition(write, path), n_rows, n_bytes}));
 }
 
 void skep_write_add_summary(SkepWrite *write, const char *path, SkepValue summary) {
-    Delivery *delivery = delivery_of_path(write, path);
+    SkepDelivery *delivery = delivery_of_path(write, path);
     skep_arena_append(write->arena, delivery->summaries, delivery->n_summaries, summary);
 }
 
@@ -306,17 +212,10 @@ static SkepBasicStatistics count_files(SkepFileList files, SkepProperties stored
     return counts;
 }
 
-static void add_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
+static void add_files(SkepWrite *write, SkepTxn *txn, const SkepDelivery *delivery, const char *folder,
                       SkepBasicStatistics *counts) {
-    /* No cleaner would find a folder that was placed for a table that never came to be. */
-    if (delivery->staged_folder)
-        skep_intent_add_step(
-            write->intent, txn,
-            (SkepStep){write->table->id ? SKEP_STEP_PLACE : SKEP_STEP_MOVE, delivery->staged_folder,
-                       skep_arena_printf(txn->arena, "%s/%s", folder,
-                                         skep_acid_folder_name(&write->acid_folder, txn->arena))});
     for (uint32_t i = 0; i < delivery->n_files; i++) {
-        const StagedFile *file = &delivery->files[i];
+        const SkepStagedFile *file = &delivery->files[i];
         const char *source = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
         SkepFileKind kind;
         SkepFileStatus status;
@@ -409,7 +308,7 @@ static const SkepSkew *restamp(const SkepWrite *write, SkepTxn *txn, const SkepT
 
 /* Hive finds the rows of a skewed value through this record of their folder. */
 static void locate_skewed_values(const SkepWrite *write, SkepTxn *txn, const SkepStorage *storage,
-                                 const SkepSkew *skew, const Delivery *delivery) {
+                                 const SkepSkew *skew, const SkepDelivery *delivery) {
     if (!skew || !skew->as_directories)
         return;
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -427,7 +326,7 @@ static void locate_skewed_values(const SkepWrite *write, SkepTxn *txn, const Ske
 }
 
 /* Trashes the files that a rewrite has read, and adds its own, which hold the same rows. */
-static void replace_files(SkepWrite *write, SkepTxn *txn, const Delivery *delivery, const char *folder,
+static void replace_files(SkepWrite *write, SkepTxn *txn, const SkepDelivery *delivery, const char *folder,
                           SkepBasicStatistics *counts) {
     for (uint32_t i = 0; i < write->replaced.n_files; i++) {
         const SkepFileStatus *read = &write->replaced.files[i];
@@ -464,7 +363,7 @@ static void check_is_unaltered(const SkepWrite *write, SkepTxn *txn, const SkepT
 }
 
 static void store_column_statistics(SkepTxn *txn, const SkepTable *table, const SkepPartition *partition,
-                                    const Delivery *delivery, bool keeps_rows) {
+                                    const SkepDelivery *delivery, bool keeps_rows) {
     static const SkepValue unknown = {0};
     bool is_known = delivery->n_summaries || !delivery->n_files;
     skep_store_written_statistics(txn, table, partition, is_known ? delivery->n_summaries : 1,
@@ -473,7 +372,7 @@ static void store_column_statistics(SkepTxn *txn, const SkepTable *table, const 
 
 /* `writers` has the write that has delivered to each folder. */
 static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
-                    const Delivery *delivery, GHashTable *writers) {
+                    const SkepDelivery *delivery, GHashTable *writers) {
     const SkepPartition *partition = *name ? skep_read_partition(txn, table, name) : NULL;
     if (!partition && (*name || table->n_partition_keys))
         partition = skep_insert_partition(txn, table, name, NULL);
@@ -517,9 +416,7 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
         add_files(write, txn, delivery, folder, &counts);
     }
     if (delivery->staged_folder)
-        skep_acid_wrote(*write->acid, table, name,
-                        write->overwrite || skep_change_removes(write->change) ? operation_of(write)
-                                                                               : SKEP_ACID_INSERT);
+        skep_write_place_folder(write, txn, table, name, delivery, folder);
     if (!delivery->n_files && skep_txn_ok(txn))
         skep_fs_make_folder(folder, &txn->error);
     skep_store_basic_statistics(txn, where, id, counts);
@@ -550,8 +447,9 @@ static void finish_build(SkepWrite *write, SkepTxn *txn, const SkepTable *table,
     uint32_t n_files = 0;
     SkepWrittenFile *files = NULL;
     for (GTreeNode *node = g_tree_node_first(write->deliveries); node; node = g_tree_node_next(node)) {
-        const Delivery *delivery = g_tree_node_value(node);
-        for (const StagedFile *file = delivery->files; file < delivery->files + delivery->n_files; file++) {
+        const SkepDelivery *delivery = g_tree_node_value(node);
+        for (const SkepStagedFile *file = delivery->files; file < delivery->files + delivery->n_files;
+             file++) {
             const char *path = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
             skep_arena_append(txn->arena, files, n_files,
                               ((SkepWrittenFile){g_tree_node_key(node), path, file->n_rows}));
@@ -586,59 +484,9 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
         skep_count_commit(txn, table);
 }
 
-static const char *final_name(const SkepWrite *write, const StagedFile *file, uint32_t ordinal) {
-    if (!skep_table_has_row_ids(write->table))
-        return file->name;
-    return file->n_rows < 0 ? skep_original_name(write->table, file->name, ordinal, write->arena)
-                            : skep_arena_strndup(write->arena, file->name, strcspn(file->name, "."));
-}
-
-/* So that one rename places them all. */
-static bool gather_files(SkepWrite *write, Delivery *delivery, GError **error) {
-    const char *staging = write->intent->staging;
-    if (!delivery->n_files)
-        return skep_acid_mark_base(delivery->staged_folder, false, error) &&
-               skep_fs_sync_folder(delivery->staged_folder, error);
-    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (uint32_t i = 0; i < delivery->n_files; i++) {
-        StagedFile *file = &delivery->files[i];
-        const char *target =
-            skep_arena_printf(write->arena, "%s/%s", delivery->staged_folder, final_name(write, file, i));
-        if (g_file_test(target, G_FILE_TEST_EXISTS))
-            return skep_fail(error, SKEP_ERROR_INTERNAL, "Two files were written for %s", target);
-        if (!skep_fs_move(skep_arena_printf(write->arena, "%s/%s", staging, file->path), target, error))
-            return false;
-        file->path = target + strlen(staging) + 1;
-        g_hash_table_add(folders, g_path_get_dirname(target));
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, folders);
-    for (void *folder; g_hash_table_iter_next(&each, &folder, NULL);)
-        if (!skep_fs_sync_folder(folder, error))
-            return false;
-    return true;
-}
-
-/* An overwrite that gives no rows still needs a base, to hide those that were there. */
-static bool stage_acid_folders(SkepWrite *write, GError **error) {
-    uint32_t n_made = 0;
-    for (GTreeNode *node = g_tree_node_first(write->deliveries); node && skep_write_acid_id(write);
-         node = g_tree_node_next(node)) {
-        Delivery *delivery = g_tree_node_value(node);
-        if (!delivery->n_files && !write->overwrite)
-            continue;
-        delivery->staged_folder =
-            skep_arena_printf(write->arena, "%s/.folder-%u", write->intent->staging, n_made++);
-        if (!skep_acid_folder_make(write->table, delivery->staged_folder, error) ||
-            !gather_files(write, delivery, error))
-            return false;
-    }
-    return true;
-}
-
 bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **error) {
     for (uint32_t i = 0; i < n_writes; i++)
-        if (!stage_acid_folders(writes[i], error))
+        if (!skep_write_stage_folders(writes[i], error))
             return false;
     g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
     SkepIntent **intents = skep_arena_new0(writes[0]->arena, SkepIntent *, n_writes);
@@ -669,8 +517,7 @@ void skep_write_free(SkepWrite *write) {
     if (!write)
         return;
     skep_intent_free(write->intent);
-    if (write->acid)
-        g_rc_box_release_full(write->acid, free_transaction);
+    skep_write_leave_transaction(write);
     if (write->made_folder)
         skep_fs_remove_if_empty(write->table_folder);
     g_tree_unref(write->deliveries);
