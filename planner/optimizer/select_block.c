@@ -109,11 +109,12 @@ static SkepDigest output_digest(const Digester *digester, const SkepPlan *node, 
 
 /* All are computed before any is set, since an output may keep the id of an input. */
 static void digest_outputs(const Digester *digester, const SkepPlan *node) {
-    g_autofree SkepDigest *digests = g_new(SkepDigest, node->n_outputs);
+    SkepDigest *digests = g_new(SkepDigest, node->n_outputs);
     for (uint32_t i = 0; i < node->n_outputs; i++)
         digests[i] = output_digest(digester, node, i);
     for (uint32_t i = 0; i < node->n_outputs; i++)
         set_column(digester, node->outputs[i], digests[i]);
+    g_free(digests);
 }
 
 static bool digest_node(const Digester *digester, SkepPlan *node, SkepDigest *digest) {

@@ -130,7 +130,7 @@ bool skep_view_build(SkepCommand *command, const SkepViewDefinition *view, GErro
     if (!query || !skep_view_survey(&command->context, NULL, view, build.built, &build.state, error))
         return false;
     bool is_fresh = build.state.freshness == SKEP_VIEW_FRESH;
-    bool is_incremental = build.state.freshness == SKEP_VIEW_BEHIND && view->is_incremental;
+    bool is_incremental = may_reuse && build.state.freshness == SKEP_VIEW_BEHIND && view->is_incremental;
     skep_request_log(command->request, SKEP_LOG_INFO, "Materialized view %s.%s %s", table->database,
                      table->name,
                      is_fresh         ? "is up to date"

@@ -59,8 +59,9 @@ static const char *splice(const SkepBindContext *context, const char *source, bo
             continue;
         }
         append_columns(text, found, context->arena);
-        while (token->kind != SKEP_TOKEN_SYMBOL || *token->text != '*')
-            token++;
+        /* Past any table's name, to the star or the pattern. */
+        while (token[1].kind == SKEP_TOKEN_SYMBOL && *token[1].text == '.')
+            token += 2;
         copied = token->end;
     }
     return skep_arena_printf(context->arena, "%s%s", text->str, source + copied);

@@ -351,3 +351,12 @@ def test_listing_describing_and_renaming(shop, server, database):
     created = "\n".join(shop.column("SHOW CREATE TABLE u"))
     shop.run("DROP MATERIALIZED VIEW u", created)
     check(shop, "SELECT qty FROM sale", ["u"])
+
+
+@pytest.mark.parametrize("kind", ["VIEW", "MATERIALIZED VIEW"])
+def test_columns_named_by_a_pattern(shop, kind):
+    shop.run(
+        "SET hive.support.quoted.identifiers=none",
+        f"CREATE {kind} v AS SELECT `b.*`, i.`s.*` FROM item i WHERE id = 2",
+    )
+    assert shop.execute("SELECT * FROM v").rows == [("b", "20")]
