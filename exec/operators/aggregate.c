@@ -43,6 +43,8 @@ typedef struct {
     SkepExecution *execution;
     const SkepPlan *node;
     SkepConsumer *out;
+    const SkepAggregate *spec;
+    const SkepGroupingSet *set; /* if it takes only one, whose absent keys it leaves out */
     uint32_t n_keys, n_calls;
     const SkepAggregateCall *calls;
     const SkepType **key_types;
@@ -190,13 +192,35 @@ static bool flush(const Aggregation *aggregation, Table *table, SkepThread *thre
     return true;
 }
 
+static bool has_key(const Aggregation *aggregation, uint32_t key) {
+    return !aggregation->set || aggregation->set->has_key[key];
+}
+
+static SkepBatch *with_all_keys(const Aggregation *aggregation, const SkepBatch *groups) {
+    const SkepAggregate *spec = aggregation->spec;
+    uint32_t *from = skep_arena_array(groups->arena, uint32_t, spec->n_keys + spec->n_calls);
+    for (uint32_t i = 0, n_taken = 0; i < spec->n_keys + spec->n_calls; i++)
+        from[i] = i >= spec->n_keys || has_key(aggregation, i) ? n_taken++ : SKEP_NO_COLUMN;
+    SkepBatch *all = skep_batch_rearrange(groups, from, spec->n_keys + spec->n_calls);
+    for (uint32_t k = 0; k < spec->n_keys; k++)
+        if (!has_key(aggregation, k))
+            all->columns[k] =
+                k == spec->sets.key
+                    ? skep_vector_constant(groups->arena, spec->keys[k]->type,
+                                           &(SkepValue){.integer = aggregation->set->marker}, groups->n_rows)
+                    : skep_vector_nulls(groups->arena, spec->keys[k]->type, groups->n_rows);
+    return all;
+}
+
 static bool emit(const Aggregation *aggregation, Table *table, SkepThread *thread, GError **error) {
+    if (aggregation->set && table->n_rows == 0)
+        return true;
     if (!add_states(aggregation, table, error)) /* the one group of no keys, if no row came */
         return false;
     const SkepBatch *groups =
         groups_batch(thread->scratch, (Groups){aggregation, table, aggregation->gives_states});
-    bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread, groups,
-                             NULL, error);
+    bool ok = skep_emit_rows(aggregation->execution, aggregation->node, aggregation->out, thread,
+                             aggregation->set ? with_all_keys(aggregation, groups) : groups, NULL, error);
     table_reset(aggregation, table);
     return ok;
 }
@@ -223,7 +247,10 @@ static bool add_to_shard(void *data, SkepThread *thread, uint32_t number, SkepBa
     Table *table = shard->table = shard->table ? shard->table : table_new(aggregation);
     bool ok = accumulate(aggregation, table, rows->columns, hashes, rows->n_rows, absorption->are_states,
                          thread->scratch, error);
-    if (ok && table_is_too_large(aggregation, table, aggregation->shard_limit_bytes)) {
+    /* While memory is plentiful, a grouping set may use the shares of the others. */
+    size_t n_shares =
+        skep_memory_is_tight(aggregation->execution) ? 1 : MAX(aggregation->spec->sets.n_sets, 1);
+    if (ok && table_is_too_large(aggregation, table, aggregation->shard_limit_bytes * n_shares)) {
         aggregation->has_flushed = true;
         ok = flush(aggregation, table, thread, aggregation->spool, N_PARTITIONS, 0, error);
     }
@@ -420,56 +447,94 @@ static const SkepPlan *fused_partial(const SkepExecution *execution, const SkepP
                                                                                                   : NULL;
 }
 
-bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
+/* `first` is the node that takes the rows: `node`, or the PARTIAL half of it. */
+static void begin(Aggregation *aggregation, SkepExecution *execution, const SkepPlan *node,
+                  const SkepPlan *first, const SkepGroupingSet *set, SkepConsumer *out) {
     SkepArena *arena = execution->arena;
-    const SkepPlan *partial = fused_partial(execution, node), *first = partial ? partial : node;
     const SkepAggregate *spec = &first->aggregate;
-    g_autoptr(SkepSpool) spool = skep_spool_new(execution, node, N_PARTITIONS);
-    Aggregation aggregation = {.consumer = {.push = push, .node = first},
-                               .execution = execution,
-                               .node = node,
-                               .out = out,
-                               .n_keys = spec->n_keys,
-                               .n_calls = spec->n_calls,
-                               .calls = spec->calls,
-                               .key_types = skep_arena_new0(arena, const SkepType *, spec->n_keys),
-                               .columns = skep_arena_new0(arena, uint32_t, spec->n_keys + spec->n_calls),
-                               .takes_states = spec->phase == SKEP_PHASE_FINAL,
-                               .gives_states = node->aggregate.phase == SKEP_PHASE_PARTIAL,
-                               .tables = skep_arena_new0(arena, Table *, execution->n_threads),
-
-                               .spool = spool};
-    for (uint32_t k = 0; k < spec->n_keys; k++)
-        if (spec->keys[k]->type->phys == SKEP_PHYS_STRING)
-            aggregation.n_shards = MIN(SHARDS_PER_THREAD * execution->n_threads, MOST_SHARDS);
-    aggregation.shards = g_aligned_alloc0(aggregation.n_shards, sizeof(Shard), _Alignof(Shard));
-    /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
-    if (!execution->task->settings.force_spill) {
-        aggregation.table_limit_bytes = skep_memory_share(execution) / 4 / execution->n_threads;
-        aggregation.shard_limit_bytes = skep_memory_share(execution) * 2 / 3 / MAX(aggregation.n_shards, 1);
-    }
+    uint32_t n_sets = MAX(spec->sets.n_sets, 1);
+    *aggregation = (Aggregation){.consumer = {.push = push, .node = first},
+                                 .execution = execution,
+                                 .node = node,
+                                 .out = out,
+                                 .spec = spec,
+                                 .set = set,
+                                 .n_calls = spec->n_calls,
+                                 .calls = spec->calls,
+                                 .key_types = skep_arena_new0(arena, const SkepType *, spec->n_keys),
+                                 .columns = skep_arena_new0(arena, uint32_t, spec->n_keys + spec->n_calls),
+                                 .takes_states = spec->phase == SKEP_PHASE_FINAL,
+                                 .gives_states = node->aggregate.phase == SKEP_PHASE_PARTIAL,
+                                 .tables = skep_arena_new0(arena, Table *, execution->n_threads),
+                                 .spool = skep_spool_new_among(execution, node, N_PARTITIONS, n_sets)};
     SkepExprSet inputs = {0};
     for (uint32_t k = 0; k < spec->n_keys; k++) {
-        aggregation.key_types[k] = spec->keys[k]->type;
-        aggregation.columns[k] = skep_expr_set_add(&inputs, arena, spec->keys[k]);
+        if (!has_key(aggregation, k))
+            continue;
+        if (spec->keys[k]->type->phys == SKEP_PHYS_STRING)
+            aggregation->n_shards = MIN(SHARDS_PER_THREAD * execution->n_threads, MOST_SHARDS);
+        aggregation->key_types[aggregation->n_keys] = spec->keys[k]->type;
+        aggregation->columns[aggregation->n_keys++] = skep_expr_set_add(&inputs, arena, spec->keys[k]);
     }
-    for (uint32_t c = 0; c < spec->n_calls; c++) {
-        const SkepAggregateCall *call = &spec->calls[c];
+    for (uint32_t c = 0; c < spec->n_calls; c++)
+        aggregation->columns[aggregation->n_keys + c] =
+            spec->calls[c].arg ? skep_expr_set_add(&inputs, arena, spec->calls[c].arg) : SKEP_NO_COLUMN;
+    aggregation->projector = skep_projector_new(execution, first->children[0], inputs.n_exprs, inputs.exprs);
+    aggregation->shards = g_aligned_alloc0(aggregation->n_shards, sizeof(Shard), _Alignof(Shard));
+    /* Growing a table can triple it for a moment, and joins below it have yet to take their share. */
+    size_t share = execution->task->settings.force_spill ? 0 : skep_memory_share(execution) / n_sets;
+    aggregation->table_limit_bytes = share / 4 / execution->n_threads;
+    aggregation->shard_limit_bytes = share * 2 / 3 / MAX(aggregation->n_shards, 1);
+}
+
+static void end(Aggregation *aggregation) {
+    for (uint32_t t = 0; t < aggregation->execution->n_threads; t++)
+        table_free(aggregation, aggregation->tables[t]);
+    for (uint32_t s = 0; s < aggregation->n_shards; s++)
+        table_free(aggregation, aggregation->shards[s].table);
+    g_aligned_free(aggregation->shards);
+    skep_projector_free(aggregation->projector);
+    skep_spool_free(aggregation->spool);
+}
+
+/* Hands each batch to the aggregation of its grouping set. */
+typedef struct {
+    SkepConsumer consumer;
+    SkepProjector *marker;
+    Aggregation *aggregations;
+} Router;
+
+static bool route(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
+    const Router *router = (Router *)self;
+    const SkepBatch *markers = skep_projector_load(router->marker, thread, batch, error);
+    if (!markers)
+        return false;
+    Aggregation *aggregation = router->aggregations;
+    for (SkepInt128 marker = skep_vector_value(markers->columns[0], 0).integer;
+         aggregation->set->marker != marker;)
+        aggregation++;
+    return push(&aggregation->consumer, thread, batch, error);
+}
+
+bool skep_run_aggregate(SkepExecution *execution, const SkepPlan *node, SkepConsumer *out, GError **error) {
+    const SkepPlan *partial = fused_partial(execution, node), *first = partial ? partial : node;
+    const SkepAggregate *spec = &first->aggregate;
+    for (const SkepAggregateCall *call = spec->calls; call < spec->calls + spec->n_calls; call++)
         if (call->distinct || !call->function->update)
             return skep_fail(error, SKEP_ERROR_INTERNAL, "The aggregate %s was not rewritten",
                              call->function->name);
-        aggregation.columns[spec->n_keys + c] =
-            call->arg ? skep_expr_set_add(&inputs, arena, call->arg) : SKEP_NO_COLUMN;
-    }
-    g_autoptr(SkepProjector) projector =
-        skep_projector_new(execution, first->children[0], inputs.n_exprs, inputs.exprs);
-    aggregation.projector = projector;
+    uint32_t n_sets = spec->sets.n_sets, n = MAX(n_sets, 1);
+    Aggregation *aggregations = skep_arena_new0(execution->arena, Aggregation, n);
+    for (uint32_t s = 0; s < n; s++)
+        begin(&aggregations[s], execution, node, first, n_sets ? &spec->sets.sets[s] : NULL, out);
+    g_autoptr(SkepProjector) marker =
+        n_sets ? skep_projector_new(execution, first->children[0], 1, &spec->keys[spec->sets.key]) : NULL;
+    Router router = {{.push = route, .node = first}, marker, aggregations};
     bool ok =
-        skep_run(execution, first->children[0], &aggregation.consumer, error) && finish(&aggregation, error);
-    for (uint32_t t = 0; t < execution->n_threads; t++)
-        table_free(&aggregation, aggregation.tables[t]);
-    for (uint32_t s = 0; s < aggregation.n_shards; s++)
-        table_free(&aggregation, aggregation.shards[s].table);
-    g_aligned_free(aggregation.shards);
+        skep_run(execution, first->children[0], n_sets ? &router.consumer : &aggregations->consumer, error);
+    for (uint32_t s = 0; s < n; s++) {
+        ok = ok && finish(&aggregations[s], error);
+        end(&aggregations[s]);
+    }
     return ok;
 }

@@ -15,6 +15,7 @@ enum {
     FORCED_PARTITIONS = 3,
     FORCED_PASSES = 2,
     FIRST_CANDIDATES = 8,
+    CACHED_ROWS = 1 << 18,
     SEEN_KEYS_BYTES = 256 << 10,
     ROWS_PER_MORSEL = 16 * SKEP_BATCH_ROWS
 };
@@ -221,6 +222,44 @@ static bool follow_duplicates(const Probe *probe, const SkepSelection *found, ui
     return n == 0 || take_candidates(probe, pairs, error);
 }
 
+/* The same for all candidates, one step along every row's chain at a time, so that cache misses overlap. */
+static bool follow_duplicates_abreast(const Probe *probe, const SkepSelection *found, const uint32_t *firsts,
+                                      GError **error) {
+    const Join *join = probe->join;
+    SkepArena *arena = probe->thread->scratch;
+    const uint32_t *next = join->table->next;
+    uint32_t n_open = found ? found->n_rows : probe->left->n_rows,
+             capacity = MAX(join->execution->task->settings.batch_rows, n_open);
+    uint32_t *left = skep_arena_array(arena, uint32_t, (size_t)2 * capacity),
+             *right = skep_arena_array(arena, uint32_t, (size_t)2 * capacity);
+    for (uint32_t i = 0; i < n_open; i++) {
+        left[i] = found ? found->rows[i] : i;
+        right[i] = firsts[left[i]];
+    }
+    /* The last `n_open` of the `n` pairs are the latest step, from which the next is appended. */
+    for (uint32_t n = n_open; n_open > 0 && !skep_consumer_is_satisfied(join->out);) {
+        uint32_t end = n;
+        for (uint32_t i = n - n_open; i < n; i++) {
+            left[end] = left[i];
+            right[end] = next[right[i]];
+            end += right[end] != SKEP_NO_ROW;
+        }
+        n_open = end - n;
+        if (end > capacity || n_open == 0) {
+            if (!take_candidates(probe,
+                                 (Pairs){join, probe->left, &(SkepSelection){.rows = left, .n_rows = n},
+                                         &(SkepSelection){.rows = right, .n_rows = n}},
+                                 error))
+                return false;
+            memmove(left, left + n, n_open * sizeof *left);
+            memmove(right, right + n, n_open * sizeof *right);
+            end = n_open;
+        }
+        n = end;
+    }
+    return true;
+}
+
 static uint64_t *rows_with_candidates(SkepArena *arena, const uint32_t *cursors, uint32_t n_rows) {
     return skep_between(arena, skep_vector_wrap(arena, SKEP_PHYS_I32, n_rows, cursors), 0, INT32_MAX);
 }
@@ -284,9 +323,12 @@ static bool find_matches(Probe *probe, GError **error) {
     } else if (!join->gives_pairs && probe->matched) {
         ok = seek_first_matches(probe, first, error);
     } else {
-        if (!join->gives_pairs && !join->residual)
+        bool drops = !join->gives_pairs && !join->residual;
+        if (drops)
             drop_repeated_keys(probe, found, first);
-        ok = follow_duplicates(probe, found, first, UINT32_MAX, error);
+        ok = !drops && table->n_rows > CACHED_ROWS
+                 ? follow_duplicates_abreast(probe, found, first, error)
+                 : follow_duplicates(probe, found, first, UINT32_MAX, error);
     }
     if (!probe->matched)
         probe->matched = hits;

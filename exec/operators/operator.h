@@ -37,6 +37,7 @@ struct SkepExecution {
     SkepJoinFilter **join_filters; /* by number; NULL until published */
     GHashTable *shared;            /* the rows of SHARED nodes that have run */
     struct SkepConvoy *convoy;     /* the innermost that is running; see union.c */
+    struct SkepCutoff *cutoff;     /* likewise, of a top-n sort */
     uint32_t n_holding_branches;   /* of running convoys, which hold rows side by side */
     uint32_t bucket;               /* that a bucket join is at */
 };

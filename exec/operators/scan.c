@@ -11,6 +11,7 @@
 #include "common/list.h"
 #include "exec/cache/column_cache.h"
 #include "exec/operators/block_cursor.h"
+#include "exec/operators/cutoff.h"
 #include "exec/operators/live_rows.h"
 #include "exec/operators/sieve.h"
 #include "storage/table/buckets.h"
@@ -31,6 +32,8 @@ typedef struct {
     const SkepPlan *node;
     SkepConsumer *out;
     bool has_condition;
+    SkepCutoff *cutoff;
+    uint32_t cutoff_output;
     uint32_t *places; /* of each output's field among the wanted ones */
 } Rider;
 
@@ -141,6 +144,12 @@ static bool partition_may_pass(Seat *seat, const SkepScanPartition *partition) {
 static bool block_may_pass(Seat *seat, uint32_t block) {
     const SkepPlan *node = seat->rider->node;
     const SkepTableFile *file = &seat->file;
+    if (seat->rider->cutoff) {
+        SkepBlockStatistics keys =
+            skep_table_file_statistics(file, block, &node->scan, seat->rider->cutoff_output);
+        if (skep_cutoff_excludes(seat->rider->cutoff, &keys))
+            return false;
+    }
     if (!seat->rider->has_condition)
         return true;
     for (uint32_t i = 0; i < node->n_outputs; i++)
@@ -358,6 +367,19 @@ static Morsel split_from(const Scan *scan, uint32_t first) {
     return split;
 }
 
+static SkepBlockStatistics promise_of(const Scan *scan, const Morsel *morsel) {
+    const SkepTableFile *file = file_at(scan, morsel->file);
+    return morsel->block == ALL_BLOCKS ? unknown
+                                       : skep_table_file_statistics(file, morsel->block, &scan->node->scan,
+                                                                    scan->riders->cutoff_output);
+}
+
+static int compare_promise(const void *a, const void *b, void *data) {
+    const Scan *scan = data;
+    SkepBlockStatistics x = promise_of(scan, a), y = promise_of(scan, b);
+    return skep_cutoff_compare(scan->riders->cutoff, &x, &y);
+}
+
 static void list_morsels(Scan *scan) {
     g_array_set_size(scan->morsels, 0);
     for (uint32_t f = 0; f < scan->files->len;) {
@@ -372,6 +394,8 @@ static void list_morsels(Scan *scan) {
                 g_array_append_val(scan->morsels, morsel);
         f++;
     }
+    if (scan->riders->cutoff && !scan->node->scan.n_buckets)
+        g_array_sort_with_data(scan->morsels, compare_promise, scan);
     scan->execution->task->n_blocks_found += scan->morsels->len;
 }
 
@@ -443,6 +467,8 @@ static void add_rider(Scan *scan, const SkepScanRider *given) {
                 .out = given->out,
                 .has_condition = condition->n_conjuncts || condition->n_probes,
                 .places = skep_arena_new0(scan->arena, uint32_t, given->node->n_outputs)};
+    Rider *rider = &scan->riders[scan->n_riders - 1];
+    rider->cutoff = skep_cutoff_find(scan->execution, given->node, &rider->cutoff_output);
     bool may_stop = false;
     for (const SkepConsumer *consumer = given->out; consumer; consumer = consumer->next) {
         may_stop |= consumer->may_stop;

@@ -8,6 +8,7 @@
 #include "exec/operators/sort.h"
 
 #include "common/hash.h"
+#include "exec/operators/cutoff.h"
 #include "exec/operators/projector.h"
 
 enum {
@@ -38,6 +39,7 @@ typedef struct {
     const uint32_t *identity;
     SkepProjector *projector;
     Best *best; /* by thread; NULL without a small limit */
+    SkepCutoff *cutoff;
     SkepSpool *rows, *ranges;
     uint32_t partition; /* of `rows` */
     uint32_t
@@ -61,6 +63,12 @@ static bool keep_best(const Sort *sort, Best *best, SkepThread *thread, GError *
         return false;
     best->is_full = order.n_rows >= sort->limit;
     order.n_rows = MIN(order.n_rows, sort->limit);
+    if (best->is_full && sort->cutoff) {
+        SkepValue worst =
+            skep_vector_value(skep_builder_vector(best->rows->columns[sort->schema.key_columns[0]]),
+                              order.rows[order.n_rows - 1]);
+        skep_cutoff_raise(sort->cutoff, &worst);
+    }
     g_autoptr(SkepSorter) old = best->rows;
     best->rows = skep_sorter_new(&sort->schema, &sort->execution->budget);
     return skep_sorter_append(best->rows, skep_batch_select(skep_sorter_rows(old, thread->scratch), &order),
@@ -340,6 +348,7 @@ bool skep_run_sort(SkepExecution *execution, const SkepPlan *node, SkepConsumer 
     sort.limit = node->sort.limit;
     sort.projector = projector;
     sort.best = sort.limit <= TOP_N_ROWS ? skep_arena_new0(arena, Best, execution->n_threads) : NULL;
+    g_autoptr(SkepCutoff) cutoff = sort.cutoff = sort.best ? skep_cutoff_new(execution, node) : NULL;
     bool ok = skep_run(execution, node->children[0], &sort.consumer, error) &&
               skep_run_morsels(execution, node, NULL, sort.best != NULL, spool_all_best, &sort, error);
     if (ok)

@@ -38,9 +38,14 @@ struct SkepSpool {
 };
 
 SkepSpool *skep_spool_new(SkepExecution *execution, const SkepPlan *node, uint32_t n_partitions) {
+    return skep_spool_new_among(execution, node, n_partitions, 1);
+}
+
+SkepSpool *skep_spool_new_among(SkepExecution *execution, const SkepPlan *node, uint32_t n_partitions,
+                                uint32_t n_spools) {
     SkepSpool *spool = g_new0(SkepSpool, 1);
     /* Open blocks cannot spill, so together they get a small part of the budget. */
-    size_t affordable = execution->budget.limit_bytes / 16 / execution->n_threads / n_partitions;
+    size_t affordable = execution->budget.limit_bytes / 16 / execution->n_threads / n_partitions / n_spools;
     *spool = (SkepSpool){.execution = execution,
                          .node = node,
                          .n_partitions = n_partitions,

@@ -11,6 +11,9 @@ typedef struct SkepSpool SkepSpool;
 
 /* What it spills is counted against `node`. */
 SkepSpool *skep_spool_new(SkepExecution *execution, const SkepPlan *node, uint32_t n_partitions);
+/* For an operator that appends to so many at once. */
+SkepSpool *skep_spool_new_among(SkepExecution *execution, const SkepPlan *node, uint32_t n_partitions,
+                                uint32_t n_spools);
 void skep_spool_free(SkepSpool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepSpool, skep_spool_free)
 

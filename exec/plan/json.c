@@ -385,6 +385,15 @@ static void move_aggregate(Codec *codec, SkepAggregate *aggregate) {
         LINK(codec, TYPES, calls[i].result_type);
         INTEGER(codec, calls[i].distinct);
     }
+    INTEGER(codec, aggregate->sets.n_sets);
+    INTEGER(codec, aggregate->sets.key);
+    SkepGroupingSet *sets = ARRAY(codec, SkepGroupingSet, aggregate->sets.sets, aggregate->sets.n_sets);
+    for (uint32_t s = 0; s < aggregate->sets.n_sets; s++) {
+        INTEGER(codec, sets[s].marker);
+        bool *has_key = ARRAY(codec, bool, sets[s].has_key, aggregate->n_keys);
+        for (uint32_t k = 0; k < aggregate->n_keys; k++)
+            INTEGER(codec, has_key[k]);
+    }
 }
 
 static void move_sort_keys(Codec *codec, uint32_t n_keys, SkepSortKey **array) {

@@ -173,6 +173,17 @@ typedef enum {
     SKEP_PHASE_FINAL,   /* merges them. Its keys and calls are the PARTIAL's outputs, in order */
 } SkepAggregatePhase;
 
+typedef struct {
+    int64_t marker;
+    bool *has_key; /* by key; the others are NULL in all its rows, but for the marker */
+} SkepGroupingSet;
+
+/* If there are any, all rows of a batch belong to one of them, whose marker is their value of one key. */
+typedef struct {
+    uint32_t n_sets, key;
+    SkepGroupingSet *sets;
+} SkepGroupingSets;
+
 /* With no keys it gives exactly one row. */
 typedef struct {
     SkepAggregatePhase phase;
@@ -180,6 +191,7 @@ typedef struct {
     const SkepExpr **keys;
     uint32_t n_calls;
     SkepAggregateCall *calls;
+    SkepGroupingSets sets;
 } SkepAggregate;
 
 typedef struct {

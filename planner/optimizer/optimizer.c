@@ -42,12 +42,14 @@ static const Pass passes[] = {
     {.name = "order_joins",          .run = skep_order_joins},
     {.name = "aggregate_early",      .run = skep_aggregate_early},
     {.name = "place_join_filters",   .run = skep_place_join_filters},
+    {.name = "group_windows",        .run = skep_group_windows},
     {.name = "prune_columns",        .run = skep_prune_columns},
     {.name = "convert_map_joins",    .run = skep_convert_map_joins},
     {.name = "join_buckets",         .run = skep_join_buckets},
     {.name = "use_indexes",          .run = skep_use_indexes},
     {.name = "share_scans",          .run = skep_share_scans},
     {.name = "add_exchanges",        .run = skep_add_exchanges, .is_required = true},
+    {.name = "separate_sets",        .run = skep_separate_sets},
 };
 // clang-format on
 
@@ -78,8 +80,9 @@ static bool run_pass(SkepOptimizer *optimizer, const Pass *pass, GError **error)
     if (optimizer->context->timings)
         g_string_append_printf(optimizer->context->timings, "%s: %.3f ms\n", pass->name,
                                (double)(g_get_monotonic_time() - start_micros) / 1000);
-    bool is_last = pass == &passes[G_N_ELEMENTS(passes) - 1];
-    if ((VERIFIES_EACH_PASS || is_last) && !skep_verify_plan(optimizer, is_last, error)) {
+    bool is_physical = pass->run == skep_add_exchanges || pass == &passes[G_N_ELEMENTS(passes) - 1];
+    if ((VERIFIES_EACH_PASS || pass->run == skep_add_exchanges) &&
+        !skep_verify_plan(optimizer, is_physical, error)) {
         g_prefix_error(error, "Invalid plan after %s: ", pass->name);
         return false;
     }

@@ -12,7 +12,7 @@ SkepPass skep_split_aggregates, skep_inline_shared, skep_merge_projections, skep
 SkepFalliblePass skep_list_files, skep_gather_statistics;
 SkepPass skep_apply_format_settings, skep_sample_files, skep_prune_files, skep_roll_up_groups,
     skep_order_joins, skep_aggregate_early, skep_place_join_filters, skep_convert_map_joins,
-    skep_join_buckets, skep_share_scans, skep_add_exchanges;
+    skep_join_buckets, skep_share_scans, skep_group_windows, skep_add_exchanges, skep_separate_sets;
 
 SkepPass skep_match_views, skep_use_views, skep_use_indexes;
 

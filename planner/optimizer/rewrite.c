@@ -416,6 +416,14 @@ SkepPlan *skep_filter_new(SkepOptimizer *optimizer, SkepPlan *child, SkepExprLis
     return node;
 }
 
+SkepPlan *skep_reference_new(SkepOptimizer *optimizer, SkepPlan *shared) {
+    SkepPlan *reference = skep_node_like(optimizer, SKEP_PLAN_REFERENCE, (SkepPlanList){1, &shared},
+                                         skep_columns_of(optimizer, shared));
+    reference->reference.columns =
+        skep_arena_copy(optimizer->arena, shared->outputs, shared->n_outputs * sizeof(SkepColumnId));
+    return reference;
+}
+
 SkepPlan *skep_empty_new(SkepOptimizer *optimizer, const SkepPlan *node) {
     SkepPlan *empty = skep_plan_new(optimizer->query, SKEP_PLAN_VALUES, 0, NULL);
     skep_plan_set_outputs(optimizer->query, empty, node->n_outputs, node->outputs);

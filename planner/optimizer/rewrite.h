@@ -123,6 +123,8 @@ SkepPlan *skep_extend(SkepOptimizer *optimizer, SkepPlan *child, uint32_t n_outp
                       const SkepColumnId *outputs, const SkepExpr *const *exprs);
 /* `child` itself if there are no conjuncts. */
 SkepPlan *skep_filter_new(SkepOptimizer *optimizer, SkepPlan *child, SkepExprList conjuncts);
+/* With a new column for each of a SHARED node's. */
+SkepPlan *skep_reference_new(SkepOptimizer *optimizer, SkepPlan *shared);
 /* No rows, with the columns of `node`. */
 SkepPlan *skep_empty_new(SkepOptimizer *optimizer, const SkepPlan *node);
 

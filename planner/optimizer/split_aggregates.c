@@ -41,6 +41,7 @@ typedef struct {
 } Spread;
 
 #define EVERY_PROJECTION UINT32_MAX
+#define NUMBERED_PROJECTIONS (UINT32_MAX - 1) /* each has its own number for a value */
 
 typedef struct {
     SkepOptimizer *optimizer;
@@ -77,7 +78,10 @@ static SkepPlan *finish_expansion(const Expansion *expansion, SkepPlan *child) {
         node->outputs[i] = column->column->column;
         for (uint32_t p = 0; p < expansion->n_projections; p++)
             node->expand.exprs[p * n_columns + i] =
-                column->projection == p || column->projection == EVERY_PROJECTION ? column->value : null;
+                column->projection == NUMBERED_PROJECTIONS
+                    ? skep_expr_constant(arena, null->type, (SkepValue){.integer = p})
+                : column->projection == p || column->projection == EVERY_PROJECTION ? column->value
+                                                                                    : null;
     }
     return node;
 }
@@ -110,6 +114,10 @@ static SkepPlan *split_distinct(SkepOptimizer *optimizer, SkepPlan *node) {
             skep_aggregation_add_new_key(&lower, spread(&expansion, aggregate->keys[i], EVERY_PROJECTION));
         skep_aggregation_add_key(&upper, key, node->outputs[i]);
     }
+    if (expansion.n_projections > 1) /* for separate_sets */
+        skep_aggregation_add_new_key(
+            &lower, spread(&expansion, skep_expr_null(optimizer->arena, skep_type(SKEP_TYPE_INT)),
+                           NUMBERED_PROJECTIONS));
     g_autoptr(GHashTable) argument_columns = g_hash_table_new(skep_expr_hash, skep_expr_equal);
     for (uint32_t i = 0; i < arguments.n; i++)
         g_hash_table_insert(
@@ -137,15 +145,6 @@ static SkepPlan *split_distinct(SkepOptimizer *optimizer, SkepPlan *node) {
     return skep_aggregation_replace(&upper, groups, node, results);
 }
 
-static SkepPlan *reference_to(SkepOptimizer *optimizer, SkepPlan *shared, SkepExprList *columns) {
-    SkepPlan *reference = skep_node_like(optimizer, SKEP_PLAN_REFERENCE, (SkepPlanList){1, &shared},
-                                         skep_columns_of(optimizer, shared));
-    reference->reference.columns =
-        skep_arena_copy(optimizer->arena, shared->outputs, shared->n_outputs * sizeof(SkepColumnId));
-    *columns = skep_columns_of(optimizer, reference);
-    return reference;
-}
-
 /* For plain calls that have no greatest result: they and the DISTINCT ones each group the input, which is
  * stored, and their groups are joined. */
 static SkepPlan *aggregate_apart(SkepOptimizer *optimizer, SkepPlan *node) {
@@ -162,8 +161,8 @@ static SkepPlan *aggregate_apart(SkepOptimizer *optimizer, SkepPlan *node) {
     SkepPlan *shared = skep_plan_new(optimizer->query, SKEP_PLAN_SHARED, 1, &project), *sides[2];
     const SkepExpr **results = skep_arena_new0(optimizer->arena, const SkepExpr *, node->n_outputs);
     for (uint32_t is_distinct = 0; is_distinct < 2; is_distinct++) {
-        SkepExprList columns;
-        SkepPlan *reference = reference_to(optimizer, shared, &columns);
+        SkepPlan *reference = skep_reference_new(optimizer, shared);
+        SkepExprList columns = skep_columns_of(optimizer, reference);
         SkepAggregation side = {.optimizer = optimizer};
         for (uint32_t i = 0; i < columns.n; i++) {
             if (i < n_keys) {
