@@ -56,6 +56,26 @@ static char *make_url(const SkepListener *listener) {
                        is_http ? ";transportMode=http;httpPath=" : NULL, listener->door->http_path, NULL);
 }
 
+static int64_t default_console_port(void) {
+    return g_ascii_strtoll(skep_setting_find(CONSOLE_KEY)->fallback, NULL, 10);
+}
+
+/* Whoever finds the console's default port taken may not know that anything has it. */
+static GSocket *open_service_port(const SkepConf *conf, const SkepGate *gate, const char *key,
+                                  GError **error) {
+    g_autoptr(GError) cause = NULL;
+    GSocket *port = skep_port_open(conf, gate, key, &cause);
+    if (g_error_matches(cause, G_IO_ERROR, G_IO_ERROR_ADDRESS_IN_USE) &&
+        skep_conf_int(conf, key) == default_console_port())
+        skep_set_error(
+            error, SKEP_ERROR_IO, SKEP_NO_POS,
+            "%s. A skep that was given no port has its console there; with --port, it takes no second one",
+            cause->message);
+    else if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return port;
+}
+
 /* A port that nobody asked for must not be in the way of another server. So the console takes its default
  * only beside the default port, and only if it is free; otherwise it shares the server's own. */
 static bool place_console(SkepListener *listener, const SkepGate *gate, bool has_chosen_port,
@@ -63,7 +83,7 @@ static bool place_console(SkepListener *listener, const SkepGate *gate, bool has
     int64_t wanted = skep_conf_int(listener->conf, CONSOLE_KEY);
     bool is_asked_for = skep_conf_is_set(listener->conf, CONSOLE_KEY);
     /* A site's file may spell out the default, for a Hive that runs beside this server. */
-    bool is_needed = wanted != g_ascii_strtoll(skep_setting_find(CONSOLE_KEY)->fallback, NULL, 10);
+    bool is_needed = wanted != default_console_port();
     if (wanted <= 0)
         return true;
     for (size_t i = 0; i < CONSOLE_PORT; i++)
@@ -104,7 +124,7 @@ SkepListener *skep_listener_new(const SkepConf *conf, const SkepGate *gate, GErr
     for (size_t i = 0; i < G_N_ELEMENTS(ports); i++) {
         if (g_str_equal(skep_conf_choice(conf, "hive.server2.transport.mode"), ports[i].unless_mode))
             continue;
-        if (!(listener->ports[i] = skep_port_open(conf, gate, ports[i].key, error)))
+        if (!(listener->ports[i] = open_service_port(conf, gate, ports[i].key, error)))
             return NULL;
         has_chosen_port |= skep_conf_is_set(conf, ports[i].key);
     }

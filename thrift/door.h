@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HsCliHandler, g_object_unref)
 /* SASL's security layers, numbered as in RFC 4752. */
 typedef enum { SKEP_QOP_AUTH = 1, SKEP_QOP_INTEGRITY = 2, SKEP_QOP_PRIVACY = 4 } SkepQop;
 
+/* A cookie is good only for what it was given for. */
+typedef enum { SKEP_COOKIE_FOR_CALLS, SKEP_COOKIE_FOR_PAGES } SkepCookieUse;
+
 /* Fixed while the server runs. Its functions suit any thread. */
 typedef struct SkepDoor SkepDoor;
 struct SkepDoor {
@@ -29,8 +32,8 @@ struct SkepDoor {
     void (*note_refusal)(const SkepDoor *door, const char *address, const char *user, const GError *error);
 
     /* A cookie stands for a login over HTTP. The second gives its user, or NULL. */
-    char *(*make_cookie)(const SkepDoor *door, const char *user);
-    char *(*check_cookie)(const SkepDoor *door, const char *cookie);
+    char *(*make_cookie)(const SkepDoor *door, SkepCookieUse use, const char *user);
+    char *(*check_cookie)(const SkepDoor *door, SkepCookieUse use, const char *cookie);
     int64_t cookie_seconds; /* 0 for no cookies */
 
     const char *http_path;         /* without slashes at its ends */

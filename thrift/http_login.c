@@ -72,37 +72,38 @@ static bool take_ticket(SkepHttp *http, const SkepDoor *door, GString *token, ch
     return *user || skep_fail(error, SKEP_ERROR_DENIED, "The token is not a Kerberos ticket");
 }
 
-static char *cookie_user(const SkepHttp *http, const SkepDoor *door, const char *name) {
-    g_autofree char *start = g_strconcat(name, "=", NULL);
+static char *cookie_user(const SkepHttp *http, const SkepDoor *door, const SkepHttpRealm *realm) {
+    g_autofree char *start = g_strconcat(realm->cookie_name, "=", NULL);
     const char *header = skep_http_header(http, "cookie");
     g_auto(GStrv) cookies = g_strsplit_set(header && door->cookie_seconds > 0 ? header : "", ";,", -1);
     char *user = NULL;
     for (char **cookie = cookies; *cookie && !user; cookie++)
         if (g_str_has_prefix(g_strstrip(*cookie), start))
-            user = door->check_cookie(door, *cookie + strlen(start));
+            user = door->check_cookie(door, realm->cookie_use, *cookie + strlen(start));
     return user;
 }
 
 /* Older releases of Thrift's Python client crash on any cookie. */
-static void give_cookie(SkepHttp *http, const SkepDoor *door, const char *name, const char *user) {
+static void give_cookie(SkepHttp *http, const SkepDoor *door, const SkepHttpRealm *realm, const char *user) {
     const char *agent = skep_http_header(http, "user-agent");
     if (!door->needs_login || door->cookie_seconds <= 0 ||
         (agent && g_str_has_prefix(agent, "Python/THttpClient")))
         return;
-    g_autofree char *cookie = door->make_cookie(door, user);
+    g_autofree char *cookie = door->make_cookie(door, realm->cookie_use, user);
     skep_http_add_header(http, "Set-Cookie",
-                         "%s=%s; Max-Age=%" G_GINT64_FORMAT "; Path=/; HttpOnly; SameSite=Strict%s", name,
-                         cookie, door->cookie_seconds, skep_stream_has_tls(http->stream) ? "; Secure" : "");
+                         "%s=%s; Max-Age=%" G_GINT64_FORMAT "; Path=/; HttpOnly; SameSite=Strict%s",
+                         realm->cookie_name, cookie, door->cookie_seconds,
+                         skep_stream_has_tls(http->stream) ? "; Secure" : "");
 }
 
-static bool identify(SkepHttp *http, const SkepVisit *visit, const char *cookie_name, char **user,
+static bool identify(SkepHttp *http, const SkepVisit *visit, const SkepHttpRealm *realm, char **user,
                      GError **error) {
     const SkepDoor *door = visit->door;
     g_autoptr(GString) basic =
         door->check_password || !door->needs_login ? credentials(http, "Basic ") : NULL;
     g_autoptr(GString) token = door->http_keytab ? credentials(http, "Negotiate") : NULL;
     if (!basic && !token)
-        return !door->needs_login || (*user = cookie_user(http, door, cookie_name)) ||
+        return !door->needs_login || (*user = cookie_user(http, door, realm)) ||
                skep_fail(error, SKEP_ERROR_DENIED, "This server needs a login, by %s",
                          door->check_password ? "a user name and a password" : "a Kerberos ticket");
     if (!(basic ? take_password(visit, basic, user, error) : take_ticket(http, door, token, user, error))) {
@@ -110,13 +111,13 @@ static bool identify(SkepHttp *http, const SkepVisit *visit, const char *cookie_
             door->note_refusal(door, visit->address, NULL, *error);
         return false;
     }
-    give_cookie(http, door, cookie_name, *user);
+    give_cookie(http, door, realm, *user);
     return true;
 }
 
 enum http_status skep_http_log_in(SkepHttp *http, const SkepVisit *visit, const SkepHttpRealm *realm,
                                   char **user, GError **error) {
-    if (identify(http, visit, realm->cookie_name, user, error))
+    if (identify(http, visit, realm, user, error))
         return HTTP_STATUS_OK;
     if (visit->door->http_keytab)
         skep_http_add_header(http, "WWW-Authenticate", "Negotiate");

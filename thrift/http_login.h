@@ -11,6 +11,7 @@ bool skep_http_check_site(const SkepHttp *http, const SkepVisit *visit, GError *
 
 typedef struct {
     const char *cookie_name;
+    SkepCookieUse cookie_use;
     bool has_form; /* the page asks for the password, so the browser is not to */
 } SkepHttpRealm;
 

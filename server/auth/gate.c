@@ -32,6 +32,7 @@ struct SkepGate {
     GMutex lock; /* guards the rest */
     GHashTable *remembered;
     int64_t remembered_since;
+    GHashTable *log_outs; /* how often each user has logged out */
 };
 
 /* Passwords */
@@ -133,26 +134,45 @@ static char *check_password(const SkepDoor *door, const char *address, const cha
 
 /* Cookies */
 
-static char *cookie_until(const SkepGate *gate, const char *user, const char *end_seconds) {
+void skep_gate_log_out(const SkepGate *shared, const char *user) {
+    SkepGate *gate = (SkepGate *)shared;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&gate->lock);
+    if (!g_hash_table_contains(gate->log_outs, user))
+        g_hash_table_insert(gate->log_outs, g_strdup(user), g_new0(uint64_t, 1));
+    ++*(uint64_t *)g_hash_table_lookup(gate->log_outs, user);
+}
+
+/* Each request with a password gets a new cookie, so a log-out must end all of the user's, not only the last.
+ */
+static char *cookie_purpose(SkepGate *gate, SkepCookieUse use, const char *user) {
+    if (use == SKEP_COOKIE_FOR_CALLS)
+        return g_strdup("calls");
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&gate->lock);
+    const uint64_t *n_log_outs = g_hash_table_lookup(gate->log_outs, user);
+    return g_strdup_printf("pages %" G_GUINT64_FORMAT, n_log_outs ? *n_log_outs : 0);
+}
+
+static char *cookie_until(SkepGate *gate, SkepCookieUse use, const char *user, const char *end_seconds) {
     g_autoptr(SkepAccount) account = NULL;
     find_account(gate, user, &account, NULL);
     g_autofree char *escaped = g_uri_escape_string(user, NULL, FALSE);
-    g_autofree char *signature = sign(gate, "cookie", account, user, end_seconds);
+    g_autofree char *purpose = cookie_purpose(gate, use, user);
+    g_autofree char *signature = sign(gate, purpose, account, user, end_seconds);
     return g_strjoin("&", escaped, end_seconds, signature, NULL);
 }
 
-static char *make_cookie(const SkepDoor *door, const char *user) {
+static char *make_cookie(const SkepDoor *door, SkepCookieUse use, const char *user) {
     g_autofree char *end =
         g_strdup_printf("%" G_GINT64_FORMAT, g_get_real_time() / G_TIME_SPAN_SECOND + door->cookie_seconds);
-    return cookie_until((const SkepGate *)door, user, end);
+    return cookie_until((SkepGate *)door, use, user, end);
 }
 
-static char *check_cookie(const SkepDoor *door, const char *cookie) {
+static char *check_cookie(const SkepDoor *door, SkepCookieUse use, const char *cookie) {
     g_auto(GStrv) parts = g_strsplit(cookie, "&", -1);
     g_autofree char *user = g_strv_length(parts) == 3 ? g_uri_unescape_string(parts[0], NULL) : NULL;
     if (!user || g_ascii_strtoll(parts[1], NULL, 10) < g_get_real_time() / G_TIME_SPAN_SECOND)
         return NULL;
-    g_autofree char *expected = cookie_until((const SkepGate *)door, user, parts[1]);
+    g_autofree char *expected = cookie_until((SkepGate *)door, use, user, parts[1]);
     return strlen(expected) == strlen(cookie) && CRYPTO_memcmp(expected, cookie, strlen(cookie)) == 0
                ? g_steal_pointer(&user)
                : NULL;
@@ -267,7 +287,8 @@ SkepGate *skep_gate_new(const SkepConf *conf, const char *password_path, GError 
         .home = g_path_get_dirname(password_path),
         .throttle = skep_throttle_new(skep_conf_int(conf, "skep.server.login.max.failures"),
                                       skep_conf_millis(conf, "skep.server.login.failure.period")),
-        .remembered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+        .remembered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .log_outs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     g_mutex_init(&gate->lock);
     sem_init(&gate->check_slots, 0, CHECKS_AT_ONCE);
     if (!choose_methods(gate, error) || (gate->uses_kerberos && !set_up_kerberos(gate, error)) ||
@@ -295,6 +316,7 @@ void skep_gate_free(SkepGate *gate) {
     skep_throttle_free(gate->throttle);
     sem_destroy(&gate->check_slots);
     g_hash_table_unref(gate->remembered);
+    g_hash_table_unref(gate->log_outs);
     g_mutex_clear(&gate->lock);
     g_free(gate);
 }

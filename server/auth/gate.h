@@ -21,5 +21,8 @@ SkepAudit *skep_gate_audit(const SkepGate *gate);
 /* Fails unless it is safe, or allowed, to let other machines connect. */
 bool skep_gate_check_exposure(const SkepGate *gate, GError **error);
 
+/* Ends every cookie that the user has been given for pages. */
+void skep_gate_log_out(const SkepGate *gate, const char *user);
+
 /* Whether hive.users.in.admin.role or the password file makes the user an administrator. */
 bool skep_gate_is_admin(const SkepGate *gate, const char *user);

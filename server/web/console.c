@@ -3,6 +3,7 @@
  * first, which is refused. */
 #include "server/web/console.h"
 
+#include "server/auth/gate.h"
 #include "server/web/call.h"
 #include "thrift/http_login.h"
 
@@ -56,6 +57,8 @@ static json_t *log_in(SkepWebCall *call, GError **error G_GNUC_UNUSED) {
 }
 
 static json_t *log_out(SkepWebCall *call, GError **error G_GNUC_UNUSED) {
+    if (call->caller.login)
+        skep_gate_log_out(call->server->gate, call->caller.login);
     skep_http_add_header(call->http, "Set-Cookie", "%s=; Max-Age=0; Path=/; HttpOnly; SameSite=Strict",
                          cookie_name(call));
     return json_object();
@@ -137,7 +140,8 @@ static enum http_status admit(SkepWebCall *call, const Route *route, char **user
     bool is_script = skep_http_header(http, SCRIPT_HEADER) != NULL;
     if (route->is_post && !is_script)
         return refuse(HTTP_STATUS_FORBIDDEN, "A POST needs the header X-Requested-With", error);
-    SkepHttpRealm realm = {cookie_name(call), .has_form = is_script && call->visit->door->cookie_seconds > 0};
+    SkepHttpRealm realm = {cookie_name(call), SKEP_COOKIE_FOR_PAGES,
+                           .has_form = is_script && call->visit->door->cookie_seconds > 0};
     return route->is_public ? HTTP_STATUS_OK : skep_http_log_in(http, call->visit, &realm, user, error);
 }
 

@@ -14,7 +14,7 @@ import pytest
 from harness.client import connect
 from harness.console import FROM_SCRIPT, Console, Refusal, basic, eventually
 from harness.paths import BINARY
-from harness.security import Certificates, User, manage_users, skep_with_users
+from harness.security import Certificates, User, manage_users, password_of, skep_with_users
 from harness.servers import Skep, free_port
 from harness.workloads import ENDLESS_QUERY
 
@@ -149,6 +149,29 @@ def test_cookies_tls_and_the_throttle(tmp_path):
         assert [line["outcome"] for line in audit_lines(server) if line["event"] == "login"] == ["denied"] * 2
 
 
+def test_logging_out_ends_every_copy_of_the_cookie(guarded):
+    def log_in(user):
+        reply = Console(guarded.port, user).request("POST", "/api/login", FROM_SCRIPT)
+        return reply.headers["Set-Cookie"].split("; ")[0]
+
+    def status(cookie, method="GET", path="/metrics"):
+        return Console(guarded.port).request(method, path, FROM_SCRIPT | {"Cookie": cookie}).status
+
+    def call(headers):
+        """An empty call: it is refused for its login, or else for its body."""
+        headers = headers | {"Content-Type": "application/x-thrift"}
+        return Console(guarded.port).request("POST", "/cliservice", headers, b"")
+
+    earlier, bobs = log_in("ann"), log_in("bob")
+    jdbcs = call(basic("ann", password_of("ann"))).headers["Set-Cookie"].split("; ")[0]
+    for _ in range(2):
+        cookie = log_in("ann")
+        assert status(cookie) == 200 and status(cookie, "POST", "/api/logout") == 200
+        assert [status(cookie), status(earlier), status(bobs)] == [401, 401, 200]
+    assert call({"Cookie": jdbcs}).status != 401
+    assert call({"Cookie": jdbcs.split("=")[0] + "=" + cookie.split("=")[1]}).status == 401
+
+
 # Privileges
 
 
@@ -243,6 +266,9 @@ def test_the_default_port_is_used_if_it_is_free(tmp_path):
     with rival:
         check(10000)
         check(10000, {CONSOLE_PORT: "10002"})
+        command = [BINARY, "serve", "--home", tmp_path / "late", "--port", "10002"]
+        late = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert late.returncode == 1 and "has its console there" in late.stderr
     check(10002)
 
 
