@@ -124,7 +124,7 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
         if (nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
             equip_script(runner->request, query->arena, (SkepPlan *)nodes[id]);
     SkepRunOptions options = run_options(runner);
-    SkepOutline *outline = runner->is_ready_made ? NULL : skep_history_add_plan(runner->request, query);
+    SkepOutline *outline = skep_history_add_plan(runner->request, query);
     options.profile |= outline != NULL;
     SkepRunResult *result = run_or_reuse(runner, query, &options, error);
     if (result && result->n_tasks == 0)
