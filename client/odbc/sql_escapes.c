@@ -63,9 +63,11 @@ static bool is_wildcard(char c) {
 /* Moves past one character of a string literal, and returns it; 0 if it is an escape for another. */
 static char read_character(const char **at) {
     const char *start = *at;
-    *at += g_str_has_prefix(start, BACKSLASH)                     ? strlen(BACKSLASH)
-           : *start == '\\' && start[1] && !is_wildcard(start[1]) ? 2
-                                                                  : 1;
+    if (g_str_has_prefix(start, "\\u00") && g_ascii_isxdigit(start[4]) && g_ascii_isxdigit(start[5])) {
+        *at += strlen(BACKSLASH);
+        return (char)(g_ascii_xdigit_value(start[4]) * 16 + g_ascii_xdigit_value(start[5]));
+    }
+    *at += *start == '\\' && start[1] && !is_wildcard(start[1]) ? 2 : 1;
     return (char)(*at - start != 2 || start[1] == '\\' ? *start : 0);
 }
 

@@ -446,6 +446,8 @@ def test_escapes(cursor):
     assert rows(cursor) == [("bc", True, False)]
     cursor.execute(r"SELECT ? LIKE ? {escape '\'}, '1%' LIKE '_#%' ESCAPE '#'", r"a\b_", r"a\\b\_")
     assert rows(cursor) == [(True, True)]
+    cursor.execute("SELECT ? LIKE ? {escape '$'}, 'a' LIKE ? ESCAPE '#'", "a${b", "a$${b", "\t")
+    assert rows(cursor) == [(True, False)]
     cursor.execute("SELECT * FROM {oj (SELECT 1 a) l LEFT OUTER JOIN (SELECT 2 b) r ON a = b}")
     assert rows(cursor) == [(1, None)]
 
