@@ -17,7 +17,7 @@ from harness.paths import CACHE, ROOT
 from harness.servers import Skep
 
 READERS = [name.lower() for name in seeds.TABLES]
-TARGETS = ["sql", "wire", "archive", *READERS]
+TARGETS = ["sql", "wire", "reply", "archive", *READERS]
 FOLDER = CACHE / "fuzz"
 
 
@@ -30,6 +30,7 @@ def save(target: str, inputs: Iterable[bytes]) -> None:
 def seed(targets: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, Skep(Path(folder)) as server, server.session() as session:
         save("wire", seeds.conversations())
+        save("reply", seeds.replies())
         save(
             "archive",
             [b"%2F dir none 0 0 a b \n%2Fa file part-0 0 4 x \n%2Fk%3D1%2Fb+c file part-0 4 96 x \n"],

@@ -150,3 +150,33 @@ def conversations() -> Iterator[bytes]:
             head + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(call), call),
         ]:
             yield from (needs_login + stream for needs_login in (b"\0", b"\1"))
+
+
+def replies() -> Iterator[bytes]:
+    t = ttypes
+    status, handle = t.TStatus(0, ["a"], "42000", 1, "b"), t.THandleIdentifier(bytes(16), bytes(16))
+    columns = [
+        t.TColumn(boolVal=t.TBoolColumn([True, False], b"")),
+        t.TColumn(byteVal=t.TByteColumn([1, -1], b"\1")),
+        t.TColumn(i16Val=t.TI16Column([1, -1], b"\0")),
+        t.TColumn(i32Val=t.TI32Column([1, -1], b"\2")),
+        t.TColumn(i64Val=t.TI64Column([1, -1], b"")),
+        t.TColumn(doubleVal=t.TDoubleColumn([0.1, -1e300], b"")),
+        t.TColumn(stringVal=t.TStringColumn([b"", b"text"], b"\1")),
+        t.TColumn(binaryVal=t.TBinaryColumn([b"\xff", b"\0"], b"")),
+    ]
+    qualifiers = t.TTypeQualifiers({"precision": t.TTypeQualifierValue(9)})
+    decimal = t.TTypeDesc([t.TTypeEntry(t.TPrimitiveTypeEntry(15, qualifiers))])
+    progress = t.TProgressUpdateResp(["h"], [["r"]], 0.5, 0, "f", 1)
+    in_order = [  # As `types` in reply.c.
+        t.TFetchResultsResp(status, False, t.TRowSet(0, [], columns)),
+        t.TGetResultSetMetadataResp(status, t.TTableSchema([t.TColumnDesc("c", decimal, 1, "note")])),
+        t.TGetOperationStatusResp(status, 2, progressUpdateResponse=progress),
+        t.TOpenSessionResp(status, 9, t.TSessionHandle(handle), {"k": "v"}),
+        t.TExecuteStatementResp(status, t.TOperationHandle(handle, 0, True)),
+        t.TGetInfoResp(status, t.TGetInfoValue("name")),
+    ]
+    for number, reply in enumerate(in_order):
+        out = TMemoryBuffer()
+        reply.write(TBinaryProtocol(out))
+        yield bytes([number]) + out.getvalue() * 2
