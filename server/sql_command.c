@@ -3,6 +3,7 @@
 
 #include "client/shell/run.h"
 #include "server/home_server.h"
+#include "storage/fs/relative.h"
 
 #include <stdio.h>
 
@@ -20,10 +21,20 @@ static bool give_server_settings(SkepConf *conf, const GPtrArray *pairs, GError 
     return true;
 }
 
+/* First, so that --hiveconf can name another. */
+static bool add_own_folder(GPtrArray *pairs, GError **error) {
+    g_autofree char *folder = g_get_current_dir();
+    if (!g_utf8_validate(folder, -1, NULL))
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "The name of the current folder is not UTF-8");
+    g_ptr_array_insert(pairs, 0, g_strdup(SKEP_FOLDER_KEY));
+    g_ptr_array_insert(pairs, 1, g_steal_pointer(&folder));
+    return true;
+}
+
 static int run_in_home(const SkepShellArguments *arguments, GError **error) {
     g_autoptr(SkepConf) conf = skep_conf_new();
     g_autoptr(SkepHome) home = skep_home_open(arguments->home, error);
-    if (!home || !skep_home_load_settings(home, conf, error) ||
+    if (!home || !add_own_folder(arguments->settings, error) || !skep_home_load_settings(home, conf, error) ||
         !give_server_settings(conf, arguments->settings, error))
         return EXIT_FAILURE;
     g_autoptr(SkepHomeServer) server = skep_home_server_reach(home, conf, error);

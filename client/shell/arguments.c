@@ -91,11 +91,22 @@ static bool takes_value(const char *option) {
     return option[1] != '-' || g_strv_contains(own, option) || !skep_preference_is_flag(option + 2);
 }
 
+/* Scripts that were written for the hive program have these. */
+static char *modern_spelling(char *word) {
+    static char *const pairs[][2] = {{"-hiveconf", "--hiveconf"},
+                                     {"-hivevar", "--hivevar"},
+                                     {"--define", "--hivevar"},
+                                     {"-S", "--silent"},
+                                     {"-v", "--verbose"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        if (g_str_equal(word, pairs[i][0]))
+            return pairs[i][1];
+    return word;
+}
+
 /* Moves on past the option and its value. */
 static bool parse_option(SkepShellArguments *arguments, char ***rest, GError **error) {
-    char *word = *(*rest)++, *next = **rest;
-    if (g_str_equal(word, "-hiveconf") || g_str_equal(word, "-hivevar")) /* as the hive program had them */
-        word = word[5] == 'c' ? "--hiveconf" : "--hivevar";
+    char *word = modern_spelling(*(*rest)++), *next = **rest;
     bool is_long = g_str_has_prefix(word, "--");
     char *equals = is_long ? strchr(word, '=') : NULL;
     g_autofree char *option = g_strndup(word, equals ? (size_t)(equals - word) : strlen(word));

@@ -66,8 +66,15 @@ static const char *skip_to_start(SkepSplitter *splitter, const char *at) {
     return at;
 }
 
+/* No parser reads plain text, so an apostrophe taken for a quote would swallow the statements after it
+ * unseen. */
+static bool opens_plain_quote(const char *start, const char *at) {
+    return (at == start || !g_ascii_isalnum(at[-1])) && strchr(at + 1, *at);
+}
+
 /* To the statement's terminator, or else to the end of the line. */
-static const char *skip_to_end(SkepSplitter *splitter, const char *at, bool has_block_comments) {
+static const char *skip_to_end(SkepSplitter *splitter, const char *start, bool is_plain) {
+    const char *at = start;
     for (; *at; at++) {
         if (splitter->quote == IN_COMMENT) {
             if (starts(at, "*/")) {
@@ -82,10 +89,11 @@ static const char *skip_to_end(SkepSplitter *splitter, const char *at, bool has_
             if (*at == splitter->quote)
                 splitter->quote = '\0';
         } else if (*at == '\'' || *at == '"' || *at == '`') {
-            splitter->quote = *at;
+            if (!is_plain || opens_plain_quote(start, at))
+                splitter->quote = *at;
         } else if (starts(at, "--")) {
             return strchr(at, '\0');
-        } else if (has_block_comments && starts(at, "/*")) {
+        } else if (!is_plain && starts(at, "/*")) {
             splitter->quote = IN_COMMENT;
             at++;
         }
@@ -114,7 +122,7 @@ bool skep_splitter_next(SkepSplitter *splitter, SkepPiece *piece) {
         splitter->first_line = splitter->n_lines;
     }
     GString *statement = splitter->statement;
-    const char *end = skip_to_end(splitter, start, !is_plain_text(statement->len ? statement->str : start));
+    const char *end = skip_to_end(splitter, start, is_plain_text(statement->len ? statement->str : start));
     g_string_append_len(statement, start, end - start);
     if (!*end) {
         g_string_append_c(statement, '\n');

@@ -4,6 +4,8 @@
  .summary = "A statement is cancelled after this long; 0 means never."},
 {.key = "hive.variable.substitute", .kind = SKEP_SETTING_BOOL, .fallback = "true",
  .summary = "Replaces `${hivevar:name}` and the like in statements."},
+{.key = "skep.session.folder", .fallback = "",
+ .summary = "Where relative paths in statements start; if empty, in the folder that the server was started in. `skep sql` without `-u` sets it to its own, and a bare RESET keeps it."},
 {.key = "hive.local.time.zone", .kind = SKEP_SETTING_TIME_ZONE, .fallback = "LOCAL",
  .summary = "The session's time zone: a name such as `Europe/Paris`, an offset, or `LOCAL` for the server's."},
 {.key = "hive.default.nulls.last", .kind = SKEP_SETTING_BOOL, .fallback = "true",

@@ -1,6 +1,7 @@
 /* in_file(): the file is read as the statement is bound, and its lines become an IN list. */
 #include "planner/binder/binding.h"
 #include "storage/fs/fs.h"
+#include "storage/fs/relative.h"
 
 #define MAX_FILE_BYTES ((uint64_t)16 << 20)
 #define MAX_LINES 1000000
@@ -51,8 +52,11 @@ const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepP
     }
     GError *error = NULL;
     size_t n_bytes = 0;
-    const char *path = skep_fs_path(skep_arena_strndup(binder->arena, name->value.bytes, name->value.length),
-                                    binder->arena, &error);
+    const char *typed = skep_arena_strndup(binder->arena, name->value.bytes, name->value.length);
+    /* Whoever reads a view must not choose the file that filters it. */
+    const char *location =
+        binder->view ? typed : skep_anchor_location(binder->context->conf, typed, binder->arena);
+    const char *path = skep_fs_path(location, binder->arena, &error);
     SkepBindGuard *guard = binder->context->guard;
     if (path && guard)
         path = guard->may_read_file(guard, binder->view, path, &error);

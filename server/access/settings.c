@@ -3,6 +3,7 @@
 #include "server/access/settings.h"
 
 #include "server/access/rights.h"
+#include "storage/fs/relative.h"
 
 #define TIMEOUT_KEY "hive.query.timeout.seconds"
 
@@ -12,6 +13,7 @@ static const struct {
     bool is_harmless;
 } families[] = {
     {"hivevar:", true},
+    {SKEP_FOLDER_KEY, true}, /* a path is authorized once it is whole */
     {"hive.server2.proxy.user", true}, /* checked when the session opened, and not read again */
     {"hive.server2.thrift.resultset.default.fetch.size", true},
     {"hive.server2.", false},

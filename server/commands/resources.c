@@ -1,6 +1,7 @@
 /* ADD FILE, LIST FILES and DELETE FILE. A file is used where it lies, as it is when a script starts. */
 #include "server/commands/command.h"
 #include "server/commands/session_state.h"
+#include "storage/fs/relative.h"
 
 /* Paths are separated by spaces, and may be in quotes. */
 static bool read_paths(SkepCommand *command, SkepNameList *paths, GError **error) {
@@ -10,7 +11,8 @@ static bool read_paths(SkepCommand *command, SkepNameList *paths, GError **error
         return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "a quote is not closed in %s",
                             text);
     for (char **word = words; word && *word; word++) {
-        const char *path = skep_fs_path(*word, command->arena, error);
+        const char *location = skep_anchor_location(command->request->conf, *word, command->arena);
+        const char *path = skep_fs_path(location, command->arena, error);
         if (!path)
             return false;
         skep_arena_append(command->arena, paths->names, paths->n_names, path);

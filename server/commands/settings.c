@@ -1,5 +1,6 @@
 /* SET, RESET and SHOW CONF. */
 #include "server/commands/command.h"
+#include "storage/fs/relative.h"
 
 static void show_settings(SkepCommand *command, const char *text) {
     const SkepConf *conf = command->request->conf;
@@ -40,10 +41,13 @@ static bool execute_set(SkepCommand *command, GError **error) {
     return skep_session_set(command->request->session, g_strstrip(sides[0]), g_strstrip(sides[1]), error);
 }
 
-static bool execute_reset(SkepCommand *command, GError **error G_GNUC_UNUSED) {
+static bool execute_reset(SkepCommand *command, GError **error) {
     g_auto(GStrv) keys = g_strsplit_set(command->statement->text, " \t\r\n", -1);
-    if (!*keys)
+    if (!*keys) {
+        const char *folder = skep_conf_text(command->request->conf, SKEP_FOLDER_KEY);
         skep_session_reset(command->request->session, NULL);
+        return !*folder || skep_session_set(command->request->session, SKEP_FOLDER_KEY, folder, error);
+    }
     for (char **key = keys; *key; key++)
         if (**key && !g_str_equal(*key, "-d"))
             skep_session_reset(command->request->session, *key);

@@ -6,6 +6,7 @@
 #include "server/commands/materialized_views.h"
 #include "server/commands/session_state.h"
 #include "server/commands/transactional.h"
+#include "storage/fs/relative.h"
 #include "storage/table/acid.h"
 
 static bool compile_query(SkepCommand *command, GError **error) {
@@ -113,6 +114,22 @@ static bool compile_explain(SkepCommand *command, GError **error) {
 
 static const SkepCommandKind explain_command = {.compile = compile_explain};
 
+/* Before anything reads them, so that what is authorized is what is used. ALTER TABLE refuses a relative
+ * location, and a partition's starts at its table's. */
+static void anchor_locations(const SkepCommand *command) {
+    const SkepConf *conf = command->request->conf;
+    const SkepStatement *next = command->statement;
+    while (next) {
+        SkepStatement *statement = (SkepStatement *)next;
+        if (statement->kind != SKEP_STATEMENT_ALTER)
+            statement->location = skep_anchor_location(conf, statement->location, command->arena);
+        statement->managed_location = skep_anchor_location(conf, statement->managed_location, command->arena);
+        if (statement->kind == SKEP_STATEMENT_IMPORT)
+            statement->text = skep_anchor_location(conf, statement->text, command->arena);
+        next = statement->explained ? statement->explained : statement->next_insert;
+    }
+}
+
 SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
     SkepArena *arena = skep_arena_new();
     g_autoptr(SkepCommand) command = skep_arena_new0(arena, SkepCommand, 1);
@@ -130,6 +147,7 @@ SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
         (is_standard ? skep_parse_standard : skep_parse)(command->arena, request->text, error);
     if (!statement)
         return NULL;
+    anchor_locations(command);
     command->kind = skep_query_command_accepts(statement) ? &query_command : kinds[statement->kind];
     bool ok = skep_authorize_statement(command, error) &&
               (!command->kind->compile || command->kind->compile(command, error)) &&

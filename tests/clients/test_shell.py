@@ -175,6 +175,14 @@ def test_statements_are_split(anywhere):
     assert answer("-u", anywhere, stdin=SCRIPT.encode()) == SCRIPT_OUTPUT
 
 
+def test_an_apostrophe_in_a_setting_hides_no_statement(anywhere):
+    script = """SET hivevar:a=O'Brien; SELECT "${a}", 'x';
+        SET hivevar:b='tis;
+        SET hivevar:c='1;2';
+        SELECT "${b}", ${c};"""
+    assert answer("-u", anywhere, stdin=script.encode()) == "O'Brien\tx\n'tis\t1;2\n"
+
+
 @pytest.mark.sample
 def test_scripts_as_editors_save_them(address, tmp_path):
     path = tmp_path / "script.sql"
@@ -205,6 +213,12 @@ def test_order_of_scripts_with_variables(anywhere, tmp_path):
     words += ["-e", "SELECT '${a}', ${hiveconf:my.b}, ${hiveconf:my.d}, '${e}'", "-f", "my file.sql"]
     words += ["-e", "source 'my file.sql'; SELECT 6 AS six\\G !sh echo 7", "-e", "!q", "-e", "SELECT 8"]
     assert answer(*words, cwd=tmp_path) == "1=1\t2\t4\t5;\n3\n3\nsix  6\n\n7\n"
+
+
+def test_the_hive_programs_options(address):
+    words = ["-S", "--define", "a=1", "-hivevar", "b=2", "-hiveconf", "my.c=3", "--outputformat=csv2"]
+    done = shell("-u", address, *words, "-e", "SELECT ${a}${b}${hiveconf:my.c} AS n")
+    assert (done.stdout, done.stderr) == ("n\n123\n", "")
 
 
 def test_errors_and_exit_status(anywhere):
@@ -386,6 +400,27 @@ def test_a_private_server_ends_with_its_last_shell(tmp_path):
             assert "| 42 " in second.enter("SELECT 6 * 7;")
             second.process.kill()
     eventually(lambda: not any(map(is_running, processes)))
+
+
+def test_relative_paths_start_in_the_shells_folder(own_server, tmp_path):
+    here = tmp_path / "here"
+    here.mkdir()
+    (here / "rows").write_text("a\n")
+    script = """RESET; CREATE EXTERNAL TABLE t (s STRING) LOCATION 't';
+        LOAD DATA LOCAL INPATH 'ro*' INTO TABLE t;
+        FROM t INSERT OVERWRITE LOCAL DIRECTORY 'one' SELECT s INSERT OVERWRITE DIRECTORY 'two' SELECT s;
+        EXPORT TABLE t TO 'saved'; IMPORT TABLE u FROM 'saved'; CREATE DATABASE d LOCATION 'd';
+        ADD FILE rows; LIST FILES; SELECT s FROM u WHERE in_file(s, 'rows')"""
+    assert answer("--home", own_server.home, "-e", script, cwd=here) == f"{here}/rows\na\n"
+    assert {path.name for path in here.iterdir()} == {"rows", "t", "one", "two", "saved", "d"}
+
+
+def test_the_shells_folder_grants_nothing(tmp_path):
+    with skep_with_users(tmp_path, ["ann"]) as server:
+        login = ["--home", server.home, "-n", "ann", "-p", password_of("ann")]
+        assert answer(*login, "-e", "RESET; SELECT 1", cwd=server.home) == "1\n"
+        done = shell(*login, "-e", "SELECT in_file('a', 'passwords')", cwd=server.home)
+        assert "state=42501" in done.stderr and f"{server.home}/passwords" in done.stderr
 
 
 def test_shells_that_start_together_share_a_home(tmp_path):
