@@ -85,10 +85,10 @@ static const SkepBlockStatistics unknown = {.n_nulls = -1, .n_distinct = -1};
 static Lane *lane_for(Scan *scan, uint32_t thread) {
     if (scan->lanes[thread])
         return scan->lanes[thread];
-    Lane *lane = g_malloc(sizeof *lane + scan->n_riders * sizeof(Seat));
-    *lane = (Lane){.execution = scan->execution,
-                   .cursor = skep_block_cursor_new(&scan->needs),
-                   .first_event = scan->n_stored};
+    Lane *lane = g_malloc0(sizeof *lane + scan->n_riders * sizeof(Seat));
+    lane->execution = scan->execution;
+    lane->cursor = skep_block_cursor_new(&scan->needs);
+    lane->first_event = scan->n_stored;
     for (uint32_t r = 0; r < scan->n_riders; r++) {
         const SkepPlan *node = scan->riders[r].node;
         lane->seats[r] = (Seat){

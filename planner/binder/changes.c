@@ -284,11 +284,11 @@ const SkepBoundInsert *skep_bind_changes(SkepBindContext *context, const SkepSta
     const SkepBoundInsert *first = NULL;
     Changes changes = {.binder = &binder, .statement = statement, .ast = statement->changes, .link = &first};
     SkepAccess *access = skep_binder_access(&binder, &statement->table);
-    if (access) {
-        access->written = true;
-        changes.table = access->table;
-        check_target(&changes);
-    }
+    if (!access)
+        return skep_binder_end(&binder, NULL, error);
+    access->written = true;
+    changes.table = access->table;
+    check_target(&changes);
     if (!binder.error)
         share_rows(&changes);
     if (!binder.error && removes_rows(changes.ast))
