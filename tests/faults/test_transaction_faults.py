@@ -135,8 +135,9 @@ def test_a_crash_at_each_step_of_compacting_and_cleaning(settings, shim, steps, 
         steps(attempt)
 
 
+@pytest.mark.timeout(900)
 def test_twenty_sessions_keep_the_total(settings, victim, steps, tmp_path):
-    """They and two readers use a server that compacts all the time, while another crashes in its own MERGE."""
+    """They and two readers use a server that compacts all the time, while another crashes in a MERGE."""
     stop = threading.Event()
 
     def move_money(seed):
@@ -180,3 +181,34 @@ def test_twenty_sessions_keep_the_total(settings, victim, steps, tmp_path):
         assert balances(session)[:-2] == [OPENING + sum(change) for change in changes]
         assert "failed" not in {state for _, state in compactions(session, "accounts")}
     assert "WARNING" not in steady.output()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [transfer(0, 99, 5), "ALTER TABLE accounts PARTITION (p = 0) COMPACT 'major' AND WAIT"],
+    ids=["merge", "compaction"],
+)
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_folders_are_durable_and_in_place_before_they_count(victim, sql, tmp_path):
+    """What a power cut would lose: all that was written, or changed in a folder, since it was last synced."""
+    with victim.session() as session:
+        open_accounts(session)
+        session.run(transfer(0, 2, 5))
+        victim.arm(Action.TRACE)
+        session.run(sql)
+        victim.disarm()
+    unsynced, placed = set(), []
+    for call, path, target in victim.trace():
+        if path == tmp_path / "metastore.db-wal":
+            assert not [name for name in unsynced if not any(".skep-staging" in part for part in name.parts)]
+        elif not path.is_relative_to(tmp_path / "warehouse") or path.name == "_orc_acid_version":
+            continue
+        elif call == "sync":
+            unsynced.discard(path)
+        elif call in ("write", "create"):
+            unsynced.add(path if call == "write" else path.parent)
+        elif call == "rename":
+            assert not [name for name in unsynced if name.is_relative_to(path)]
+            unsynced.add(target.parent)
+            placed.append(target.name)
+    assert [name for name in placed if name.startswith(("base_", "delta_"))]

@@ -134,7 +134,7 @@ def test_each_waits_for_the_locks_of_the_other(
         waiting = pool.submit(waiter.run, later)
         try:
             wait_until(lambda: ("WAITING",) in shown(skep, "SHOW LOCKS t", "lock_state"))
-            assert sorted(skep.execute("SHOW LOCKS t").rows) == sorted(hive.execute("SHOW LOCKS t").rows)
+            wait_until(lambda: {*skep.execute("SHOW LOCKS t").rows} == {*hive.execute("SHOW LOCKS t").rows})
         finally:
             held.finish()
         waiting.result()

@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 
+from harness.client import SqlError
 from harness.servers import Skep
 from harness.transactions import EAGER_INITIATOR, FULL, folders, location, shown
 from harness.usage import wait_until
@@ -22,7 +23,8 @@ def make_last_write_hives(server, state):
     last = "(SELECT max(T2W_TXNID) FROM TXN_TO_WRITE_ID)"
     in_metastore(
         server,
-        f"UPDATE TXNS SET TXN_STATE = '{state}', TXN_AGENT_INFO = NULL, TXN_LAST_HEARTBEAT = 1 WHERE TXN_ID = {last}",
+        f"UPDATE TXNS SET TXN_STATE = '{state}', TXN_AGENT_INFO = NULL, TXN_LAST_HEARTBEAT = 1 "
+        f"WHERE TXN_ID = {last}",
         "INSERT INTO TXN_COMPONENTS SELECT T2W_TXNID, T2W_DATABASE, T2W_TABLE, NULL, 'i', T2W_WRITEID "
         f"FROM TXN_TO_WRITE_ID WHERE T2W_TXNID = {last}",
     )
@@ -73,3 +75,35 @@ def test_the_transaction_tables_are_trimmed(own_server):
         rows = "SELECT 1 FROM TXN_TO_WRITE_ID UNION ALL SELECT 1 FROM WRITE_SET UNION ALL SELECT 1 FROM TXNS"
         wait_until(lambda: len(in_metastore(own_server, rows)) == 1)
         assert session.column("SELECT n FROM t ORDER BY n") == ["2", "4"]
+
+
+def test_the_schema_of_hive_3_can_only_be_read(own_server):
+    with own_server.session([*CREATE, "INSERT INTO t VALUES (3)"]):
+        make_last_write_hives(own_server, "a")
+    own_server.stop()
+    in_metastore(
+        own_server,
+        "UPDATE VERSION SET SCHEMA_VERSION = '3.1.0'",
+        "CREATE TABLE NEXT_TXN_ID AS SELECT max(TXN_ID) + 1 AS NTXN_NEXT FROM TXNS",
+        "DELETE FROM TXNS WHERE TXN_STATE = 'c'",
+        *(
+            f"DROP TABLE {name}"
+            for name in ("TXN_LOCK_TBL", "MIN_HISTORY_WRITE_ID", "COMPACTION_METRICS_CACHE")
+        ),
+    )
+    own_server.start()
+    with own_server.session() as session:
+        assert session.column("SELECT n FROM t") == ["2"]
+        assert shown(session, "SHOW TRANSACTIONS", "state") == [("ABORTED",)]
+        for sql in (
+            "DELETE FROM t",
+            "ALTER TABLE t COMPACT 'major'",
+            "SHOW COMPACTIONS",
+            "ABORT TRANSACTIONS 1",
+        ):
+            with pytest.raises(SqlError, match=r"0A000.*Hive 3\.1"):
+                session.run(sql)
+        session.run("DROP TABLE t")
+    assert (
+        not in_metastore(own_server, "SELECT 1 FROM NEXT_WRITE_ID") and "WARNING" not in own_server.output()
+    )

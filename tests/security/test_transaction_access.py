@@ -46,7 +46,8 @@ def test_a_user_sees_and_aborts_only_their_own_transactions(server, tmp_path):
             held = pool.submit(
                 holder,
                 "SET ROLE admin",
-                f"INSERT OVERWRITE TABLE d.t SELECT TRANSFORM(n) USING 'sh {tmp_path}/gate' AS (n INT) FROM d.t",
+                f"INSERT OVERWRITE TABLE d.t SELECT TRANSFORM(n) "
+                f"USING 'sh {tmp_path}/gate' AS (n INT) FROM d.t",
             )
             wait_until(lambda: admin("SHOW LOCKS"))
             waiting = pool.submit(waiter, "DELETE FROM d.t")
