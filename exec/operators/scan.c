@@ -269,8 +269,8 @@ static bool push_window(Seat *seat, SkepThread *thread, uint32_t n_rows, GError 
     return ok;
 }
 
-static bool scan_block(Scan *scan, Lane *lane, SkepThread *thread, uint32_t block, GError **error) {
-    const SkepTableFile *file = &lane->seats[0].file;
+static bool scan_block(Scan *scan, Lane *lane, SkepThread *thread, const SkepTableFile *file, uint32_t block,
+                       GError **error) {
     const int64_t *block_rows = file->index->block_rows;
     bool is_wanted = false;
     for (Seat *seat = lane->seats; seat < lane->seats + scan->n_riders; seat++) {
@@ -318,7 +318,7 @@ static bool run_morsel(void *data, SkepThread *thread, size_t number, GError **e
         bool is_whole = morsel.block == ALL_BLOCKS;
         uint32_t end = is_whole ? file->index->n_blocks : morsel.block + 1;
         for (uint32_t block = is_whole ? 0 : morsel.block; block < end; block++)
-            if (!scan_block(scan, lane, thread, block, error))
+            if (!scan_block(scan, lane, thread, file, block, error))
                 return false;
     }
     scan->execution->task->n_blocks_done++;
