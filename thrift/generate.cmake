@@ -26,6 +26,8 @@ mend(hs_cli_service_types.c "g_free\\((this_object->[a-z_]+)\\);([^(]*\\(\\(ret 
 # A map's key leaks if the message ends before its value.
 mend(hs_cli_service_types.c "(read_string \\(protocol, &(key[0-9]+),[^&]*&val[0-9]+, error\\)\\) < 0\\))[ \n]*return -1;"
      "\\1 { g_free (\\2); return -1; }")
+mend(hs_cli_service_types.c "(read_string \\(protocol, &(key[0-9]+),[^&]*THRIFT_STRUCT \\(val[0-9]+\\), protocol, error\\)\\) < 0\\)[ \n]*{)"
+     "\\1 g_free (\\2);")
 
 # So does a list inside a list, if the message ends in it.
 mend(hs_cli_service_types.c "GPtrArray \\* (_elem[0-9]+ = g_ptr_array_new)" "g_autoptr (GPtrArray) \\1")

@@ -7,7 +7,8 @@
 
 static void look_at(const SkepFetch *rows) {
     g_autoptr(GString) copy = g_string_new(NULL);
-    for (const SkepSeries *series = rows->columns; series < rows->columns + rows->n_columns; series++) {
+    for (size_t column = 0; column < rows->n_columns; column++) {
+        const SkepSeries *series = &rows->columns[column];
         for (size_t row = 0; row < rows->n_rows; row++) {
             char scratch[SKEP_SERIES_TEXT_BYTES];
             if (skep_series_is_null(series, row))

@@ -162,7 +162,7 @@ def replies() -> Iterator[bytes]:
         t.TColumn(i32Val=t.TI32Column([1, -1], b"\2")),
         t.TColumn(i64Val=t.TI64Column([1, -1], b"")),
         t.TColumn(doubleVal=t.TDoubleColumn([0.1, -1e300], b"")),
-        t.TColumn(stringVal=t.TStringColumn([b"", b"text"], b"\1")),
+        t.TColumn(stringVal=t.TStringColumn(["", "text"], b"\1")),
         t.TColumn(binaryVal=t.TBinaryColumn([b"\xff", b"\0"], b"")),
     ]
     qualifiers = t.TTypeQualifiers({"precision": t.TTypeQualifierValue(9)})

@@ -7,6 +7,7 @@ import re
 import socket
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -170,6 +171,24 @@ def test_logging_out_ends_every_copy_of_the_cookie(guarded):
         assert [status(cookie), status(earlier), status(bobs)] == [401, 401, 200]
     assert call({"Cookie": jdbcs}).status != 401
     assert call({"Cookie": jdbcs.split("=")[0] + "=" + cookie.split("=")[1]}).status == 401
+
+
+@pytest.mark.threads
+def test_users_who_work_and_watch_at_once(guarded):
+    def work(user):
+        console = Console(guarded.port, user)
+        for n in range(5):
+            started = console.start(f"SELECT count(*), current_user() FROM thousand WHERE n < {n}")
+            for query in console.get("queries")["queries"][:3]:
+                assert user in ("admin", console.get("query", id=query["id"])["user"])
+            assert console.request("GET", "/metrics").status == 200
+            console.post("logout")
+            statement = console.wait(started)["statement"]
+            assert console.get("statement/rows", statement=statement)["rows"] == [[str(n), user]]
+        console.post("session/close", session=console.session)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(work, ["admin", "ann", "bob"] * 2))
 
 
 # Privileges

@@ -50,6 +50,13 @@ def test_a_script_its_rows_and_their_download(editor):
     assert rows == [["a;b", "s"], *([str(-n), "'=;"] for n in range(1000))]
 
 
+def test_plain_text_in_a_setting_hides_no_statement(editor):
+    editor.run(
+        """SET hivevar:a=O'Brien;\nSET hivevar:b=/data/*;\nSET hivevar:c=';';\nSELECT "${a} ${b}", ${c}"""
+    )
+    assert editor.texts("#output td.value") == ["O'Brien /data/*", ";"]
+
+
 def test_a_mistake_is_pointed_at_and_ends_the_script(editor, session):
     editor.run("SELECT 1;\nSELECT\n  '😀é', nothing FROM thousand; DROP TABLE thousand")
     assert editor.texts("#output .error")[0].startswith("Line 3, column 9: Invalid table alias or column")

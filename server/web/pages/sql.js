@@ -28,10 +28,21 @@ const TOKEN = new RegExp(
   "gu",
 );
 
+// In the plain text of these, a slash and a star are a pattern of paths, and a quote may be an apostrophe.
+const TAKES_PLAIN_TEXT = /^(set|add|dfs)$/i;
+const PLAIN_TOKEN = /(?<comment>--[^\n]*)|(?<string>(?<!\w)(?:'[^'\n]*'|"[^"\n]*"))|(?<symbol>\\;|\w+|[^])/gu;
+
 function* tokens(text) {
-  for (const { 0: token, index, groups } of text.matchAll(TOKEN)) {
+  let first = null; // word of the statement
+  for (let index = 0; index < text.length; ) {
+    const pattern = TAKES_PLAIN_TEXT.test(first) ? PLAIN_TOKEN : TOKEN;
+    pattern.lastIndex = index;
+    const { 0: token, groups } = pattern.exec(text);
     const kind = Object.keys(groups).find((name) => groups[name] !== undefined);
+    if (token === ";") first = null;
+    else if (kind !== "space" && kind !== "comment") first ??= token;
     yield { kind: kind === "word" && KEYWORDS.has(token.toLowerCase()) ? "keyword" : kind, token, index };
+    index += token.length;
   }
 }
 
