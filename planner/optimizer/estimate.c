@@ -175,9 +175,18 @@ static double sampled_combinations(KeyFamily *family) {
         for (uint32_t i = 0; i < keys.n; i++)
             values[i] = skep_vector_flatten(arena, values[i]);
         SkepCensus census = skep_census_take(keys.n, values);
+        /* The sample stands only for the part of the table that has the values it saw of a clustered key. */
+        double part = 1;
+        for (uint32_t i = 0; i < keys.n; i++) {
+            double share = keys.items[i]->kind == SKEP_EXPR_COLUMN
+                               ? skep_profile_of(family->optimizer, keys.items[i]).sampled_share
+                               : 0;
+            part = share > 0 ? fmin(part, share) : part;
+        }
         if (skep_census_is_telling(&census))
             combinations =
-                fmax(family->least, skep_census_extrapolate(&census, batch->n_rows / family->table_rows));
+                fmax(family->least,
+                     skep_census_extrapolate(&census, batch->n_rows / family->table_rows / part) / part);
     }
     skep_arena_release(arena, mark);
     return combinations;

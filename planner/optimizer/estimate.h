@@ -18,6 +18,7 @@ typedef struct {
     bool is_narrowed;           /* a filter on it alone has made `domain` smaller */
     const SkepExpr *definition; /* of a computed column, over columns that are not; may be NULL */
     const SkepVector *sample;
+    double sampled_share;    /* of its values, if they lie together and so most are missed; otherwise 0 */
     const uint64_t *passing; /* the sample's rows that pass the scan's filters; NULL for all */
 } SkepProfile;
 

@@ -87,6 +87,8 @@ static void profile_from_sample(Survey *survey, uint32_t output, const SkepField
         profile->domain = MIN(most, by_runs);
         profile->least_domain = seen > most / 2 ? profile->domain : seen;
     }
+    if (survey->is_clustered[output])
+        profile->sampled_share = MIN(1, census.n_distinct / profile->domain);
 }
 
 static void profile_from_analysis(Survey *survey, uint32_t output, const SkepSummary *known,

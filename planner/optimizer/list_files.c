@@ -2,6 +2,7 @@
  * partitions, and so never on rows. */
 #include "common/value_text.h"
 #include "exec/expr/evaluator.h"
+#include "planner/optimizer/foresee_joins.h"
 #include "planner/optimizer/key_filters.h"
 #include "planner/optimizer/passes.h"
 #include "storage/metastore/partition_name.h"
@@ -134,7 +135,9 @@ static bool choose_among(SkepOptimizer *optimizer, const SkepListing *all, SkepL
     return true;
 }
 
-bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **error) {
+/* `foreseen` may be NULL. */
+static bool list_scans(SkepOptimizer *optimizer, SkepPlanList scans, const SkepForeseen *foreseen,
+                       GError **error) {
     uint32_t n_listings = 0;
     SkepListing *listings = skep_arena_new0(optimizer->arena, SkepListing, scans.n);
     Pruner *pruners = skep_arena_new0(optimizer->arena, Pruner, scans.n);
@@ -146,6 +149,9 @@ bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **erro
             pruners[i].conjuncts = take_key_conjuncts(optimizer, scans.items[i]);
         if (prunes && !scan->listed && !check_filter(optimizer, scan, pruners[i].conjuncts, error))
             return false;
+        SkepExprList more = foreseen ? foreseen->conjuncts[scans.items[i]->id] : (SkepExprList){0};
+        for (uint32_t m = 0; m < more.n; m++)
+            skep_exprs_add(optimizer, &pruners[i].conjuncts, more.items[m]);
         SkepListing listing = {.table = scan->table,
                                .key_filters =
                                    skep_key_filters(optimizer, scans.items[i], pruners[i].conjuncts),
@@ -168,6 +174,24 @@ bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **erro
     return true;
 }
 
+bool skep_list_scans(SkepOptimizer *optimizer, SkepPlanList scans, GError **error) {
+    return list_scans(optimizer, scans, NULL, error);
+}
+
 bool skep_list_files(SkepOptimizer *optimizer, GError **error) {
-    return skep_list_scans(optimizer, skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN), error);
+    SkepPlanList scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN);
+    SkepForeseen foreseen = skep_foresee_joins(optimizer);
+    SkepCondition *conditions = skep_arena_new0(optimizer->arena, SkepCondition, scans.n);
+    for (uint32_t i = 0; foreseen.n_sources && i < scans.n; i++) {
+        conditions[i] = scans.items[i]->scan.condition;
+        conditions[i].conjuncts = skep_arena_copy(optimizer->arena, conditions[i].conjuncts,
+                                                  conditions[i].n_conjuncts * sizeof(void *));
+    }
+    if (!list_scans(optimizer, scans, &foreseen, error))
+        return false;
+    if (skep_foreseen_holds(&foreseen))
+        return true;
+    for (uint32_t i = 0; i < scans.n; i++)
+        scans.items[i]->scan.condition = conditions[i];
+    return skep_list_scans(optimizer, scans, error);
 }

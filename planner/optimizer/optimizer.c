@@ -30,6 +30,7 @@ static const Pass passes[] = {
     {.name = "push_limits",          .run = skep_push_limits},
     {.name = "match_views",          .run = skep_match_views},
     {.name = "prune_partitions"},    /* a part of list_files */
+    {.name = "foresee_joins"},       /* likewise */
     {.name = "list_files",           .try_run = skep_list_files, .is_required = true},
     {.name = "use_views",            .run = skep_use_views},
     {.name = "apply_format_settings", .run = skep_apply_format_settings, .is_required = true},

@@ -25,6 +25,12 @@ const SkepExpr *skep_simplify(SkepOptimizer *optimizer, const SkepExpr *expr);
 /* skep_order_joins() for one subtree. The result has the same columns. */
 SkepPlan *skep_order_joins_under(SkepOptimizer *optimizer, SkepPlan *node);
 
+/* Visits the scans under one side of a join whose rows may be dropped if they cannot match by `key`, each
+ * with that key in its own terms. In place_join_filters.c. */
+typedef void (*SkepKeyVisitor)(const SkepPlan *scan, const SkepExpr *key, void *data);
+void skep_trace_join_key(SkepOptimizer *optimizer, SkepPlan *side, const SkepExpr *key, SkepKeyVisitor visit,
+                         void *data);
+
 /* Whether skep.optimizer.disabled.passes leaves an optional pass on. */
 bool skep_pass_is_enabled(const SkepOptimizer *optimizer, const char *name);
 

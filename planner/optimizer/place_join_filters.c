@@ -18,6 +18,8 @@ typedef struct {
     SkepOptimizer *optimizer;
     uint32_t filter;
     bool is_used;
+    SkepKeyVisitor visit; /* if set, it hears of the scans, and nothing is placed */
+    void *data;
 } Placement;
 
 typedef struct {
@@ -40,7 +42,7 @@ static void add_probe(Placement *placement, SkepCondition *condition, const Skep
 
 /* For where the key leads no further. */
 static SkepPlan *probe_above(Placement *placement, SkepPlan *node, Descent descent) {
-    if (!descent.saves_work || node->kind == SKEP_PLAN_VALUES)
+    if (placement->visit || !descent.saves_work || node->kind == SKEP_PLAN_VALUES)
         return node;
     SkepPlan *filter = skep_plan_new(placement->optimizer->query, SKEP_PLAN_FILTER, 1, &node);
     filter->estimated_rows = node->estimated_rows;
@@ -95,7 +97,10 @@ static SkepPlan *descend(Placement *placement, SkepPlan *node, Descent descent) 
         return probe_above(placement, node, descent);
     switch (node->kind) {
     case SKEP_PLAN_SCAN:
-        add_probe(placement, &node->scan.condition, descent.key);
+        if (placement->visit)
+            placement->visit(node, descent.key, placement->data);
+        else
+            add_probe(placement, &node->scan.condition, descent.key);
         return node;
     case SKEP_PLAN_FILTER: {
         SkepPlan *child = descend(placement, node->children[0], descent);
@@ -109,6 +114,12 @@ static SkepPlan *descend(Placement *placement, SkepPlan *node, Descent descent) 
         return (skep_node_defines_outputs(node) ? descend_definitions : probe_above)(placement, node,
                                                                                      descent);
     }
+}
+
+void skep_trace_join_key(SkepOptimizer *optimizer, SkepPlan *side, const SkepExpr *key, SkepKeyVisitor visit,
+                         void *data) {
+    descend(&(Placement){.optimizer = optimizer, .visit = visit, .data = data}, side,
+            (Descent){key, false, true});
 }
 
 /* Whether something under the node drops rows. */
@@ -139,7 +150,7 @@ static void publish_filters(SkepOptimizer *optimizer, SkepPlan *node) {
             skep_type_is_nested(key->left->type) ||
             !(build_is_filtered || has_few_keys(optimizer, node, key)))
             continue;
-        Placement placement = {optimizer, optimizer->query->n_join_filters, false};
+        Placement placement = {.optimizer = optimizer, .filter = optimizer->query->n_join_filters};
         node->children[0] = descend(&placement, node->children[0], (Descent){key->left, false, true});
         if (placement.is_used)
             skep_arena_append(optimizer->arena, join->filters, join->n_filters,

@@ -303,6 +303,13 @@ static bool has_more_than(SkepTxn *txn, const SkepTable *table, const char *pref
     return rows.n_rows;
 }
 
+bool skep_catalog_has_more_partitions(SkepCatalog *catalog, const SkepTable *table, int64_t n_partitions,
+                                      SkepArena *arena) {
+    SkepTxn txn = skep_txn_begin(skep_catalog_holding(catalog, table->temporary), SKEP_TXN_READ, arena);
+    bool has_more = has_more_than(&txn, table, "", n_partitions);
+    return skep_txn_end(&txn, NULL) && has_more;
+}
+
 void skep_complete_partitions(SkepTxn *txn, const SkepTable *table, SkepPartitionList list) {
     if (!list.n_partitions)
         return;

@@ -17,5 +17,9 @@ bool skep_catalog_search_partitions(SkepCatalog *catalog, const SkepTable *table
                                     const SkepKeyFilter *filters, SkepArena *arena, SkepPartitionList *out,
                                     GError **error);
 
+/* False too if the metastore cannot say. */
+bool skep_catalog_has_more_partitions(SkepCatalog *catalog, const SkepTable *table, int64_t n_partitions,
+                                      SkepArena *arena);
+
 /* Reads the rest of some that were found in the same transaction. */
 void skep_complete_partitions(SkepTxn *txn, const SkepTable *table, SkepPartitionList list);
