@@ -3,6 +3,8 @@
  * insert cannot disturb, so between two of skep's locks an insert's counts as SHARED_READ. */
 #include "storage/metastore/txn_rows.h"
 
+#define MAX_POLL_MICROS 100000
+#define MAX_WAIT_MICROS 1000000 /* only a try finds that a holder has died */
 #define AGENT "skep"
 #define ADDING_AGENT "skep, only adding"
 
@@ -10,7 +12,7 @@ static GMutex release_mutex;
 static GCond released;
 static uint64_t n_releases;
 
-uint64_t skep_lock_releases(void) {
+static uint64_t count_releases(void) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&release_mutex);
     return n_releases;
 }
@@ -21,7 +23,8 @@ void skep_announce_release(void) {
     g_cond_broadcast(&released);
 }
 
-void skep_await_release(uint64_t seen, int64_t micros) {
+/* Until the count is no longer `seen`, or for that long. */
+static void await_release(uint64_t seen, int64_t micros) {
     int64_t end = g_get_monotonic_time() + micros;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&release_mutex);
     while (n_releases == seen && g_cond_wait_until(&released, &release_mutex, end))
@@ -68,8 +71,8 @@ static bool excludes(SkepLockType earlier, const char *agent, bool is_on_databas
     return earlier != SKEP_LOCK_SHARED_READ || !is_on_database;
 }
 
-/* Whether a target must wait. Its row then says for which lock. */
-static bool is_blocked(SkepTxn *txn, const SkepAcidTxn *acid, uint32_t number) {
+/* Whether a target must wait. Its row then names the last lock in its way, so a release frees one waiter. */
+static bool is_blocked(SkepTxn *txn, SkepAcidTxn *acid, uint32_t number) {
     const SkepComponent *target = &acid->targets[number];
     SkepRows rows = skep_txn_run(txn,
                                  "SELECT HL_LOCK_EXT_ID, HL_LOCK_INT_ID, HL_LOCK_TYPE, HL_TABLE, "
@@ -82,7 +85,7 @@ static bool is_blocked(SkepTxn *txn, const SkepAcidTxn *acid, uint32_t number) {
         if (!excludes((SkepLockType)*cells[2], cells[5], !cells[3], target->lock) ||
             (cells[4] && target->partition && !g_str_equal(cells[4], target->partition)))
             continue;
-        int64_t blocker = skep_cell_integer(cells[0]);
+        int64_t blocker = acid->blocker_id = skep_cell_integer(cells[0]);
         skep_txn_run(
             txn,
             "UPDATE HIVE_LOCKS SET HL_BLOCKEDBY_EXT_ID = %ld, HL_BLOCKEDBY_INT_ID = %ld WHERE "
@@ -93,7 +96,7 @@ static bool is_blocked(SkepTxn *txn, const SkepAcidTxn *acid, uint32_t number) {
     return false;
 }
 
-bool skep_try_locks(SkepTxn *txn, const SkepAcidTxn *acid) {
+bool skep_try_locks(SkepTxn *txn, SkepAcidTxn *acid) {
     for (uint32_t i = 0; i < acid->n_targets; i++)
         if (is_blocked(txn, acid, i))
             return false;
@@ -103,4 +106,25 @@ bool skep_try_locks(SkepTxn *txn, const SkepAcidTxn *acid) {
         "HL_BLOCKEDBY_INT_ID = NULL WHERE HL_LOCK_EXT_ID = %ld",
         skep_now_millis(), acid->lock_id);
     return true;
+}
+
+/* It only reads, so that a long queue does not delay the holder's own transactions. */
+static bool are_both_queued(const SkepAcidTxn *acid) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepTxn txn = skep_txn_begin(acid->catalog, SKEP_TXN_READ, arena);
+    SkepRows rows = skep_txn_run(
+        &txn, "SELECT DISTINCT HL_LOCK_EXT_ID FROM HIVE_LOCKS WHERE HL_LOCK_EXT_ID IN (%ld, %ld)",
+        acid->blocker_id, acid->lock_id);
+    return skep_txn_end(&txn, NULL) && rows.n_rows == 2;
+}
+
+void skep_await_locks(const SkepAcidTxn *acid, GCancellable *cancellable) {
+    int64_t end = g_get_monotonic_time() + MAX_WAIT_MICROS;
+    for (int64_t micros = 4000; g_get_monotonic_time() < end && !g_cancellable_is_cancelled(cancellable);
+         micros = MIN(2 * micros, MAX_POLL_MICROS)) {
+        uint64_t seen = count_releases();
+        if (!are_both_queued(acid))
+            return;
+        await_release(seen, micros);
+    }
 }

@@ -26,10 +26,11 @@ struct SkepAcidTxn {
     SkepArena *arena;
     const char *user;
     int type;
-    int64_t id;        /* 0 for a reader that needs no row */
-    int64_t lock_id;   /* 0 if it has no locks */
-    int64_t commit_id; /* the highest transaction id when it tried to commit; until then 0 */
-    SkepValidIds txns; /* as it began */
+    int64_t id;         /* 0 for a reader that needs no row */
+    int64_t lock_id;    /* 0 if it has no locks */
+    int64_t blocker_id; /* the lock that it last had to wait for */
+    int64_t commit_id;  /* the highest transaction id when it tried to commit; until then 0 */
+    SkepValidIds txns;  /* as it began */
     uint32_t n_targets, n_written;
     SkepComponent *targets, *written;
     GHashTable *written_keys;
@@ -66,12 +67,11 @@ bool skep_acid_is_live(const SkepCatalog *catalog, int64_t id);
 /* The last locking read before the transaction's first plain one, so that this sees every earlier lock. */
 int64_t skep_next_lock_id(SkepTxn *txn);
 void skep_enqueue_locks(SkepTxn *txn, const SkepAcidTxn *acid);
-bool skep_try_locks(SkepTxn *txn, const SkepAcidTxn *acid);
-/* Counts the times that this process has released locks. */
-uint64_t skep_lock_releases(void);
+bool skep_try_locks(SkepTxn *txn, SkepAcidTxn *acid);
+/* After that has failed: until it is worth trying again. */
+void skep_await_locks(const SkepAcidTxn *acid, GCancellable *cancellable);
+/* Wakes the waiters of this process. */
 void skep_announce_release(void);
-/* Until the count is no longer `seen`, or for that long. */
-void skep_await_release(uint64_t seen, int64_t micros);
 
 /* txn_upkeep.c */
 /* Aborts those whose process is gone, or whose heartbeat has stopped. */

@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#define MAX_POLL_MICROS 100000
 #define MAX_USER_LENGTH 128
 #define ABORTED_MESSAGE "Transaction manager has aborted the transaction txnid:%ld.  Reason: "
 
@@ -234,8 +233,7 @@ static bool end_opening(SkepTxn *txn, SkepAcidTxn *acid, GError **error) {
 }
 
 static bool wait_and_begin(SkepAcidTxn *acid, GCancellable *cancellable, GError **error) {
-    for (int64_t poll_micros = 2000;; poll_micros = MIN(2 * poll_micros, MAX_POLL_MICROS)) {
-        uint64_t releases = skep_lock_releases();
+    for (;;) {
         SkepArenaMark mark = skep_arena_mark(acid->arena);
         SkepTxn txn = skep_txn_begin(acid->catalog, SKEP_TXN_CHANGE, acid->arena);
         bool began = try_begin(&txn, acid);
@@ -244,10 +242,10 @@ static bool wait_and_begin(SkepAcidTxn *acid, GCancellable *cancellable, GError 
         if (began)
             return true;
         skep_arena_release(acid->arena, mark);
+        skep_await_locks(acid, cancellable);
         if (g_cancellable_is_cancelled(cancellable))
             return skep_fail(error, SKEP_ERROR_CANCELLED, "Cancelled while waiting for a lock on %s.%s",
                              acid->targets->database, acid->targets->table);
-        skep_await_release(releases, poll_micros);
     }
 }
 
