@@ -5,13 +5,15 @@ import time
 import timeit
 from pathlib import Path
 
-from bench import race
+from bench import clients, race
 from bench.memory import tree_bytes
 from bench.spark import Spark
+from harness.java import url
 from harness.servers import Hive, Skep, SqlServer
 from harness.suites import Tpch
 
 ROUND_TRIPS = 300
+FETCHED_ROWS = 10_000_000  # for each unit of scale
 TRANSFORM = """
 SELECT count(*), sum(length(note)), max(price) FROM (
     SELECT TRANSFORM(o_orderkey, o_totalprice, o_orderdate, o_comment) USING 'cat' AS id, price, dt, note
@@ -58,23 +60,38 @@ def report_transform(folder: Path, repetitions: int) -> bool:
     return answers[0] == answers[1]
 
 
+def fetch_seconds(server: SqlServer, tables: clients.Tables) -> float:
+    """Every server is asked for as many rows at a time."""
+    with server.session(tables.statements), clients.through_jdbc(url(server.port, ";fetchSize=10000")) as ask:
+        tables.checked(ask, "SELECT * FROM lookup")
+        return tables.checked(ask, "SELECT * FROM facts").seconds
+
+
 def report_tpch(folder: Path, scale: str) -> bool:
     """The JVMs warm up on the smallest scale, and then run each query once. Tells if all were right."""
     data, small = Tpch(scale), Tpch("0.01")
     data.generate()
     small.generate()
-    ours = {
-        cache: dict(
+    n_rows = round(float(scale) * FETCHED_ROWS)
+    tables, ours = clients.Tables(folder, n_rows), {}
+    for cache in ("false", "true"):
+        ours[cache] = dict(
             race.run_skep(Skep(folder / cache), data, data.queries(), 1, [f"hive.llap.io.enabled={cache}"])
         )
-        for cache in ("false", "true")
-    }
+    with Skep(folder / "fetch") as skep:
+        our_fetch = fetch_seconds(skep, tables)
     is_right = True
     for name, server in (("Spark", Spark(folder / "spark")), ("Hive", Hive(folder / "hive"))):
         with server, server.session(small.hive_statements()) as session:
             session.run(*map(small.query, small.queries()))
             session.run(*data.hive_statements())
             theirs = {query: race.time_once(session, data, query) for query in data.queries()}
-        is_right &= race.report("skep", ours["false"], name, theirs)
-        print(f"With the cache warm, {race.speed_up(ours['true'], theirs)[0]:.0f} times {name}.\n")
+            is_right &= race.report("skep", ours["false"], name, theirs)
+            print(f"With the cache warm, {race.speed_up(ours['true'], theirs)[0]:.0f} times {name}.")
+            fetch = fetch_seconds(server, tables)
+        print(
+            f"{n_rows:,} rows by JDBC: skep {our_fetch:.2f} s, {name} {fetch:.2f} s, "
+            f"ratio {fetch / our_fetch:.1f}\n",
+            flush=True,
+        )
     return is_right

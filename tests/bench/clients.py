@@ -98,7 +98,7 @@ def _through_cursor(connection: Any) -> Iterator[Ask]:
 
 
 @contextlib.contextmanager
-def _through_jdbc(address: str) -> Iterator[Ask]:
+def through_jdbc(address: str) -> Iterator[Ask]:
     # Unlike the tests, it runs long enough to gain from the optimizing compiler.
     command = [*java(), "-XX:TieredStopAtLevel=4", str(Path(__file__).with_name("JdbcBench.java")), address]
     with (
@@ -148,8 +148,8 @@ def _through_shell(port: int) -> AbstractContextManager[Ask]:
 
 # Each takes the ports for the binary transport and for HTTP.
 CLIENTS: dict[str, Callable[[int, int], AbstractContextManager[Ask]]] = {
-    "jdbc": lambda port, _: _through_jdbc(url(port)),
-    "http": lambda _, port: _through_jdbc(url(port, f";transportMode=http;httpPath={HTTP_PATH}")),
+    "jdbc": lambda port, _: through_jdbc(url(port)),
+    "http": lambda _, port: through_jdbc(url(port, f";transportMode=http;httpPath={HTTP_PATH}")),
     "odbc": lambda port, _: _through_odbc(port),
     "pyodbc": lambda port, _: _through_cursor(pyodbc.connect(connection_string(port), autocommit=True)),
     "shell": lambda port, _: _through_shell(port),

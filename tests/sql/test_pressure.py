@@ -59,8 +59,10 @@ JOINS = [
     "SELECT count(*), sum(a.v), max(b.s) FROM facts a JOIN facts b ON a.t = b.t",
 ]
 GROUPS = [
-    "SELECT count(*), sum(n * n), sum(total % 11) FROM (SELECT s, count(*) n, sum(v) total FROM facts GROUP BY s) g",
-    "SELECT d, count(DISTINCT s), count(DISTINCT k), count(DISTINCT t), sum(v), count(*) FROM facts GROUP BY d",
+    "SELECT count(*), sum(n * n), sum(total % 11) FROM "
+    "(SELECT s, count(*) n, sum(v) total FROM facts GROUP BY s) g",
+    "SELECT d, count(DISTINCT s), count(DISTINCT k), count(DISTINCT t), sum(v), count(*) "
+    "FROM facts GROUP BY d",
     "SELECT count(*), count(s), count(k), sum(n * n) FROM "
     "(SELECT d, k, s, count(*) n FROM facts GROUP BY CUBE (d, k, s)) g",
     "SELECT count(*) FROM facts WHERE d = (SELECT DISTINCT d FROM few WHERE d = 9)",
