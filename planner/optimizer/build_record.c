@@ -46,6 +46,8 @@ SkepDigest skep_place_digest(SkepReading *reading, const SkepTable *table, const
     SkepDigest place = reading->digest;
     skep_digest_add_number(&place, (uint64_t)table->id);
     skep_digest_add_text(&place, partition);
+    if (table->n_partition_keys)
+        skep_digest_add_text(&place, skep_conf_text(reading->conf, "hive.exec.default.partition.name"));
     for (uint32_t k = 0; k < table->n_partition_keys; k++)
         skep_digest_add_text(&place, table->fields[table->n_fields + k].type->name);
     for (uint32_t i = 0; acid && i < acid->deletes.n_files; i++)
@@ -162,8 +164,9 @@ static bool keeps_values_of(const SkepLayout *layout, const SkepType *type) {
     if (layout->format == &skep_parquet_format)
         return type->kind != SKEP_TYPE_TIMESTAMP ||
                !has_property(layout, "hive.parquet.write.int64.timestamp", "true");
-    /* Without escapes, the text \N is read as NULL. */
-    return layout->serde == &skep_lazy_simple_serde &&
+    /* Without escapes, the text \N is read as NULL. An hour that a zone repeats is spelled alike both times.
+     */
+    return layout->serde == &skep_lazy_simple_serde && type->kind != SKEP_TYPE_TIMESTAMP_LOCAL &&
            !skep_layout_property(layout, "serialization.encoding") &&
            !skep_layout_property(layout, "serialization.null.format") &&
            !skep_layout_property(layout, "skip.header.line.count") &&

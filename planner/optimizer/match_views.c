@@ -48,25 +48,6 @@ static Candidates find_candidates(SkepOptimizer *optimizer) {
     return found;
 }
 
-static SkepPlan *scan_view(SkepOptimizer *optimizer, const SkepTable *table) {
-    SkepPlan *node = skep_plan_new(optimizer->query, SKEP_PLAN_SCAN, 0, NULL);
-    node->n_outputs = table->n_fields + table->n_partition_keys;
-    node->outputs = skep_arena_new0(optimizer->arena, SkepColumnId, node->n_outputs);
-    node->scan =
-        (SkepScan){.table = table,
-                   .name = skep_arena_printf(optimizer->arena, "%s.%s", table->database, table->name),
-                   .alias = table->name,
-                   .n_fields = table->n_fields,
-                   .fields = skep_arena_new0(optimizer->arena, uint32_t, node->n_outputs),
-                   .stands_in = true};
-    for (uint32_t i = 0; i < node->n_outputs; i++) {
-        node->outputs[i] =
-            skep_query_add_column(optimizer->query, table->fields[i].name, table->fields[i].type);
-        node->scan.fields[i] = i;
-    }
-    return node;
-}
-
 static void add_scans(SkepArena *arena, SkepPlan *node, SkepPlanList *scans) {
     if (node->kind == SKEP_PLAN_SCAN)
         skep_arena_append(arena, scans->items, scans->n, node);
@@ -79,7 +60,8 @@ static bool try_view(SkepOptimizer *optimizer, SkepPlan *node, const SkepSelectB
     const SkepSelectBlock *own = view->definition->block;
     if (!block || block->n_relations < own->n_relations)
         return false;
-    SkepViewMatch match = {.view = view, .node = node, .scan = scan_view(optimizer, view->definition->table)};
+    SkepViewMatch match = {
+        .view = view, .node = node, .scan = skep_view_scan(optimizer->query, view->definition->table)};
     SkepViewAnswer answer;
     if (!skep_answer_from_view(optimizer, block, own, match.scan, false, &answer))
         return false;
@@ -89,6 +71,7 @@ static bool try_view(SkepOptimizer *optimizer, SkepPlan *node, const SkepSelectB
     match.replacement =
         skep_project_new(optimizer, answer.plan, node->n_outputs, node->outputs, answer.outputs);
     match.n_columns_used = answer.n_columns_used;
+    match.adds_tight_sums = answer.adds_tight_sums;
     for (uint32_t r = 0; r < block->n_relations; r++)
         if (answer.is_replaced[r])
             add_scans(optimizer->arena, block->relations[r].node, &match.replaced);

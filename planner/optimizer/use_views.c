@@ -36,6 +36,23 @@ static const SkepListing *files_if_fresh(const SkepOptimizer *optimizer, SkepVie
     return view->fresh;
 }
 
+static void note_row(const SkepValue *row G_GNUC_UNUSED, void *is_found) {
+    *(bool *)is_found = true;
+}
+
+static bool may_have_overflowed(const SkepOptimizer *optimizer, const SkepViewCandidate *view) {
+    const SkepOptimizerContext *own = optimizer->context;
+    SkepOptimizerContext context = {
+        .catalog = own->catalog, .conf = own->conf, .environment = own->environment};
+    SkepQuery *query = skep_query_new(optimizer->arena);
+    query->root = skep_view_scan(query, view->definition->table);
+    query->root->scan.listed = view->fresh;
+    bool is_found = false;
+    return skep_view_seek_null_sums(view->definition, query) &&
+           (!own->fetch || !skep_optimize(query, &context, NULL) ||
+            !own->fetch(query, note_row, &is_found, own->sample_data, NULL) || is_found);
+}
+
 static double find_saving(SkepOptimizer *optimizer, const SkepViewMatch *match) {
     double saving = 0;
     for (uint32_t i = 0; i < match->replaced.n; i++)
@@ -48,7 +65,8 @@ static double find_saving(SkepOptimizer *optimizer, const SkepViewMatch *match) 
     if (!match->scan->scan.listed ||
         !skep_list_scans(optimizer, (SkepPlanList){1, (SkepPlan *[]){match->scan}}, NULL))
         return 0;
-    return saving - scan_cost(&match->scan->scan, match->n_columns_used);
+    saving -= scan_cost(&match->scan->scan, match->n_columns_used);
+    return saving > 0 && match->adds_tight_sums && may_have_overflowed(optimizer, match->view) ? 0 : saving;
 }
 
 static int by_saving(gconstpointer a, gconstpointer b) {

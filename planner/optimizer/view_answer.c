@@ -11,6 +11,8 @@
 #define MAX_PAIRINGS 120
 /* Plus its own id, it names a column of the view's block that the query does not have. */
 #define FOREIGN_COLUMN (UINT32_MAX / 2)
+/* What a sum adds to the precision of a DECIMAL, if there is room. */
+#define SUM_DIGITS 10
 
 typedef struct {
     SkepOptimizer *optimizer;
@@ -137,6 +139,37 @@ static const SkepExpr *restate(Matcher *matcher, GHashTable *available, const Sk
     return compute(matcher, available, canonical(matcher, matcher->view_equals, of_query));
 }
 
+static bool holds_doubles(const SkepType *type) {
+    bool found = type->phys == SKEP_PHYS_F64;
+    for (uint32_t i = 0; !found && skep_type_is_nested(type) && i < type->n_children; i++)
+        found = holds_doubles(type->children[i]);
+    return found;
+}
+
+static bool is_view_key(Matcher *matcher, const SkepExpr *expr) {
+    for (uint32_t i = 0; i < matcher->view->keys.n; i++)
+        if (skep_expr_equal(expr, in_view(matcher, matcher->view->keys.items[i])))
+            return true;
+    return false;
+}
+
+/* The two zeros of a double are one group of the view, but a function of that key may tell them apart. */
+static bool splits_groups(Matcher *matcher, const SkepExpr *expr) {
+    bool only_compares =
+        expr->kind == SKEP_EXPR_COMPARE || expr->kind == SKEP_EXPR_IN || expr->kind == SKEP_EXPR_IS_NULL;
+    bool splits = false;
+    for (uint32_t i = 0; !splits && i < expr->n_args; i++)
+        splits =
+            (!only_compares && holds_doubles(expr->args[i]->type) && is_view_key(matcher, expr->args[i])) ||
+            splits_groups(matcher, expr->args[i]);
+    return splits && !is_view_key(matcher, expr);
+}
+
+/* For a canonical expression over the rows that the query groups: the same over the view's, or NULL. */
+static const SkepExpr *compute_per_row(Matcher *matcher, const SkepExpr *expr) {
+    return splits_groups(matcher, expr) ? NULL : compute(matcher, matcher->available, expr);
+}
+
 /* Rows */
 
 static void offer_columns(Matcher *matcher) {
@@ -176,7 +209,7 @@ static bool find_residue(Matcher *matcher, SkepExprList applied, SkepExprList *r
         const SkepExpr *wanted = canonical(matcher, matcher->view_equals, conjunct);
         if (skep_exprs_imply(own, wanted))
             continue;
-        const SkepExpr *computed = compute(matcher, matcher->available, wanted);
+        const SkepExpr *computed = compute_per_row(matcher, wanted);
         if (computed && !is_still_tested(matcher, conjunct))
             skep_exprs_add(matcher->optimizer, residue, computed);
         skep_exprs_add(matcher->optimizer, computed ? &applied : &lost, conjunct);
@@ -230,6 +263,11 @@ static bool finish(Matcher *matcher, GHashTable *available, SkepPlan *plan) {
 }
 
 /* Groups */
+
+bool skep_is_tight_sum(const SkepAggregateCall *call) {
+    return skep_call_is(call, "sum") && call->input_type->kind == SKEP_TYPE_DECIMAL &&
+           call->result_type->precision < call->input_type->precision + SUM_DIGITS;
+}
 
 /* The column of the view's block that has the result of the same call, or NULL. */
 static const SkepExpr *same_call(Matcher *matcher, const SkepAggregateCall *call) {
@@ -294,7 +332,10 @@ static const SkepExpr *count_of_key(Matcher *matcher, const SkepExpr *key) {
 static const SkepExpr *add_call(Matcher *matcher, SkepAggregation *aggregation, SkepAggregateCall call) {
     const SkepSelectBlock *view = matcher->view;
     const SkepExpr *part = stored_part(matcher, &call);
-    const SkepExpr *arg = !part && call.arg ? restate(matcher, matcher->available, call.arg) : NULL;
+    const SkepExpr *arg = !part && call.arg
+                              ? compute_per_row(matcher, canonical(matcher, matcher->view_equals, call.arg))
+                              : NULL;
+    matcher->answer->adds_tight_sums |= part && skep_is_tight_sum(&call);
     if (view->is_grouped && arg && skep_call_is(&call, "count") && !call.distinct)
         part = count_of_key(matcher, arg);
     if (part)
@@ -313,7 +354,7 @@ static bool answer_by_grouping(Matcher *matcher, SkepPlan *plan) {
     SkepAggregation aggregation = {.optimizer = matcher->optimizer};
     for (uint32_t i = 0; i < query->keys.n; i++) {
         const SkepExpr *key = canonical(matcher, matcher->view_equals, query->keys.items[i]);
-        const SkepExpr *computed = compute(matcher, matcher->available, key);
+        const SkepExpr *computed = compute_per_row(matcher, key);
         if (!computed)
             return false;
         if (!g_hash_table_contains(grouped, key))

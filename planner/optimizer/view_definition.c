@@ -55,6 +55,10 @@ static bool is_stored_exactly(const SkepBindContext *context, const SkepTable *t
     for (uint32_t i = 0; i < bound->n_columns; i++)
         if (bound->types[i] != table->fields[i].type)
             return false;
+    /* A partition's name tells apart neither the zeros of a double nor an hour that a time zone repeats. */
+    for (uint32_t i = table->n_fields; i < bound->n_columns; i++)
+        if (bound->types[i]->phys == SKEP_PHYS_F64 || bound->types[i]->kind == SKEP_TYPE_TIMESTAMP_LOCAL)
+            return false;
     return skep_table_keeps_values(table, table->n_fields, context->conf, context->arena);
 }
 
@@ -117,6 +121,47 @@ const SkepViewDefinition *skep_view_define(SkepBindContext *context, const SkepT
     definition->block = block;
     definition->is_incremental = block && is_incremental(&optimizer, block, census);
     return definition;
+}
+
+/* Its rows */
+
+SkepPlan *skep_view_scan(SkepQuery *query, const SkepTable *table) {
+    SkepPlan *node = skep_plan_new(query, SKEP_PLAN_SCAN, 0, NULL);
+    node->n_outputs = table->n_fields + table->n_partition_keys;
+    node->outputs = skep_arena_new0(query->arena, SkepColumnId, node->n_outputs);
+    node->scan = (SkepScan){.table = table,
+                            .name = skep_arena_printf(query->arena, "%s.%s", table->database, table->name),
+                            .alias = table->name,
+                            .n_fields = table->n_fields,
+                            .fields = skep_arena_new0(query->arena, uint32_t, node->n_outputs),
+                            .stands_in = true};
+    for (uint32_t i = 0; i < node->n_outputs; i++) {
+        node->outputs[i] = skep_query_add_column(query, table->fields[i].name, table->fields[i].type);
+        node->scan.fields[i] = i;
+    }
+    return node;
+}
+
+bool skep_view_seek_null_sums(const SkepViewDefinition *view, SkepQuery *query) {
+    SkepOptimizer optimizer = optimizer_of(query, NULL);
+    const SkepSelectBlock *block = view->block;
+    const SkepType *boolean = skep_type(SKEP_TYPE_BOOLEAN);
+    SkepExprList columns = skep_columns_of(&optimizer, query->root), tests = {0};
+    for (uint32_t c = 0; c < block->results.n; c++)
+        for (uint32_t i = 0; skep_is_tight_sum(&block->calls[c]) && i < columns.n; i++)
+            if (skep_expr_equal(block->outputs.items[i], block->results.items[c]))
+                skep_exprs_add(&optimizer, &tests,
+                               skep_expr_new(query->arena, SKEP_EXPR_IS_NULL, boolean, 1, &columns.items[i]));
+    if (!tests.n)
+        return false;
+    SkepExprList condition = {0};
+    skep_exprs_add(&optimizer, &condition,
+                   skep_expr_new(query->arena, SKEP_EXPR_OR, boolean, tests.n, tests.items));
+    SkepPlan *rows = skep_select(&optimizer, skep_filter_new(&optimizer, query->root, condition), 1,
+                                 &tests.items[0]->args[0]->column);
+    query->root = skep_plan_new(query, SKEP_PLAN_LIMIT, 1, &rows);
+    query->root->limit.count = 1;
+    return true;
 }
 
 void skep_view_merge_groups(const SkepBindContext *context, const SkepViewDefinition *view,

@@ -41,5 +41,10 @@ typedef struct {
 bool skep_view_survey(const SkepBindContext *context, const SkepAcidTxn *acid, const SkepViewDefinition *view,
                       const SkepBuildRecord *built, SkepViewState *out, GError **error);
 
+/* Of all the columns of a view's table. */
+SkepPlan *skep_view_scan(SkepQuery *query, const SkepTable *table);
+/* Given a query with the view's columns, leaves it one row if any has NULL in a tight sum (see
+ * view_answer.h), and else none. False, with no change, if the view has no such sum. */
+bool skep_view_seek_null_sums(const SkepViewDefinition *view, SkepQuery *query);
 /* For an incremental view with groups: merges the rows of the query's root that belong to one group. */
 void skep_view_merge_groups(const SkepBindContext *context, const SkepViewDefinition *view, SkepQuery *query);

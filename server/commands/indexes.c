@@ -51,10 +51,22 @@ typedef struct {
     SkepDigest meaning;
 } IndexBuild;
 
+/* Ties a new index to its table. */
+static void record_index(SkepBuilder *builder, SkepTxn *txn, const SkepTable *table,
+                         uint32_t n_files G_GNUC_UNUSED, const SkepWrittenFile *files G_GNUC_UNUSED) {
+    const SkepCommand *command = ((IndexBuild *)builder)->command;
+    SkepIndex index = *(SkepIndex *)command->details;
+    index.table = table;
+    if (skep_reread_table(txn, command->table))
+        skep_insert_index(txn, command->table, &index);
+}
+
 static void record_partitions(SkepBuilder *builder, SkepTxn *txn, const SkepTable *table, uint32_t n_files,
                               const SkepWrittenFile *files) {
     const IndexBuild *build = (IndexBuild *)builder;
     const SkepListing *listing = build->listing;
+    if (!((const SkepIndex *)build->command->details)->table->id)
+        record_index(builder, txn, table, n_files, files);
     SkepReading reading = skep_build_reading(build->command);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     SkepBuildRecord *records = skep_arena_new0(txn->arena, SkepBuildRecord, listing->n_partitions);
@@ -122,7 +134,7 @@ static bool rebuild(SkepCommand *command, GError **error) {
     IndexBuild build = {{chosen, record_partitions}, command, &listing, skep_index_meaning(index, fields)};
     return skep_build_run(
         command, query,
-        (SkepWriteTarget){.table = index->table, .overwrite = true, .builder = &build.builder},
+        (SkepWriteTarget){.table = index->table, .overwrite = index->table->id, .builder = &build.builder},
         key_names(index, command->arena), error);
 }
 
@@ -251,24 +263,23 @@ static bool compile_create(SkepCommand *command, GError **error) {
         !define_columns(command, index->is_bitmap, &create.create, error))
         return false;
     choose_format(&create, command->arena);
+    /* Whatever the session's defaults for new tables are. */
+    struct SkepAstProperty plain = {SKEP_TRANSACTIONAL_KEY, "false"};
+    SkepAstProperties given = create.properties;
+    create.properties = (SkepAstProperties){0};
+    for (uint32_t i = 0; i <= given.n; i++)
+        skep_arena_append(command->arena, create.properties.items, create.properties.n,
+                          i < given.n ? given.items[i] : plain);
     SkepTable *table = skep_build_define(command, create, NULL, error);
     if (!table)
         return false;
     skep_properties_set(&table->parameters, SKEP_TRANSACTIONAL_KEY, NULL, command->arena);
     skep_properties_set(&table->parameters, SKEP_TRANSACTIONAL_KIND_KEY, NULL, command->arena);
+    table->is_index = true;
     table->owner = command->table->owner;
     table->is_owned_by_role = command->table->is_owned_by_role;
     index->table = table;
     return add_index_properties(command, &table->parameters, error);
-}
-
-static void record_index(SkepBuilder *builder, SkepTxn *txn, const SkepTable *table,
-                         uint32_t n_files G_GNUC_UNUSED, const SkepWrittenFile *files G_GNUC_UNUSED) {
-    const SkepCommand *command = ((IndexBuild *)builder)->command;
-    SkepIndex index = *(SkepIndex *)command->details;
-    index.table = table;
-    if (skep_reread_table(txn, command->table))
-        skep_insert_index(txn, command->table, &index);
 }
 
 static bool create_empty(SkepCommand *command, GError **error) {
@@ -281,11 +292,7 @@ static bool create_empty(SkepCommand *command, GError **error) {
 }
 
 static bool execute_create(SkepCommand *command, GError **error) {
-    if (!create_empty(command, error))
-        return false;
-    command->details = NULL;
-    return command->statement->derived.is_deferred ||
-           (find_index(command, false, error) && rebuild(command, error));
+    return command->statement->derived.is_deferred ? create_empty(command, error) : rebuild(command, error);
 }
 
 /* SET IDXPROPERTIES, DROP and SHOW */

@@ -285,7 +285,7 @@ static int compare_names(const void *a, const void *b) {
 }
 
 /* Each task saw only its own files. */
-static bool check_limits(const SkepRunner *runner, const Clause *clause, SkepRowChange change,
+static bool check_limits(const SkepRunner *runner, const Clause *clause, const SkepWriteTarget *target,
                          GError **error) {
     const SkepFileSink *sink = &clause->node->sink;
     g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -295,8 +295,8 @@ static bool check_limits(const SkepRunner *runner, const Clause *clause, SkepRow
             end = strchr(end, '/') + 1;
         g_hash_table_add(partitions, g_strndup(name, (size_t)(end - name)));
     }
-    if (sink->n_dynamic_keys && clause->files.n_files == 0 && change == SKEP_ROWS_ADDED &&
-        skep_conf_bool(runner->request->conf, "hive.error.on.empty.partition"))
+    if (sink->n_dynamic_keys && clause->files.n_files == 0 && target->change == SKEP_ROWS_ADDED &&
+        !target->builder && skep_conf_bool(runner->request->conf, "hive.error.on.empty.partition"))
         return skep_fail(error, SKEP_ERROR_DATA,
                          "This query creates no partitions. To turn off this error, set "
                          "hive.error.on.empty.partition=false");
@@ -366,7 +366,7 @@ static bool commit(const SkepRunner *runner, SkepWritePlan *plan, const SkepRunR
         for (uint32_t f = 0; f < clause->files.n_files; f++)
             skep_write_add_summary(plan->writes[i], clause->files.files[f].name,
                                    clause->files.files[f].summary);
-        if (!check_limits(runner, clause, plan->targets[i].change, error) ||
+        if (!check_limits(runner, clause, &plan->targets[i], error) ||
             (should_merge(runner->request->conf, clause->node, result) &&
              !merge_small_files(runner, clause, error)))
             return false;

@@ -5,6 +5,7 @@
  * One with groups is replaced by the roll-up of its old rows and the parts'. */
 #include "server/commands/build.h"
 #include "server/commands/materialized_views.h"
+#include "server/commands/query_run.h"
 #include "server/commands/quoting.h"
 #include "storage/metastore/derived.h"
 
@@ -113,9 +114,25 @@ static SkepQuery *bind_increment(const ViewBuild *build, const GPtrArray *scans,
             return NULL;
         }
     }
-    if (!build->appends)
-        skep_view_merge_groups(&build->command->context, build->view, query);
     return query;
+}
+
+static void note_row(const SkepValue *row G_GNUC_UNUSED, void *is_found) {
+    *(bool *)is_found = true;
+}
+
+/* Old and new groups cannot be merged if a sum of either may have overflowed. */
+static bool check_sums(const ViewBuild *build, const GPtrArray *scans, bool *is_incremental, GError **error) {
+    SkepQuery *query = bind_increment(build, scans, error);
+    if (!query || !skep_view_seek_null_sums(build->view, query))
+        return query;
+    SkepRunner runner = {.request = build->command->request, .context = &build->command->context};
+    g_autoptr(SkepRunResult) result =
+        skep_runner_optimize(&runner, query, error) ? skep_runner_run(&runner, query, error) : NULL;
+    bool is_found = false;
+    bool ok = result && skep_run_result_visit(result, note_row, &is_found, error);
+    *is_incremental = !is_found;
+    return ok;
 }
 
 bool skep_view_build(SkepCommand *command, const SkepViewDefinition *view, GError **error) {
@@ -131,6 +148,11 @@ bool skep_view_build(SkepCommand *command, const SkepViewDefinition *view, GErro
         return false;
     bool is_fresh = build.state.freshness == SKEP_VIEW_FRESH;
     bool is_incremental = may_reuse && build.state.freshness == SKEP_VIEW_BEHIND && view->is_incremental;
+    g_autoptr(GPtrArray) scans = skep_build_scans(query->root);
+    read_all_files(&build, scans);
+    build.appends = is_incremental && !view->block->is_grouped;
+    if (is_incremental && !build.appends && !check_sums(&build, scans, &is_incremental, error))
+        return false;
     skep_request_log(command->request, SKEP_LOG_INFO, "Materialized view %s.%s %s", table->database,
                      table->name,
                      is_fresh         ? "is up to date"
@@ -138,11 +160,10 @@ bool skep_view_build(SkepCommand *command, const SkepViewDefinition *view, GErro
                                       : "is built in full");
     if (is_fresh)
         return true;
-    g_autoptr(GPtrArray) scans = skep_build_scans(query->root);
-    read_all_files(&build, scans);
-    build.appends = is_incremental && !view->block->is_grouped;
     if (is_incremental && !(query = bind_increment(&build, scans, error)))
         return false;
+    if (is_incremental && !build.appends)
+        skep_view_merge_groups(&command->context, view, query);
     SkepWriteTarget target = {
         .table = table, .overwrite = table->id && !build.appends, .builder = &build.builder};
     return skep_build_run(command, query, target,

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.servers import Skep
+from harness.client import SqlError
+from harness.paths import ROOT
+from harness.servers import MariaDb, Skep
+from harness.sqllogic import Player
 
 pytestmark = pytest.mark.sample
 RELEASED = Path(__file__).with_name("released")
@@ -53,3 +56,27 @@ def test_it_takes_what_the_release_could_not_store(session):
     assert session.column("SELECT n FROM skewed WHERE s = 'a/b' ORDER BY n") == ["1", "3"]
     session.run("DROP DATABASE shop CASCADE", "DROP TABLE prices", "DROP TABLE skewed")
     assert session.column("SHOW TABLES") == ["interrupted", "named"]
+
+
+def test_a_mysql_metastore_works_before_it_is_initialized_again(tmp_path):
+    with MariaDb(tmp_path / "mariadb") as metastore:
+        metastore.init_metastore()
+        metastore.sql("DROP TABLE SKEP_INDEXES, SKEP_BUILDS")
+        builds = [
+            "CREATE INDEX i ON TABLE u (n) AS 'COMPACT'",
+            "CREATE MATERIALIZED VIEW v AS SELECT n FROM u",
+        ]
+        server = Skep(tmp_path / "skep", metastore.metastore_settings())
+        with server, server.session() as session:
+            for topic in ["alter", "database", "partition", "view"]:
+                with server.session() as own:
+                    Player(own, ROOT / "tests" / "sql" / f"{topic}.test", tmp_path).check()
+            session.run("CREATE TABLE u AS SELECT 1 AS n")
+            for build in builds:
+                with pytest.raises(SqlError, match="skep metastore init"):
+                    session.run(build)
+            assert session.column("SHOW TABLES") == ["u"]
+            assert session.column("SHOW INDEX ON u") == session.column("SHOW MATERIALIZED VIEWS") == []
+        metastore.init_metastore()
+        with server, server.session(builds) as session:
+            assert session.column("SELECT n FROM v") == ["1"]

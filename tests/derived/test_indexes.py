@@ -296,3 +296,25 @@ def test_renames_and_alterations(session, oracle, folder, database):
         session.run(f"ALTER INDEX i ON {table} REBUILD")
     session.run(f"DROP DATABASE {other} CASCADE")
     assert session.column("SHOW TABLES") == ["t"]
+
+
+def test_an_index_that_cannot_be_built_is_not_created(session):
+    session.run("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (-1)")
+    with pytest.raises(SqlError, match="delimiters"):
+        session.run(
+            "CREATE INDEX i ON TABLE t (n) AS 'COMPACT' ROW FORMAT DELIMITED FIELDS TERMINATED BY '-'"
+        )
+    assert session.column("SHOW TABLES") == ["t"]
+
+
+def test_settings_for_other_tables_do_not_hinder_a_build(session):
+    session.run(
+        "CREATE TABLE t (n INT) PARTITIONED BY (p INT)",
+        "SET hive.error.on.empty.partition=true",
+        "SET hive.table.parameters.default=transactional=true",
+        "CREATE INDEX i ON TABLE t (n) AS 'COMPACT'",
+        "INSERT INTO t VALUES (1, 1)",
+        "ALTER INDEX i ON t REBUILD",
+        ALWAYS_INDEX,
+    )
+    assert indexes_used(session, "SELECT * FROM t WHERE n = 1") == ["i"]

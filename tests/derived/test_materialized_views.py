@@ -6,7 +6,7 @@ import pytest
 from TCLIService import ttypes
 
 from harness.client import SqlError, connect
-from harness.derived import fact, folder_of, plan, rebuild, views_used
+from harness.derived import ALWAYS_INDEX, fact, folder_of, plan, rebuild, views_used
 
 SHOP = [
     "CREATE TABLE sale (id INT, item INT, shop INT, qty INT, price DECIMAL(7,2), day DATE)",
@@ -360,3 +360,65 @@ def test_columns_named_by_a_pattern(shop, kind):
         f"CREATE {kind} v AS SELECT `b.*`, i.`s.*` FROM item i WHERE id = 2",
     )
     assert shop.execute("SELECT * FROM v").rows == [("b", "20")]
+
+
+def test_the_two_zeros_of_a_double(session):
+    session.run(
+        "CREATE TABLE t (n INT, x DOUBLE)",
+        "INSERT INTO t VALUES (1, '0.0'), (2, '-0.0'), (3, '1.5')",
+        "CREATE MATERIALIZED VIEW keyed PARTITIONED ON (x) AS SELECT n, x FROM t",
+        "CREATE MATERIALIZED VIEW v AS SELECT x, count(*) c FROM t GROUP BY x",
+    )
+    check(session, "SELECT x + 1, count(*) FROM t WHERE x > 1 GROUP BY x", ["v"])
+    for query in [
+        "SELECT n, x FROM t",
+        "SELECT CAST(x AS STRING), count(*) FROM t GROUP BY CAST(x AS STRING)",
+        "SELECT count(*) FROM t WHERE CAST(x AS STRING) = '-0.0'",
+        "SELECT min(CAST(x AS STRING)) FROM t",
+    ]:
+        check(session, query, [])
+
+
+def test_a_sum_that_overflows_is_not_added_to_others(session, server, database):
+    total, groups, huge = "SELECT sum(x) FROM t", "SELECT k, sum(x) s FROM t GROUP BY k", "9" * 38
+    session.run(
+        "CREATE TABLE t (k INT, x DECIMAL(38,0))",
+        "INSERT INTO t VALUES (1, 5), (2, 5)",
+        f"CREATE MATERIALIZED VIEW v AS {groups}",
+    )
+    for values, how, views, sum_of_first in [
+        ("(1, 2)", "incrementally", ["v"], "7"),
+        (f"(1, {huge}), (1, {huge})", "in full", [], None),
+        ("(1, 2)", "in full", [], None),
+    ]:
+        session.run(f"INSERT INTO t VALUES {values}")
+        assert rebuild(server.port, f"{database}.v") == how
+        assert session.execute("SELECT s FROM v ORDER BY k").rows == [(sum_of_first,), ("5",)]
+        check(session, total, views)
+        check(session, groups, ["v"])
+
+
+@pytest.mark.parametrize("clause", ["STORED AS TEXTFILE", "PARTITIONED ON (at)"])
+def test_an_hour_that_the_time_zone_repeats(session, clause):
+    session.run(
+        "SET hive.local.time.zone=America/New_York",
+        "CREATE TABLE t (n INT, at TIMESTAMP WITH LOCAL TIME ZONE) STORED AS ORC",
+        "INSERT INTO t VALUES (1, '2021-11-07 05:30:00 UTC'), (2, '2021-11-07 06:30:00 UTC')",
+        f"CREATE MATERIALIZED VIEW v {clause} AS SELECT n, at FROM t",
+        "CREATE INDEX i ON TABLE t (at) AS 'COMPACT' STORED AS TEXTFILE",
+        ALWAYS_INDEX,
+    )
+    later = "CAST('2021-11-07 06:30:00 UTC' AS TIMESTAMP WITH LOCAL TIME ZONE)"
+    assert session.column(f"SELECT n FROM t WHERE at = {later}") == ["2"]
+
+
+def test_another_name_for_the_default_partition(session):
+    query = "SELECT n, s FROM t"
+    session.run(
+        "CREATE TABLE t (n INT, s STRING)",
+        "INSERT INTO t VALUES (1, NULL)",
+        "SET hive.exec.default.partition.name=none",
+        f"CREATE MATERIALIZED VIEW v PARTITIONED ON (s) AS {query}",
+        "RESET hive.exec.default.partition.name",
+    )
+    assert session.execute(query).rows == [("1", None)]

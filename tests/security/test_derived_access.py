@@ -79,3 +79,16 @@ def test_a_view_is_built_with_its_owners_rights(people, database):
     alice("REVOKE SELECT ON pay FROM USER bob")
     for user in (bob, admin):
         denied(user, rebuild, saying="user bob does not have SELECT")
+
+
+@pytest.mark.parametrize("function", ["current_user()", "logged_in_user()"])
+def test_a_view_of_ones_own_rows_answers_no_one_else(people, function):
+    _, alice, bob = people
+    query = f"SELECT salary FROM pay WHERE name = {function}"
+    alice(
+        "INSERT INTO pay VALUES ('alice', 1), ('bob', 2)",
+        f"CREATE MATERIALIZED VIEW mine AS {query}",
+        "GRANT SELECT ON pay TO USER bob",
+        "GRANT SELECT ON mine TO USER bob",
+    )
+    assert (alice(query), bob(query)) == ([(1,)], [(2,)])
