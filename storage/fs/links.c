@@ -1,4 +1,4 @@
-/* Resolving symbolic links. */
+/* Resolving and making symbolic links. */
 #include "storage/fs/links.h"
 
 #include <errno.h>
@@ -40,4 +40,10 @@ const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, G
     if (!resolved && !(resolved = path_if_same(file->trash_path, file->inode)))
         skep_fail_changed(file, error);
     return skep_arena_strdup(arena, resolved);
+}
+
+bool skep_fs_symlink(const char *path, const char *destination, GError **error) {
+    g_autofree char *parent = g_path_get_dirname(path);
+    return skep_fs_make_folder(parent, error) &&
+           (symlink(destination, path) == 0 || skep_fail_errno(error, "Cannot make the link %s", path));
 }

@@ -1,4 +1,4 @@
-/* Where paths really lead. */
+/* Symbolic links, and where paths really lead. */
 #pragma once
 
 #include "storage/fs/fs.h"
@@ -9,3 +9,6 @@ const char *skep_fs_resolve(const char *path, SkepArena *arena, GError **error);
 /* The same for the very file that was listed, which may have moved to its `trash_path`. Fails if neither path
  * leads to it now. */
 const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, GError **error);
+
+/* Makes `path`, and the folders above it, a symbolic link to `destination`, which need not exist yet. */
+bool skep_fs_symlink(const char *path, const char *destination, GError **error);

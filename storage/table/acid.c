@@ -5,6 +5,7 @@
 
 #define NOT_ENOUGH_HISTORY 10327
 #define MAX_METADATA_BYTES 1024
+#define VERSION_FILE "_orc_acid_version"
 #define METADATA_FILE "_metadata_acid"
 
 static const char *const prefixes[] = {[SKEP_FOLDER_BASE] = "base_",
@@ -74,9 +75,14 @@ bool skep_acid_folder_make(const SkepTable *table, const char *path, GError **er
         return false;
     if (!skep_table_has_row_ids(table))
         return true;
-    g_autofree char *mark = g_build_filename(path, "_orc_acid_version", NULL);
+    g_autofree char *mark = g_build_filename(path, VERSION_FILE, NULL);
     g_autoptr(SkepOutput) output = skep_output_create(mark, error);
     return output && skep_output_write(output, "2", 1, error);
+}
+
+bool skep_acid_folder_is_of_full_table(const char *path) {
+    g_autofree char *mark = g_build_filename(path, VERSION_FILE, NULL);
+    return g_file_test(mark, G_FILE_TEST_EXISTS);
 }
 
 bool skep_acid_mark_base(const char *path, bool is_compacted, GError **error) {
@@ -105,7 +111,8 @@ bool skep_original_first_id(const SkepAcidView *view, const char *path, SkepRowI
     if (bucket == UINT32_MAX || folder.statement >= SKEP_MAX_ACID_STATEMENTS)
         return skep_fail(error, SKEP_ERROR_DATA,
                          "The rows of %s cannot be given ids: in a transactional table a file without events "
-                         "must be named like 000000_0 or 000000_0_copy_1",
+                         "must be named like 000000_0 or 000000_0_copy_1. INSERT OVERWRITE the partition "
+                         "with its own rows first",
                          path);
     *id = (SkepRowId){folder.last, skep_bucket_pack(bucket, MAX(folder.statement, 0)), 0};
     return true;

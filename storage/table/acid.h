@@ -40,6 +40,7 @@ const char *skep_acid_folder_name(const SkepAcidFolder *folder, SkepArena *arena
 /* Makes a folder to be filled and then placed, with the mark of the layout's version if the table needs it.
  */
 bool skep_acid_folder_make(const SkepTable *table, const char *path, GError **error);
+bool skep_acid_folder_is_of_full_table(const char *path);
 
 /* Hive overlooks a folder without files, so a base that may have no others needs this one. It is durable once
  * the folder is synced. */

@@ -4,6 +4,7 @@
 #include "storage/formats/orc/orc.h"
 #include "storage/table/acid.h"
 #include "storage/table/buckets.h"
+#include "storage/table/trash.h"
 
 /* `high` is the last write that the table has had. */
 static void check_folder(SkepTxn *txn, const char *folder, int64_t high) {
@@ -37,10 +38,13 @@ const char *skep_original_name(const SkepTable *table, const char *name, uint32_
     return skep_arena_printf(arena, copy ? "%06u_0_copy_%u" : "%06u_0", bucket % SKEP_MAX_ACID_BUCKETS, copy);
 }
 
+/* A running reader that misses a file looks for it in the trash, so a link there leads to its new name. */
 static void rename_files(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, const char *folder) {
     SkepFileList files;
     if (!skep_txn_ok(txn) || !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &files, &txn->error))
         return;
+    const char *home = skep_trash_home(intent->folder, folder);
+    uint32_t n_steps = intent->n_steps;
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t i = 0; i < files.n_files; i++)
         g_hash_table_add(taken, (char *)files.files[i].path);
@@ -52,8 +56,13 @@ static void rename_files(SkepIntent *intent, SkepTxn *txn, const SkepTable *tabl
             target = skep_arena_printf(txn->arena, "%.*s%s", (int)(name - path), path,
                                        skep_original_name(table, name, ordinal++, txn->arena));
         while (g_hash_table_contains(taken, target));
+        skep_intent_add_step(
+            intent, txn,
+            (SkepStep){SKEP_STEP_POINT, target, skep_trash_path(home, &files.files[i], txn->arena)});
         skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, path, target});
     }
+    if (intent->n_steps > n_steps)
+        skep_trash_register(txn, home);
 }
 
 static void adopt_storage(SkepIntent *intent, SkepTxn *txn, const SkepTable *old, const SkepTable *converted,
@@ -78,4 +87,11 @@ void skep_adopt_table(SkepIntent *intent, SkepTxn *txn, const SkepTable *old, co
     if (!old->n_partition_keys)
         adopt_storage(intent, txn, old, converted, &old->storage);
     skep_count_commit(txn, old);
+}
+
+void skep_check_unconverted(SkepTxn *txn, const SkepTable *table, const SkepTable *now) {
+    if (skep_table_is_transactional(now) != skep_table_is_transactional(table) ||
+        skep_table_has_row_ids(now) != skep_table_has_row_ids(table))
+        skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "Table %s.%s was converted while the statement ran",
+                      table->database, table->name);
 }

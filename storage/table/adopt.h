@@ -13,5 +13,8 @@ void skep_adopt_folder(SkepTxn *txn, const SkepTable *table, const char *locatio
  */
 void skep_adopt_table(SkepIntent *intent, SkepTxn *txn, const SkepTable *old, const SkepTable *converted);
 
+/* Fails `txn` if the table that a statement was compiled for is `now` of another kind. */
+void skep_check_unconverted(SkepTxn *txn, const SkepTable *table, const SkepTable *now);
+
 /* A name that rows can be numbered by, for the `ordinal`th of some files that now has the name `name`. */
 const char *skep_original_name(const SkepTable *table, const char *name, uint32_t ordinal, SkepArena *arena);

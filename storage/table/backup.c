@@ -121,24 +121,53 @@ static void load(SkepTxn *txn, char *dump) {
     }
 }
 
-static void raise_ids(SkepTxn *txn, const SkepTable *table, const SkepStorage *storage) {
-    const char *folder = storage->location ? skep_fs_path(storage->location, txn->arena, NULL) : NULL;
+/* What a table's bases and deltas tell of it. */
+typedef struct {
+    int64_t write_id, txn_id; /* the highest */
+    bool has_row_ids;
+} Traces;
+
+static void find_traces(SkepTxn *txn, const char *folder, uint32_t n_keys_below, Traces *traces) {
     SkepFileList found;
     if (!folder || !skep_fs_list(folder, SKEP_LIST_FOLDERS, txn->arena, &found, skep_txn_error(txn)))
         return;
-    int64_t write_id = 0, txn_id = 0;
-    for (uint32_t i = 0; i < found.n_files; i++) {
+    for (const SkepFileStatus *entry = found.files; entry < found.files + found.n_files; entry++) {
         SkepAcidFolder named;
-        if (skep_acid_folder_parse(strrchr(found.files[i].path, '/') + 1, &named)) {
-            write_id = MAX(write_id, named.last);
-            txn_id = MAX(txn_id, named.visibility);
+        if (n_keys_below) {
+            find_traces(txn, entry->path, n_keys_below - 1, traces);
+        } else if (skep_acid_folder_parse(strrchr(entry->path, '/') + 1, &named)) {
+            traces->write_id = MAX(traces->write_id, named.last);
+            traces->txn_id = MAX(traces->txn_id, named.visibility);
+            traces->has_row_ids = traces->has_row_ids || skep_acid_folder_is_of_full_table(entry->path);
         }
     }
-    skep_raise_ids(txn, table, write_id, txn_id);
+}
+
+static const char *folder_of(SkepTxn *txn, const SkepStorage *storage) {
+    return storage->location ? skep_fs_path(storage->location, txn->arena, NULL) : NULL;
+}
+
+/* The table's own folder is searched for partitions that are newer than the backup. */
+static void catch_up_table(SkepTxn *txn, const SkepTable *table) {
+    Traces traces = {0};
+    find_traces(txn, folder_of(txn, &table->storage), table->n_partition_keys, &traces);
+    SkepPartitionList partitions = skep_read_partitions(txn, table, "");
+    for (uint32_t k = 0; k < partitions.n_partitions; k++)
+        find_traces(txn, folder_of(txn, &partitions.partitions[k].storage), 0, &traces);
+    bool was_converted = traces.has_row_ids ? !skep_table_has_row_ids(table)
+                                            : traces.write_id && !skep_table_is_transactional(table);
+    if (was_converted) {
+        skep_store_parameter(txn, &skep_table_parameters, table->id, SKEP_TRANSACTIONAL_KEY, "true");
+        skep_store_parameter(txn, &skep_table_parameters, table->id, SKEP_TRANSACTIONAL_KIND_KEY,
+                             traces.has_row_ids ? "default" : "insert_only");
+    }
+    if (was_converted || skep_table_is_transactional(table))
+        skep_raise_ids(txn, table, traces.write_id, traces.txn_id);
 }
 
 /* A transactional table, like any other, is to have the rows that its folders now hold. Without this, one
- * that has been compacted since the backup would read as empty. */
+ * that has been compacted since the backup would read as empty, and one that has been converted would give
+ * rows that were replaced. */
 static void catch_up_with_files(SkepTxn *txn) {
     if (!skep_acid_check_schema(txn->catalog, NULL))
         return;
@@ -147,12 +176,8 @@ static void catch_up_with_files(SkepTxn *txn) {
     SkepArenaMark mark = skep_arena_mark(txn->arena);
     for (uint32_t i = 0; i < list.n_tables; i++, skep_arena_release(txn->arena, mark)) {
         const SkepTable *table = skep_read_table(txn, list.tables[i].database, list.tables[i].name);
-        if (!table || !skep_table_is_transactional(table))
-            continue;
-        raise_ids(txn, table, &table->storage);
-        SkepPartitionList partitions = skep_read_partitions(txn, table, "");
-        for (uint32_t k = 0; k < partitions.n_partitions; k++)
-            raise_ids(txn, table, &partitions.partitions[k].storage);
+        if (table && (table->kind == SKEP_TABLE_MANAGED || skep_table_is_transactional(table)))
+            catch_up_table(txn, table);
     }
 }
 

@@ -400,10 +400,7 @@ bool skep_change_table_parameters(SkepCatalog *catalog, const SkepTable *table, 
     Change change;
     if (!begin_change(&change, catalog, table, converts ? table->storage.location : NULL, NULL, error))
         return false;
-    if (skep_table_is_transactional(&change.table) != skep_table_is_transactional(table) ||
-        skep_table_has_row_ids(&change.table) != skep_table_has_row_ids(table))
-        skep_txn_fail(&change.txn, SKEP_ERROR_SEMANTIC, "Table %s.%s was converted while the statement ran",
-                      table->database, table->name);
+    skep_check_unconverted(&change.txn, table, &change.table);
     if (converts)
         skep_adopt_table(change.intent, &change.txn, &change.table, &changed);
     skep_store_change_time(&change.txn, &skep_table_parameters, table->id);

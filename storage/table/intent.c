@@ -1,5 +1,6 @@
 /* Leased locks, the commit point, publishing and recovery. */
 #include "storage/table/intent.h"
+#include "storage/fs/links.h"
 #include "storage/table/confine.h"
 #include "storage/table/trash.h"
 
@@ -103,6 +104,9 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
         return skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
         return skep_fs_move(step->source, skep_fs_free_name(step->target, arena), error);
+    case SKEP_STEP_POINT:
+        skep_fs_symlink(step->target, step->source, NULL);
+        return true;
     case SKEP_STEP_PRUNE:
         for (char *path = skep_arena_strdup(arena, step->source); strlen(path) > strlen(step->target);) {
             skep_fs_remove_if_empty(path);
@@ -120,7 +124,7 @@ static bool sync_parents(SkepSteps steps, bool to_root, GError **error) {
     for (uint32_t i = 0; i < 2 * steps.n_steps; i++) {
         const SkepStep *step = &steps.steps[i / 2];
         bool is_target = i % 2;
-        if (step->action == SKEP_STEP_PRUNE ||
+        if (step->action == SKEP_STEP_PRUNE || step->action == SKEP_STEP_POINT ||
             (is_target ? step->action == SKEP_STEP_CONSUME
                        : step->action == SKEP_STEP_ADD || step->action == SKEP_STEP_PLACE))
             continue;

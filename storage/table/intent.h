@@ -20,6 +20,8 @@ typedef enum {
     SKEP_STEP_MOVE = 'm',
     SKEP_STEP_ADD = 'a',   /* a move that takes another name if the target exists */
     SKEP_STEP_PRUNE = 'p', /* removes the source's empty parents, below the target */
+    /* Makes the target a link to the source, if it can: only running readers need it. */
+    SKEP_STEP_POINT = 'o',
     /* A move that is not recorded, but done just before the commit point ends. It is for a transactional
      * table's new files and folders, which no reader counts until then: see storage/metastore/txns.h. */
     SKEP_STEP_PLACE = 'l'

@@ -4,6 +4,7 @@
 #include "storage/formats/orc/orc.h"
 #include "storage/fs/archive.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/adopt.h"
 #include "storage/table/confine.h"
 #include "storage/table/evolved.h"
 #include "storage/table/layout.h"
@@ -15,6 +16,7 @@ typedef struct {
     SkepArchive archive;
     const SkepTable *table;
     const SkepSnapshot *snapshot; /* of that table, if it is transactional */
+    bool may_be_converted;        /* since the statement was compiled */
 } Lister;
 
 /* Makes a folder's files what they will be when the steps are done. */
@@ -26,7 +28,7 @@ static void overlay(Lister *lister, const char *folder, SkepFileList *list) {
         const SkepStep *step = &lister->unfinished.steps[i];
         SkepFileKind kind;
         SkepFileStatus file;
-        if (step->action == SKEP_STEP_PRUNE)
+        if (step->action == SKEP_STEP_PRUNE || step->action == SKEP_STEP_POINT)
             continue;
         if (step->action != SKEP_STEP_ADD) {
             g_hash_table_add(removed, (char *)step->source);
@@ -106,6 +108,14 @@ static SkepFileList list_transactional(Lister *lister, const char *home, const c
     return rows;
 }
 
+static bool has_acid_folders(const char *folder, SkepFileList list) {
+    size_t length = strlen(folder);
+    for (const SkepFileStatus *file = list.files; file < list.files + list.n_files; file++)
+        if (file->path[length] && skep_acid_folder_parse(file->path + length + 1, &(SkepAcidFolder){0}))
+            return true;
+    return false;
+}
+
 static void list_files(Lister *lister, const char *table_folder, SkepListedPartition *listed) {
     SkepTxn *txn = &lister->txn;
     const char *location = listed->partition->storage.location;
@@ -123,6 +133,7 @@ static void list_files(Lister *lister, const char *table_folder, SkepListedParti
     } else {
         if (!skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))
             return;
+        lister->may_be_converted |= lister->unfinished.n_steps || has_acid_folders(folder, list);
         if (lister->unfinished.n_steps)
             overlay(lister, folder, &list);
         list = readable_files(txn, home, list);
@@ -201,6 +212,7 @@ static void list_table(Lister *lister, const SkepListing *first, SkepListing *li
     SkepPartitionList wanted = wanted_partitions(txn, listing);
     lister->table = listing->table;
     lister->snapshot = listing->snapshot;
+    lister->may_be_converted = false;
     if (!listing->snapshot && skep_table_is_transactional(listing->table)) {
         SkepSnapshot snapshot = skep_read_snapshot(txn, listing->own, listing->table);
         lister->snapshot = skep_arena_copy(txn->arena, &snapshot, sizeof snapshot);
@@ -215,6 +227,10 @@ static void list_table(Lister *lister, const SkepListing *first, SkepListing *li
         listed->layout = shared_layout(txn, listing->table, listed->partition, &layouts);
         list_files(lister, folder, listed);
     }
+    /* Read as plain files, its folders would give the rows of replaced and aborted writes too. */
+    const SkepTable *now = lister->may_be_converted ? skep_reread_table(txn, listing->table) : NULL;
+    if (now)
+        skep_check_unconverted(txn, listing->table, now);
 }
 
 /* Commit numbers only grow, so their sum changes if any does. */

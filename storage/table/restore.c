@@ -2,6 +2,7 @@
 #include "storage/table/restore.h"
 #include "storage/metastore/definition.h"
 #include "storage/metastore/grants.h"
+#include "storage/table/acid.h"
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
 
@@ -131,6 +132,13 @@ static void make_way(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, c
 
 static void restore_files(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal,
                           const SkepTable *table, SkepRows moves, SkepNewerFiles newer) {
+    /* A base would hide the files, and they would shift the ids of the rows in other originals. */
+    if (skep_table_is_transactional(table))
+        skep_txn_fail(
+            txn, SKEP_ERROR_UNSUPPORTED,
+            "Restoring files into %s.%s is not supported, since it has become transactional: copy them "
+            "from its trash, such as %s, and use LOAD DATA",
+            table->database, table->name, moves.n_rows ? skep_row(moves, 0)[TRASH_PATH] : "");
     SkepRows places = skep_read_removal_parts(txn, removal->id, SKEP_PART_PLACE);
     for (uint32_t i = 0; i < places.n_rows; i++)
         make_way(intent, txn, table, skep_row(places, i), newer);

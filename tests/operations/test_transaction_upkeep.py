@@ -7,7 +7,7 @@ import pytest
 
 from harness.client import SqlError
 from harness.servers import Skep
-from harness.transactions import EAGER_INITIATOR, FULL, folders, location, shown
+from harness.transactions import EAGER_INITIATOR, FULL, INSERT_ONLY, folders, location, shown
 from harness.usage import wait_until
 
 CREATE = [f"CREATE TABLE t (n INT) {FULL}", "INSERT INTO t VALUES (1), (2)", "DELETE FROM t WHERE n = 1"]
@@ -42,17 +42,48 @@ def test_a_dropped_table_comes_back_without_its_aborted_writes(tmp_path, command
         assert session.column("SELECT n FROM t") == ["20"]
 
 
+def test_overwritten_files_do_not_come_back_once_their_table_is_transactional(own_server, command):
+    with own_server.session(["CREATE TABLE t (n INT) STORED AS ORC", "INSERT INTO t VALUES (1)"]) as session:
+        session.run(
+            "INSERT OVERWRITE TABLE t VALUES (2)",
+            "ALTER TABLE t SET TBLPROPERTIES ('transactional' = 'true')",
+            "INSERT OVERWRITE TABLE t VALUES (3)",
+        )
+        entry = command(own_server, "trash", "list").splitlines()[1].split()[0]
+        command(own_server, "trash", "restore", entry, "--replace", failure="has become transactional")
+        assert session.column("SELECT n FROM t") == ["3"]
+
+
 def test_a_restored_metastore_reads_what_was_written_and_compacted_since(own_server, command, tmp_path):
     with own_server.session(CREATE) as session:
+        session.run(
+            f"CREATE TABLE parted (n INT) PARTITIONED BY (p INT) {FULL}",
+            "CREATE TABLE to_full STORED AS ORC AS SELECT explode(array(1, 2)) AS n",
+            "CREATE TABLE to_insert_only AS SELECT 1 AS n",
+        )
         command(own_server, "metastore", "backup", tmp_path / "backup")
         session.run(
-            "INSERT INTO t VALUES (3)", "ALTER TABLE t COMPACT 'major' AND WAIT", "INSERT INTO t VALUES (4)"
+            "INSERT INTO t VALUES (3)",
+            "ALTER TABLE t COMPACT 'major' AND WAIT",
+            "INSERT INTO t VALUES (4)",
+            "INSERT INTO parted VALUES (1, 1), (2, 1), (3, 2)",
+            "DELETE FROM parted WHERE n = 1",
+            "ALTER TABLE parted COMPACT 'major' AND WAIT",
+            "ALTER TABLE to_full SET TBLPROPERTIES ('transactional' = 'true')",
+            "DELETE FROM to_full WHERE n = 1",
+            f"ALTER TABLE to_insert_only SET {INSERT_ONLY}",
+            "INSERT OVERWRITE TABLE to_insert_only VALUES (2)",
         )
     own_server.stop()
     command(own_server, "metastore", "restore", tmp_path / "backup", "--replace")
     own_server.start()
     with own_server.session(["DELETE FROM t WHERE n = 3"]) as session:
         assert session.column("SELECT n FROM t ORDER BY n") == ["2", "4"]
+        session.run("INSERT INTO parted VALUES (4, 1)", "MSCK REPAIR TABLE parted")
+        assert session.column("SELECT n FROM parted ORDER BY n") == ["2", "3", "4"]
+        assert (
+            session.column("SELECT n FROM to_full") == session.column("SELECT n FROM to_insert_only") == ["2"]
+        )
 
 
 def test_a_transaction_without_a_heartbeat_is_aborted_and_cleaned(tmp_path):
