@@ -131,6 +131,8 @@ def test_each_waits_for_the_locks_of_the_other(
     create(skep)
     held = Held(engines[first is hive], use, earlier)
     with engines[first is skep].session(use) as waiter, ThreadPoolExecutor(1) as pool:
+        if later.startswith("UPDATE"):  # Else Hive keeps its snapshot from before the wait, and loses.
+            waiter.run("SET hive.txn.xlock.write = true")
         waiting = pool.submit(waiter.run, later)
         try:
             wait_until(lambda: ("WAITING",) in shown(skep, "SHOW LOCKS t", "lock_state"))
@@ -152,7 +154,7 @@ def test_the_first_to_commit_wins(engines, use, skep, first, second, agreed):
 
 
 def test_no_update_is_lost_when_both_hurry(engines, use, skep, hive, agreed):
-    """Hive's statement may lose to skep's more often than it is run again, and must then say so."""
+    """Hive's statement may lose to skep's, and must then say so."""
     create(skep)
 
     def by_hive():
