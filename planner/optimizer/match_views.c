@@ -88,6 +88,7 @@ static void match_grouping_sets(SkepOptimizer *optimizer, SkepPlan *sets, const 
          view++) {
         if (view->definition->block->is_grouped && try_view(optimizer, groups, block, view)) {
             optimizer->view_matches->sets = sets;
+            optimizer->view_matches->adds_tight_sums = true;
             optimizer->view_matches->rolled_up = rolled_up;
         }
     }

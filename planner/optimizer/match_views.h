@@ -19,7 +19,7 @@ typedef struct SkepViewMatch {
     SkepPlan *replacement; /* has the same outputs, and shares the relations that the view does not replace */
     SkepPlan *scan;        /* of the view, in the replacement */
     uint32_t n_columns_used;
-    bool adds_tight_sums;  /* see SkepViewAnswer */
+    bool adds_tight_sums;  /* it may: see SkepViewAnswer */
     SkepPlanList replaced; /* the scans that it spares */
     /* If `node` is not in the plan yet: the aggregate of grouping sets, and its stand-in that has it. */
     SkepPlan *sets, *rolled_up;

@@ -12,6 +12,8 @@
 /* Starting to read at another place in a text file takes as long as reading on for this much. */
 #define SEEK_BYTES 16384
 #define MAX_LISTED_OFFSETS 4096
+/* Listing and opening this many partitions of an index takes as long as all the rest of a lookup. */
+#define PARTITIONS_PER_LOOKUP 32
 
 /* Choosing an index */
 
@@ -180,7 +182,8 @@ static bool is_worth_asking(const SkepOptimizer *optimizer, const SkepScan *scan
     const SkepConf *conf = optimizer->context->conf;
     return scan->table->has_indexes && scan->condition.n_conjuncts && !scan->n_buckets &&
            skep_conf_bool(conf, "hive.optimize.index.filter") &&
-           skep_scan_stored_bytes(scan) > skep_conf_bytes(conf, "hive.optimize.index.filter.compact.minsize");
+           skep_scan_stored_bytes(scan) / (1 + scan->n_partitions / PARTITIONS_PER_LOOKUP) >
+               skep_conf_bytes(conf, "hive.optimize.index.filter.compact.minsize");
 }
 
 static SkepPlan *use_index(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {

@@ -318,3 +318,14 @@ def test_settings_for_other_tables_do_not_hinder_a_build(session):
         ALWAYS_INDEX,
     )
     assert indexes_used(session, "SELECT * FROM t WHERE n = 1") == ["i"]
+
+
+def test_many_small_partitions_are_scanned(session):
+    session.run(
+        "CREATE TABLE t (n INT) PARTITIONED BY (p INT)",
+        "INSERT INTO t SELECT pos, pos % 40 FROM (SELECT posexplode(split(space(999), ' '))) x",
+        "CREATE INDEX i ON TABLE t (n) AS 'COMPACT'",
+        "SET hive.optimize.index.filter.compact.minsize=2500",
+    )
+    assert indexes_used(session, "SELECT * FROM t WHERE n = 1") == []
+    assert indexes_used(session, "SELECT * FROM t WHERE n = 1 AND p < 30") == ["i"]

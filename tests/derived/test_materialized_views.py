@@ -396,6 +396,7 @@ def test_a_sum_that_overflows_is_not_added_to_others(session, server, database):
         assert session.execute("SELECT s FROM v ORDER BY k").rows == [(sum_of_first,), ("5",)]
         check(session, total, views)
         check(session, groups, ["v"])
+        assert views_used(session, f"{groups} WITH ROLLUP") == views
 
 
 @pytest.mark.parametrize("clause", ["STORED AS TEXTFILE", "PARTITIONED ON (at)"])

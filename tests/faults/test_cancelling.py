@@ -126,6 +126,18 @@ def test_cancelling_frees_the_cores(skep, kind):
     check_tidy(skep)
 
 
+def test_a_cancelled_build_leaves_a_view_as_it_was(skep):
+    create = f"CREATE MATERIALIZED VIEW {{}} AS SELECT max(hash(b.n, g.n)) h FROM {BILLION} b, gate g"
+    with skep.session(["CREATE TABLE gate (n INT)", create.format("built")]) as other:
+        other.run("INSERT INTO gate VALUES (1), (2), (3), (4)")
+        with FickleSession(skep.port) as session:
+            for sql in [create.format("unbuilt"), "ALTER MATERIALIZED VIEW built REBUILD"]:
+                cancel(session, sql, Meter(skep))
+        assert other.column("SHOW MATERIALIZED VIEWS") == ["built"]
+        assert other.column("SELECT h FROM built") == [None]
+    check_tidy(skep)
+
+
 @pytest.mark.parametrize("is_http", [False, True], ids=["binary", "http"])
 @pytest.mark.parametrize("kind", ["cross join", "deaf script", "write"])
 def test_hanging_up_in_a_blocking_call_frees_the_cores(skep, kind, is_http):
