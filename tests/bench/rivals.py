@@ -20,7 +20,7 @@ import sqlglot
 from harness.compare import Rows
 from harness.datasets import DataSet
 
-LIMIT_SECONDS = 30
+LIMIT_SECONDS = 20
 
 
 class RivalError(Exception):
