@@ -50,7 +50,8 @@ SkepRelation skep_binder_relation(SkepBinder *binder, SkepPlan *plan, const Skep
 
 void skep_binder_note_shorthand(SkepBinder *binder, SkepPos pos, SkepRelation star) {
     SkepBindContext *context = binder->context;
-    if (!context->finds_shorthands || binder->n_views)
+    bool is_written = pos.line > 0; /* and not implied by other syntax */
+    if (!context->finds_shorthands || binder->n_views || !is_written)
         return;
     SkepShorthand found = {.pos = pos};
     for (uint32_t i = 0; i < star.n_columns; i++)

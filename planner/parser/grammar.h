@@ -86,6 +86,8 @@ const SkepAstWindow *skep_grammar_window(SkepParser *parser); /* after OVER */
 SkepAstExprs skep_grammar_keys(SkepParser *parser);
 void skep_grammar_sort_keys(SkepParser *parser, SkepAstOrder *order);
 bool skep_grammar_cluster_by(SkepParser *parser, SkepAstOrder *order); /* if it comes */
+/* PARTITION BY and ORDER BY in any of their spellings, each if it comes. */
+void skep_grammar_partitioning(SkepParser *parser, SkepAstOrder *order);
 
 /* source.c */
 const SkepAstSource *skep_grammar_from(SkepParser *parser);

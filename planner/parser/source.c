@@ -82,9 +82,36 @@ static SkepAstSource *new_source(SkepParser *parser, SkepAstSource source) {
     return skep_arena_copy(parser->arena, &source, sizeof source);
 }
 
+static const SkepAstSource *single_source(SkepParser *parser);
+
+/* noop(ON t PARTITION BY a ORDER BY b) is (SELECT * FROM t DISTRIBUTE BY a SORT BY b). Its variants differ
+ * only in how Hive runs them. */
+static void partitioned_function(SkepParser *parser, SkepAstSource *source) {
+    static const SkepAstExpr star = {.kind = SKEP_AST_STAR};
+    skep_grammar_refuse(parser, "", "matchpath");
+    if (!looking_at(parser, "noop|noopstreaming|noopwithmap|noopwithmapstreaming"))
+        skep_grammar_fail(parser, SKEP_ERROR_SEMANTIC, source->pos, "Unknown Table Function %s",
+                          parser->token->text);
+    skep_grammar_any_word(parser);
+    expect(parser, "( on");
+    SkepAstQuery query = {.kind = SKEP_QUERY_SELECT, .pos = source->pos};
+    skep_arena_append(parser->arena, query.select.items, query.select.n_items,
+                      ((SkepAstSelectItem){.expr = &star}));
+    query.select.from = single_source(parser);
+    skep_grammar_partitioning(parser, &query.order);
+    expect(parser, ")");
+    source->kind = SKEP_SOURCE_QUERY;
+    source->query = skep_arena_copy(parser->arena, &query, sizeof query);
+    source->alias = skep_grammar_alias(parser);
+}
+
 static const SkepAstSource *single_source(SkepParser *parser) {
     SkepAstSource *source = new_source(parser, (SkepAstSource){.pos = parser->token->pos});
     skep_grammar_refuse(parser, "", "unnest (");
+    if (is_name(parser->token) && skep_grammar_match(peek(parser, 1), "( on")) {
+        partitioned_function(parser, source);
+        return source;
+    }
     if (!take(parser, "(|table (")) {
         table_source(parser, source);
         return source;

@@ -57,6 +57,15 @@ bool skep_grammar_cluster_by(SkepParser *parser, SkepAstOrder *order) {
     return true;
 }
 
+void skep_grammar_partitioning(SkepParser *parser, SkepAstOrder *order) {
+    if (skep_grammar_cluster_by(parser, order))
+        return;
+    if (take(parser, "partition by|distribute by"))
+        order->partition = skep_grammar_keys(parser);
+    if (take(parser, "order by|sort by"))
+        skep_grammar_sort_keys(parser, order);
+}
+
 /* `direction` is the only one in which this end may be unbounded. */
 static SkepAstFrameBound frame_bound(SkepParser *parser, const char *direction) {
     if (take(parser, "current row"))
@@ -96,12 +105,7 @@ const SkepAstWindow *skep_grammar_window(SkepParser *parser) {
     }
     if (is_name(parser->token) && !looking_at(parser, "rows|range|distribute by|sort by|cluster by"))
         window->base = skep_grammar_name(parser);
-    if (!skep_grammar_cluster_by(parser, &window->order)) {
-        if (take(parser, "partition by|distribute by"))
-            window->order.partition = skep_grammar_keys(parser);
-        if (take(parser, "order by|sort by"))
-            skep_grammar_sort_keys(parser, &window->order);
-    }
+    skep_grammar_partitioning(parser, &window->order);
     frame(parser, window);
     expect(parser, ")");
     return window;
