@@ -98,11 +98,27 @@ SKEP_ROW_FUNCTION(sign) {
                : skep_return_integer(row, (x->integer > 0) - (x->integer < 0));
 }
 
+static bool has_number(const SkepType *type) {
+    return skep_type_is_numeric(type) || skep_type_is_text(type) || type->kind == SKEP_TYPE_BOOLEAN ||
+           type->kind == SKEP_TYPE_TIMESTAMP;
+}
+
+/* NULL if there is none. Hive takes here some pairs that it refuses to compare. */
+static const SkepType *extreme_type(const SkepType *a, const SkepType *b) {
+    const SkepType *common = skep_common_type_for_union(a, b);
+    common = common ? common : skep_common_type_for_comparison(a, b);
+    if (common)
+        return common;
+    if ((a->kind == SKEP_TYPE_DATE && skep_type_is_numeric(b)) ||
+        (b->kind == SKEP_TYPE_DATE && skep_type_is_numeric(a)))
+        return skep_type(SKEP_TYPE_STRING);
+    return has_number(a) && has_number(b) ? skep_type(SKEP_TYPE_DOUBLE) : NULL;
+}
+
 static bool resolve_extreme(SkepSignature *signature, GError **error) {
     const SkepType *common = signature->args[0];
     for (uint32_t i = 0; i < signature->n_args; i++) {
-        const SkepType *type = signature->args[i], *next = skep_common_type_for_union(common, type);
-        next = next ? next : skep_common_type_for_comparison(common, type);
+        const SkepType *next = extreme_type(common, signature->args[i]);
         if (!next || skep_type_is_nested(next))
             return skep_wrong_argument(signature, i, "a primitive value comparable with the others", error);
         common = next;

@@ -2,6 +2,7 @@
 #include "common/date_pattern.h"
 #include "exec/functions/rounding.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -261,8 +262,11 @@ static void append_real(GString *out, const Specifier *specifier, SkepDecimal nu
 }
 
 /* Java's spelling: "0x1.0p0", where C has "0x1p+0". */
-static void append_hex_real(GString *out, double magnitude) {
-    g_autofree char *text = g_strdup_printf("%a", magnitude);
+static void append_hex_real(GString *out, double magnitude, int precision) {
+    precision = precision == 0 ? 1 : precision;
+    /* Twice, since C spells a carry "0x2.0p+0". */
+    g_autofree char *rounded = g_strdup_printf("%.*a", precision, magnitude);
+    g_autofree char *text = g_strdup_printf("%.*a", precision, MIN(g_ascii_strtod(rounded, NULL), DBL_MAX));
     const char *mark = strchr(text, 'p');
     g_string_append_printf(out, "%.*s%sp%s", (int)(mark - text), text, strchr(text, '.') ? "" : ".0",
                            mark + 1 + (mark[1] == '+'));
@@ -273,8 +277,7 @@ static bool append_number(GString *out, const Specifier *specifier, const SkepVa
                           const SkepType *type) {
     char conversion = g_ascii_tolower(specifier->conversion);
     bool is_real = type->phys == SKEP_PHYS_F64, is_finite = !is_real || isfinite(x->real);
-    if (!skep_type_is_numeric(type) || (strchr("dox", conversion) != NULL) != skep_type_is_integral(type) ||
-        (conversion == 'a' && !is_real))
+    if (!skep_type_is_numeric(type) || (strchr("dox", conversion) != NULL) != skep_type_is_integral(type))
         return false;
     bool is_unsigned = conversion == 'o' || conversion == 'x',
          has_minus = !is_unsigned && is_negative(x, type);
@@ -294,7 +297,8 @@ static bool append_number(GString *out, const Specifier *specifier, const SkepVa
     else if (!is_finite)
         g_string_append(out, "Infinity");
     else if (conversion == 'a')
-        append_hex_real(out, fabs(x->real));
+        append_hex_real(out, is_real ? fabs(x->real) : skep_decimal_to_double(magnitude_of(x, type)),
+                        specifier->precision);
     else if (conversion == 'd')
         append_digits(out, magnitude_of(x, type),
                       (Layout){.group_size = has_flag(specifier, ',') * THOUSANDS});
