@@ -2,6 +2,8 @@
 // clang-format off
 {.key = "hive.display.partition.cols.separately", .kind = SKEP_SETTING_BOOL, .fallback = "true",
  .summary = "DESCRIBE lists the partition keys in a section of their own."},
+{.key = "hive.decode.partition.name", .kind = SKEP_SETTING_BOOL, .fallback = "false",
+ .summary = "SHOW PARTITIONS gives `:` for `%3A`, and likewise for the other escapes."},
 {.key = "hive.external.table.purge.default", .kind = SKEP_SETTING_BOOL, .fallback = "false",
  .summary = "A new external table gets the property external.table.purge, so that DROP removes its files."},
 {.key = "hive.metastore.disallow.incompatible.col.type.changes", .kind = SKEP_SETTING_BOOL, .fallback = "true",

@@ -1,5 +1,6 @@
 /* The parser's entry points, and the short statements. */
 #include "planner/parser/definition.h"
+#include "storage/metastore/partition_name.h"
 
 static SkepStatement *statement_rule(SkepParser *parser);
 
@@ -42,14 +43,42 @@ static void show_columns(SkepParser *parser, SkepStatement *statement) {
     statement->pattern = pattern(parser);
 }
 
+static bool is_default_partition(const SkepToken *token) {
+    return token->kind == SKEP_TOKEN_STRING && g_str_equal(token->text, SKEP_DEFAULT_PARTITION);
+}
+
+/* The text of the WHERE clause just read. Whatever a key's type, its default partition both equals that name
+ * and IS NULL, so a key that is tested in either way is wrapped to suit. */
+static const char *partition_condition(SkepParser *parser, const SkepToken *where) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint32_t copied = where->start;
+    for (const SkepToken *first = where + 1; first < parser->token && !parser->error; first++) {
+        const SkepToken *last = skep_grammar_match(first + 1, ".") ? first + 2 : first;
+        if (!is_name(first) || skep_grammar_match(last + 1, "("))
+            continue;
+        bool is_compared = (skep_grammar_match(last + 1, "=|==|<>|!=") && is_default_partition(last + 2)) ||
+                           (skep_grammar_match(first - 1, "=|==|<>|!=") && is_default_partition(first - 2));
+        if (is_compared || skep_grammar_match(last + 1, "is null|is not null")) {
+            g_string_append_printf(text, "%.*s %s(CAST(%.*s AS STRING), '" SKEP_DEFAULT_PARTITION "')",
+                                   (int)(first->start - copied), parser->source + copied,
+                                   is_compared ? "nvl" : "nullif", (int)(last->end - first->start),
+                                   parser->source + first->start);
+            copied = last->end;
+        }
+        first = last;
+    }
+    const char *rest = skep_grammar_text_since(parser, copied);
+    return rest ? skep_arena_printf(parser->arena, "%s%s", text->str, rest) : NULL;
+}
+
 /* The text of each clause is kept, to become part of a query over the partitions. */
 static void partition_filter(SkepParser *parser, SkepStatement *statement) {
-    uint32_t start = parser->token->start;
+    const SkepToken *where = parser->token;
     if (take(parser, "where")) {
         skep_grammar_expr(parser);
-        statement->where_text = skep_grammar_text_since(parser, start);
+        statement->where_text = partition_condition(parser, where);
     }
-    start = parser->token->start;
+    uint32_t start = parser->token->start;
     if (take(parser, "order by")) {
         skep_grammar_sort_keys(parser, &(SkepAstOrder){0});
         statement->order_text = skep_grammar_text_since(parser, start);

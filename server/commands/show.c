@@ -128,6 +128,12 @@ static bool show_tables(SkepCommand *command, GError **error) {
     return true;
 }
 
+static const char *shown_partition(SkepCommand *command, const char *name) {
+    return skep_conf_bool(command->request->conf, "hive.decode.partition.name")
+               ? skep_partition_name_decode(name, command->arena)
+               : name;
+}
+
 /* A query over a VALUES list of the partitions' names and keys. Its first row only gives the types. */
 static const char *partition_query(SkepCommand *command, SkepNameList names) {
     const SkepStatement *statement = command->statement;
@@ -143,7 +149,8 @@ static const char *partition_query(SkepCommand *command, SkepNameList names) {
         g_string_append_printf(sql, ", '' AS `/%u`", k);
     for (uint32_t i = 0; i < names.n_names; i++) {
         const char **values = skep_partition_name_parse(table, names.names[i], arena);
-        g_string_append_printf(sql, "), (%s", skep_quote_text(names.names[i], arena));
+        g_string_append_printf(sql, "), (%s",
+                               skep_quote_text(shown_partition(command, names.names[i]), arena));
         for (uint32_t k = 0; k < table->n_partition_keys; k++)
             g_string_append_printf(sql, ", %s",
                                    skep_quote_text(values[k] ? values[k] : SKEP_DEFAULT_PARTITION, arena));
@@ -162,9 +169,11 @@ static bool show_partitions(SkepCommand *command, GError **error) {
         !skep_partition_spec_select(command, statement->partition, false, &list, error))
         return false;
     command->does_nothing = !statement->where_text && !statement->order_text && !statement->limit_text;
-    if (command->does_nothing)
-        return skep_command_show_names(command, "partition", list);
-    return skep_command_compile_query(command, partition_query(command, list), error);
+    if (!command->does_nothing)
+        return skep_command_compile_query(command, partition_query(command, list), error);
+    for (uint32_t i = 0; i < list.n_names; i++)
+        list.names[i] = shown_partition(command, list.names[i]);
+    return skep_command_show_names(command, "partition", list);
 }
 
 static bool filter_partitions(SkepCommand *command, GError **error) {

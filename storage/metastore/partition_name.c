@@ -45,6 +45,11 @@ static char *unescape(const char *text, const char *end, SkepArena *arena) {
     return plain;
 }
 
+const char *skep_partition_name_decode(const char *name, SkepArena *arena) {
+    const char *plain = unescape(name, name + strlen(name), arena);
+    return plain ? plain : name;
+}
+
 const char **skep_partition_name_parse(const SkepTable *table, const char *name, SkepArena *arena) {
     const char **values = skep_arena_new0(arena, const char *, table->n_partition_keys);
     for (uint32_t i = 0; i < table->n_partition_keys; i++) {

@@ -17,6 +17,9 @@ void skep_partition_name_append(GString *name, const char *key, const char *valu
 char *skep_partition_name(const SkepTable *table, uint32_t n_values, const char *const *values,
                           SkepArena *arena);
 
+/* The name without its escapes, for people to read. */
+const char *skep_partition_name_decode(const char *name, SkepArena *arena);
+
 /* The values, as in SkepPartition, or NULL unless the name has exactly the table's keys. */
 const char **skep_partition_name_parse(const SkepTable *table, const char *name, SkepArena *arena);
 
