@@ -4,8 +4,8 @@
  * shares cores better than a guess made at the start.
  *
  * No estimate tells short queries from long ones, so some places are express: when the others are held by
- * long queries, a waiting one gets a trial there, and goes back to the queue if it has not ended. A trial is
- * a small part of what the running ones have used, which bounds the work that is wasted. */
+ * long queries, a waiting one gets a trial there, and goes back to its place in the queue if it has not
+ * ended. A trial is a small part of what the running ones have used, which bounds the work that is wasted. */
 #include "exec/dispatch/pool.h"
 
 #include <sys/resource.h>
@@ -100,7 +100,8 @@ static void grant(SkepDispatcher *pool, const SkepRunOptions *options, int64_t t
 
 typedef struct {
     SkepDispatcher *pool;
-    bool can_try;
+    SkepArrival arrival;
+    int64_t arrival_micros;
     GCond woken;
 } Waiter;
 
@@ -118,7 +119,7 @@ static bool has_turn(const Waiter *waiter) {
 static Waiter *next_to_try(const SkepDispatcher *pool) {
     for (const GList *link = pool->waiting.head; link && pool->n_express < n_express_places(pool);
          link = link->next)
-        if (((Waiter *)link->data)->can_try)
+        if (((Waiter *)link->data)->arrival == SKEP_ARRIVAL_MAY_TRY)
             return link->data;
     return NULL;
 }
@@ -149,12 +150,16 @@ static void wake_cancelled(GCancellable *cancellable G_GNUC_UNUSED, void *data) 
 static bool take_turn(Waiter *waiter, const SkepRunOptions *options, SkepShare *share, GError **error) {
     SkepDispatcher *pool = waiter->pool;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
-    if (pool->settings.max_waiting && pool->waiting.length >= pool->settings.max_waiting)
+    if (waiter->arrival != SKEP_ARRIVAL_AGAIN && pool->settings.max_waiting &&
+        pool->waiting.length >= pool->settings.max_waiting)
         return skep_fail(error, SKEP_ERROR_LIMIT,
                          "The limit of %u waiting queries is reached (skep.pool.max.queued)",
                          pool->settings.max_waiting);
     GList link = {.data = waiter};
-    g_queue_push_tail_link(&pool->waiting, &link);
+    GList *ahead = pool->waiting.tail;
+    while (ahead && ((Waiter *)ahead->data)->arrival_micros > waiter->arrival_micros)
+        ahead = ahead->prev;
+    g_queue_insert_after_link(&pool->waiting, ahead, &link);
     bool cancelled, has_waited = false;
     int64_t trial = 0;
     while (!(cancelled = g_cancellable_is_cancelled(options->cancellable)) && !has_turn(waiter)) {
@@ -172,13 +177,17 @@ static bool take_turn(Waiter *waiter, const SkepRunOptions *options, SkepShare *
     g_queue_unlink(&pool->waiting, &link);
     if (!cancelled)
         grant(pool, options, trial, share);
+    share->arrival_micros = waiter->arrival_micros;
     wake_first(pool);
     return !cancelled || skep_fail(error, SKEP_ERROR_CANCELLED, "The query was cancelled");
 }
 
-bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, bool can_try, SkepShare *share,
-                     GError **error) {
-    Waiter waiter = {.pool = pool, .can_try = can_try};
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepArrival arrival,
+                     SkepShare *share, GError **error) {
+    Waiter waiter = {.pool = pool,
+                     .arrival = arrival,
+                     .arrival_micros =
+                         arrival == SKEP_ARRIVAL_AGAIN ? share->arrival_micros : g_get_monotonic_time()};
     g_cond_init(&waiter.woken);
     GCancellable *cancellable = options->cancellable;
     gulong watch =

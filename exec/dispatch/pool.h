@@ -24,15 +24,20 @@ typedef struct {
     uint64_t number; /* counted from 1 */
     uint32_t n_threads;
     size_t memory_bytes;
-    int64_t start_micros;
-    int64_t
-        trial_micros; /* of processor time, after which it must give up its express place; 0 in any other */
+    int64_t arrival_micros, start_micros;
+    int64_t trial_micros; /* of processor time, after which it must leave; 0 outside the express places */
 } SkepShare;
 
-/* Waits for the query's turn, or until it is cancelled. Only one that may be stopped and run again `can_try`.
- */
-bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, bool can_try, SkepShare *share,
-                     GError **error);
+typedef enum {
+    SKEP_ARRIVAL_ONCE,    /* it has effects, so it must not be stopped and run again */
+    SKEP_ARRIVAL_MAY_TRY, /* an express place will do */
+    SKEP_ARRIVAL_AGAIN,   /* it has outlasted its trial */
+} SkepArrival;
+
+/* Waits for the query's turn, or until it is cancelled. One that comes again passes the share that it had,
+ * and keeps its place in the queue. */
+bool skep_pool_admit(SkepDispatcher *pool, const SkepRunOptions *options, SkepArrival arrival,
+                     SkepShare *share, GError **error);
 /* Whether other queries are running. */
 bool skep_pool_is_contended(SkepDispatcher *pool);
 void skep_pool_leave(SkepDispatcher *pool, const SkepShare *share);

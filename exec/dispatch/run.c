@@ -326,12 +326,14 @@ static SkepOrder common_order(const Run *run) {
         .samples = run->sample != NULL};
 }
 
-/* Gives NULL and no error if it failed a trial. */
+/* Runs a query that has been admitted, and leaves the pool. Gives NULL and no error if it failed a trial. */
 static SkepRunResult *attempt(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
-                              bool can_try, json_t **sample, GError **error) {
-    Run run = {.pool = pool, .options = options, .sample = sample, .n_slots = MAX(options->n_workers, 1)};
-    if (!skep_pool_admit(pool, options, can_try, &run.share, error))
-        return NULL;
+                              const SkepShare *share, json_t **sample, GError **error) {
+    Run run = {.pool = pool,
+               .options = options,
+               .share = *share,
+               .sample = sample,
+               .n_slots = MAX(options->n_workers, 1)};
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(SkepRunResult) result = g_new0(SkepRunResult, 1);
     json_auto_t *json = skep_query_to_json(query);
@@ -375,11 +377,17 @@ static bool has_effects(const SkepQuery *query) {
 
 SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,
                              json_t **sample, GError **error) {
-    GError *failure = NULL;
-    SkepRunResult *result = attempt(pool, query, options, !has_effects(query), sample, &failure);
-    if (failure)
-        g_propagate_error(error, failure);
-    return result || failure ? result : attempt(pool, query, options, false, sample, error);
+    SkepArrival arrival = has_effects(query) ? SKEP_ARRIVAL_ONCE : SKEP_ARRIVAL_MAY_TRY;
+    for (SkepShare share = {0}; skep_pool_admit(pool, options, arrival, &share, error);
+         arrival = SKEP_ARRIVAL_AGAIN) {
+        GError *failure = NULL;
+        SkepRunResult *result = attempt(pool, query, options, &share, sample, &failure);
+        if (failure)
+            g_propagate_error(error, failure);
+        if (result || failure)
+            return result;
+    }
+    return NULL;
 }
 
 SkepRunResult *skep_dispatcher_run(SkepDispatcher *dispatcher, const SkepQuery *query,

@@ -28,7 +28,7 @@ typedef struct {
 static void list_files(Fixture *f) {
     SkepFileList list;
     skep_fs_list(skep_arena_printf(f->arena, "%s/table", f->folder), SKEP_LIST_DATA, f->arena, &list, NULL);
-    f->partition = (SkepScanPartition){"", &f->layout, NULL, list.n_files, list.files};
+    f->partition = (SkepScanPartition){"", &f->layout, NULL, list.n_files, list.files, NULL};
 }
 
 static void write_file(const Fixture *f, int number, const char *text) {
@@ -183,8 +183,8 @@ static void a_worker_that_ignores_a_cancel_is_replaced(void) {
 static void a_query_waits_for_a_place_until_it_is_cancelled(void) {
     g_autoptr(Fixture) f = fixture_new();
     SkepShare first, second;
-    skep_pool_admit(f->pool, &f->options, &first, NULL);
-    skep_pool_admit(f->pool, &f->options, &second, NULL);
+    skep_pool_admit(f->pool, &f->options, SKEP_ARRIVAL_ONCE, &first, NULL);
+    skep_pool_admit(f->pool, &f->options, SKEP_ARRIVAL_ONCE, &second, NULL);
     CU_ASSERT_TRUE(second.memory_bytes > 0 &&
                    first.memory_bytes + second.memory_bytes <= f->pool->settings.memory_bytes);
     GThread *thread = g_thread_new("cancel", cancel_soon, f->options.cancellable);
@@ -194,6 +194,46 @@ static void a_query_waits_for_a_place_until_it_is_cancelled(void) {
     skep_pool_leave(f->pool, &first);
     CU_ASSERT_EQUAL(run_sum(f), WHOLE_SUM);
     skep_pool_leave(f->pool, &second);
+}
+
+static guint n_waiting(SkepDispatcher *pool) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
+    return pool->waiting.length;
+}
+
+typedef struct {
+    Fixture *fixture;
+    SkepArrival arrival;
+    SkepShare share;
+} Visit;
+
+static void *pass_through(void *data) {
+    Visit *visit = data;
+    SkepDispatcher *pool = visit->fixture->pool;
+    if (skep_pool_admit(pool, &visit->fixture->options, visit->arrival, &visit->share, NULL))
+        skep_pool_leave(pool, &visit->share);
+    return NULL;
+}
+
+static void a_query_keeps_its_place_after_a_trial(void) {
+    g_autoptr(Fixture) f = fixture_new();
+    f->pool->settings.max_waiting = 1;
+    SkepShare first, second;
+    skep_pool_admit(f->pool, &f->options, SKEP_ARRIVAL_ONCE, &first, NULL);
+    skep_pool_admit(f->pool, &f->options, SKEP_ARRIVAL_ONCE, &second, NULL);
+    Visit visits[] = {{f, SKEP_ARRIVAL_ONCE, {0}}, {f, SKEP_ARRIVAL_AGAIN, {0}}};
+    GThread *threads[2];
+    for (guint i = 0; i < 2; i++) {
+        threads[i] = g_thread_new("visit", pass_through, &visits[i]);
+        for (int tries = 0; tries < 10000 && n_waiting(f->pool) == i; tries++)
+            g_usleep(1000);
+    }
+    skep_pool_leave(f->pool, &first);
+    for (guint i = 0; i < 2; i++)
+        g_thread_join(threads[i]);
+    skep_pool_leave(f->pool, &second);
+    CU_ASSERT_EQUAL(visits[1].share.number, 3);
+    CU_ASSERT_EQUAL(visits[0].share.number, 4);
 }
 
 static void a_sample_is_uniform_and_kept(void) {
@@ -218,6 +258,7 @@ static SKEP_UNIT_MAIN(SKEP_TEST(stages_give_the_fused_answer), SKEP_TEST(a_warm_
                       SKEP_TEST(a_worker_killed_while_idle_costs_nothing),
                       SKEP_TEST(a_worker_that_ignores_a_cancel_is_replaced),
                       SKEP_TEST(a_query_waits_for_a_place_until_it_is_cancelled),
+                      SKEP_TEST(a_query_keeps_its_place_after_a_trial),
                       SKEP_TEST(a_sample_is_uniform_and_kept))
 #undef main
 
