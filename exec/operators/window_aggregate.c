@@ -2,7 +2,7 @@
  *
  * - frames that are whole partitions are groups;
  * - sums and counts are differences of running totals;
- * - DISTINCT in frames whose start moves takes the rows of each frame in turn;
+ * - DISTINCT drops repeats if one end of the frames is fixed, and otherwise takes each frame's rows in turn;
  * - the rest use a tree whose level k holds the exported state of each aligned run of 2^k rows, so a frame
  * merges at most two states from each level. */
 #include "common/key_table.h"
@@ -256,6 +256,15 @@ static const uint32_t *find_repeats(const SkepWindowRows *rows, const SkepVector
     return numbers;
 }
 
+/* The rows that are the first, or else the last, to have their value in their partition. */
+static const uint64_t *one_of_each(const SkepWindowRows *rows, const uint32_t *repeats, bool keeps_first) {
+    uint64_t *dropped = skep_bits_new(rows->arena, rows->n_rows, false);
+    for (uint32_t row = 0; row < rows->n_rows; row++)
+        if (repeats[row])
+            skep_bit_set(dropped, keeps_first ? row : repeats[row] - 1);
+    return skep_bits_not(rows->arena, dropped, rows->n_rows);
+}
+
 static bool merge_beyond(const Job *job, const SkepVector *states, SkepBuilder **holder,
                          const SkepVector **merged, GError **error) {
     if (!states)
@@ -284,13 +293,13 @@ bool skep_window_aggregate(const SkepWindowRows *rows, const SkepWindowCall *cal
     if (input && call->distinct && !call->aggregate->ignores_duplicates &&
         !(repeats = find_repeats(rows, input, input_type, error)))
         return false;
-    if (repeats && from_start) {
-        const SkepVector *earlier = skep_vector_wrap(rows->arena, SKEP_PHYS_I32, rows->n_rows, repeats);
-        input = skep_vector_mask(rows->arena, input, skep_between(rows->arena, earlier, 0, 0));
-    }
+    /* A list must have each value where it first comes. */
+    if (repeats && (from_start || (call->frame.end.is_unbounded && !skep_type_is_nested(result_type))))
+        input =
+            skep_vector_mask(rows->arena, input, one_of_each(rows, g_steal_pointer(&repeats), from_start));
     g_auto(SkepAccumulator) accumulator =
         skep_accumulator(call->aggregate, input_type, result_type, &rows->execution->budget);
-    Job job = {rows, frames, input, &accumulator, out, from_start ? NULL : repeats, {0}};
+    Job job = {rows, frames, input, &accumulator, out, repeats, {0}};
     g_autoptr(SkepBuilder) before = NULL, after = NULL;
     if (!merge_beyond(&job, rows->beyond.before, &before, &job.beyond.before, error) ||
         !merge_beyond(&job, rows->beyond.after, &after, &job.beyond.after, error))

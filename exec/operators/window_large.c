@@ -79,7 +79,7 @@ static uint64_t reach(const SkepWindowCall *call, int side) {
 
 static bool needs_whole_partition(const SkepWindowCall *call) {
     if (call->aggregate)
-        return call->distinct && !call->aggregate->ignores_duplicates;
+        return call->distinct && !call->aggregate->ignores_duplicates && needs_summaries(call);
     if (call->function->kind == SKEP_WINDOW_NTILE)
         return call->args[0]->kind != SKEP_EXPR_CONSTANT;
     return call->ignores_nulls && !has_frame(call);
@@ -328,16 +328,36 @@ static SkepWindowExcerpt place(const Large *large, const Chunk *chunk, uint32_t 
     return excerpt;
 }
 
+static void find_reach(const Large *large, const Chunk *chunk, uint32_t *first, uint32_t *end) {
+    *first = chunk->first_piece;
+    *end = chunk->end_piece;
+    for (uint32_t c = 0; c < large->spec->n_calls; c++)
+        take_in_reach(large, chunk, c, first, end);
+}
+
 static bool run_chunk(void *data, SkepThread *thread, size_t number, GError **error) {
     const Large *large = data;
     const Chunk *chunk = &large->chunks[number];
-    uint32_t first = chunk->first_piece, end = chunk->end_piece;
-    for (uint32_t c = 0; c < large->spec->n_calls; c++)
-        take_in_reach(large, chunk, c, &first, &end);
+    uint32_t first, end;
+    find_reach(large, chunk, &first, &end);
     g_autoptr(SkepSorter) sorter = skep_sorter_new(&large->order, &large->window->execution->budget);
     SkepBatch *rows = load(large, first, end, large->needs_survey, sorter, thread, error);
     SkepWindowExcerpt excerpt = place(large, chunk, first, end, thread->scratch);
     return rows && skep_window_emit(large->window, thread, rows, &excerpt, error);
+}
+
+/* If a chunk reaches so far that it takes the memory of several threads, one runs at a time. */
+static bool run_chunks(Large *large, GError **error) {
+    const SkepWindowRun *window = large->window;
+    SkepConsumer pace = {.next = window->out};
+    for (const Chunk *chunk = large->chunks; chunk < large->chunks + large->n_chunks; chunk++) {
+        uint32_t first, end;
+        find_reach(large, chunk, &first, &end);
+        pace.needs_order |=
+            large->piece_starts[end] - large->piece_starts[first] > 2 * window->affordable_rows;
+    }
+    pace.needs_order &= !window->execution->task->settings.force_spill;
+    return skep_run_morsels(window->execution, window->node, &pace, large->n_chunks, run_chunk, large, error);
 }
 
 static Large begin(const SkepWindowRun *window, SkepArena *arena) {
@@ -378,9 +398,7 @@ bool skep_window_run_large(const SkepWindowRun *window, SkepSpool *rows, uint32_
     large.cut = cut ? cut : rows;
     large.first_partition = cut ? 0 : partition;
     lay_out(&large, chunk_rows);
-    bool ok =
-        (!large.needs_survey || survey(&large, error)) &&
-        skep_run_morsels(execution, window->node, window->out, large.n_chunks, run_chunk, &large, error);
+    bool ok = (!large.needs_survey || survey(&large, error)) && run_chunks(&large, error);
     for (uint32_t i = 0; i < large.n_chunks; i++)
         clear_notes(&large, &large.chunks[i]);
     clear_notes(&large, &large.all);

@@ -320,6 +320,10 @@ static void flag_steering(SkepOptimizer *optimizer, SkepPlan *node, bool *steeri
     case SKEP_PLAN_JOIN:
         skep_node_flag_columns(node, steering);
         break;
+    case SKEP_PLAN_WINDOW:
+        if (skep_window_is_better_grouped(node))
+            skep_node_flag_columns(node, steering);
+        break;
     case SKEP_PLAN_AGGREGATE:
         for (uint32_t i = 0; i < node->n_outputs; i++) {
             uint32_t n_keys = node->aggregate.n_keys;
@@ -356,10 +360,18 @@ static SkepPlan *estimate(SkepOptimizer *optimizer, SkepPlan *node, void *data G
     return node;
 }
 
+static bool has_choices(SkepOptimizer *optimizer) {
+    SkepPlanList windows = skep_nodes_of_kind(optimizer, SKEP_PLAN_WINDOW);
+    for (uint32_t i = 0; i < windows.n; i++)
+        if (skep_window_is_better_grouped(windows.items[i]))
+            return true;
+    return skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0 ||
+           skep_nodes_of_kind(optimizer, SKEP_PLAN_EXPAND).n > 0;
+}
+
 bool skep_gather_statistics(SkepOptimizer *optimizer, GError **error) {
     bool *steering = NULL;
-    if (optimizer->context->explains || skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0 ||
-        skep_nodes_of_kind(optimizer, SKEP_PLAN_EXPAND).n > 0) {
+    if (optimizer->context->explains || has_choices(optimizer)) {
         steering = skep_arena_new0(optimizer->arena, bool, optimizer->query->n_columns + 1);
         flag_steering(optimizer, optimizer->query->root, steering);
         SkepPlanList shared = skep_nodes_of_kind(optimizer, SKEP_PLAN_SHARED);

@@ -1,70 +1,183 @@
-/* A window whose calls all aggregate whole partitions needs no sort: its rows are stored, grouped, and joined
- * to their groups. Small inputs are left alone, and so keep Hive's order of rows. */
+/* Window calls that give all the rows of a group one value need not sort those rows, or hold them at once:
+ * the rows are stored, grouped, and joined to their groups. A group is a partition if the window has no
+ * order. Otherwise it is a set of peers, and a window over the groups rolls their results up into RANGE
+ * frames. Small inputs are left alone, and so keep Hive's order of rows. */
 #include "planner/optimizer/aggregation.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/join.h"
 #include "planner/optimizer/passes.h"
 
 #define FEWEST_ROWS 200000
+#define FEWEST_PEERS 4 /* on average */
 
-static bool only_groups(SkepPlan *node) {
+static bool can_group(const SkepWindow *window, const SkepWindowCall *call) {
+    if (!call->aggregate ||
+        !(call->frame.is_range || (call->frame.start.is_unbounded && call->frame.end.is_unbounded)))
+        return false;
+    if (window->n_order_keys == 0)
+        return true;
+    SkepAggregateCall part = {.function = call->aggregate};
+    /* A group's sum that overflowed would be NULL, which its frames would ignore. */
+    bool may_overflow = skep_call_is(&part, "sum") && call->args[0]->type->kind == SKEP_TYPE_DECIMAL &&
+                        call->args[0]->type->precision > SKEP_MAX_PRECISION - 10;
+    return !call->distinct && skep_call_rolls_up(&part) && !may_overflow;
+}
+
+/* Whether the window operator must have all the rows of a frame in memory. */
+static bool holds_frames(const SkepWindowCall *call) {
+    return call->distinct || (!call->frame.start.is_unbounded && call->frame.start.offset) ||
+           (!call->frame.end.is_unbounded && call->frame.end.offset);
+}
+
+bool skep_window_is_better_grouped(const SkepPlan *node) {
     const SkepWindow *window = &node->window;
-    bool does = window->n_order_keys == 0 && !skep_node_is_pinned(node);
     for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++)
-        does &= call->aggregate && !call->distinct &&
-                (call->frame.is_range || (call->frame.start.is_unbounded && call->frame.end.is_unbounded));
+        if (can_group(window, call) && holds_frames(call))
+            return true;
+    return false;
+}
+
+static SkepExprList keys_of(SkepOptimizer *optimizer, const SkepWindow *window) {
+    SkepExprList keys = {0};
     for (uint32_t k = 0; k < window->n_partition_keys; k++)
-        does &= !skep_type_is_nested(window->partition_keys[k]->type);
-    return does;
+        skep_exprs_add(optimizer, &keys, window->partition_keys[k]);
+    for (uint32_t k = 0; k < window->n_order_keys; k++)
+        skep_exprs_add(optimizer, &keys, window->order_keys[k].expr);
+    return keys;
 }
 
-static SkepPlan *refer_to(SkepOptimizer *optimizer, SkepPlan *shared, SkepExprList *columns) {
-    SkepPlan *reference = skep_reference_new(optimizer, shared);
-    *columns = skep_columns_of(optimizer, reference);
-    skep_estimate_node(optimizer, reference);
-    return reference;
+static bool pays_to_group(SkepOptimizer *optimizer, SkepPlan *node) {
+    const SkepWindow *window = &node->window;
+    if (node->estimated_rows < FEWEST_ROWS || skep_node_is_pinned(node))
+        return false;
+    SkepExprList keys = keys_of(optimizer, window);
+    for (uint32_t k = 0; k < keys.n; k++)
+        if (skep_type_is_nested(keys.items[k]->type))
+            return false;
+    bool groups_all = true, saves_memory = skep_window_is_better_grouped(node);
+    for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++)
+        groups_all &= can_group(window, call);
+    if (window->n_order_keys == 0)
+        return groups_all || saves_memory;
+    return saves_memory &&
+           skep_estimate_groups(optimizer, node->children[0], keys) * FEWEST_PEERS <= node->estimated_rows;
 }
 
-static SkepPlan *group_window(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
-    if (node->kind != SKEP_PLAN_WINDOW || node->estimated_rows < FEWEST_ROWS || !only_groups(node))
-        return node;
+/* Of the new nodes, which end at references. */
+static void estimate_from_references(SkepOptimizer *optimizer, SkepPlan *node) {
+    for (uint32_t i = 0; node->kind != SKEP_PLAN_REFERENCE && i < node->n_children; i++)
+        estimate_from_references(optimizer, node->children[i]);
+    skep_estimate_node(optimizer, node);
+}
+
+static SkepPlan *window_new(SkepOptimizer *optimizer, SkepPlan *child, SkepWindow window) {
+    SkepPlan *node = skep_plan_new(optimizer->query, SKEP_PLAN_WINDOW, 1, &child);
+    node->window = window;
+    node->window.n_calls = node->n_outputs = 0;
+    node->window.calls = NULL;
+    node->outputs = NULL;
+    for (uint32_t i = 0; i < child->n_outputs; i++)
+        skep_arena_append(optimizer->arena, node->outputs, node->n_outputs, child->outputs[i]);
+    node->estimated_rows = child->estimated_rows;
+    return node;
+}
+
+static void add_call(SkepOptimizer *optimizer, SkepPlan *node, SkepWindowCall call, SkepColumnId output) {
+    skep_arena_append(optimizer->arena, node->window.calls, node->window.n_calls, call);
+    skep_arena_append(optimizer->arena, node->outputs, node->n_outputs, output);
+}
+
+/* Puts a window like `original` over `groups`. Each of `results`, one for each call, changes from the value
+ * of a group to that of its frame. */
+static SkepPlan *roll_up_frames(SkepOptimizer *optimizer, const SkepWindow *original, SkepPlan *groups,
+                                const SkepExpr **keys, const SkepExpr **results) {
+    SkepPlan *node = window_new(optimizer, groups, *original);
+    node->window.partition_keys = keys;
+    node->window.order_keys =
+        skep_arena_copy(optimizer->arena, original->order_keys, original->n_order_keys * sizeof(SkepSortKey));
+    for (uint32_t k = 0; k < original->n_order_keys; k++)
+        node->window.order_keys[k].expr = keys[original->n_partition_keys + k];
+    for (uint32_t c = 0; c < original->n_calls; c++) {
+        SkepWindowCall call = original->calls[c];
+        bool counts = skep_call_is(&(SkepAggregateCall){.function = call.aggregate}, "count");
+        SkepAggregateCall whole =
+            skep_aggregate_call(optimizer, counts ? "sum" : call.aggregate->name, results[c]);
+        call.aggregate = whole.function;
+        call.n_args = 1;
+        call.args = skep_arena_copy(optimizer->arena, &whole.arg, sizeof(void *));
+        SkepColumnId output =
+            skep_query_add_column(optimizer->query, whole.function->name, whole.result_type);
+        add_call(optimizer, node, call, output);
+        const SkepExpr *value = skep_query_column(optimizer->query, output);
+        results[c] = counts ? skep_count_or(optimizer, value, 0)
+                            : skep_expr_cast(optimizer->arena, value, results[c]->type);
+    }
+    return node;
+}
+
+/* For a window whose calls can all be grouped. */
+static SkepPlan *join_to_groups(SkepOptimizer *optimizer, const SkepPlan *node) {
     const SkepWindow *window = &node->window;
     SkepPlan *input = node->children[0];
     SkepColumnIndex inputs = skep_index_outputs(optimizer, input);
     SkepPlan *shared = skep_plan_new(optimizer->query, SKEP_PLAN_SHARED, 1, &input);
-    SkepExprList kept, grouped, results = {0}, condition = {0};
-    SkepPlan *rows = refer_to(optimizer, shared, &kept), *to_group = refer_to(optimizer, shared, &grouped);
+    SkepPlan *rows = skep_reference_new(optimizer, shared), *to_group = skep_reference_new(optimizer, shared);
+    SkepExprList kept = skep_columns_of(optimizer, rows), grouped = skep_columns_of(optimizer, to_group);
+    SkepExprList keys = keys_of(optimizer, window), results = {0}, condition = {0};
     for (uint32_t i = 0; i < kept.n; i++)
         skep_exprs_add(optimizer, &results, kept.items[i]);
 
-    SkepAggregation groups = {.optimizer = optimizer};
-    for (uint32_t k = 0; k < window->n_partition_keys; k++) {
-        const SkepExpr *key = window->partition_keys[k];
-        skep_exprs_add(
-            optimizer, &condition,
-            skep_expr_compare(optimizer->arena, SKEP_COMPARE_NOT_DISTINCT,
-                              skep_expr_inline(optimizer, key, &inputs, kept.items),
-                              skep_aggregation_add_new_key(
-                                  &groups, skep_expr_inline(optimizer, key, &inputs, grouped.items))));
+    SkepAggregation aggregation = {.optimizer = optimizer};
+    for (const SkepExpr **key = keys.items; key && key < keys.items + keys.n; key++) {
+        const SkepExpr *of_row = skep_expr_inline(optimizer, *key, &inputs, kept.items);
+        *key = skep_aggregation_add_new_key(&aggregation,
+                                            skep_expr_inline(optimizer, *key, &inputs, grouped.items));
+        skep_exprs_add(optimizer, &condition,
+                       skep_expr_compare(optimizer->arena, SKEP_COMPARE_NOT_DISTINCT, of_row, *key));
     }
+    bool has_distinct = false;
     for (uint32_t c = 0; c < window->n_calls; c++) {
         const SkepWindowCall *call = &window->calls[c];
         SkepAggregateCall whole = {.function = call->aggregate,
+                                   .distinct = call->distinct,
                                    .result_type = skep_plan_output_type(optimizer->query, node, kept.n + c)};
         if (call->n_args) {
             whole.arg = skep_expr_inline(optimizer, call->args[0], &inputs, grouped.items);
             whole.input_type = whole.arg->type;
         }
-        skep_exprs_add(optimizer, &results, skep_aggregation_add_call(&groups, whole));
+        has_distinct |= call->distinct;
+        skep_exprs_add(optimizer, &results, skep_aggregation_add_call(&aggregation, whole));
     }
-    SkepPlan *sides[] = {rows, skep_aggregation_finish(&groups, to_group)};
-    SkepPlan *join = skep_plan_new(optimizer->query, SKEP_PLAN_JOIN, 2, sides);
+    SkepPlan *groups = skep_aggregation_finish(&aggregation, to_group);
+    if (has_distinct)
+        groups = skep_split_aggregate(optimizer, groups);
+    if (window->n_order_keys)
+        groups = roll_up_frames(optimizer, window, groups, keys.items, results.items + kept.n);
+    SkepPlan *join = skep_plan_new(optimizer->query, SKEP_PLAN_JOIN, 2, (SkepPlan *[]){rows, groups});
     skep_join_set_condition(optimizer, join, condition);
     skep_node_refresh_outputs(optimizer, join);
-    skep_estimate_node(optimizer, sides[1]);
+    estimate_from_references(optimizer, rows);
+    estimate_from_references(optimizer, groups);
     SkepPlan *project = skep_project_new(optimizer, join, node->n_outputs, node->outputs, results.items);
     project->estimated_rows = join->estimated_rows = node->estimated_rows;
     return project;
+}
+
+/* Adds those of a window's calls that can be grouped, or the others, to a new one over `child`. */
+static SkepPlan *part_of(SkepOptimizer *optimizer, const SkepPlan *node, bool groups, SkepPlan *child) {
+    const SkepWindow *window = &node->window;
+    SkepPlan *part = window_new(optimizer, child, *window);
+    for (uint32_t c = 0; c < window->n_calls; c++)
+        if (can_group(window, &window->calls[c]) == groups)
+            add_call(optimizer, part, window->calls[c], node->outputs[node->n_outputs - window->n_calls + c]);
+    return part;
+}
+
+static SkepPlan *group_window(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
+    if (node->kind != SKEP_PLAN_WINDOW || !pays_to_group(optimizer, node))
+        return node;
+    SkepPlan *joined = join_to_groups(optimizer, part_of(optimizer, node, true, node->children[0]));
+    return joined->n_outputs == node->n_outputs ? joined : part_of(optimizer, node, false, joined);
 }
 
 void skep_group_windows(SkepOptimizer *optimizer) {

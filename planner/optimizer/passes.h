@@ -36,3 +36,8 @@ bool skep_pass_is_enabled(const SkepOptimizer *optimizer, const char *name);
 
 /* Fails with SKEP_ERROR_INTERNAL if the plan breaks a rule of exec/plan/plan.h. */
 bool skep_verify_plan(SkepOptimizer *optimizer, bool is_physical, GError **error);
+
+/* What split_aggregates does to one AGGREGATE with calls, for a pass that makes one later. */
+SkepPlan *skep_split_aggregate(SkepOptimizer *optimizer, SkepPlan *node);
+/* Whether a WINDOW would hold less memory if its rows were grouped first. In group_windows.c. */
+bool skep_window_is_better_grouped(const SkepPlan *node);

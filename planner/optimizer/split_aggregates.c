@@ -186,7 +186,7 @@ static SkepPlan *aggregate_apart(SkepOptimizer *optimizer, SkepPlan *node) {
     return skep_project_new(optimizer, join, node->n_outputs, node->outputs, results);
 }
 
-static SkepPlan *split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
+SkepPlan *skep_split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
     SkepAggregation merged = {.optimizer = optimizer};
     for (uint32_t i = 0; i < node->aggregate.n_keys; i++)
         skep_aggregation_add_key(&merged, stabilize(optimizer, node, node->aggregate.keys[i]),
@@ -266,7 +266,7 @@ static SkepPlan *split_window(SkepOptimizer *optimizer, SkepPlan *node) {
 
 static SkepPlan *split(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
     if (node->kind == SKEP_PLAN_AGGREGATE && node->aggregate.n_calls > 0)
-        return split_aggregate(optimizer, node);
+        return skep_split_aggregate(optimizer, node);
     return node->kind == SKEP_PLAN_WINDOW ? split_window(optimizer, node) : node;
 }
 

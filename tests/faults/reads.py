@@ -10,6 +10,8 @@ READS = {
     "sort": "SELECT s, n FROM t ORDER BY s, n DESC",
     "window": "SELECT n, rank() OVER w, min(s) OVER (w ROWS 3 PRECEDING) FROM t "
     "WINDOW w AS (PARTITION BY s ORDER BY n)",
+    "large-window": "SELECT n, dense_rank() OVER w, max(s) OVER (w RANGE 3 PRECEDING) FROM t "
+    "WHERE n < 60 WINDOW w AS (ORDER BY d)",
     "shared": "WITH c AS (SELECT s, sum(e) v FROM t LATERAL VIEW explode(a) x AS e GROUP BY s) "
     "SELECT a.s, b.v FROM c a JOIN c b ON a.v = b.v UNION ALL SELECT s, count(*) FROM t GROUP BY ROLLUP (s)",
     "script": "SELECT TRANSFORM(n, s) USING 'cat' AS (n, s) FROM t",

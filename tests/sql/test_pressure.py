@@ -44,6 +44,12 @@ CALLS = [
     "last_value(v IGNORE NULLS) OVER ({p} ORDER BY id ROWS UNBOUNDED PRECEDING)",
     "first_value(v IGNORE NULLS) OVER ({p} ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
     "length(max(s) OVER ({p})) + count(v) OVER ({p})",
+    "count(DISTINCT s) OVER ({p}) + sum(DISTINCT v) OVER ({p}) + count(v) OVER ({p})",
+    "count(DISTINCT v % 5) OVER ({p} ORDER BY id ROWS BETWEEN 5 PRECEDING AND 1 FOLLOWING)",
+    "count(v) OVER ({p} ORDER BY d RANGE BETWEEN 2 PRECEDING AND 1 PRECEDING) "
+    "+ dense_rank() OVER ({p} ORDER BY d) + max(v) OVER ({p} ORDER BY d)",
+    "sum(v) OVER ({p} ORDER BY v DESC NULLS FIRST RANGE BETWEEN CURRENT ROW AND 400 FOLLOWING)",
+    "lag(v, 50000) OVER ({p} ORDER BY id)",
 ]
 # The second join key keeps the hot one from making every pair.
 JOINS = [
@@ -126,6 +132,15 @@ def test_top_rows(session, tables, key):
         f"SELECT a.id, b.id FROM facts a JOIN few b ON a.v = b.id ORDER BY a.{key}, a.id LIMIT 20 OFFSET 25",
     ]
     assert disagreements(session, duck, queries, ordered=True) == {}
+
+
+def test_distinct_values_to_the_end_of_a_partition(session, tables):
+    """Each frame has half the table's rows, on average."""
+    duck, statements = tables
+    session.run(*statements)
+    call = "count(DISTINCT t) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
+    expected = duck.execute("SELECT sum(n) FROM (SELECT max(id) + 1 n FROM facts WHERE t >= 0 GROUP BY t)")
+    assert session.value(f"SELECT sum(x) FROM (SELECT {call} x FROM facts) w") == str(expected.fetchone()[0])
 
 
 def test_top_rows_spare_the_scan_most_blocks(session, tables):
