@@ -51,9 +51,16 @@ bool skep_call_is(const SkepAggregateCall *call, const char *name) {
     return g_str_equal(call->function->name, name);
 }
 
+#define SUM_DIGITS 10
+
+bool skep_is_tight_sum(const SkepAggregateCall *call) {
+    return skep_call_is(call, "sum") && call->input_type->kind == SKEP_TYPE_DECIMAL &&
+           call->input_type->precision + SUM_DIGITS > SKEP_MAX_PRECISION;
+}
+
 bool skep_call_rolls_up(const SkepAggregateCall *call) {
-    return skep_call_is(call, "count") || skep_call_is(call, "sum") || skep_call_is(call, "min") ||
-           skep_call_is(call, "max");
+    return skep_call_is(call, "count") || (skep_call_is(call, "sum") && !skep_is_tight_sum(call)) ||
+           skep_call_is(call, "min") || skep_call_is(call, "max");
 }
 
 const SkepExpr *skep_count_or(SkepOptimizer *optimizer, const SkepExpr *count, int64_t fallback) {

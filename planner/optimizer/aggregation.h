@@ -20,6 +20,9 @@ const SkepExpr *skep_aggregation_add_call(SkepAggregation *aggregation, SkepAggr
 SkepAggregateCall skep_aggregate_call(SkepOptimizer *optimizer, const char *name, const SkepExpr *arg);
 bool skep_call_is(const SkepAggregateCall *call, const char *name);
 
+/* A sum of DECIMALs whose type could not be made wide enough. It is NULL if it overflows, and adding it to
+ * others would take that for a group without values. */
+bool skep_is_tight_sum(const SkepAggregateCall *call);
 /* Whether its result over a group follows from its results over the parts of the group. */
 bool skep_call_rolls_up(const SkepAggregateCall *call);
 /* The result of `call`, from function `name` over `part`, which holds its results for the parts of a group.

@@ -16,11 +16,9 @@ static bool can_group(const SkepWindow *window, const SkepWindowCall *call) {
         return false;
     if (window->n_order_keys == 0)
         return true;
-    SkepAggregateCall part = {.function = call->aggregate};
-    /* A group's sum that overflowed would be NULL, which its frames would ignore. */
-    bool may_overflow = skep_call_is(&part, "sum") && call->args[0]->type->kind == SKEP_TYPE_DECIMAL &&
-                        call->args[0]->type->precision > SKEP_MAX_PRECISION - 10;
-    return !call->distinct && skep_call_rolls_up(&part) && !may_overflow;
+    SkepAggregateCall part = {.function = call->aggregate,
+                              .input_type = call->n_args ? call->args[0]->type : NULL};
+    return !call->distinct && skep_call_rolls_up(&part);
 }
 
 /* Whether the window operator must have all the rows of a frame in memory. */

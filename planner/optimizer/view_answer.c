@@ -12,7 +12,6 @@
 /* Plus its own id, it names a column of the view's block that the query does not have. */
 #define FOREIGN_COLUMN (UINT32_MAX / 2)
 /* What a sum adds to the precision of a DECIMAL, if there is room. */
-#define SUM_DIGITS 10
 
 typedef struct {
     SkepOptimizer *optimizer;
@@ -264,11 +263,6 @@ static bool finish(Matcher *matcher, GHashTable *available, SkepPlan *plan) {
 
 /* Groups */
 
-bool skep_is_tight_sum(const SkepAggregateCall *call) {
-    return skep_call_is(call, "sum") && call->input_type->kind == SKEP_TYPE_DECIMAL &&
-           call->result_type->precision < call->input_type->precision + SUM_DIGITS;
-}
-
 /* The column of the view's block that has the result of the same call, or NULL. */
 static const SkepExpr *same_call(Matcher *matcher, const SkepAggregateCall *call) {
     const SkepExpr *arg = call->arg ? canonical(matcher, matcher->view_equals, call->arg) : NULL;
@@ -313,7 +307,9 @@ static bool answer_by_rows(Matcher *matcher, SkepPlan *plan) {
 }
 
 static const SkepExpr *stored_part(Matcher *matcher, const SkepAggregateCall *call) {
-    const SkepExpr *own = skep_call_rolls_up(call) && !call->distinct ? same_call(matcher, call) : NULL;
+    const SkepExpr *own = (skep_call_rolls_up(call) || skep_is_tight_sum(call)) && !call->distinct
+                              ? same_call(matcher, call)
+                              : NULL;
     return own ? compute(matcher, matcher->available, own) : NULL;
 }
 

@@ -11,10 +11,6 @@ typedef struct {
     bool adds_tight_sums;     /* it is then right only if none of those is NULL */
 } SkepViewAnswer;
 
-/* A sum of DECIMALs whose type could not be made wide enough. It is NULL if it overflows, and adding it to
- * others would take that for a group without values. */
-bool skep_is_tight_sum(const SkepAggregateCall *call);
-
 /* `rows` gives the view's columns. If it is a scan, it gets a condition. The view's block may be of another
  * query, and if it has the same relations, so may the query's. With `has_parts`, `rows` may hold several rows
  * for one of the view's groups. */

@@ -1,6 +1,8 @@
 /* A view's query goes through the same first passes as a user's, so that the two come out alike. */
 #include "planner/optimizer/view_definition.h"
 
+#include "planner/optimizer/aggregation.h"
+
 #include "exec/plan/json.h"
 #include "planner/optimizer/passes.h"
 #include "planner/optimizer/view_answer.h"

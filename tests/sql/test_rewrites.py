@@ -157,3 +157,16 @@ def test_nested_queries(server, oracle, seed):
             sql = maker.statement()
             print(sql)
             assert mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall(), ordered=False) is None
+
+
+def test_a_total_does_not_pass_over_a_part_that_overflows(session):
+    """The total has 39 digits, and Hive's manual makes a DECIMAL that does not fit NULL."""
+    rows = ", ".join([f"(1, {'9' * 38}BD)"] * 20 + ["(2, 5BD)"] * 20)
+    session.run(
+        "CREATE TABLE t (k INT, x DECIMAL(38,0))",
+        f"INSERT INTO t VALUES {rows}",
+        "CREATE TABLE u AS SELECT DISTINCT k FROM t",
+    )
+    assert session.column("SELECT sum(x) FROM t GROUP BY ROLLUP (k) ORDER BY k") == [None, "100", None]
+    assert session.value("SELECT sum(x) FROM t JOIN u ON t.k = u.k") is None
+    assert session.execute("SELECT sum(x), count(DISTINCT k) FROM t").rows == [(None, "2")]
