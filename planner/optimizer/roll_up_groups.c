@@ -135,8 +135,10 @@ static SkepPlan *roll_up(SkepOptimizer *optimizer, SkepPlan *node, void *is_cost
     const SkepAggregate *aggregate = &node->aggregate;
     if (node->kind != SKEP_PLAN_AGGREGATE || skep_node_is_pinned(node))
         return node;
-    for (uint32_t i = 0; i < aggregate->n_calls; i++)
-        if (!skep_call_rolls_up(&aggregate->calls[i]))
+    /* Only a view's groups are not costed, and it records whether a sum of theirs overflowed. */
+    for (const SkepAggregateCall *call = aggregate->calls; call < aggregate->calls + aggregate->n_calls;
+         call++)
+        if (!skep_call_rolls_up(call) && (*(bool *)is_costed || !skep_is_tight_sum(call)))
             return node;
     SkepPlan *input = skep_skip_selections(node->children[0]);
     Grouping grouping = {
