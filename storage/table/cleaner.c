@@ -95,11 +95,6 @@ static bool find_obsolete(Cleaning *cleaning, GError **error) {
     return true;
 }
 
-static bool is_uncleaned(const SkepTable *table) {
-    return skep_properties_is_true(table->parameters, "no_cleanup") ||
-           skep_properties_is_true(table->parameters, "NO_CLEANUP");
-}
-
 bool skep_clean_compaction(SkepCatalog *catalog, const SkepCompaction *compaction, GCancellable *cancellable,
                            GError **error) {
     g_auto(Cleaning) cleaning = {.catalog = catalog, .arena = skep_arena_new(), .finds_obsolete = true};
@@ -113,7 +108,7 @@ bool skep_clean_compaction(SkepCatalog *catalog, const SkepCompaction *compactio
         return true;
     if (!begin(&cleaning, compaction->place, cancellable, error))
         return false;
-    bool is_refused = cleaning.intent && is_uncleaned(cleaning.found.table), is_done;
+    bool is_refused = cleaning.intent && skep_table_is_uncleaned(cleaning.found.table), is_done;
     if ((cleaning.intent && !is_refused && !cleaning.partitions.n_partitions &&
          !find_obsolete(&cleaning, error)) ||
         !remove_found(&cleaning, &is_done, error))

@@ -44,6 +44,11 @@ bool skep_has_obsolete_files(const SkepAcidFolders *folders) {
            (folders->base && folders->originals.n_files);
 }
 
+bool skep_table_is_uncleaned(const SkepTable *table) {
+    return skep_properties_is_true(table->parameters, "no_cleanup") ||
+           skep_properties_is_true(table->parameters, "NO_CLEANUP");
+}
+
 SkepSnapshot skep_settled_snapshot(SkepTxn *txn, const SkepAcidTxn *own, const SkepTable *table) {
     SkepSnapshot snapshot = skep_read_snapshot(txn, own, table);
     snapshot.writes.high = snapshot.writes.min_open - 1;

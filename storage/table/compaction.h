@@ -24,6 +24,8 @@ void skep_note_failure(GError *failure, GError **first);
 bool skep_has_enough_to_compact(const SkepAcidFolders *folders, SkepCompactionType type);
 /* Whether a cleaner would have anything to remove. */
 bool skep_has_obsolete_files(const SkepAcidFolders *folders);
+/* Whether it asks that they be kept. */
+bool skep_table_is_uncleaned(const SkepTable *table);
 /* What a compactor reads: the writes below the lowest that is open. */
 SkepSnapshot skep_settled_snapshot(SkepTxn *txn, const SkepAcidTxn *own, const SkepTable *table);
 

@@ -61,6 +61,13 @@ static SkepCompactionType called_for(const SkepTable *table, const SkepAcidFolde
     return folders->base ? SKEP_COMPACTION_MINOR : SKEP_COMPACTION_MAJOR;
 }
 
+/* After an overwrite or TRUNCATE: one that leaves the base alone, and hands the partition to the cleaner. */
+static SkepCompactionType called_for_by_leftovers(const SkepAcidFolders *folders) {
+    if (!folders->obsolete.n_folders && !(folders->base && folders->originals.n_files))
+        return SKEP_COMPACTION_NONE;
+    return folders->deltas.n_folders ? SKEP_COMPACTION_MINOR : SKEP_COMPACTION_MAJOR;
+}
+
 /* Sets `*is_deferred` if it is to be looked at again, even if it is not written again. */
 static bool consider(SkepCatalog *catalog, SkepPlace place, const SkepCompactionThresholds *thresholds,
                      bool *is_deferred, GError **error) {
@@ -79,10 +86,8 @@ static bool consider(SkepCatalog *catalog, SkepPlace place, const SkepCompaction
     if (!skep_acid_read_folders(found.folder, &snapshot, arena, &folders, error))
         return false;
     SkepCompaction request = {.place = place, .type = called_for(found.table, &folders, thresholds)};
-    /* After an overwrite: it will find nothing to merge, and hand the partition to the cleaner. */
-    if (!request.type && !folders.deltas.n_folders && skep_has_obsolete_files(&folders) &&
-        !awaits_cleaning(history))
-        request.type = SKEP_COMPACTION_MAJOR;
+    if (!request.type && !awaits_cleaning(history) && !skep_table_is_uncleaned(found.table))
+        request.type = called_for_by_leftovers(&folders);
     if (!request.type)
         return true;
     txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);

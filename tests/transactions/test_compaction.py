@@ -195,3 +195,12 @@ def test_the_initiator(tmp_path):
         assert compactions(session, "exempt") == compactions(session, "few") == []
         assert numbers(session, "many") == list(range(6)) and numbers(session, "replaced") == [2, 3]
     assert "WARNING" not in server.output()
+
+
+def test_a_table_that_is_truncated_and_filled_again_loses_its_old_folders(tmp_path):
+    refill = ["INSERT INTO t VALUES (1)", "TRUNCATE TABLE t", "INSERT INTO t VALUES (2)"]
+    with Skep(tmp_path, {"hive.compactor.initiator.on": "false"}) as server, server.session() as session:
+        session.run(f"CREATE TABLE t (n INT) {FULL}", *refill)
+    with Skep(tmp_path, EAGER_INITIATOR) as server, server.session() as session:
+        wait_until(lambda: folders(location(session, "t")) == ["base_2", "delta_3_3_0"])
+        assert numbers(session) == [2]

@@ -26,7 +26,8 @@ class Model:
         self.session, self.choose, self.folder, self.is_partitioned = session, choose, folder, is_partitioned
         self.table, self.v, self.n_added, self.n_names, self.rows = "t", "v", 0, 0, []
         session.run(
-            f"CREATE TABLE ids AS SELECT pos AS id FROM (SELECT posexplode(split(space({N_IDS - 1}), ' '))) s",
+            "CREATE TABLE ids AS SELECT pos AS id "
+            f"FROM (SELECT posexplode(split(space({N_IDS - 1}), ' '))) s",
             "CREATE TABLE t ("
             + ("" if is_partitioned else "p INT, ")
             + "id INT, v INT, s STRUCT<a:ARRAY<INT>, m:MAP<STRING,INT>>) "
@@ -111,7 +112,8 @@ class Model:
     def fail(self):
         with pytest.raises(SqlError, match="Cardinality"):
             self.session.run(
-                f"MERGE INTO {self.table} t USING (SELECT id FROM ids UNION ALL SELECT {self.rows[0]['id']}) i "
+                f"MERGE INTO {self.table} t "
+                f"USING (SELECT id FROM ids UNION ALL SELECT {self.rows[0]['id']}) i "
                 f"ON t.id = i.id WHEN MATCHED THEN UPDATE SET {self.v} = -1"
             )
 
