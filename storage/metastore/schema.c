@@ -129,6 +129,24 @@ static void prepare_compaction_indexes(SkepTxn *txn) {
                         "(CC_DATABASE, CC_TABLE, CC_PARTITION);");
 }
 
+/* On MySQL, skep 0.1.0 made these with latin1 partition names. It alone left the last without an index. */
+static void widen_transaction_tables(SkepTxn *txn) {
+    if (txn->catalog->driver == &skep_mysql_driver && txn->catalog->hive_version >= 40 &&
+        !skep_txn_run(txn, "SELECT 1 FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = database() AND "
+                           "TABLE_NAME = 'COMPLETED_TXN_COMPONENTS'")
+             .n_rows)
+        run_script(txn, "ALTER TABLE TXN_COMPONENTS MODIFY TC_PARTITION VARCHAR(767) $UTF8;\n"
+                        "ALTER TABLE WRITE_SET MODIFY WS_PARTITION VARCHAR(767) $UTF8;\n"
+                        "ALTER TABLE HIVE_LOCKS MODIFY HL_PARTITION VARCHAR(767) $UTF8;\n"
+                        "ALTER TABLE COMPACTION_METRICS_CACHE MODIFY CMC_PARTITION VARCHAR(767) $UTF8;\n"
+                        "ALTER TABLE COMPACTION_QUEUE MODIFY CQ_PARTITION VARCHAR(767) $UTF8, "
+                        "ADD KEY (CQ_DATABASE, CQ_TABLE, CQ_PARTITION(255));\n"
+                        "ALTER TABLE COMPLETED_COMPACTIONS MODIFY CC_PARTITION VARCHAR(767) $UTF8, "
+                        "ADD KEY (CC_DATABASE, CC_TABLE, CC_PARTITION(255));\n"
+                        "ALTER TABLE COMPLETED_TXN_COMPONENTS MODIFY CTC_PARTITION VARCHAR(767) $UTF8, "
+                        "ADD KEY (CTC_DATABASE, CTC_TABLE, CTC_PARTITION(255));");
+}
+
 /* Without it no path can be granted, and all else works. */
 static void prepare_path_grants(SkepTxn *txn, bool may_create) {
     if (may_create && !txn->catalog->shared)
@@ -173,6 +191,8 @@ static bool prepare_schema(SkepCatalog *catalog, bool may_create, GError **error
     catalog->has_removals = has_removals || may_create;
     prepare_value_index(&txn, may_create);
     prepare_compaction_indexes(&txn);
+    if (may_create)
+        widen_transaction_tables(&txn);
     prepare_path_grants(&txn, may_create);
     prepare_derived(&txn, may_create);
     return skep_txn_end(&txn, error);

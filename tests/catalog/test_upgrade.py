@@ -80,3 +80,23 @@ def test_a_mysql_metastore_works_before_it_is_initialized_again(tmp_path):
         metastore.init_metastore()
         with server, server.session(builds) as session:
             assert session.column("SELECT n FROM v") == ["1"]
+
+
+def test_init_lets_the_transaction_tables_on_mariadb_hold_any_partition_name(tmp_path):
+    with MariaDb(tmp_path / "mariadb") as metastore:
+        metastore.init_metastore()
+        metastore.sql("DROP INDEX CTC_DATABASE ON COMPLETED_TXN_COMPONENTS")
+        for table, column in metastore.sql(
+            "SELECT TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMNS "
+            "WHERE TABLE_SCHEMA = database() AND COLUMN_NAME RLIKE '^[A-Z]+_PARTITION$'"
+        ):
+            metastore.sql(f"ALTER TABLE {table} MODIFY {column} VARCHAR(767) CHARACTER SET latin1")
+        metastore.init_metastore()
+        with Skep(tmp_path / "skep", metastore.metastore_settings()) as server, server.session() as session:
+            session.run(
+                "CREATE TRANSACTIONAL TABLE t (n INT) PARTITIONED BY (p STRING) STORED AS ORC",
+                *["INSERT INTO t PARTITION (p = 'żółw') VALUES (1)"] * 2,
+                "UPDATE t SET n = 2",
+                "ALTER TABLE t COMPACT 'major' AND WAIT",
+            )
+            assert session.execute("SELECT * FROM t").rows == [("2", "żółw")] * 2
