@@ -312,6 +312,16 @@ static bool survey_scan(SkepOptimizer *optimizer, SkepPlan *scan, const bool *st
     return true;
 }
 
+/* Such a window is grouped first if its rows have many peers. */
+static bool has_range_offset(const SkepPlan *node) {
+    for (uint32_t c = 0; c < node->window.n_calls; c++) {
+        SkepWindowFrame frame = node->window.calls[c].frame;
+        if (frame.is_range && (frame.start.offset || frame.end.offset))
+            return true;
+    }
+    return false;
+}
+
 /* Flags the columns that are tested, joined on or grouped by, and those that they are made from. */
 static void flag_steering(SkepOptimizer *optimizer, SkepPlan *node, bool *steering) {
     switch (node->kind) {
@@ -321,7 +331,7 @@ static void flag_steering(SkepOptimizer *optimizer, SkepPlan *node, bool *steeri
         skep_node_flag_columns(node, steering);
         break;
     case SKEP_PLAN_WINDOW:
-        if (skep_window_is_better_grouped(node))
+        if (has_range_offset(node))
             skep_node_flag_columns(node, steering);
         break;
     case SKEP_PLAN_AGGREGATE:
@@ -360,11 +370,13 @@ static SkepPlan *estimate(SkepOptimizer *optimizer, SkepPlan *node, void *data G
     return node;
 }
 
+/* Whether estimates can change the plan. */
 static bool has_choices(SkepOptimizer *optimizer) {
     SkepPlanList windows = skep_nodes_of_kind(optimizer, SKEP_PLAN_WINDOW);
     for (uint32_t i = 0; i < windows.n; i++)
-        if (skep_window_is_better_grouped(windows.items[i]))
-            return true;
+        for (uint32_t c = 0; c < windows.items[i]->window.n_calls; c++)
+            if (windows.items[i]->window.calls[c].aggregate)
+                return true;
     return skep_nodes_of_kind(optimizer, SKEP_PLAN_JOIN).n > 0 ||
            skep_nodes_of_kind(optimizer, SKEP_PLAN_EXPAND).n > 0;
 }

@@ -1,7 +1,9 @@
 /* Window calls that give all the rows of a group one value need not sort those rows, or hold them at once:
  * the rows are stored, grouped, and joined to their groups. A group is a partition if the window has no
  * order. Otherwise it is a set of peers, and a window over the groups rolls their results up into RANGE
- * frames. Small inputs are left alone, and so keep Hive's order of rows. */
+ * frames. A running DISTINCT, which would also hold its whole partition, is made a plain call first.
+ *
+ * Small inputs are left alone, and so keep Hive's order of rows. */
 #include "planner/optimizer/aggregation.h"
 #include "planner/optimizer/estimate.h"
 #include "planner/optimizer/join.h"
@@ -27,14 +29,6 @@ static bool holds_frames(const SkepWindowCall *call) {
            (!call->frame.end.is_unbounded && call->frame.end.offset);
 }
 
-bool skep_window_is_better_grouped(const SkepPlan *node) {
-    const SkepWindow *window = &node->window;
-    for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++)
-        if (can_group(window, call) && holds_frames(call))
-            return true;
-    return false;
-}
-
 static SkepExprList keys_of(SkepOptimizer *optimizer, const SkepWindow *window) {
     SkepExprList keys = {0};
     for (uint32_t k = 0; k < window->n_partition_keys; k++)
@@ -46,15 +40,15 @@ static SkepExprList keys_of(SkepOptimizer *optimizer, const SkepWindow *window) 
 
 static bool pays_to_group(SkepOptimizer *optimizer, SkepPlan *node) {
     const SkepWindow *window = &node->window;
-    if (node->estimated_rows < FEWEST_ROWS || skep_node_is_pinned(node))
-        return false;
     SkepExprList keys = keys_of(optimizer, window);
     for (uint32_t k = 0; k < keys.n; k++)
         if (skep_type_is_nested(keys.items[k]->type))
             return false;
-    bool groups_all = true, saves_memory = skep_window_is_better_grouped(node);
-    for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++)
+    bool groups_all = true, saves_memory = false;
+    for (const SkepWindowCall *call = window->calls; call < window->calls + window->n_calls; call++) {
         groups_all &= can_group(window, call);
+        saves_memory |= can_group(window, call) && holds_frames(call);
+    }
     if (window->n_order_keys == 0)
         return groups_all || saves_memory;
     return saves_memory &&
@@ -171,8 +165,58 @@ static SkepPlan *part_of(SkepOptimizer *optimizer, const SkepPlan *node, bool gr
     return part;
 }
 
+/* Whether it is DISTINCT, and its frames are whole groups of peers from one end of the partition. */
+static bool is_running_distinct(const SkepWindowCall *call, const SkepType *result_type) {
+    return call->distinct && call->frame.is_range &&
+           (call->frame.start.is_unbounded || call->frame.end.is_unbounded) &&
+           !skep_type_is_nested(result_type) && !skep_type_is_nested(call->args[0]->type);
+}
+
+/* Such a call needs only the row of each value that is nearest to that end. A window below finds it. */
+static void drop_repeats(SkepOptimizer *optimizer, SkepPlan *node, SkepWindowCall *call) {
+    SkepArena *arena = optimizer->arena;
+    const SkepExpr *value = call->args[0];
+    SkepWindow by_value = node->window;
+    SkepExprList keys = {0};
+    for (uint32_t k = 0; k < by_value.n_partition_keys; k++)
+        skep_exprs_add(optimizer, &keys, by_value.partition_keys[k]);
+    skep_exprs_add(optimizer, &keys, value);
+    by_value.n_partition_keys = keys.n;
+    by_value.partition_keys = keys.items;
+    by_value.order_keys =
+        skep_arena_copy(arena, by_value.order_keys, by_value.n_order_keys * sizeof(SkepSortKey));
+    for (uint32_t k = 0; k < by_value.n_order_keys && !call->frame.start.is_unbounded; k++) {
+        by_value.order_keys[k].descending ^= true;
+        by_value.order_keys[k].nulls_first ^= true;
+    }
+    const SkepType *type = skep_type(SKEP_TYPE_INT);
+    SkepColumnId number = skep_query_add_column(optimizer->query, "row_number", type);
+    node->children[0] = window_new(optimizer, node->children[0], by_value);
+    add_call(optimizer, node->children[0],
+             (SkepWindowCall){.function = skep_window_function_find("row_number"),
+                              .frame.start.is_unbounded = true},
+             number);
+    skep_estimate_node(optimizer, node->children[0]);
+    skep_node_refresh_outputs(optimizer, node);
+    const SkepExpr *choice[] = {skep_expr_compare(arena, SKEP_COMPARE_EQ,
+                                                  skep_query_column(optimizer->query, number),
+                                                  skep_expr_constant(arena, type, (SkepValue){.integer = 1})),
+                                value, skep_expr_null(arena, value->type)};
+    value = skep_expr_new(arena, SKEP_EXPR_CASE, value->type, G_N_ELEMENTS(choice), choice);
+    call->args = skep_arena_copy(arena, &value, sizeof(void *));
+    call->distinct = false;
+}
+
 static SkepPlan *group_window(SkepOptimizer *optimizer, SkepPlan *node, void *data G_GNUC_UNUSED) {
-    if (node->kind != SKEP_PLAN_WINDOW || !pays_to_group(optimizer, node))
+    if (node->kind != SKEP_PLAN_WINDOW || node->estimated_rows < FEWEST_ROWS || skep_node_is_pinned(node))
+        return node;
+    SkepWindow *window = &node->window;
+    for (uint32_t c = 0; c < window->n_calls && window->n_order_keys; c++)
+        if (is_running_distinct(
+                &window->calls[c],
+                skep_plan_output_type(optimizer->query, node, node->n_outputs - window->n_calls + c)))
+            drop_repeats(optimizer, node, &window->calls[c]);
+    if (!pays_to_group(optimizer, node))
         return node;
     SkepPlan *joined = join_to_groups(optimizer, part_of(optimizer, node, true, node->children[0]));
     return joined->n_outputs == node->n_outputs ? joined : part_of(optimizer, node, false, joined);

@@ -39,5 +39,3 @@ bool skep_verify_plan(SkepOptimizer *optimizer, bool is_physical, GError **error
 
 /* What split_aggregates does to one AGGREGATE with calls, for a pass that makes one later. */
 SkepPlan *skep_split_aggregate(SkepOptimizer *optimizer, SkepPlan *node);
-/* Whether a WINDOW would hold less memory if its rows were grouped first. In group_windows.c. */
-bool skep_window_is_better_grouped(const SkepPlan *node);

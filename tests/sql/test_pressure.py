@@ -27,6 +27,8 @@ MODES = {
     "24MB": ["SET skep.exec.memory.limit=24MB", "SET skep.exec.threads=2"],
     "three-workers": ["SET skep.exec.workers.per.query=3", "SET hive.auto.convert.join=false"],
 }
+FORCED = ["SET skep.exec.spill.force=true"]
+BY_KEY = "PARTITION BY k"
 CALLS = [
     "row_number() OVER ({p} ORDER BY id)",
     "rank() OVER ({p} ORDER BY d)",
@@ -49,6 +51,8 @@ CALLS = [
     "count(v) OVER ({p} ORDER BY d RANGE BETWEEN 2 PRECEDING AND 1 PRECEDING) "
     "+ dense_rank() OVER ({p} ORDER BY d) + max(v) OVER ({p} ORDER BY d)",
     "sum(v) OVER ({p} ORDER BY v DESC NULLS FIRST RANGE BETWEEN CURRENT ROW AND 400 FOLLOWING)",
+    "count(DISTINCT v) OVER ({p} ORDER BY d) "
+    "+ sum(DISTINCT v) OVER ({p} ORDER BY d RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)",
     "lag(v, 50000) OVER ({p} ORDER BY id)",
 ]
 # The second join key keeps the hot one from making every pair.
@@ -100,13 +104,15 @@ def disagreements(session, duck, queries, ordered=False):
     return {sql: difference for sql, difference in found.items() if difference}
 
 
-@pytest.mark.parametrize("partition", ["", "PARTITION BY k"])
 @pytest.mark.parametrize(
-    ("table", "settings"),
+    ("table", "settings", "partition"),
     [
-        pytest.param("few", ["SET skep.exec.spill.force=true"], marks=pytest.mark.sample, id="forced"),
-        pytest.param("facts", MODES["24MB"], id="24MB"),
-        pytest.param("facts", [], marks=pytest.mark.full, id="default"),
+        pytest.param("few", FORCED, "", marks=pytest.mark.sample, id="forced"),
+        pytest.param("few", FORCED, BY_KEY, marks=pytest.mark.sample, id="forced-by-key"),
+        pytest.param("facts", MODES["24MB"], "", marks=pytest.mark.full, id="24MB"),
+        pytest.param("facts", MODES["24MB"], BY_KEY, id="24MB-by-key"),
+        pytest.param("facts", [], "", marks=pytest.mark.full, id="default"),
+        pytest.param("facts", MODES["three-workers"], BY_KEY, marks=pytest.mark.full, id="workers-by-key"),
     ],
 )
 def test_huge_window_partitions(session, tables, table, settings, partition):
