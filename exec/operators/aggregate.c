@@ -127,8 +127,10 @@ static bool flush_morsel(void *data, SkepThread *thread, size_t number, GError *
 
 static bool merge_table_morsel(void *data, SkepThread *thread, size_t owner, GError **error) {
     Aggregation *aggregation = data;
-    return !aggregation->tables[owner] ||
-           skep_shards_merge(aggregation, aggregation->tables[owner], thread, error);
+    Table *table = g_steal_pointer(&aggregation->tables[owner]);
+    bool ok = !table || skep_shards_merge(aggregation, table, thread, error);
+    skep_group_table_free(aggregation, table);
+    return ok;
 }
 
 static bool emit_shard_morsel(void *data, SkepThread *thread, size_t shard, GError **error) {

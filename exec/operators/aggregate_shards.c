@@ -35,6 +35,7 @@ static bool add_to_shard(void *data, SkepThread *thread, uint32_t number, SkepBa
         aggregation->has_flushed = true;
         ok = skep_group_table_flush(aggregation, table, thread, aggregation->spool, SKEP_GROUP_PARTITIONS, 0,
                                     error);
+        skep_group_table_free(aggregation, g_steal_pointer(&shard->table)); /* emptied, it keeps its memory */
     }
     shard->is_broken = !ok;
     return ok;

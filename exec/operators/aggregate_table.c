@@ -42,7 +42,10 @@ bool skep_group_table_is_too_large(const Aggregation *aggregation, const Table *
     size_t n_bytes = skep_key_table_size(skep_grouper_keys(table->grouper));
     for (uint32_t c = 0; c < aggregation->n_calls; c++)
         n_bytes += skep_accumulator_size(&table->accumulators[c]);
-    return table->n_groups > FORCED_GROUPS && n_bytes > limit_bytes;
+    /* Operators set their limits before they know of each other's needs, so all may be at them at once. */
+    const SkepBudget *budget = &aggregation->execution->budget;
+    bool is_scarce = budget->used_bytes > budget->limit_bytes / 4 * 3;
+    return table->n_groups > FORCED_GROUPS && n_bytes > (is_scarce ? limit_bytes / 4 : limit_bytes);
 }
 
 static bool add_states(const Aggregation *aggregation, Table *table, GError **error) {

@@ -285,7 +285,7 @@ static void take_in_reach(const Large *large, const Chunk *chunk, uint32_t c, ui
         --*first;
     while (*end < large->n_pieces && starts[*end] - starts[chunk->end_piece] < reach(call, 1))
         ++*end;
-    for (int is_end = 0; is_end < 2 && has_range_offset(call); is_end++) {
+    for (int is_end = 0; is_end < 2 && large->edge_frames && has_range_offset(call); is_end++) {
         if (!is_offset(call->frame, is_end ? call->frame.end : call->frame.start))
             continue;
         const uint32_t *edges = is_end ? large->edge_frames[c].ends : large->edge_frames[c].starts;

@@ -73,6 +73,8 @@ GROUPS = [
     "(SELECT s, count(*) n, sum(v) total FROM facts GROUP BY s) g",
     "SELECT d, count(DISTINCT s), count(DISTINCT k), count(DISTINCT t), sum(v), count(*) "
     "FROM facts GROUP BY d",
+    "SELECT count(*), sum(a + b + c + n) FROM (SELECT sum(DISTINCT d) a, count(DISTINCT s) b, "
+    "count(DISTINCT v) c, count(v) n FROM facts GROUP BY s, d) g",
     "SELECT count(*), count(s), count(k), sum(n * n) FROM "
     "(SELECT d, k, s, count(*) n FROM facts GROUP BY CUBE (d, k, s)) g",
     "SELECT count(*) FROM facts WHERE d = (SELECT DISTINCT d FROM few WHERE d = 9)",
