@@ -3,8 +3,9 @@
 #include "common/arena.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
-enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
+enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef struct SkepArenaBlock {
     struct SkepArenaBlock *next;
@@ -19,6 +20,10 @@ struct SkepArena {
 
 static Block *block_new(SkepArena *arena, size_t capacity, Block *next) {
     Block *block = g_aligned_alloc(1, (sizeof(Block) + capacity + 63) & ~(size_t)63, 64);
+    if (capacity >= (size_t)4 * HUGE_PAGE_BYTES) {
+        char *start = block->bytes + (-(uintptr_t)block->bytes & (HUGE_PAGE_BYTES - 1));
+        madvise(start, (capacity - HUGE_PAGE_BYTES) & -(size_t)HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    }
     block->next = next;
     block->capacity = capacity;
     arena->total += capacity;

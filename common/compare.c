@@ -141,7 +141,32 @@ int skep_row_order_nulls_last(const SkepVector *a, uint32_t a_row, const SkepVec
     return row_order(a, a_row, b, b_row, 1);
 }
 
-#define PREFETCH_ROWS 16
+#define STRINGS_AT_ONCE 64
+
+/* The views settle most rows without a branch. The others' bytes are fetched together before they are
+ * compared, since the second side is often gathered from a large table. */
+static void equal_strings(int8_t *out, const SkepString *x, size_t x_step, const SkepString *y, size_t y_step,
+                          size_t n) {
+    for (size_t start = 0; start < n; start += STRINGS_AT_ONCE) {
+        size_t open[STRINGS_AT_ONCE], n_open = 0;
+        for (size_t i = start; i < MIN(start + STRINGS_AT_ONCE, n); i++) {
+            const SkepString *a = &x[i * x_step], *b = &y[i * y_step];
+            bool same_head = a->words[0] == b->words[0], same_tail = a->words[1] == b->words[1];
+            out[i] = (int8_t)(same_head & same_tail);
+            open[n_open] = i;
+            n_open += same_head & !same_tail & (a->length > SKEP_STRING_INLINE_BYTES);
+        }
+        for (size_t j = 0; j < n_open; j++) {
+            const SkepString *b = &y[open[j] * y_step];
+            __builtin_prefetch(b->pointer);
+            __builtin_prefetch(b->pointer + b->length - 1);
+        }
+        for (size_t j = 0; j < n_open; j++) {
+            const SkepString *a = &x[open[j] * x_step];
+            out[open[j]] = (int8_t)(memcmp(a->pointer, y[open[j] * y_step].pointer, a->length) == 0);
+        }
+    }
+}
 
 /* For what has no narrow kernel: strings, 128-bit integers and nested values. */
 static void wide_pairs(int8_t *out, const SkepVector *a, const SkepVector *b, bool less) {
@@ -152,15 +177,7 @@ static void wide_pairs(int8_t *out, const SkepVector *a, const SkepVector *b, bo
             for (size_t i = 0; i < n; i++)
                 out[i] = (int8_t)(skep_string_compare(&x[i * a_step], &y[i * b_step]) < 0);
         else
-            for (size_t i = 0; i < n; i++) {
-                /* The second side is often gathered from a large table. */
-                const SkepString *ahead = &y[MIN(i + PREFETCH_ROWS, n - 1) * b_step];
-                const char *bytes =
-                    ahead->length > SKEP_STRING_INLINE_BYTES ? ahead->pointer : ahead->inline_bytes;
-                __builtin_prefetch(bytes);
-                __builtin_prefetch(bytes + ahead->length);
-                out[i] = (int8_t)skep_string_equal(&x[i * a_step], &y[i * b_step]);
-            }
+            equal_strings(out, x, a_step, y, b_step, n);
     } else if (a->phys == SKEP_PHYS_I128) {
         const SkepInt128 *x = a->data, *y = b->data;
         for (size_t i = 0; i < n; i++)

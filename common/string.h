@@ -33,14 +33,13 @@ SKEP_INLINE SkepString skep_string(const char *bytes, uint32_t length) {
     uint64_t tail;
     memcpy(&head, bytes, 4);
     memcpy(&tail, bytes + 4, 8);
-    if (length > SKEP_STRING_INLINE_BYTES) {
-        tail = (uintptr_t)bytes;
-    } else if (length <= 4) {
-        head &= (uint32_t)(((uint64_t)1 << (8 * length)) - 1);
-        tail = 0;
-    } else {
-        tail &= UINT64_MAX >> (8 * (SKEP_STRING_INLINE_BYTES - length));
-    }
+    /* Without a branch, which a mix of short and long strings would often mispredict. */
+    static const uint64_t low_bytes[] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
+    uint32_t n_head = length < 4 ? length : 4, n_tail = length - n_head;
+    uint64_t is_long = -(uint64_t)(length > SKEP_STRING_INLINE_BYTES);
+    head &= (uint32_t)low_bytes[n_head];
+    tail = (tail & low_bytes[n_tail & ~is_long]) | ((uintptr_t)bytes & is_long);
     return (SkepString){.words = {length | (uint64_t)head << 32, tail}};
 }
 

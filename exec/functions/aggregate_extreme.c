@@ -109,9 +109,12 @@ SKEP_INLINE bool update(SkepAccumulator *accumulator, const SkepGrouping *groupi
         return offer_rows(accumulator, grouping->groups, input, SKEP_PHYS_STRING, is_max, error);
     if (held == SKEP_PHYS_F64)
         return offer_rows(accumulator, grouping->groups, input, SKEP_PHYS_F64, is_max, error);
-    if (held == SKEP_PHYS_I128)
-        return offer_rows(accumulator, grouping->groups, input, SKEP_PHYS_I128, is_max, error);
     int64_t min, max;
+    if (held == SKEP_PHYS_I128) {
+        if (grouping->n_masks == 1 && skep_vector_range(input, &min, &max))
+            input = skep_vector_wrap(arena, SKEP_PHYS_I64, 1, is_max ? &max : &min);
+        return offer_rows(accumulator, grouping->groups, input, SKEP_PHYS_I128, is_max, error);
+    }
     if (grouping->n_masks != 1) {
         SKEP_WITH_WIDTH(input->phys, width,
                         offer_rows(accumulator, grouping->groups, input, width, is_max, error));

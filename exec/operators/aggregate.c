@@ -14,6 +14,7 @@ enum {
     MOST_SHARDS = 256,
     FEWEST_ROWS_PER_SHARD = 64, /* of a batch that goes straight to them */
     BYPASSED_BATCHES = 1024,
+    BLIND_GROUPS = 7 * SKEP_BATCH_ROWS,
 };
 
 typedef SkepGroupRun Aggregation;
@@ -35,20 +36,26 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
         columns[i] =
             aggregation->columns[i] == SKEP_NO_COLUMN ? NULL : inputs->columns[aggregation->columns[i]];
     Table *table = table_of(aggregation, thread);
-    if (table->n_batches_to_bypass > 0) {
-        table->n_batches_to_bypass--;
+    bool bypasses = table->n_batches_to_bypass > 0;
+    table->n_batches_to_bypass -= bypasses;
+    if (bypasses && aggregation->n_shards)
         return skep_shards_add(aggregation, thread, columns, batch->n_rows, aggregation->takes_states, error);
-    }
+    skep_grouper_set_blind(table->grouper, bypasses);
     if (!skep_group_table_add(aggregation, table, columns, NULL, batch->n_rows, aggregation->takes_states,
                               thread->scratch, error))
         return false;
-    if (table->n_groups <= MAX(CACHED_GROUPS, skep_grouper_direct_capacity(table->grouper)) &&
+    size_t most_groups =
+        bypasses ? BLIND_GROUPS : MAX(CACHED_GROUPS, skep_grouper_direct_capacity(table->grouper));
+    if (table->n_groups <= most_groups && (!bypasses || table->n_batches_to_bypass > 0) &&
         !skep_group_table_is_too_large(aggregation, table, aggregation->table_limit_bytes))
         return true;
     /* The next stage merges states anyway. */
     if (aggregation->gives_states)
         return skep_group_table_emit(aggregation, table, thread, error);
     if (!aggregation->n_shards) {
+        /* While looking keys up gains little, the table only gathers rows into batches for the spool. */
+        if (!bypasses && 2 * table->n_rows < 3 * (uint64_t)table->n_groups)
+            table->n_batches_to_bypass = BYPASSED_BATCHES;
         aggregation->has_flushed = true;
         return skep_group_table_flush(aggregation, table, thread, aggregation->spool, SKEP_GROUP_PARTITIONS,
                                       0, error);

@@ -1,4 +1,5 @@
-/* Only for keys that are held as integers: writers leave NaN out of ranges, and may cut strings short. */
+/* Only for keys that are held as numbers. Writers leave NaN out of ranges, so no block is skipped by a
+ * double. */
 #include "exec/operators/cutoff.h"
 
 #include "exec/operators/projector.h"
@@ -8,11 +9,12 @@ struct SkepCutoff {
     SkepCutoff *outer;
     const SkepPlan *scan;
     uint32_t output;
+    const SkepType *type;
     bool descending, nulls_first;
 
-    GMutex lock; /* guards the rest */
-    bool is_set;
-    SkepInt128 value;
+    atomic_bool is_set;
+    GMutex lock; /* guards the value */
+    SkepValue value;
 };
 
 /* Whether each row that the node gives comes from one row of its first child, whatever the others are. */
@@ -29,8 +31,7 @@ SkepCutoff *skep_cutoff_new(SkepExecution *execution, const SkepPlan *sort) {
     const SkepSortKey *key = &sort->sort.keys[0];
     const SkepExpr *expr = key->expr;
     const SkepPlan *node = sort->children[0];
-    for (; expr->kind == SKEP_EXPR_COLUMN && skep_phys_is_integer(expr->type->phys);
-         node = node->children[0]) {
+    for (; expr->kind == SKEP_EXPR_COLUMN && expr->type->phys <= SKEP_PHYS_F64; node = node->children[0]) {
         uint32_t output = skep_column_position(node->n_outputs, node->outputs, expr->column);
         if (output == SKEP_NO_COLUMN || (node->kind != SKEP_PLAN_SCAN && !streams_rows(node)))
             break;
@@ -42,6 +43,7 @@ SkepCutoff *skep_cutoff_new(SkepExecution *execution, const SkepPlan *sort) {
                              .outer = execution->cutoff,
                              .scan = node,
                              .output = output,
+                             .type = expr->type,
                              .descending = key->descending,
                              .nulls_first = key->nulls_first};
         return execution->cutoff = g_memdup2(&cutoff, sizeof cutoff);
@@ -55,16 +57,35 @@ void skep_cutoff_free(SkepCutoff *cutoff) {
     g_free(cutoff);
 }
 
-static bool is_worse(const SkepCutoff *cutoff, SkepInt128 a, SkepInt128 b) {
-    return cutoff->descending ? a < b : a > b;
+static bool is_worse(const SkepCutoff *cutoff, const SkepValue *a, const SkepValue *b) {
+    return skep_value_compare(cutoff->type, cutoff->descending ? a : b, cutoff->descending ? b : a) < 0;
 }
 
 void skep_cutoff_raise(SkepCutoff *cutoff, const SkepValue *value) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&cutoff->lock);
-    if (!value->is_null && (!cutoff->is_set || is_worse(cutoff, cutoff->value, value->integer))) {
+    if (!value->is_null && (!cutoff->is_set || is_worse(cutoff, &cutoff->value, value))) {
+        cutoff->value = *value;
         cutoff->is_set = true;
-        cutoff->value = value->integer;
     }
+}
+
+bool skep_cutoff_is_set(const SkepCutoff *cutoff) {
+    return cutoff->is_set;
+}
+
+static SkepValue value_of(SkepCutoff *cutoff) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&cutoff->lock);
+    return cutoff->value;
+}
+
+uint64_t *skep_cutoff_test(SkepCutoff *cutoff, const SkepVector *keys, SkepArena *arena) {
+    SkepValue value = value_of(cutoff);
+    const SkepVector *bound = skep_vector_constant(arena, cutoff->type, &value, keys->n_rows);
+    return skep_bits_not(arena,
+                         skep_sorts_before(arena, 1,
+                                           &(SkepDirection){cutoff->descending, cutoff->nulls_first}, &bound,
+                                           &keys, NULL),
+                         keys->n_rows);
 }
 
 SkepCutoff *skep_cutoff_find(const SkepExecution *execution, const SkepPlan *scan, uint32_t *output) {
@@ -76,17 +97,19 @@ SkepCutoff *skep_cutoff_find(const SkepExecution *execution, const SkepPlan *sca
 }
 
 static bool has_best(const SkepCutoff *cutoff, const SkepBlockStatistics *block) {
-    return block->has_range && !(cutoff->nulls_first && block->n_nulls != 0);
+    return block->has_range && cutoff->type->phys != SKEP_PHYS_F64 &&
+           !(cutoff->nulls_first && block->n_nulls != 0);
 }
 
-static SkepInt128 best_of(const SkepCutoff *cutoff, const SkepBlockStatistics *block) {
-    return cutoff->descending ? block->max.integer : block->min.integer;
+static const SkepValue *best_of(const SkepCutoff *cutoff, const SkepBlockStatistics *block) {
+    return cutoff->descending ? &block->max : &block->min;
 }
 
 bool skep_cutoff_excludes(SkepCutoff *cutoff, const SkepBlockStatistics *block) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&cutoff->lock);
-    return cutoff->is_set && has_best(cutoff, block) &&
-           is_worse(cutoff, best_of(cutoff, block), cutoff->value);
+    if (!cutoff->is_set || !has_best(cutoff, block))
+        return false;
+    SkepValue value = value_of(cutoff);
+    return is_worse(cutoff, best_of(cutoff, block), &value);
 }
 
 int skep_cutoff_compare(const SkepCutoff *cutoff, const SkepBlockStatistics *a,

@@ -1,5 +1,6 @@
 /* What a top-n sort tells the scan under it: the value of its first key that a row must reach to be kept. The
- * scan reads its most promising blocks first, and skips those that fall short. Safe from all threads. */
+ * scan reads its most promising blocks first, and skips the blocks and rows that fall short. Safe from all
+ * threads. */
 #pragma once
 
 #include "exec/operators/operator.h"
@@ -16,6 +17,9 @@ void skep_cutoff_raise(SkepCutoff *cutoff, const SkepValue *value);
 
 /* The one for a scan, and the output that it is about; or NULL. */
 SkepCutoff *skep_cutoff_find(const SkepExecution *execution, const SkepPlan *scan, uint32_t *output);
+/* Whether it has a value yet; and then, the rows that reach it. */
+bool skep_cutoff_is_set(const SkepCutoff *cutoff);
+uint64_t *skep_cutoff_test(SkepCutoff *cutoff, const SkepVector *keys, SkepArena *arena);
 bool skep_cutoff_excludes(SkepCutoff *cutoff, const SkepBlockStatistics *block);
 /* Negative if the first block should be read first, and 0 if there is no telling. */
 int skep_cutoff_compare(const SkepCutoff *cutoff, const SkepBlockStatistics *a, const SkepBlockStatistics *b);

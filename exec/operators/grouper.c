@@ -34,7 +34,7 @@ struct SkepGrouper {
     size_t n_codes, most_codes; /* 0 codes: no memo */
     uint64_t n_rows_seen;
     uint32_t n_batches_until_runs;
-    bool used_memo;
+    bool used_memo, is_blind;
     bool memo_is_complete; /* it has every group, so a code that it lacks is a new one */
 };
 
@@ -56,6 +56,10 @@ void skep_grouper_free(SkepGrouper *grouper) {
     skep_buffer_clear(&grouper->memo);
     g_free(grouper->digits);
     g_free(grouper);
+}
+
+void skep_grouper_set_blind(SkepGrouper *grouper, bool is_blind) {
+    grouper->is_blind = is_blind;
 }
 
 uint32_t skep_grouper_count(const SkepGrouper *grouper) {
@@ -267,6 +271,12 @@ static const uint32_t *by_runs(SkepGrouper *grouper, const SkepVector *const *ke
 
 static const uint32_t *find_groups(SkepGrouper *grouper, const SkepVector **keys, uint32_t n,
                                    SkepArena *arena, GError **error) {
+    if (grouper->is_blind) {
+        SkepSelection groups = skep_selection_range(arena, skep_grouper_count(grouper), n);
+        SkepSelection rows = skep_selection_range(arena, 0, n);
+        grouper->used_memo = grouper->memo_is_complete = false;
+        return skep_key_table_append(grouper->table, keys, &rows, arena, error) ? groups.rows : NULL;
+    }
     grouper->n_rows_seen += n;
     grouper->used_memo = fit_memo(grouper, keys, MIN(SMALL_MEMO_CODES, grouper->most_codes), arena);
     if (!grouper->used_memo) {

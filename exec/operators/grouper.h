@@ -15,6 +15,9 @@ void skep_grouper_free(SkepGrouper *grouper);
 bool skep_grouper_assign(SkepGrouper *grouper, const SkepVector *const *keys, const uint64_t *hashes,
                          uint32_t n_rows, SkepGrouping *out, SkepArena *arena, GError **error);
 
+/* Makes each of the next rows a group of its own, without looking for its keys; or stops doing so. */
+void skep_grouper_set_blind(SkepGrouper *grouper, bool is_blind);
+
 /* With no keys, there is always one group. */
 uint32_t skep_grouper_count(const SkepGrouper *grouper);
 const SkepKeyTable *skep_grouper_keys(const SkepGrouper *grouper);

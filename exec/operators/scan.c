@@ -96,6 +96,9 @@ static Lane *lane_for(Scan *scan, uint32_t thread) {
             .lane = lane,
             .sieve = skep_sieve_new(scan->execution, &node->scan.condition, node->n_outputs, node->outputs),
             .statistics = g_new0(SkepBlockStatistics, node->n_outputs)};
+        if (scan->riders[r].cutoff)
+            skep_sieve_add_cutoff(lane->seats[r].sieve, scan->riders[r].cutoff,
+                                  scan->riders[r].cutoff_output);
     }
     return scan->lanes[thread] = lane;
 }
@@ -256,7 +259,7 @@ static bool push_window(Seat *seat, SkepThread *thread, uint32_t n_rows, GError 
     batch->load = load_column;
     batch->source = seat;
     const uint64_t *live = seat->lane->block.live;
-    if (rider->has_condition || live)
+    if (rider->has_condition || rider->cutoff || live)
         batch = skep_sieve_apply_among(
             seat->sieve, thread, batch,
             live ? skep_bits_copy(thread->scratch,

@@ -18,6 +18,8 @@ enum { BATCHES_PER_REVIEW = 32, BATCHES_PER_RETRIAL = 32 * BATCHES_PER_REVIEW };
 typedef struct {
     const SkepExpr *expr;
     const SkepJoinFilter *filter; /* for a probe, whose key is `expr` */
+    SkepCutoff *cutoff;           /* or else this, on an input, with no `expr` */
+    uint32_t input;
     SkepEvaluator *evaluator;
     double nanos, n_tested, n_open, n_passed; /* `open` rows are those that earlier steps had not removed */
     bool is_paused;
@@ -41,7 +43,7 @@ static void add_step(SkepSieve *sieve, const SkepExpr *expr, const SkepJoinFilte
 SkepSieve *skep_sieve_new(SkepExecution *execution, const SkepCondition *condition, uint32_t n_inputs,
                           const SkepColumnId *inputs) {
     SkepSieve *sieve =
-        g_malloc0(sizeof *sieve + (condition->n_conjuncts + condition->n_probes) * sizeof(Step));
+        g_malloc0(sizeof *sieve + (condition->n_conjuncts + condition->n_probes + 1) * sizeof(Step));
     *sieve = (SkepSieve){.execution = execution, .n_inputs = n_inputs, .inputs = inputs};
     for (uint32_t i = 0; i < condition->n_conjuncts; i++)
         add_step(sieve, condition->conjuncts[i], NULL);
@@ -49,6 +51,10 @@ SkepSieve *skep_sieve_new(SkepExecution *execution, const SkepCondition *conditi
         if (execution->join_filters[condition->probes[i].filter])
             add_step(sieve, condition->probes[i].key, execution->join_filters[condition->probes[i].filter]);
     return sieve;
+}
+
+void skep_sieve_add_cutoff(SkepSieve *sieve, SkepCutoff *cutoff, uint32_t input) {
+    sieve->steps[sieve->n_steps++] = (Step){.cutoff = cutoff, .input = input};
 }
 
 void skep_sieve_free(SkepSieve *sieve) {
@@ -73,7 +79,8 @@ static int compare_ranks(const void *a, const void *b) {
 static void review(SkepSieve *sieve) {
     for (uint32_t i = 0; i < sieve->n_steps; i++) {
         Step *step = &sieve->steps[i];
-        step->is_paused = step->filter && step->n_passed > step->n_open * USELESS_PASS_RATE &&
+        step->is_paused = (step->filter || step->cutoff) &&
+                          step->n_passed > step->n_open * USELESS_PASS_RATE &&
                           sieve->n_batches % BATCHES_PER_RETRIAL != 0;
         if (step->n_tested > 64 * SKEP_BATCH_ROWS) { /* let the past fade */
             step->nanos /= 2;
@@ -88,6 +95,10 @@ static void review(SkepSieve *sieve) {
 
 static uint64_t *run_step(const SkepSieve *sieve, Step *step, const SkepThread *thread, SkepBatch *batch,
                           GError **error) {
+    if (step->cutoff) {
+        const SkepVector *keys = skep_batch_column(batch, step->input, error);
+        return keys ? skep_cutoff_test(step->cutoff, keys, batch->arena) : NULL;
+    }
     if (!step->evaluator)
         step->evaluator =
             skep_evaluator_new(1, &step->expr, sieve->n_inputs, sieve->inputs, sieve->execution->environment);
@@ -126,7 +137,7 @@ SkepBatch *skep_sieve_apply_among(SkepSieve *sieve, const SkepThread *thread, Sk
     uint32_t n_open = open ? skep_bits_count(open, batch->n_rows) : batch->n_rows;
     for (uint32_t i = 0; i < sieve->n_steps && n_open > 0; i++) {
         Step *step = &sieve->steps[i];
-        if (step->is_paused)
+        if (step->is_paused || (step->cutoff && !skep_cutoff_is_set(step->cutoff)))
             continue;
         if (n_open < batch->n_rows && narrowing_pays(sieve, step, batch->n_rows, n_open)) {
             batch = narrow(batch, open);
@@ -258,7 +269,7 @@ static bool may_match(const Block *block, const Step *probe) {
 bool skep_sieve_may_pass(const SkepSieve *sieve, const SkepRowsSummary *rows) {
     Block block = {sieve, rows};
     for (const Step *step = sieve->steps; step < sieve->steps + sieve->n_steps; step++)
-        if (!(step->filter ? may_match(&block, step) : may_be_true(&block, step->expr)))
+        if (!step->cutoff && !(step->filter ? may_match(&block, step) : may_be_true(&block, step->expr)))
             return false;
     return true;
 }

@@ -3,13 +3,15 @@
  * little. One thread. */
 #pragma once
 
-#include "exec/operators/operator.h"
+#include "exec/operators/cutoff.h"
 
 typedef struct SkepSieve SkepSieve;
 
 /* `inputs` names the columns of the batches to come. It uses the join filters published so far. */
 SkepSieve *skep_sieve_new(SkepExecution *execution, const SkepCondition *condition, uint32_t n_inputs,
                           const SkepColumnId *inputs);
+/* Also drops the rows whose value of one input falls short, where that pays. Once, before it is applied. */
+void skep_sieve_add_cutoff(SkepSieve *sieve, SkepCutoff *cutoff, uint32_t input);
 void skep_sieve_free(SkepSieve *sieve);
 
 /* The rows that pass, perhaps none, as a lazy batch. */

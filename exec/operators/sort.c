@@ -128,7 +128,8 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
         skep_sorter_size(best->rows) * 2 * sort->execution->n_threads > skep_memory_share(sort->execution);
     if (best->is_too_large)
         return spool_best(sort, best, thread, error);
-    return skep_sorter_count(best->rows) < 2 * sort->limit + 64 || keep_best(sort, best, thread, error);
+    return skep_sorter_count(best->rows) <= sort->limit + sort->limit / 4 ||
+           keep_best(sort, best, thread, error);
 }
 
 static bool spool_all_best(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {

@@ -135,7 +135,8 @@ def race_on(data: DataSet, arguments: argparse.Namespace, folder: Path) -> Itera
         yield race.report("skep", ours, fastest.name, theirs[fastest])
         for peer in peers:
             ratio, n_queries = race.speed_up(ours, theirs[peer])
-            print(f"{ratio:.2f} times {peer.name} {peer.version()}, over {n_queries} queries")
+            peak = max(measure.peak_bytes for measure in theirs[peer].values()) / 1e6
+            print(f"{ratio:.2f} times {peer.name} {peer.version()} ({peak:.0f} MB), over {n_queries} queries")
         print()
         if not (arguments.queries or arguments.own_tables or arguments.quick):
             chart.record(data, cache, ours, fastest.name, theirs[fastest])

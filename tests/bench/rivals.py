@@ -16,6 +16,7 @@ from importlib import metadata
 from typing import ClassVar, Self
 
 import sqlglot
+from sqlglot import exp
 
 from harness.compare import Rows
 from harness.datasets import DataSet
@@ -120,6 +121,8 @@ class ClickHouse(Rival):
     def connect(self, data: DataSet) -> Callable[[str], Rows]:
         session = importlib.import_module("chdb.session").Session()  # Only its own process loads it.
         session.query(f"SET max_threads = {n_cores()}")
+        # It would remember which row groups failed a condition in the last run: a kind of result cache.
+        session.query("SET use_query_condition_cache = 0")
         session.query("SET join_use_nulls = 1, output_format_decimal_trailing_zeros = 1")
         for table, columns in data.schema().items():
             fields = ", ".join(map(" ".join, columns.items())).replace("STRING", "String")
@@ -144,6 +147,17 @@ class ClickHouse(Rival):
         return lambda sql: list(
             map(json.loads, session.query(sql, "JSONCompactStringsEachRow").bytes().splitlines())
         )
+
+    def translate(self, sql: str) -> str:
+        def mend(node: exp.Expression) -> exp.Expression:
+            """sqlglot would make a percentile approximate, and knows no unix_timestamp."""
+            if isinstance(node, exp.Quantile):
+                return exp.ParameterizedAgg(
+                    this="quantileExactInclusive", expressions=[node.args["quantile"]], params=[node.this]
+                )
+            return exp.func("toUnixTimestamp", node.this) if isinstance(node, exp.StrToUnix) else node
+
+        return sqlglot.parse_one(sql, read="hive").transform(mend).sql("clickhouse")
 
 
 @cache

@@ -18,9 +18,10 @@ FACTS = """
 SELECT i::INT AS id, if(hash(i, 1) % 10 > 0, 7, nullif(hash(i, 2) % 3000, 0))::INT AS k,
     if(hash(i, 3) % 3 > 0, 5, nullif(hash(i, 4) % 40, 0))::INT AS d,
     if(hash(i, 5) % 9 = 0 OR i BETWEEN 9000 AND 40000, NULL, hash(i, 6) % 1000)::INT AS v,
-    'a text of some length ' || hash(i, 7) % 250000 AS s, if(i % 50000 = 77, NULL, i // 3)::BIGINT AS t
+    'a text of some length ' || hash(i, 7) % 250000 AS s, if(i % 50000 = 77, NULL, i // 3)::BIGINT AS t,
+    if(i % 90000 = 5, 'nan'::DOUBLE, nullif(hash(i, 8) % 100000, 3) / 7) AS x
 FROM range({n_rows}) r(i)"""
-COLUMNS = "id INT, k INT, d INT, v INT, s STRING, t BIGINT"
+COLUMNS = "id INT, k INT, d INT, v INT, s STRING, t BIGINT, x DOUBLE"
 SIZES = {"facts": 600_000, "few": 3000}
 MODES = {
     "default": [],
@@ -120,7 +121,7 @@ def disagreements(session, duck, queries, ordered=False):
 def test_huge_window_partitions(session, tables, table, settings, partition):
     duck, statements = tables
     session.run(*statements, *settings)
-    digest = "SELECT count(x), sum(CAST(x AS BIGINT) % 1009 * (id % 1013)) FROM (SELECT id, {} x FROM {}) w"
+    digest = "SELECT count(w), sum(CAST(w AS BIGINT) % 1009 * (id % 1013)) FROM (SELECT id, {} w FROM {}) a"
     assert disagreements(session, duck, [digest.format(c.format(p=partition), table) for c in CALLS]) == {}
 
 
@@ -131,7 +132,9 @@ def test_hot_keys_in_joins_and_groups(session, tables, mode):
     assert disagreements(session, duck, JOINS + GROUPS) == {}
 
 
-@pytest.mark.parametrize("key", ["t DESC NULLS LAST", "t DESC NULLS FIRST", "t NULLS LAST", "v NULLS FIRST"])
+@pytest.mark.parametrize(
+    "key", ["t DESC NULLS LAST", "t DESC NULLS FIRST", "t NULLS LAST", "v NULLS FIRST", "x DESC NULLS LAST"]
+)
 def test_top_rows(session, tables, key):
     duck, statements = tables
     session.run(*statements)
