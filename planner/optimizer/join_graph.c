@@ -265,6 +265,29 @@ static void find_composite(Builder *builder, uint32_t earlier, uint32_t later) {
         skep_arena_append(builder->optimizer->arena, graph->composites, graph->n_composites, composite);
 }
 
+static void find_containment(Builder *builder, const SkepKeyClass *class, const SkepKeyMember *key) {
+    SkepJoinGraph *graph = &builder->graph;
+    SkepRelationSet own = skep_relation_bit(key->relation);
+    if (key->is_dependent || graph->relations[key->relation].plan->estimated_rows < key->table_rows ||
+        skep_profile_of(builder->optimizer, key->expr).domain < key->table_rows / 2)
+        return;
+    SkepContainment best = {.facts = class->relations & ~own};
+    for (const SkepKeyClass *other = graph->classes; other < graph->classes + graph->n_classes; other++) {
+        for (uint32_t i = 0; other != class && (other->relations & own) && i < other->n_members; i++) {
+            const SkepKeyMember *filter = &other->members[i];
+            double log_factor = fmin(-key->log_inside, log(fmax(1, filter->table_rows)) -
+                                                           graph->relations[filter->relation].log_rows);
+            if (!filter->is_dependent && !(class->relations & skep_relation_bit(filter->relation)) &&
+                log_factor > best.log_factor) {
+                best.filtering = own | skep_relation_bit(filter->relation);
+                best.log_factor = log_factor;
+            }
+        }
+    }
+    if (best.log_factor > 1)
+        skep_arena_append(builder->optimizer->arena, graph->containments, graph->n_containments, best);
+}
+
 SkepJoinGraph skep_join_graph_new(SkepOptimizer *optimizer, SkepPlan *root, SkepRewrite prepare) {
     g_autoptr(GHashTable) relations = g_hash_table_new(NULL, NULL);
     Builder builder = {.optimizer = optimizer, .prepare = prepare, .n_promised = 1, .relations = relations};
@@ -277,6 +300,9 @@ SkepJoinGraph skep_join_graph_new(SkepOptimizer *optimizer, SkepPlan *root, Skep
         add_dependent_keys(&builder, i);
     for (uint32_t i = 0; i < graph->n_classes; i++)
         estimate_class(&builder, i);
+    for (const SkepKeyClass *class = graph->classes; class < graph->classes + graph->n_classes; class ++)
+        for (uint32_t i = 0; i < class->n_members; i++)
+            find_containment(&builder, class, &class->members[i]);
     for (uint32_t later = 1; later < graph->n_relations; later++)
         for (uint32_t earlier = 0; earlier < later; earlier++)
             find_composite(&builder, earlier, later);
@@ -311,6 +337,9 @@ double skep_join_graph_rows(const SkepJoinGraph *graph, SkepRelationSet set) {
     for (uint32_t i = 0; i < graph->n_predicates; i++)
         if (!(graph->predicates[i].relations & ~set))
             log_rows += graph->predicates[i].log_selectivity;
+    for (uint32_t i = 0; i < graph->n_containments; i++)
+        if (!(graph->containments[i].filtering & ~set) && (graph->containments[i].facts & set))
+            log_rows += graph->containments[i].log_factor;
     /* Each relation is corrected once, or three on one composite key would count it three times. */
     SkepRelationSet corrected = 0;
     for (uint32_t i = 0; i < graph->n_composites; i++) {

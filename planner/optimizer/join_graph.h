@@ -50,12 +50,21 @@ typedef struct {
     double log_factor;
 } SkepCompositeKey;
 
+/* A dimension's key may run far past the facts' range, as dates do. If it is filtered only through another
+ * relation, no sample shows where its rows lie, but people ask about the part that has facts. */
 typedef struct {
-    uint32_t n_relations, n_classes, n_predicates, n_composites;
+    SkepRelationSet filtering; /* the dimension and the relation that filters it */
+    SkepRelationSet facts;     /* any one of these */
+    double log_factor;
+} SkepContainment;
+
+typedef struct {
+    uint32_t n_relations, n_classes, n_predicates, n_composites, n_containments;
     SkepRelation *relations;
     SkepKeyClass *classes;
     SkepJoinPredicate *predicates;
     SkepCompositeKey *composites; /* ordered by `later` */
+    SkepContainment *containments;
 } SkepJoinGraph;
 
 static inline SkepRelationSet skep_relation_bit(uint32_t relation) {

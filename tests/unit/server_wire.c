@@ -256,9 +256,10 @@ static void mutated_messages_always_get_an_answer(void) {
         int n_changes = g_rand_int_range(random, 0, 4);
         for (int i = 0; i < n_changes; i++)
             mutate(input, random);
-        bool was_served = false;
+        /* A handle's random byte may come first and read as TLS, in which a plain server cannot answer. */
+        bool was_served = false, is_tls = input->str[0] == '\x16';
         g_autoptr(GString) output = converse(&fixture, input, &was_served);
-        CU_ASSERT(output->len > 0 && (was_served || n_changes > 0));
+        CU_ASSERT((output->len > 0 || is_tls) && (was_served || n_changes > 0));
         n_served += was_served && n_changes > 0;
     }
     CU_ASSERT(n_served > N_MUTATIONS / 50); /* the damage reaches the handlers too */
