@@ -149,7 +149,7 @@ class ClickHouse(Rival):
         )
 
     def translate(self, sql: str) -> str:
-        def mend(node: exp.Expression) -> exp.Expression:
+        def mend(node: exp.Expression) -> object:
             """sqlglot would make a percentile approximate, and knows no unix_timestamp."""
             if isinstance(node, exp.Quantile):
                 return exp.ParameterizedAgg(
