@@ -13,7 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import sqlglot
 from sqlglot import exp
@@ -149,7 +149,7 @@ class ClickHouse(Rival):
         )
 
     def translate(self, sql: str) -> str:
-        def mend(node: exp.Expression) -> object:
+        def mend(node: exp.Expression) -> Any:
             """sqlglot would make a percentile approximate, and knows no unix_timestamp."""
             if isinstance(node, exp.Quantile):
                 return exp.ParameterizedAgg(
