@@ -95,6 +95,11 @@ static bool find_obsolete(Cleaning *cleaning, GError **error) {
     return true;
 }
 
+/* Hive marks a compaction as ready before its transaction commits, and only then notes the highest. */
+static bool is_due(const SkepCompaction *compaction, int64_t bound) {
+    return MAX(compaction->txn_id, compaction->next_txn_id) < bound;
+}
+
 bool skep_clean_compaction(SkepCatalog *catalog, const SkepCompaction *compaction, GCancellable *cancellable,
                            GError **error) {
     g_auto(Cleaning) cleaning = {.catalog = catalog, .arena = skep_arena_new(), .finds_obsolete = true};
@@ -103,7 +108,7 @@ bool skep_clean_compaction(SkepCatalog *catalog, const SkepCompaction *compactio
     if (!skep_txn_end(&txn, error))
         return false;
     /* Hive also queues the folders of what it has dropped without waiting, and removes those itself. */
-    if (compaction->next_txn_id >= bound ||
+    if (!is_due(compaction, bound) ||
         (compaction->properties && strstr(compaction->properties, "8:location")))
         return true;
     if (!begin(&cleaning, compaction->place, cancellable, error))
@@ -211,7 +216,7 @@ void skep_clean(SkepCatalog *catalog, int64_t hive_age_millis, GCancellable *can
         return;
     }
     for (uint32_t i = 0; i < ready.n_compactions && !g_cancellable_is_cancelled(cancellable); i++) {
-        if (ready.compactions[i].next_txn_id < bound)
+        if (is_due(&ready.compactions[i], bound))
             skep_clean_compaction(catalog, &ready.compactions[i], cancellable, &error);
         skep_note_failure(g_steal_pointer(&error), failure);
     }
