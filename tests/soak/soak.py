@@ -63,7 +63,7 @@ class Soak:
             self.server.kill()  # What was acknowledged must not depend on a clean stop.
             self.server.start()
             self._check_every_row()
-        self.failures += [line for line in self.server.output().splitlines() if "jdbc:hive2://" not in line]
+        self.failures += [line for line in self.server.output().splitlines() if "://127.0.0.1:" not in line]
         return self.failures
 
     def report(self) -> str:
