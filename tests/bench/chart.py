@@ -13,7 +13,7 @@ RECORD = CACHE / "speed-ups.json"
 TITLES = {"tpch": "TPC-H", "tpcds": "TPC-DS", "weblog": "Web log", "families": "Function families"}
 COLOURS = {"off": "#1f6feb", "warm": "#d9730d"}
 TICKS = [0.5, 1, 2, 4, 8, 16, 32, 64, 128, 256]
-LEFT, WIDTH, ROW_HEIGHT = 290, 560, 26
+LEFT, WIDTH, ROW_HEIGHT = 330, 560, 26
 
 
 def _recorded() -> dict[str, Any]:
