@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-FLOORS = ["server", "client", "planner", "exec", "storage", "thrift", "conf", "common"]
+FLOORS = ["server", "client", "planner", "exec", "storage", "jvm", "thrift", "conf", "common"]
 ALLOWED = {floor: FLOORS[level:] for level, floor in enumerate(FLOORS)}
 ALLOWED["client"] = ["client", "thrift", "conf", "common"]
 

@@ -10,7 +10,8 @@ typedef struct {
     int64_t start_micros; /* when the statement began, since 1970 in UTC */
     const char *database;
     const char *user;
-    bool has_extended_booleans;        /* text files may spell them T, F, 1 and 0 */
+    bool has_extended_booleans; /* text files may spell them T, F, 1 and 0 */
+    const struct SkepJavaSettings *java;
     struct _GCancellable *cancellable; /* ends compiling; NULL in a worker, whose task is told instead */
 } SkepEnvironment;
 

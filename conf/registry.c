@@ -23,6 +23,7 @@ static const SkepSetting settings[] = {
 #include "conf/settings/running.inc"
 #include "conf/settings/results.inc"
 #include "conf/settings/derived.inc"
+#include "conf/settings/java.inc"
 #include "conf/settings/ignored.inc"
 };
 // clang-format on

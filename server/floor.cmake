@@ -1,12 +1,1 @@
-# The console's pages, as rows of a name, its bytes and their number.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/server/web/pages/*)
-set(rows "")
-foreach(page ${pages})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-  get_filename_component(page_name ${page} NAME)
-  file(SIZE ${page} size)
-  file(READ ${page} bytes HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
-  string(APPEND rows "{\"/${page_name}\", (const unsigned char[]){${bytes}}, ${size}},\n")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/console_pages.inc CONTENT "${rows}")
+skep_embed(console_pages.inc / server/web/pages/*)

@@ -2,6 +2,7 @@
 #include "server/request.h"
 
 #include "common/hold.h"
+#include "jvm/settings.h"
 #include "server/access/settings.h"
 
 #include <string.h>
@@ -11,6 +12,7 @@
 typedef struct {
     SkepRequest public;
     SkepConf *conf;
+    SkepJavaSettings java;
     char *database, *text, *query_id;
     SkepHold hold;
     GMutex log_lock;
@@ -56,6 +58,7 @@ SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable
     request->query_id = new_query_id(skep_session_user(session));
     g_mutex_init(&request->log_lock);
     request->log = g_ptr_array_new_with_free_func(g_free);
+    request->java = skep_java_settings(request->conf);
     request->public = (SkepRequest){
         .server = skep_session_server(session),
         .session = skep_session_ref(session),
@@ -65,7 +68,8 @@ SkepRequest *skep_request_new(SkepSession *session, const char *text, GHashTable
                         .database = request->database,
                         .user = skep_session_user(session),
                         .has_extended_booleans =
-                            skep_conf_bool(request->conf, "hive.lazysimple.extended_boolean_literal")},
+                            skep_conf_bool(request->conf, "hive.lazysimple.extended_boolean_literal"),
+                        .java = &request->java},
         .text = request->text,
         .query_id = request->query_id,
         .cancellable = g_cancellable_new(),

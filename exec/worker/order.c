@@ -2,6 +2,7 @@
 #include "exec/worker/order.h"
 
 #include "exec/plan/json.h"
+#include "jvm/settings.h"
 
 static json_t *paths_to_json(const char *const *paths, size_t n_paths) {
     json_t *json = json_array();
@@ -59,6 +60,7 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     set_text(json, "database", task->environment->database);
     set_text(json, "user", task->environment->user);
     set_integer(json, "booleans", task->environment->has_extended_booleans);
+    json_object_set_new(json, "java", skep_java_settings_to_json(task->environment->java));
     set_integer(json, "isa", order->isa_cap);
     set_integer(json, "cache", order->use_cache);
     set_integer(json, "room", order->cache_room_bytes);
@@ -81,11 +83,13 @@ static SkepStageOutput *inputs_from_json(SkepArena *arena, const json_t *json, c
 SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const SkepQuery *query,
                                 const SkepPlan *const *nodes) {
     SkepEnvironment *environment = skep_arena_new0(arena, SkepEnvironment, 1);
-    *environment = (SkepEnvironment){.time_zone = g_time_zone_new_identifier(get_text(arena, json, "zone")),
-                                     .start_micros = skep_message_integer(json, "start"),
-                                     .database = get_text(arena, json, "database"),
-                                     .user = get_text(arena, json, "user"),
-                                     .has_extended_booleans = skep_message_integer(json, "booleans")};
+    *environment =
+        (SkepEnvironment){.time_zone = g_time_zone_new_identifier(get_text(arena, json, "zone")),
+                          .start_micros = skep_message_integer(json, "start"),
+                          .database = get_text(arena, json, "database"),
+                          .user = get_text(arena, json, "user"),
+                          .has_extended_booleans = skep_message_integer(json, "booleans"),
+                          .java = skep_java_settings_from_json(arena, json_object_get(json, "java"))};
     const json_t *inputs = json_object_get(json, "inputs"), *outputs = json_object_get(json, "outputs");
     SkepOrder *order = skep_arena_new0(arena, SkepOrder, 1);
     *order = (SkepOrder){.task = {.query = query,

@@ -1,0 +1,1 @@
+skep_embed(java_host.inc "" jvm/host/*.java)
