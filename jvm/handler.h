@@ -20,6 +20,9 @@ SkepJavaHandler *skep_java_handler_open(const SkepEnvironment *environment, cons
 void skep_java_handler_free(SkepJavaHandler *handler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepJavaHandler, skep_java_handler_free)
 
+/* Lets Java open a local file by its bare name, as a file and as a resource, while any handler is open. */
+bool skep_java_handler_lend(SkepJavaHandler *handler, const char *path, GError **error);
+
 /* The caller sets `n_columns` and `types` of the reply to what it expects. The rest is filled in from
  * `arena`, and validated; a reply of no rows may come without columns, and then `columns` is NULL. What Java
  * throws is the error: SKEP_ERROR_DATA, or one of Hive's numbers for a wrong argument. */

@@ -1,10 +1,10 @@
 #include "jvm/toolchain.h"
 
 #include "conf/conf.h"
+#include "jvm/cache.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -114,27 +114,6 @@ GStrv skep_java_environment(void) {
     return g_strv_builder_end(kept);
 }
 
-static bool make_private(const char *folder) {
-    struct stat status;
-    return g_mkdir_with_parents(folder, S_IRWXU) == 0 && lstat(folder, &status) == 0 &&
-           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
-           access(folder, W_OK) == 0;
-}
-
-/* A service's user often has no home to write in. */
-static char *cache_folder(GError **error) {
-    g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "skep", "java", NULL);
-    g_autofree char *spare = g_strdup_printf("%s/skep-java-%u", g_get_tmp_dir(), geteuid());
-    if (make_private(usual))
-        return g_steal_pointer(&usual);
-    if (make_private(spare))
-        return g_steal_pointer(&spare);
-    skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS,
-                   "Compiled Java needs a folder that only this user can write, and neither %s nor %s is one",
-                   usual, spare);
-    return NULL;
-}
-
 static char *digest_of(const SkepJavaModule *module, const char *classpath) {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, (const guchar *)&module->release, sizeof module->release);
@@ -172,15 +151,6 @@ static bool run_tool(const char *home, const char *name, GStrvBuilder *arguments
     return skep_fail(error, SKEP_ERROR_IO, "%s failed: %s", program, g_strstrip(shown));
 }
 
-static void remove_tree(const char *path) {
-    g_autoptr(GDir) listing = g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(path, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *child = g_build_filename(path, name, NULL);
-        remove_tree(child);
-    }
-    remove(path);
-}
-
 static bool build_jar(const char *home, const SkepJavaModule *module, const char *classpath,
                       const char *folder, const char *jar, GError **error) {
     g_autofree char *release = g_strdup_printf("%d", module->release);
@@ -209,29 +179,26 @@ static bool build_jar(const char *home, const SkepJavaModule *module, const char
     return ok;
 }
 
-/* The lock on the cache spares the others the work. A compiler may outlive a killed process, so each attempt
- * has a folder of its own, and clears away the earlier ones. */
+/* The lock spares the others the work. A compiler may outlive a killed process, so each attempt has a folder
+ * of its own. */
 static bool build_once(const char *home, const SkepJavaModule *module, const char *classpath,
                        const char *cache, const char *jar, GError **error) {
     g_autofree char *attempts = g_build_filename(cache, "building", NULL);
     g_autofree char *folder = g_build_filename(attempts, "XXXXXX", NULL);
-    int lock = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0) ||
-              skep_fail_errno(error, "Cannot lock %s", cache);
-    if (ok && !g_file_test(jar, G_FILE_TEST_EXISTS)) {
-        ok = (g_mkdir_with_parents(attempts, S_IRWXU) == 0 && g_mkdtemp(folder)) ||
-             skep_fail_errno(error, "Cannot make a folder in %s", cache);
-        ok = ok && build_jar(home, module, classpath, folder, jar, error);
-        remove_tree(attempts);
-    }
-    if (lock >= 0)
-        close(lock);
+    int lock = skep_java_cache_lock(attempts, error);
+    if (lock < 0)
+        return false;
+    bool ok = g_file_test(jar, G_FILE_TEST_EXISTS) ||
+              (g_mkdtemp(folder) ? build_jar(home, module, classpath, folder, jar, error)
+                                 : skep_fail_errno(error, "Cannot make a folder in %s", attempts));
+    skep_java_cache_empty(attempts);
+    close(lock);
     return ok;
 }
 
 char *skep_java_compile(const char *home, const SkepJavaModule *module, const char *classpath,
                         GError **error) {
-    g_autofree char *cache = cache_folder(error);
+    g_autofree char *cache = skep_java_cache_folder(error);
     if (!cache)
         return NULL;
     g_autofree char *expanded = skep_java_expand_classpath(classpath), *digest = digest_of(module, expanded);

@@ -1,0 +1,27 @@
+package skep;
+
+import java.time.DateTimeException;
+import java.time.ZoneId;
+
+/** The statement that this thread's handler works for. */
+record Session(ZoneId zone, String user, String database, ClassLoader loader) {
+    private static final ThreadLocal<Session> CURRENT = new InheritableThreadLocal<>();
+
+    static void begin(String zone, String user, String database, ClassLoader loader) {
+        Thread.currentThread().setContextClassLoader(loader);
+        CURRENT.set(new Session(zoneOf(zone), user, database, loader));
+    }
+
+    static Session current() {
+        return CURRENT.get();
+    }
+
+    /** The machine's own zone may have no name but its file's. */
+    private static ZoneId zoneOf(String name) {
+        try {
+            return ZoneId.of(name);
+        } catch (DateTimeException e) {
+            return ZoneId.systemDefault();
+        }
+    }
+}
