@@ -174,6 +174,12 @@ class Kdc(Server):
             self._run("sbin/kadmin.local", "addprinc", "-randkey", principal)
             self._run("sbin/kadmin.local", "ktadd", "-k", keytab, principal)
 
+    def add_service(self, name: str, keytab: str | Path) -> str:
+        principal = f"{name}/localhost@{self.REALM}"
+        self._run("sbin/kadmin.local", "addprinc", "-randkey", principal)
+        self._run("sbin/kadmin.local", "ktadd", "-k", keytab, principal)
+        return principal
+
     def _run(self, program: str, *arguments: str | Path) -> None:
         command = [DAEMONS / "usr" / program, *arguments]
         subprocess.run(command, env=os.environ | self.environment, check=True, capture_output=True)
