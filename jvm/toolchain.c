@@ -31,7 +31,7 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void add_jars(GPtrArray *entries, const char *folder) {
+void skep_java_list_jars(GPtrArray *entries, const char *folder) {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     uint32_t first = entries->len;
     for (const char *name; listing && (name = g_dir_read_name(listing));)
@@ -47,7 +47,7 @@ static GPtrArray *list_entries(const char *classpath) {
     for (char **part = parts; *part; part++) {
         g_autofree char *folder = g_path_get_dirname(*part);
         if (g_str_has_suffix(*part, "*"))
-            add_jars(entries, folder);
+            skep_java_list_jars(entries, folder);
         else if (**part)
             g_ptr_array_add(entries, g_strdup(*part));
     }

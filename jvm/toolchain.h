@@ -22,6 +22,8 @@ typedef struct {
  */
 char *skep_java_tool(const char *home, const char *name, GError **error);
 
+/* Appends the paths of the jars in a folder, in order of name. */
+void skep_java_list_jars(GPtrArray *entries, const char *folder);
 /* Entries joined by colons, with each that ends in a star replaced by its folder's jars, in order of name. */
 char *skep_java_expand_classpath(const char *classpath);
 /* Hive's and Hadoop's jars, expanded: `classpath` unless that is empty, else those under HIVE_HOME and

@@ -33,14 +33,19 @@ final class Connection {
         int size = fill(HEADER_BYTES).getInt();
         if (received.length < size)
             received = new byte[size + size / 8];
-        for (int at = 0; at < size; at += transit.limit())
-            fill(Math.min(size - at, transit.capacity())).get(received, at, transit.limit());
-        return new Request(ByteBuffer.wrap(received, 0, size).order(ByteOrder.LITTLE_ENDIAN), this);
+        return receive(received, size);
     }
 
-    void skipRequest() {
-        for (int left = fill(HEADER_BYTES).getInt(); left > 0; left -= transit.limit())
-            fill(Math.min(left, transit.capacity()));
+    /** Leaves the last request as it is. */
+    Request receiveAside() {
+        int size = fill(HEADER_BYTES).getInt();
+        return receive(new byte[size], size);
+    }
+
+    private Request receive(byte[] bytes, int size) {
+        for (int at = 0; at < size; at += transit.limit())
+            fill(Math.min(size - at, transit.capacity())).get(bytes, at, transit.limit());
+        return new Request(ByteBuffer.wrap(bytes, 0, size).order(ByteOrder.LITTLE_ENDIAN), this);
     }
 
     /** Moves past a part, and returns it as a buffer over the same array. */

@@ -20,9 +20,9 @@ final class Request {
             columns[i] = Column.read(Types.read(message), rows == 0 ? null : message);
     }
 
-    /** Sends part of the answer, and waits until the worker asks for more. This request stays valid. */
-    void answerInPart(Reply part) {
-        connection.send(Failure.NONE, part);
-        connection.skipRequest();
+    /** Sends a question or a part of the answer, and waits for the worker. This request stays valid. */
+    Request ask(Reply question) {
+        connection.send(Failure.NONE, question);
+        return connection.receiveAside();
     }
 }

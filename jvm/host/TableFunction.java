@@ -87,6 +87,6 @@ final class TableFunction implements UserFunction.Bound {
         }
         sources.append(row);
         if (sources.rows() == MAX_ROWS || bytes >= MAX_BYTES)
-            request.answerInPart(new Reply("more").withRows(sources.rows(), columns));
+            request.ask(new Reply("more").withRows(sources.rows(), columns));
     }
 }

@@ -56,7 +56,7 @@ void skep_grammar_update(SkepParser *parser, SkepStatement *statement) {
 }
 
 void skep_grammar_delete(SkepParser *parser, SkepStatement *statement) {
-    skep_grammar_refuse(parser, "DELETE", "jar|jars|archive|archives");
+    skep_grammar_refuse(parser, "DELETE", "archive|archives");
     expect(parser, "from");
     only_clause(parser, statement, SKEP_CHANGE_DELETE);
 }

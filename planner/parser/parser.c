@@ -306,7 +306,7 @@ static void reload(SkepParser *parser, SkepStatement *statement) {
 static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
                         "start transaction|commit|"
-                        "rollback|kill|repl|prepare|execute|add jar|add "
+                        "rollback|kill|repl|prepare|execute|add "
                         "archive|add|list|dfs|compile|optimize|"
                         "enable|disable|replace");
 }
@@ -367,6 +367,9 @@ static const struct {
     {"add file|add files", SKEP_STATEMENT_ADD_FILES},
     {"delete file|delete files", SKEP_STATEMENT_DELETE_FILES},
     {"list file|list files", SKEP_STATEMENT_LIST_FILES},
+    {"add jar|add jars", SKEP_STATEMENT_ADD_JARS},
+    {"delete jar|delete jars", SKEP_STATEMENT_DELETE_JARS},
+    {"list jar|list jars", SKEP_STATEMENT_LIST_JARS},
 };
 
 static SkepStatement *plain_statement(SkepParser *parser, const char *words, SkepStatementKind kind) {

@@ -93,7 +93,7 @@ static void add_variable(SkepArena *arena, SkepTransform *transform, const char 
 
 /* As in Hive, a script finds the settings in its environment, with '_' for each sign in their keys. */
 static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan *node) {
-    SkepNameList resources = skep_session_resources(request->session, arena);
+    SkepNameList resources = skep_session_resources(request->session, SKEP_RESOURCE_FILE, arena);
     node->transform.n_resources = resources.n_names;
     node->transform.resources = resources.names;
     g_autoptr(GPtrArray) settings = skep_conf_list(request->conf, false);

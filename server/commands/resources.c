@@ -1,7 +1,13 @@
-/* ADD FILE, LIST FILES and DELETE FILE. A file is used where it lies, as it is when a script starts. */
+/* ADD, LIST and DELETE of files and jars. Each is used where it lies, as it is when a query starts. */
 #include "server/commands/command.h"
 #include "server/commands/session_state.h"
 #include "storage/fs/relative.h"
+
+static SkepResourceKind kind_of(const SkepCommand *command) {
+    SkepStatementKind kind = command->statement->kind;
+    return kind >= SKEP_STATEMENT_ADD_JARS && kind <= SKEP_STATEMENT_LIST_JARS ? SKEP_RESOURCE_JAR
+                                                                               : SKEP_RESOURCE_FILE;
+}
 
 /* Paths are separated by spaces, and may be in quotes. */
 static bool read_paths(SkepCommand *command, SkepNameList *paths, GError **error) {
@@ -25,12 +31,18 @@ static bool execute_add(SkepCommand *command, GError **error) {
     if (!read_paths(command, &paths, error))
         return false;
     if (!paths.n_names)
-        return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "ADD FILE needs a path");
-    for (uint32_t i = 0; i < paths.n_names; i++)
-        if (!g_file_test(paths.names[i], G_FILE_TEST_EXISTS))
-            return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s does not exist", paths.names[i]);
+        return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "ADD %s needs a path",
+                            kind_of(command) == SKEP_RESOURCE_JAR ? "JAR" : "FILE");
     for (uint32_t i = 0; i < paths.n_names; i++) {
-        if (!skep_session_set_resource(command->request->session, paths.names[i], true, error))
+        SkepFileKind found;
+        if (!skep_fs_stat(paths.names[i], &found, NULL, error))
+            return false;
+        if (found == SKEP_FS_ABSENT)
+            return skep_fail(error, SKEP_ERROR_SEMANTIC, "%s does not exist", paths.names[i]);
+    }
+    for (uint32_t i = 0; i < paths.n_names; i++) {
+        if (!skep_session_set_resource(command->request->session, kind_of(command), paths.names[i], true,
+                                       error))
             return false;
         skep_request_log(command->request, SKEP_LOG_INFO, "Added resources: [%s]", paths.names[i]);
     }
@@ -42,14 +54,15 @@ static bool execute_delete(SkepCommand *command, GError **error) {
     if (!read_paths(command, &paths, error))
         return false;
     if (!paths.n_names)
-        paths = skep_session_resources(command->request->session, command->arena);
+        paths = skep_session_resources(command->request->session, kind_of(command), command->arena);
     for (uint32_t i = 0; i < paths.n_names; i++)
-        skep_session_set_resource(command->request->session, paths.names[i], false, NULL);
+        skep_session_set_resource(command->request->session, kind_of(command), paths.names[i], false, NULL);
     return true;
 }
 
 static bool list(SkepCommand *command, GError **error) {
-    SkepNameList wanted = {0}, added = skep_session_resources(command->request->session, command->arena),
+    SkepNameList wanted = {0},
+                 added = skep_session_resources(command->request->session, kind_of(command), command->arena),
                  shown = {0};
     if (!read_paths(command, &wanted, error))
         return false;

@@ -1,5 +1,6 @@
 /* Temporary tables are an SQLite metastore of the session's own, in a folder that goes when it ends. */
 #include "server/commands/session_state.h"
+#include "jvm/toolchain.h"
 #include "storage/table/change.h"
 
 #define MAX_MACRO_BYTES (16 << 20)
@@ -11,7 +12,7 @@ typedef struct {
     SkepCatalog *catalog;
     GHashTable *macros;
     size_t macro_bytes; /* of all that it has defined */
-    GPtrArray *resources;
+    GPtrArray *files, *jars;
 } State;
 
 static void *state_new(void) {
@@ -19,7 +20,8 @@ static void *state_new(void) {
     g_mutex_init(&state->mutex);
     state->arena = skep_arena_new();
     state->macros = g_hash_table_new(g_str_hash, g_str_equal);
-    state->resources = g_ptr_array_new_with_free_func(g_free);
+    state->files = g_ptr_array_new_with_free_func(g_free);
+    state->jars = g_ptr_array_new_with_free_func(g_free);
     return state;
 }
 
@@ -46,7 +48,8 @@ static void state_free(void *data) {
         skep_catalog_close(state->catalog);
         skep_fs_remove(folder, NULL); /* the server empties its scratch folder too */
     }
-    g_ptr_array_unref(state->resources);
+    g_ptr_array_unref(state->files);
+    g_ptr_array_unref(state->jars);
     g_hash_table_unref(state->macros);
     skep_arena_free(state->arena);
     g_mutex_clear(&state->mutex);
@@ -125,23 +128,60 @@ bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMa
     return true;
 }
 
-SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena) {
+static GPtrArray *resources_of(const State *state, SkepResourceKind kind) {
+    return kind == SKEP_RESOURCE_JAR ? state->jars : state->files;
+}
+
+static void list_resources(SkepSession *session, SkepResourceKind kind, SkepArena *arena,
+                           SkepNameList *list) {
     g_autoptr(State) state = lock_state(session);
+    const GPtrArray *resources = resources_of(state, kind);
+    for (guint i = 0; i < resources->len; i++)
+        skep_arena_append(arena, list->names, list->n_names, skep_arena_strdup(arena, resources->pdata[i]));
+}
+
+SkepNameList skep_session_resources(SkepSession *session, SkepResourceKind kind, SkepArena *arena) {
     SkepNameList list = {0};
-    for (guint i = 0; i < state->resources->len; i++)
-        skep_arena_append(arena, list.names, list.n_names,
-                          skep_arena_strdup(arena, state->resources->pdata[i]));
+    list_resources(session, kind, arena, &list);
     return list;
 }
 
-bool skep_session_set_resource(SkepSession *session, const char *path, bool wanted, GError **error) {
+/* A local folder stands for the jars in it. A location that is wrong is kept, to fail where it is needed. */
+static void list_auxiliary_jars(const char *location, SkepArena *arena, SkepNameList *list) {
+    const char *path = skep_fs_path(location, arena, NULL);
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        skep_arena_append(arena, list->names, list->n_names,
+                          skep_arena_strdup(arena, path ? path : location));
+        return;
+    }
+    g_autoptr(GPtrArray) jars = g_ptr_array_new_with_free_func(g_free);
+    skep_java_list_jars(jars, path);
+    for (guint i = 0; i < jars->len; i++)
+        skep_arena_append(arena, list->names, list->n_names, skep_arena_strdup(arena, jars->pdata[i]));
+}
+
+SkepNameList skep_session_jars(SkepSession *session, SkepArena *arena) {
+    SkepNameList list = {0};
+    g_auto(GStrv) locations =
+        g_strsplit(skep_conf_text(skep_session_server(session)->conf, "hive.aux.jars.path"), ",", -1);
+    for (char **location = locations; *location; location++)
+        if (*g_strstrip(*location))
+            list_auxiliary_jars(*location, arena, &list);
+    list_resources(session, SKEP_RESOURCE_JAR, arena, &list);
+    return list;
+}
+
+bool skep_session_set_resource(SkepSession *session, SkepResourceKind kind, const char *path, bool wanted,
+                               GError **error) {
     g_autoptr(State) state = lock_state(session);
+    GPtrArray *resources = resources_of(state, kind);
     guint index;
-    if (g_ptr_array_find_with_equal_func(state->resources, path, g_str_equal, &index))
-        g_ptr_array_remove_index(state->resources, index);
-    if (wanted && state->resources->len == MAX_RESOURCES)
-        return skep_fail(error, SKEP_ERROR_LIMIT, "A session may have at most %d added files", MAX_RESOURCES);
+    if (g_ptr_array_find_with_equal_func(resources, path, g_str_equal, &index))
+        g_ptr_array_remove_index(resources, index);
+    if (wanted && resources->len == MAX_RESOURCES)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "A session may have at most %d added %s", MAX_RESOURCES,
+                         kind == SKEP_RESOURCE_JAR ? "jars" : "files");
     if (wanted)
-        g_ptr_array_add(state->resources, g_strdup(path));
+        g_ptr_array_add(resources, g_strdup(path));
     return true;
 }

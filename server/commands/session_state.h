@@ -2,6 +2,7 @@
  * files. Safe from any thread. */
 #pragma once
 
+#include "exec/extension/language.h"
 #include "planner/binder/binder.h"
 #include "server/session.h"
 #include "storage/metastore/catalog.h"
@@ -16,7 +17,10 @@ GHashTable *skep_session_dup_macros(SkepSession *session);
 /* Copies `macro`; NULL drops it. */
 bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro, GError **error);
 
-/* The absolute paths given to ADD FILE, in order. */
-SkepNameList skep_session_resources(SkepSession *session, SkepArena *arena);
+/* The absolute paths given to ADD FILE or to ADD JAR, in order. They may be remote. */
+SkepNameList skep_session_resources(SkepSession *session, SkepResourceKind kind, SkepArena *arena);
+/* Where its statements find Java classes: hive.aux.jars.path, then the added jars. */
+SkepNameList skep_session_jars(SkepSession *session, SkepArena *arena);
 /* One that is not `wanted` is forgotten. */
-bool skep_session_set_resource(SkepSession *session, const char *path, bool wanted, GError **error);
+bool skep_session_set_resource(SkepSession *session, SkepResourceKind kind, const char *path, bool wanted,
+                               GError **error);

@@ -122,6 +122,7 @@ class Skep(SqlServer):
     def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
         """A test or a benchmark that repeats a query means it to run again, so the result cache is off."""
         super().__init__(folder, {RESULT_CACHE: "false", **(settings or {})})
+        self.environment["HIVE_HOME"] = str(CACHE / "hive")
 
     def command(self) -> Sequence[str | Path]:
         return [BINARY, "serve", "--home", self.home, "--port", str(self.port), *self.hiveconf]

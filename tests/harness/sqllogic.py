@@ -3,13 +3,15 @@
 import difflib
 import math
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.client import UNSUPPORTED, Result, Session, SqlError
+from harness.jars import jar_of
 
-HEADER = re.compile(r"(statement|query|file|include) ")
+HEADER = re.compile(r"(statement|query|file|include|jar) ")
 SKEP_ONLY = "onlyif skep"
 TOLERANCES = {"double": 1e-12, "float": 1e-6}
 # Hive gives run-time failures and many semantic errors no number of their own.
@@ -117,6 +119,9 @@ class Player:
                 target = self.scratch / record.header[1]
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(f"{record.body}\n".encode().decode("unicode_escape").encode("latin-1"))
+            elif record.kind == "jar":
+                self.scratch.mkdir(parents=True, exist_ok=True)
+                shutil.copy(jar_of(self.path.parent / record.header[1]), self.scratch)
             elif record.body:
                 yield record
 

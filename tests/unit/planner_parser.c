@@ -84,7 +84,7 @@ static void test_errors(void) {
     check_failure("create table t (a decimal(39))", SKEP_ERROR_SEMANTIC, (SkepPos){1, 26});
     check_failure("select sum(a) over (rows between 1 following and 1 preceding)", SKEP_ERROR_SEMANTIC,
                   (SkepPos){1, 20});
-    check_failure("add jar /it's/a.jar", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 0});
+    check_failure("add archive /it's/a.tar", SKEP_ERROR_UNSUPPORTED, (SkepPos){1, 0});
 }
 
 static char *repeated(const char *head, const char *opening, const char *middle, const char *closing, int n) {
