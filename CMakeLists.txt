@@ -24,7 +24,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  gio-2.0>=2.68 gio-unix-2.0 jansson krb5-gssapi ldap libcrypto libssl libmariadb libpcre2-8 libxml-2.0 libxxhash sqlite3 thrift_c_glib
+  gio-2.0>=2.68 gio-unix-2.0 jansson krb5-gssapi ldap libcrypto libcurl libssl libmariadb libpcre2-8 libxml-2.0 libxxhash sqlite3 thrift_c_glib
   libbrotlidec libdeflate libisal liblz4 liblzma libprotobuf-c libzstd snappy zlib)
 link_libraries(PkgConfig::LIBRARIES bz2 http_parser lber m)
 

@@ -101,6 +101,14 @@ static bool is_listed(const SkepConf *conf, const char *list_key, const char *ke
     return false;
 }
 
+/* Only the server's values of these are used, so a session's would be passed over, and it would reach other
+ * data than it meant, or write it unencrypted. */
+static bool chooses_storage(const char *key) {
+    return g_str_has_prefix(key, "fs.s3a.") &&
+           g_regex_match_simple("\\.(endpoint|access\\.key|secret\\.key|session\\.token)$|encryption", key, 0,
+                                0);
+}
+
 bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **error) {
     const char *key = skep_conf_key(name);
     const SkepSetting *setting = skep_setting_find(key);
@@ -116,6 +124,8 @@ bool skep_conf_set(SkepConf *conf, const char *name, const char *text, GError **
     if (conf->server && is_listed(conf, "hive.conf.restricted.list", key))
         return skep_fail(error, SKEP_ERROR_DENIED, "Cannot modify %s at runtime (hive.conf.restricted.list)",
                          key);
+    if (conf->server && !setting && chooses_storage(key))
+        return skep_fail(error, SKEP_ERROR_DENIED, "Cannot modify %s at runtime: give it to the server", key);
     bool server_only = conf->server && (flags & SKEP_SETTING_SERVER_ONLY);
     if (server_only || (flags & SKEP_SETTING_FIXED)) {
         /* Repeating the value in force is harmless, except that it would let a session guess a secret. */
@@ -159,6 +169,10 @@ const char *skep_conf_text(const SkepConf *conf, const char *key) {
 
 bool skep_conf_is_set(const SkepConf *conf, const char *key) {
     return g_hash_table_contains(conf->values, key);
+}
+
+const char **skep_conf_keys(const SkepConf *conf) {
+    return (const char **)g_hash_table_get_keys_as_array(conf->values, NULL);
 }
 
 static const SkepSettingValue *registered(const SkepConf *conf, const char *key) {

@@ -57,6 +57,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepConf, skep_conf_free)
 /* Applies the properties of a Hadoop configuration file, such as hive-site.xml. */
 bool skep_conf_load_xml(SkepConf *conf, const char *path, GError **error);
 
+/* The same for core-site.xml or hdfs-site.xml, of which only what concerns file systems is taken. */
+bool skep_conf_load_hadoop_xml(SkepConf *conf, const char *path, GError **error);
+
 /* `name` is as SET takes it: "key", "hiveconf:key", "hivevar:name" or "system:name". Keys that are not in the
  * registry are kept as text, except unknown ones that start with "skep.", which are refused. */
 bool skep_conf_set(SkepConf *conf, const char *name, const char *value, GError **error);
@@ -69,6 +72,8 @@ void skep_conf_reset(SkepConf *conf, const char *key);
 const char *skep_conf_text(const SkepConf *conf, const char *key);
 /* Whether this layer gives it a value, be that the default. */
 bool skep_conf_is_set(const SkepConf *conf, const char *key);
+/* The keys that it gives values, ending with NULL. The caller frees only the array. */
+const char **skep_conf_keys(const SkepConf *conf);
 /* These take a key of the registry, of the matching kind. */
 bool skep_conf_bool(const SkepConf *conf, const char *key);
 int64_t skep_conf_int(const SkepConf *conf, const char *key);

@@ -80,7 +80,12 @@ static bool apply(SkepConf *conf, const Property *property, bool is_last_pass, G
     return expanded && skep_conf_set(conf, name, expanded, error);
 }
 
-bool skep_conf_load_xml(SkepConf *conf, const char *path, GError **error) {
+/* A cluster that has its own trash off has not asked for that of skep to be. */
+static bool is_of_file_systems(const char *name) {
+    return g_regex_match_simple("^\\s*(?!fs\\.trash\\.)(fs|dfs|hadoop)\\.", name, 0, 0);
+}
+
+static bool load(SkepConf *conf, const char *path, bool takes_all, GError **error) {
     g_autoptr(GArray) properties = g_array_new(FALSE, FALSE, sizeof(Property));
     g_array_set_clear_func(properties, clear_property);
     if (!parse(path, properties, error))
@@ -88,11 +93,20 @@ bool skep_conf_load_xml(SkepConf *conf, const char *path, GError **error) {
     for (int pass = 0; pass < 2; pass++) {
         for (guint i = 0; i < properties->len; i++) {
             const Property *property = &g_array_index(properties, Property, i);
-            if (!apply(conf, property, pass == 1, error)) {
+            if ((takes_all || is_of_file_systems(property->name->str)) &&
+                !apply(conf, property, pass == 1, error)) {
                 g_prefix_error(error, "%s: line %d: ", path, property->line);
                 return false;
             }
         }
     }
     return true;
+}
+
+bool skep_conf_load_xml(SkepConf *conf, const char *path, GError **error) {
+    return load(conf, path, true, error);
+}
+
+bool skep_conf_load_hadoop_xml(SkepConf *conf, const char *path, GError **error) {
+    return load(conf, path, false, error);
 }

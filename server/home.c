@@ -2,6 +2,7 @@
 #include "server/home.h"
 
 #include "storage/fs/fs.h"
+#include "storage/fs/relative.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,20 +108,37 @@ pid_t skep_home_find_server(const SkepHome *home, char **url) {
     return is_held ? whole.l_pid : 0;
 }
 
-bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error) {
-    const char *folders[] = {home->path, skep_home_path(home, "conf"), g_getenv("HIVE_CONF_DIR")};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders) && folders[i]; i++) {
-        g_autofree char *path = g_build_filename(folders[i], SITE_NAME, NULL);
-        if (g_file_test(path, G_FILE_TEST_EXISTS))
-            return skep_conf_load_xml(conf, path, error);
+/* The first there is of that name; NULL if none. */
+static char *find_site_file(const SkepHome *home, const char *name, bool is_hadoops) {
+    g_autofree char *in_hadoop_home =
+        g_getenv("HADOOP_HOME") ? g_build_filename(g_getenv("HADOOP_HOME"), "etc", "hadoop", NULL) : NULL;
+    const char *folders[] = {home->path, skep_home_path(home, "conf"), g_getenv("HIVE_CONF_DIR"),
+                             is_hadoops ? g_getenv("HADOOP_CONF_DIR") : NULL,
+                             is_hadoops ? in_hadoop_home : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = folders[i] ? g_build_filename(folders[i], name, NULL) : NULL;
+        if (path && g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&path);
     }
-    return true;
+    return NULL;
 }
 
-static const char *configured_path(SkepHome *home, const SkepConf *conf, const char *key, GError **error) {
+bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error) {
+    g_autofree char *core = find_site_file(home, "core-site.xml", true),
+                    *hdfs = find_site_file(home, "hdfs-site.xml", true);
+    g_autofree char *hive = find_site_file(home, SITE_NAME, false);
+    return (!core || skep_conf_load_hadoop_xml(conf, core, error)) &&
+           (!hdfs || skep_conf_load_hadoop_xml(conf, hdfs, error)) &&
+           (!hive || skep_conf_load_xml(conf, hive, error));
+}
+
+static const char *configured_path(SkepHome *home, const SkepConf *conf, const char *key,
+                                   bool follows_default, GError **error) {
     const char *location = skep_conf_text(conf, key);
     if (!g_path_is_absolute(location) && !g_uri_peek_scheme(location))
         location = skep_home_path(home, location);
+    else if (follows_default)
+        location = skep_qualify_location(location, home->arena);
     const char *path = skep_fs_path(location, home->arena, error);
     if (!path)
         g_prefix_error(error, "%s: ", key);
@@ -144,15 +162,17 @@ bool skep_home_catalog_options(SkepHome *home, const SkepConf *conf, SkepCatalog
         .user = text_if_any(conf, "javax.jdo.option.ConnectionUserName"),
         .password = text_if_any(conf, "javax.jdo.option.ConnectionPassword"),
         .trash_seconds = skep_conf_millis(conf, "fs.trash.interval") / 1000,
-        .warehouse = configured_path(home, conf, "hive.metastore.warehouse.dir", error),
+        .warehouse = configured_path(home, conf, "hive.metastore.warehouse.dir", true, error),
     };
     return options->warehouse != NULL;
 }
 
 const char *skep_home_make_scratch(SkepHome *home, const SkepConf *conf, GError **error) {
-    const char *parent = configured_path(home, conf, "hive.exec.scratchdir", error);
+    const char *parent = configured_path(home, conf, "hive.exec.scratchdir", false, error);
     if (!parent)
         return NULL;
+    if (!skep_fs_is_local(parent)) /* Hive's own, which a site's file may name */
+        parent = skep_home_path(home, skep_setting_find("hive.exec.scratchdir")->fallback);
     /* Servers with other homes may share the parent, and so may other users: mkdir() must make it anew. */
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, home->path, -1);
     const char *path = skep_arena_printf(home->arena, "%s/skep-%.16s", parent, digest);

@@ -6,6 +6,7 @@
 #include "server/maintenance.h"
 #include "server/serve.h"
 #include "server/sql_command.h"
+#include "storage/fs/settings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -92,6 +93,7 @@ static bool run_in_home(const SkepMaintenanceCommand *command, const char *argum
     g_autoptr(SkepHome) home = skep_home_open(options->home, error);
     if (!home || !skep_home_load_settings(home, conf, error) || !apply_options(options, conf, error))
         return false;
+    skep_fs_configure(conf);
     if (!command)
         return skep_serve(home, conf, error);
     SkepCatalogOptions catalog;

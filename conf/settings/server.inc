@@ -47,6 +47,8 @@
  .summary = "Where new databases and tables go. A relative path starts at the home."},
 {.key = "hive.exec.scratchdir", .flags = SERVER_ONLY, .fallback = "scratch",
  .summary = "A local folder for spills, exchanges and results. A relative path starts at the home."},
+{.key = "fs.defaultFS", .flags = SERVER_ONLY, .fallback = "file:///",
+ .summary = "The file system of a path without a scheme, such as `hdfs://name` or `s3a://bucket`."},
 {.key = "fs.trash.interval", .kind = SKEP_SETTING_DURATION, .fallback = "60", .unit = "min",
  .summary = "How long the files that a statement removes stay in the trash; at least 10 minutes. Only the server's value counts."},
 {.key = "hive.metastore.uris", .flags = SERVER_ONLY | FIXED, .fallback = "",

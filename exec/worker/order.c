@@ -3,6 +3,7 @@
 
 #include "exec/plan/json.h"
 #include "jvm/settings.h"
+#include "storage/fs/settings.h"
 
 static json_t *paths_to_json(const char *const *paths, size_t n_paths) {
     json_t *json = json_array();
@@ -43,6 +44,8 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     }
     json_t *json = json_pack("{so so}", "inputs", inputs, "outputs",
                              paths_to_json(task->output_paths, task->n_output_paths));
+    if (skep_fs_settings())
+        json_object_set(json, "file systems", skep_fs_settings());
     set_integer(json, "root", task->root->id);
     set_integer(json, "index", task->index);
     set_integer(json, "tasks", task->n_tasks);
@@ -82,6 +85,7 @@ static SkepStageOutput *inputs_from_json(SkepArena *arena, const json_t *json, c
 
 SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const SkepQuery *query,
                                 const SkepPlan *const *nodes) {
+    skep_fs_adopt_settings(json_object_get(json, "file systems"));
     SkepEnvironment *environment = skep_arena_new0(arena, SkepEnvironment, 1);
     *environment =
         (SkepEnvironment){.time_zone = g_time_zone_new_identifier(get_text(arena, json, "zone")),

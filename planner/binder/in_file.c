@@ -55,7 +55,7 @@ const SkepExpr *skep_binder_in_file(SkepBinder *binder, SkepExprList args, SkepP
     const char *typed = skep_arena_strndup(binder->arena, name->value.bytes, name->value.length);
     /* Whoever reads a view must not choose the file that filters it. */
     const char *location =
-        binder->view ? typed : skep_anchor_location(binder->context->conf, typed, binder->arena);
+        binder->view ? typed : skep_anchor_local(binder->context->conf, typed, binder->arena);
     const char *path = skep_fs_path(location, binder->arena, &error);
     SkepBindGuard *guard = binder->context->guard;
     if (path && guard)

@@ -5,7 +5,7 @@
 #include "storage/formats/parquet/parquet.h"
 #include "storage/formats/serde.h"
 #include "storage/formats/serdes/serdes.h"
-#include "storage/fs/modified.h"
+#include "storage/fs/fs.h"
 #include "storage/table/layout.h"
 #include "storage/table/settings.h"
 

@@ -26,6 +26,8 @@ static Bounds find_bounds(const SkepServer *server, SkepArena *arena) {
                             server->scratch_folder,
                             database_folder,
                             g_getenv("HIVE_CONF_DIR"),
+                            g_getenv("HADOOP_CONF_DIR"),
+                            g_getenv("HADOOP_HOME"),
                             skep_conf_text(server->conf, "hive.server2.keystore.path"),
                             skep_conf_text(server->conf, "hive.server2.authentication.kerberos.keytab"),
                             skep_conf_text(server->conf, "hive.server2.authentication.spnego.keytab"),
@@ -122,7 +124,7 @@ bool skep_rights_need_new_folder(SkepRights *rights, const char *location, GErro
     if (!folder || rights->is_admin)
         return folder;
     bool is_taken = g_file_test(folder, G_FILE_TEST_IS_SYMLINK);
-    if (!is_taken && !g_file_test(folder, G_FILE_TEST_EXISTS))
+    if (!is_taken && skep_fs_is_local(folder) && !g_file_test(folder, G_FILE_TEST_EXISTS))
         return true;
     /* An empty one may still be that of a table which was renamed, or has had no rows yet. */
     g_autoptr(SkepArena) arena = skep_arena_new();

@@ -245,7 +245,7 @@ static bool execute(SkepCommand *command, GError **error) {
     SkepNameList names = command->partitions;
     /* One that is missing would be a silent loss of rows. */
     for (uint32_t i = 0; i < names.n_names; i++)
-        if (!g_file_test(import->folders[i], G_FILE_TEST_IS_DIR))
+        if (skep_fs_kind(import->folders[i], NULL) != SKEP_FS_FOLDER)
             return skep_fail(error, SKEP_ERROR_IO, "The export is incomplete: %s is missing",
                              import->folders[i]);
     if (import->is_in_place)

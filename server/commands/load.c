@@ -27,7 +27,7 @@ typedef struct {
 static bool add_sources(SkepCommand *command, const char *path, SkepFileList *sources, GError **error) {
     const char *name = strrchr(path, '/') + 1;
     SkepFileList found;
-    if ((*name == '.' || *name == '_') && !g_file_test(path, G_FILE_TEST_IS_DIR))
+    if ((*name == '.' || *name == '_') && skep_fs_kind(path, NULL) == SKEP_FS_FILE)
         return true; /* the table would not show it */
     if (!skep_fs_list(path, SKEP_LIST_DATA, command->arena, &found, error))
         return false;
@@ -50,7 +50,7 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
     const char *path = skep_fs_path(command->statement->location, command->arena, error);
     if (!path)
         return false;
-    bool is_pattern = !g_file_test(path, G_FILE_TEST_EXISTS);
+    bool is_pattern = !skep_fs_kind(path, NULL);
     g_auto(GStrv) matches = is_pattern ? skep_fs_glob(path, error) : NULL;
     if (is_pattern ? !matches : !add_sources(command, path, sources, error))
         return false;
@@ -60,9 +60,10 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
     drop_repeats(sources);
     if (!skep_authorize_sources(command, *sources, error))
         return false;
-    return sources->n_files || skep_fail_at(error, SKEP_ERROR_SEMANTIC, command->statement->pos,
-                                            "Invalid path '%s': No files matching path file:%s",
-                                            command->statement->location, path);
+    return sources->n_files ||
+           skep_fail_at(error, SKEP_ERROR_SEMANTIC, command->statement->pos,
+                        "Invalid path '%s': No files matching path %s", command->statement->location,
+                        skep_fs_location(path, command->arena));
 }
 
 /* Their rows' ids, and which of them count, have a meaning only in their own table. */

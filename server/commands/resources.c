@@ -17,7 +17,7 @@ static bool read_paths(SkepCommand *command, SkepNameList *paths, GError **error
         return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos, "a quote is not closed in %s",
                             text);
     for (char **word = words; word && *word; word++) {
-        const char *location = skep_anchor_location(command->request->conf, *word, command->arena);
+        const char *location = skep_anchor_local(command->request->conf, *word, command->arena);
         const char *path = skep_fs_path(location, command->arena, error);
         if (!path)
             return false;

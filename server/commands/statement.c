@@ -124,8 +124,14 @@ static void anchor_locations(const SkepCommand *command) {
     const SkepStatement *next = command->statement;
     while (next) {
         SkepStatement *statement = (SkepStatement *)next;
-        if (statement->kind != SKEP_STATEMENT_ALTER)
-            statement->location = skep_anchor_location(conf, statement->location, command->arena);
+        if (statement->kind == SKEP_STATEMENT_ALTER)
+            statement->location = skep_qualify_location(statement->location, command->arena);
+        else
+            statement->location = (statement->local ? skep_anchor_local : skep_anchor_location)(
+                conf, statement->location, command->arena);
+        for (uint32_t i = 0; i < statement->n_partitions; i++)
+            statement->partitions[i].location =
+                skep_qualify_location(statement->partitions[i].location, command->arena);
         statement->managed_location = skep_anchor_location(conf, statement->managed_location, command->arena);
         if (statement->kind == SKEP_STATEMENT_IMPORT)
             statement->text = skep_anchor_location(conf, statement->text, command->arena);

@@ -15,15 +15,20 @@ bool skep_archive_is_location(const char *location) {
 }
 
 /* The authority is that of the file system below, after its scheme and a dash. */
-static const char *local_path(const char *location, SkepArena *arena, GError **error) {
+static const char *stored_path(const char *location, SkepArena *arena, GError **error) {
     static const char *const prefixes[] = {"har://file-localhost", "har://file-", "har://", "har:"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         const char *path = g_str_has_prefix(location, prefixes[i]) ? location + strlen(prefixes[i]) : "";
         if (path[0] == '/' && path[1] != '/')
             return skep_fs_path(path, arena, error);
     }
+    const char *below = g_str_has_prefix(location, "har://") ? location + strlen("har://") : "";
+    int length = (int)strcspn(below, "-/");
+    if (below[length] == '-')
+        return skep_fs_path(skep_arena_printf(arena, "%.*s://%s", length, below, below + length + 1), arena,
+                            error);
     skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
-                   "Only archives of local files are supported: %s", location);
+                   "The location of an archive must name the file system below it: %s", location);
     return NULL;
 }
 
@@ -125,7 +130,7 @@ static uint32_t first_not_before(SkepFileList list, const char *path) {
 bool skep_archive_list(SkepArchive *archive, const char *location, SkepArena *arena, SkepFileList *out,
                        GError **error) {
     *out = (SkepFileList){0};
-    const char *path = local_path(location, arena, error);
+    const char *path = stored_path(location, arena, error);
     if (!path)
         return false;
     const char *prefix = skep_arena_printf(arena, "%s/", path), *suffix = g_strrstr(prefix, ".har/");

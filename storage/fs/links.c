@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 const char *skep_fs_resolve(const char *path, SkepArena *arena, GError **error) {
+    if (!skep_fs_is_local(path))
+        return skep_arena_strdup(arena, path);
     g_autofree char *head = g_strdup(path);
     char resolved[PATH_MAX] = "";
     while (*head && !realpath(head, resolved)) {
@@ -36,6 +38,8 @@ static char *path_if_same(const char *path, uint64_t inode) {
 }
 
 const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, GError **error) {
+    if (!skep_fs_is_local(file->path))
+        return file->path;
     g_autofree char *resolved = path_if_same(file->path, file->inode);
     if (!resolved && !(resolved = path_if_same(file->trash_path, file->inode)))
         skep_fail_changed(file, error);
@@ -43,6 +47,8 @@ const char *skep_fs_resolve_file(const SkepFileStatus *file, SkepArena *arena, G
 }
 
 bool skep_fs_symlink(const char *path, const char *destination, GError **error) {
+    if (!skep_fs_is_local(path))
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s cannot be a link", path);
     g_autofree char *parent = g_path_get_dirname(path);
     return skep_fs_make_folder(parent, error) &&
            (symlink(destination, path) == 0 || skep_fail_errno(error, "Cannot make the link %s", path));

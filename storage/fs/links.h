@@ -1,4 +1,4 @@
-/* Symbolic links, and where paths really lead. */
+/* Symbolic links, and where paths really lead. Only the local file system has them. */
 #pragma once
 
 #include "storage/fs/fs.h"

@@ -1,6 +1,8 @@
 /* glob(3) cannot be cancelled and recurses, so a pattern is measured first. */
 #include "storage/fs/pattern.h"
 
+#include "storage/fs/driver.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
@@ -32,17 +34,61 @@ static bool leads_down(const char *path) {
            !g_str_has_suffix(path, "/..");
 }
 
-static void *open_folder(const char *path) {
-    errno = ENOENT;
-    return leads_down(path) ? opendir(path) : NULL;
+/* glob(3) gives its callbacks no data. */
+static _Thread_local struct {
+    const char *root;
+    GError *error; /* of a remote file system, where a failure must not pass for an absent folder */
+} search;
+
+typedef struct {
+    SkepArena *arena;
+    SkepFileList entries;
+    uint32_t n_read;
+    struct dirent entry;
+} Folder;
+
+static GError **search_error(void) {
+    return *search.root && !search.error ? &search.error : NULL;
 }
 
-static struct dirent *read_folder(void *folder) {
-    return readdir(folder);
+static char *whole_path(const char *path) {
+    g_autofree char *tidy = g_canonicalize_filename(path, "/");
+    return g_strconcat(search.root, *search.root && !tidy[1] ? "" : tidy, NULL);
+}
+
+static void *open_folder(const char *path) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    g_autofree char *whole = whole_path(path);
+    Folder *folder = skep_arena_new0(arena, Folder, 1);
+    bool is_listed = leads_down(path) && !search.error &&
+                     skep_fs_list(whole, SKEP_LIST_ENTRIES, arena, &folder->entries, search_error());
+    errno = ENOENT;
+    if (!is_listed || (folder->entries.n_files && g_str_equal(folder->entries.files->path, whole)))
+        return NULL;
+    folder->arena = g_steal_pointer(&arena);
+    return folder;
+}
+
+static struct dirent *read_folder(void *data) {
+    Folder *folder = data;
+    if (folder->n_read == folder->entries.n_files)
+        return NULL;
+    folder->entry = (struct dirent){.d_ino = 1, .d_type = DT_UNKNOWN};
+    g_strlcpy(folder->entry.d_name, strrchr(folder->entries.files[folder->n_read++].path, '/') + 1,
+              sizeof folder->entry.d_name);
+    return &folder->entry;
 }
 
 static void close_folder(void *folder) {
-    closedir(folder);
+    skep_arena_free(((Folder *)folder)->arena);
+}
+
+static int look_at(const char *path, struct stat *info) {
+    g_autofree char *whole = whole_path(path);
+    SkepFileKind kind = search.error ? SKEP_FS_ABSENT : skep_fs_kind(whole, search_error());
+    *info = (struct stat){.st_mode = kind == SKEP_FS_FOLDER ? S_IFDIR : S_IFREG};
+    errno = ENOENT;
+    return kind == SKEP_FS_ABSENT ? -1 : 0;
 }
 
 GStrv skep_fs_glob(const char *pattern, GError **error) {
@@ -53,15 +99,22 @@ GStrv skep_fs_glob(const char *pattern, GError **error) {
             MAX_BYTES, MAX_LEVELS, MAX_ALTERNATIVES);
         return NULL;
     }
+    g_autofree char *root = g_strndup(pattern, skep_fs_root_length(pattern));
+    search.root = root;
     g_auto(glob_t) found = {.gl_opendir = open_folder,
                             .gl_readdir = read_folder,
                             .gl_closedir = close_folder,
-                            .gl_stat = stat,
-                            .gl_lstat = lstat};
+                            .gl_stat = *root ? look_at : stat,
+                            .gl_lstat = *root ? look_at : lstat};
     g_autoptr(GStrvBuilder) matches = g_strv_builder_new();
-    if (glob(pattern, GLOB_BRACE | GLOB_ALTDIRFUNC, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            if (leads_down(found.gl_pathv[i]))
-                g_strv_builder_add(matches, found.gl_pathv[i]);
-    return g_strv_builder_end(matches);
+    bool has_matches = glob(pattern + strlen(root), GLOB_BRACE | GLOB_ALTDIRFUNC, NULL, &found) == 0;
+    for (size_t i = 0; has_matches && i < found.gl_pathc; i++) {
+        g_autofree char *match = g_strconcat(root, found.gl_pathv[i], NULL);
+        if (leads_down(match))
+            g_strv_builder_add(matches, match);
+    }
+    if (!search.error)
+        return g_strv_builder_end(matches);
+    g_propagate_error(error, g_steal_pointer(&search.error));
+    return NULL;
 }

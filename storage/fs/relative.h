@@ -1,5 +1,6 @@
-/* Where the relative paths that a user types start. A shell that shares a server must not get the folder of
- * whoever started it. */
+/* The paths without a scheme that a user types. They are on fs.defaultFS. If that is local, a relative one
+ * starts in the session's folder: a shell that shares a server must not get the folder of whoever started it.
+ */
 #pragma once
 
 #include "common/arena.h"
@@ -7,5 +8,11 @@
 
 #define SKEP_FOLDER_KEY "skep.session.folder"
 
-/* Below the session's folder, if it has one and the location is relative; otherwise as it is, even NULL. */
+/* Each returns any other location as it is, even NULL. */
+
+/* Puts an absolute path on the default file system. */
+const char *skep_qualify_location(const char *location, SkepArena *arena);
+/* For LOCAL: puts a relative path below the session's folder, if it has one. */
+const char *skep_anchor_local(const SkepConf *conf, const char *location, SkepArena *arena);
+/* For any other path. On a remote file system a relative one starts at /user/NAME, as in Hadoop. */
 const char *skep_anchor_location(const SkepConf *conf, const char *location, SkepArena *arena);

@@ -58,7 +58,7 @@ static bool check_has_no_log(const char *path, GError **error) {
     } logs[] = {{"_delta_log", "Delta Lake"}, {".hoodie", "Hudi"}};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++) {
         g_autofree char *log = g_build_filename(path, logs[i].folder, NULL);
-        if (g_file_test(log, G_FILE_TEST_IS_DIR))
+        if (skep_fs_kind(log, NULL) == SKEP_FS_FOLDER)
             return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "%s is a %s table, which is not supported", path,
                              logs[i].kind);
     }

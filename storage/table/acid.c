@@ -77,12 +77,12 @@ bool skep_acid_folder_make(const SkepTable *table, const char *path, GError **er
         return true;
     g_autofree char *mark = g_build_filename(path, VERSION_FILE, NULL);
     g_autoptr(SkepOutput) output = skep_output_create(mark, error);
-    return output && skep_output_write(output, "2", 1, error);
+    return output && skep_output_write(output, "2", 1, error) && skep_output_finish_lazily(output, error);
 }
 
 bool skep_acid_folder_is_of_full_table(const char *path) {
     g_autofree char *mark = g_build_filename(path, VERSION_FILE, NULL);
-    return g_file_test(mark, G_FILE_TEST_EXISTS);
+    return skep_fs_kind(mark, NULL);
 }
 
 bool skep_acid_mark_base(const char *path, bool is_compacted, GError **error) {
@@ -126,6 +126,7 @@ typedef struct {
     SkepAcidFolders *out;
     SkepAcidFolderList bases, deltas; /* that the snapshot could read */
     const char *unusable_base;        /* compacted, with writes that the snapshot must not see */
+    GError *error;
 } Choice;
 
 static void add_folder(const Choice *choice, SkepAcidFolderList *list, const SkepAcidFolder *folder) {
@@ -133,17 +134,17 @@ static void add_folder(const Choice *choice, SkepAcidFolderList *list, const Ske
 }
 
 /* Hive 3 says so in a file, and later ones in the name. */
-static bool is_compacted(const SkepAcidFolder *base) {
+static bool is_compacted(Choice *choice, const SkepAcidFolder *base) {
     if (base->visibility > 0)
         return true;
     g_autofree char *path = g_build_filename(base->path, METADATA_FILE, NULL);
     SkepFileKind kind;
     SkepFileStatus status;
     char text[MAX_METADATA_BYTES + 1] = "";
-    if (!skep_fs_stat(path, &kind, &status, NULL) || kind != SKEP_FS_FILE)
+    if (choice->error || !skep_fs_stat(path, &kind, &status, &choice->error) || kind != SKEP_FS_FILE)
         return false;
-    g_autoptr(SkepInput) input = skep_input_open(&status, NULL);
-    return input && skep_input_read(input, 0, text, MIN(status.size, MAX_METADATA_BYTES), NULL) &&
+    g_autoptr(SkepInput) input = skep_input_open(&status, &choice->error);
+    return input && skep_input_read(input, 0, text, MIN(status.size, MAX_METADATA_BYTES), &choice->error) &&
            strstr(text, "\"compacted\"");
 }
 
@@ -152,9 +153,9 @@ static void consider_base(Choice *choice, const SkepAcidFolder *base) {
     const SkepValidIds *writes = &choice->snapshot->writes;
     bool is_settled = base->last <= writes->high && base->last < writes->min_open;
     bool is_committed = base->last <= 0 || skep_ids_valid(writes, base->last);
-    if (is_settled == is_committed ? is_settled : is_compacted(base) ? is_settled : is_committed)
+    if (is_settled == is_committed ? is_settled : is_compacted(choice, base) ? is_settled : is_committed)
         add_folder(choice, &choice->bases, base);
-    else if (is_compacted(base))
+    else if (is_compacted(choice, base))
         choice->unusable_base = base->path;
     else if (skep_ids_aborted(writes, base->last))
         add_folder(choice, &choice->out->aborted, base);
@@ -250,7 +251,9 @@ static bool read_entry(Choice *choice, const char *path, GError **error) {
         folder.path = path;
         folder.files = files;
         consider(choice, &folder);
-        return true;
+        if (choice->error)
+            g_propagate_error(error, choice->error);
+        return !choice->error;
     }
     for (uint32_t i = 0; i < files.n_files; i++)
         skep_arena_append(choice->arena, originals->files, originals->n_files, files.files[i]);

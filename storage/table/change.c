@@ -73,8 +73,8 @@ static const char *path_of(Change *change, const char *location) {
 
 static void make_folder(Change *change, const char *location) {
     const char *folder = path_of(change, location);
-    if (skep_txn_ok(&change->txn) && !g_file_test(folder, G_FILE_TEST_IS_DIR) &&
-        skep_confine_folder(change->txn.catalog, folder, &change->txn.error))
+    if (skep_txn_ok(&change->txn) && skep_fs_kind(folder, &change->txn.error) != SKEP_FS_FOLDER &&
+        skep_txn_ok(&change->txn) && skep_confine_folder(change->txn.catalog, folder, &change->txn.error))
         skep_fs_make_folder(folder, &change->txn.error);
 }
 
@@ -347,7 +347,7 @@ static void move_table_folder(Change *change, const char *location) {
     need_unused_folder(txn, to);
     if (skep_txn_ok(txn))
         skep_fs_remove_if_empty(to);
-    if (g_file_test(to, G_FILE_TEST_EXISTS) || skep_fs_is_within(to, from))
+    if (skep_fs_kind(to, skep_txn_error(txn)) || skep_fs_is_within(to, from))
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The table's new location, %s, already exists", location);
     skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});
     skep_intent_hand_over(change->intent, txn, to);
@@ -360,7 +360,7 @@ static void move_table_folder(Change *change, const char *location) {
             skep_store_location(txn, storage,
                                 skep_arena_printf(change->arena, "%s%s", location, folder + strlen(from)));
     }
-    if (g_file_test(skep_trash_folder(from, change->arena), G_FILE_TEST_EXISTS))
+    if (skep_fs_kind(skep_trash_folder(from, change->arena), skep_txn_error(txn)))
         skep_trash_register(txn, to);
 }
 
@@ -678,9 +678,9 @@ bool skep_alter_table(SkepCatalog *catalog, const SkepTable *table, const SkepAl
                       GCancellable *cancellable, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     const char *location = table->storage.location;
-    bool is_local = location && skep_fs_path(location, arena, NULL);
+    bool is_reachable = location && skep_fs_path(location, arena, NULL);
     Change change;
-    if (!begin_change(&change, catalog, table, is_local ? location : NULL, cancellable, error))
+    if (!begin_change(&change, catalog, table, is_reachable ? location : NULL, cancellable, error))
         return false;
     skep_count_commit(&change.txn, table);
     const SkepNameList *names = alteration->partitions;
@@ -713,7 +713,7 @@ static void move_partition(Change *change, const char *name, const SkepTable *ta
     if (!skep_txn_ok(txn) || g_str_equal(from, to))
         return;
     skep_fs_remove_if_empty(to);
-    if (g_file_test(to, G_FILE_TEST_EXISTS) || skep_fs_is_within(to, from))
+    if (skep_fs_kind(to, skep_txn_error(txn)) || skep_fs_is_within(to, from))
         skep_txn_fail(txn, SKEP_ERROR_SEMANTIC, "The partition's new location, %s, already exists", location);
     skep_intent_add_step(change->intent, txn, (SkepStep){SKEP_STEP_MOVE, from, to});
     if (skep_fs_is_within(from, change->intent->folder))

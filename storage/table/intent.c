@@ -101,9 +101,10 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
     }
     case SKEP_STEP_MOVE:
     case SKEP_STEP_PLACE:
-        return skep_fs_move(step->source, step->target, error);
+        return (!skep_trash_holds(step->target) || skep_fs_touch(step->source, error)) &&
+               skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
-        return skep_fs_move(step->source, skep_fs_free_name(step->target, arena), error);
+        return skep_fs_add(step->source, step->target, error);
     case SKEP_STEP_POINT:
         skep_fs_symlink(step->target, step->source, NULL);
         return true;
@@ -220,7 +221,7 @@ bool skep_intents_pending(SkepTxn *txn, const char *folder) {
     uint32_t n_rows;
     const Row *rows = read_intents(txn, &n_rows);
     for (uint32_t i = 0; i < n_rows; i++)
-        if (rows[i].committed && overlaps(rows[i].folder, folder))
+        if (rows[i].committed && (folder ? overlaps(rows[i].folder, folder) : rows[i].folder != NULL))
             return true;
     return false;
 }

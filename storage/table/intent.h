@@ -78,7 +78,7 @@ void skep_intent_hand_over(SkepIntent *intent, SkepTxn *txn, const char *folder)
 bool skep_intent_commit(SkepIntent *intent, SkepTxn *txn, GError **error);
 bool skep_intents_commit(uint32_t n_intents, SkepIntent *const *intents, SkepTxn *txn, GError **error);
 
-/* Whether a committed intent that overlaps `folder` is unpublished. */
+/* Whether a committed intent that overlaps `folder`, or with NULL any folder, is unpublished. */
 bool skep_intents_pending(SkepTxn *txn, const char *folder);
 /* In a changing transaction: publishes the committed intents, and revokes those whose holder is gone, for the
  * next transaction to undo. With `unfinished`, gives the steps left of those that cannot be published;

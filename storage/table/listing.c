@@ -35,6 +35,9 @@ static void overlay(Lister *lister, const char *folder, SkepFileList *list) {
             if (skep_fs_is_within(folder, step->source) || skep_fs_is_within(folder, step->target))
                 skep_txn_fail(txn, SKEP_ERROR_IO, "A committed move of %s to %s cannot be finished",
                               step->source, step->target);
+        } else if (skep_fs_is_within(step->target, folder) && skep_fs_moves_by_copying(folder)) {
+            skep_txn_fail(txn, SKEP_ERROR_IO, "A committed move of %s to %s cannot be finished", step->source,
+                          step->target); /* it may be in both places */
         } else if (skep_fs_is_within(step->target, folder) &&
                    skep_fs_stat(step->source, &kind, &file, skep_txn_error(txn)) && kind == SKEP_FS_FILE) {
             file.trash_path = step->target;

@@ -66,7 +66,7 @@ static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval 
         need_in_trash(txn, move);
         if (skep_txn_ok(txn))
             skep_fs_remove_if_empty(move[PATH]);
-        if (g_file_test(move[PATH], G_FILE_TEST_EXISTS))
+        if (skep_fs_kind(move[PATH], skep_txn_error(txn)))
             skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists again: move it away first", move[PATH]);
         skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, move[TRASH_PATH], move[PATH]});
     }

@@ -4,6 +4,8 @@
 
 #include <xxhash.h>
 
+#define TRASH_NAME ".skep-trash"
+
 const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena) {
     uint64_t identity[] = {XXH3_64bits(file->path, strlen(file->path)), file->size, file->inode,
                            (uint64_t)file->change_nanos};
@@ -15,7 +17,12 @@ const char *skep_trash_home(const char *table_folder, const char *partition_fold
 }
 
 const char *skep_trash_folder(const char *home, SkepArena *arena) {
-    return skep_arena_printf(arena, "%s/.skep-trash", home);
+    return skep_arena_printf(arena, "%s/" TRASH_NAME, home);
+}
+
+bool skep_trash_holds(const char *path) {
+    g_autofree char *parent = g_path_get_dirname(path);
+    return g_str_has_suffix(parent, "/" TRASH_NAME);
 }
 
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena) {
@@ -68,8 +75,11 @@ void skep_trash_register(SkepTxn *txn, const char *home) {
 void skep_trash_files(SkepIntent *intent, SkepTxn *txn, const char *home, SkepFileList files) {
     for (uint32_t i = 0; i < files.n_files; i++) {
         const SkepFileStatus *file = &files.files[i];
-        skep_intent_add_step(intent, txn,
-                             (SkepStep){SKEP_STEP_MOVE, file->path, skep_trash_path(home, file, txn->arena)});
+        const char *target = skep_trash_path(home, file, txn->arena);
+        /* On S3, the same bytes may have had the same name in the same second, and so the same identity. */
+        if (skep_fs_moves_by_copying(target) && skep_fs_kind(target, skep_txn_error(txn)))
+            target = skep_arena_printf(txn->arena, "%s-%s", target, intent->id);
+        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, file->path, target});
     }
     if (files.n_files)
         skep_trash_register(txn, home);
@@ -89,6 +99,12 @@ const char *skep_trash_whole_folder(SkepIntent *intent, SkepTxn *txn, const char
     return target;
 }
 
+static bool is_due(const SkepCatalog *catalog, SkepFileStatus entry, int64_t now_seconds) {
+    SkepFileKind kind;
+    return (entry.change_nanos || skep_fs_stat(entry.path, &kind, &entry, NULL)) &&
+           entry.change_nanos / 1000000000 + catalog->options.trash_seconds <= now_seconds;
+}
+
 static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_seconds, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(GError) failure = NULL;
@@ -96,7 +112,7 @@ static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_
     if (check_is_no_link(folder, &failure))
         skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
     for (uint32_t i = 0; i < entries.n_files; i++)
-        if (entries.files[i].change_nanos / 1000000000 + catalog->options.trash_seconds <= now_seconds)
+        if (is_due(catalog, entries.files[i], now_seconds))
             skep_fs_remove(entries.files[i].path, failure ? NULL : &failure);
 
     /* Looked at again under the lock, because a commit may be about to add to it. */
@@ -104,7 +120,7 @@ static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_
     skep_intents_settle(&txn, NULL, now_seconds, NULL);
     if (skep_txn_ok(&txn))
         skep_fs_remove_if_empty(folder);
-    if (g_file_test(folder, G_FILE_TEST_EXISTS) || skep_intents_pending(&txn, folder))
+    if (skep_fs_kind(folder, skep_txn_error(&txn)) || skep_intents_pending(&txn, folder))
         skep_txn_run(&txn, "UPDATE SKEP_TRASH SET DUE = %ld WHERE FOLDER = %s",
                      now_seconds + catalog->options.trash_seconds / 4, folder);
     else
@@ -119,7 +135,7 @@ bool skep_trash_expire(SkepCatalog *catalog, int64_t now_seconds, GError **error
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena);
     SkepRows due = skep_txn_run(&txn, "SELECT FOLDER FROM SKEP_TRASH WHERE DUE <= %ld", now_seconds);
     /* A step knows that it was done by finding its target, so nothing expires while one may be repeated. */
-    if (due.n_rows && skep_intents_pending(&txn, "/"))
+    if (due.n_rows && skep_intents_pending(&txn, NULL))
         due.n_rows = 0;
     bool ok = skep_txn_end(&txn, error) && skep_removals_expire(catalog, now_seconds, error);
     for (uint32_t i = 0; ok && i < due.n_rows; i++)

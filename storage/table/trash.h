@@ -9,6 +9,8 @@ const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena);
 /* The folder whose trash serves a partition's files: the table's, unless the partition lies elsewhere. */
 const char *skep_trash_home(const char *table_folder, const char *partition_folder);
 const char *skep_trash_folder(const char *home, SkepArena *arena);
+/* Whether it lies directly in such a folder. */
+bool skep_trash_holds(const char *path);
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena);
 
 /* Whether emptying `folder` would take the warehouse with it, or a database other than `database_id`. */

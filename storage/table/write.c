@@ -94,7 +94,7 @@ static bool make_staging(SkepCatalog *catalog, SkepWrite *write, GError **error)
     if (!write->table->id && !write->is_directory && !check_is_new(catalog, write, error))
         return false;
     write->file_prefix = skep_arena_printf(write->arena, "%s-", write->intent->id);
-    write->made_folder = !g_file_test(write->table_folder, G_FILE_TEST_EXISTS);
+    write->made_folder = !skep_fs_kind(write->table_folder, NULL);
     return skep_confine_folder(catalog, write->intent->staging, error) &&
            skep_fs_make_folder(write->intent->staging, error);
 }

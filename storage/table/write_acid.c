@@ -79,7 +79,7 @@ static bool gather_files(SkepWrite *write, SkepDelivery *delivery, GError **erro
         SkepStagedFile *file = &delivery->files[i];
         const char *target =
             skep_arena_printf(write->arena, "%s/%s", delivery->staged_folder, final_name(write, file, i));
-        if (g_file_test(target, G_FILE_TEST_EXISTS))
+        if (skep_fs_kind(target, NULL))
             return skep_fail(error, SKEP_ERROR_INTERNAL, "Two files were written for %s", target);
         if (!skep_fs_move(skep_arena_printf(write->arena, "%s/%s", staging, file->path), target, error))
             return false;

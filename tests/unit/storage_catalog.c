@@ -155,7 +155,7 @@ ON_EACH_METASTORE(another_process_is_seen_at_once) {
     run_sql(text("INSERT INTO TABLE_PARAMS VALUES (%ld, 'table_type', 'ICEBERG')", table->id));
     const SkepTable *changed = find_table("t");
     FAILS(skep_table_layout(changed, &changed->storage, world.arena, &world.error), SKEP_ERROR_UNSUPPORTED);
-    run_sql("UPDATE SDS SET LOCATION = 'hdfs://namenode/t'");
+    run_sql("UPDATE SDS SET LOCATION = 'abfs://account/t'");
     FAILS(skep_list_tables(world.catalog, 1, &(SkepListing){.table = table}, world.arena, &world.error),
           SKEP_ERROR_NO_TABLE);
 }
@@ -215,7 +215,7 @@ static void locations_are_local_paths(void) {
                                 "FILE://localhost/a b//%41"};
     for (size_t i = 0; i < G_N_ELEMENTS(same); i++)
         CU_ASSERT_STRING_EQUAL(skep_fs_path(same[i], arena, NULL), "/a b/%41");
-    FAILS(skep_fs_path("s3a://bucket/key", arena, &world.error), SKEP_ERROR_UNSUPPORTED);
+    FAILS(skep_fs_path("gs://bucket/key", arena, &world.error), SKEP_ERROR_UNSUPPORTED);
     FAILS(skep_fs_path("file://elsewhere/a", arena, &world.error), SKEP_ERROR_SEMANTIC);
     FAILS(skep_fs_path("", arena, &world.error), SKEP_ERROR_SEMANTIC);
 }

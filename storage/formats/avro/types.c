@@ -1,6 +1,8 @@
 /* Hive's type for a schema, and a schema for Hive's columns. */
 #include "storage/formats/avro/types.h"
 
+#include "storage/fs/relative.h"
+
 #include <jansson.h>
 
 #define MAX_SCHEMA_BYTES ((uint64_t)64 << 20)
@@ -225,7 +227,7 @@ static const char *read_schema(const SkepFileStatus *file, SkepArena *arena, GEr
 static const char *schema_at(const char *url, SkepArena *arena, GError **error) {
     static GMutex lock;
     static char *last_identity, *last_schema;
-    const char *path = skep_fs_path(url, arena, error);
+    const char *path = skep_fs_path(skep_qualify_location(url, arena), arena, error);
     SkepFileKind kind;
     SkepFileStatus file;
     if (!path || !skep_fs_stat(path, &kind, &file, error))

@@ -1,0 +1,143 @@
+/* Each libcurl handle keeps its own connections, so idle handles are the pool. */
+#include "storage/fs/http.h"
+
+#include <string.h>
+
+#define CONNECT_SECONDS 10L
+#define STALL_SECONDS 200L /* a server may copy a large file before it says anything */
+#define BUFFER_BYTES (512L << 10)
+#define MAX_BODY_BYTES ((size_t)256 << 20)
+#define MAX_IDLE_HANDLES 64
+
+static GMutex idle_lock;
+static GQueue idle;
+
+typedef struct {
+    CURL *curl;
+    const SkepRestRequest *request;
+    SkepRestAnswer *answer;
+} Transfer;
+
+static size_t take_header(char *bytes, size_t unit G_GNUC_UNUSED, size_t n_bytes, void *data) {
+    const Transfer *transfer = data;
+    const char *colon = memchr(bytes, ':', n_bytes);
+    if (colon)
+        g_hash_table_insert(transfer->answer->headers, g_ascii_strdown(bytes, colon - bytes),
+                            g_strstrip(g_strndup(colon + 1, bytes + n_bytes - colon - 1)));
+    return n_bytes;
+}
+
+static size_t take_body(char *bytes, size_t unit G_GNUC_UNUSED, size_t n_bytes, void *data) {
+    const Transfer *transfer = data;
+    SkepRestAnswer *answer = transfer->answer;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    if (!transfer->request->out || answer->status / 100 != 2)
+        return g_string_append_len(answer->body, bytes, (gssize)n_bytes)->len > MAX_BODY_BYTES ? 0 : n_bytes;
+    if (n_bytes > transfer->request->n_out_bytes - answer->n_out_bytes)
+        return 0;
+    memcpy((char *)transfer->request->out + answer->n_out_bytes, bytes, n_bytes);
+    answer->n_out_bytes += n_bytes;
+    return n_bytes;
+}
+
+static CURL *take_handle(void) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&idle_lock);
+    return idle.length ? g_queue_pop_head(&idle) : curl_easy_init();
+}
+
+static void return_handle(CURL *curl) {
+    curl_easy_reset(curl);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&idle_lock);
+    g_queue_push_head(&idle, curl);
+    if (idle.length > MAX_IDLE_HANDLES)
+        curl_easy_cleanup(g_queue_pop_tail(&idle));
+}
+
+static struct curl_slist *list_headers(const SkepRestRequest *request) {
+    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    bool has_type = false;
+    for (guint i = 0; request->headers && i < request->headers->len; i++) {
+        list = curl_slist_append(list, request->headers->pdata[i]);
+        has_type |=
+            g_ascii_strncasecmp(request->headers->pdata[i], "content-type:", strlen("content-type:")) == 0;
+    }
+    return has_type ? list : curl_slist_append(list, "Content-Type: application/octet-stream");
+}
+
+static void set_options(Transfer *transfer) {
+    CURL *curl = transfer->curl;
+    const SkepRestRequest *request = transfer->request;
+    curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "skep/" SKEP_VERSION);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    if (g_getenv("SSL_CERT_FILE"))
+        curl_easy_setopt(curl, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
+    if (g_str_equal(request->method, "PUT") || g_str_equal(request->method, "POST")) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body ? request->body : "");
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->n_body_bytes);
+    }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    if (g_str_equal(request->method, "HEAD"))
+        curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    if (request->prepare)
+        request->prepare(curl, request->data);
+}
+
+static bool is_transient(CURLcode code) {
+    return code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_PARTIAL_FILE ||
+           code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR;
+}
+
+bool skep_rest_send(const SkepRestRequest *request, SkepRestAnswer *answer, GError **error) {
+    skep_rest_answer_clear(answer);
+    answer->body = g_string_new(NULL);
+    answer->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Transfer transfer = {take_handle(), request, answer};
+    if (!transfer.curl)
+        return skep_fail(error, SKEP_ERROR_IO, "libcurl cannot start");
+    char cause[CURL_ERROR_SIZE] = "";
+    struct curl_slist *headers = list_headers(request);
+    curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(transfer.curl, CURLOPT_ERRORBUFFER, cause);
+    set_options(&transfer);
+    CURLcode code = curl_easy_perform(transfer.curl);
+    long n_sent_bytes = 0;
+    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(transfer.curl, CURLINFO_REQUEST_SIZE, &n_sent_bytes);
+    return_handle(transfer.curl);
+    curl_slist_free_all(headers);
+    answer->is_transient = is_transient(code);
+    answer->was_sent = n_sent_bytes > 0;
+    return code == CURLE_OK || skep_fail(error, SKEP_ERROR_IO, "%s",
+                                         code == CURLE_WRITE_ERROR ? "The server sent more than was asked for"
+                                         : *cause                  ? cause
+                                                                   : curl_easy_strerror(code));
+}
+
+const char *skep_rest_header(const SkepRestAnswer *answer, const char *name) {
+    return answer->headers ? g_hash_table_lookup(answer->headers, name) : NULL;
+}
+
+void skep_rest_answer_clear(SkepRestAnswer *answer) {
+    if (answer->body)
+        g_string_free(answer->body, TRUE);
+    g_clear_pointer(&answer->headers, g_hash_table_unref);
+    *answer = (SkepRestAnswer){0};
+}
+
+void skep_rest_back_off(uint32_t n_failures, int64_t base_millis, int64_t max_millis) {
+    double millis = (double)MIN(base_millis << MIN(n_failures - 1, 20), max_millis);
+    g_usleep((gulong)(millis * g_random_double_range(0.5, 1.5) * G_TIME_SPAN_MILLISECOND));
+}
