@@ -109,8 +109,8 @@ static int complain(int status, const char *message) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], "worker") == 0)
-        return skep_worker_main();
+    if (g_strcmp0(argv[1], "worker") == 0 && (argc == 2 || strcmp(argv[2], "--pipes") == 0))
+        return skep_worker_main(argc > 2);
 
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;

@@ -86,6 +86,7 @@ static void make_key(const SkepQuery *query, const SkepRunOptions *options, Skep
     const SkepEnvironment *environment = options->environment;
     uint64_t numbers[] = {environment->has_extended_booleans,
                           options->n_workers,
+                          options->spark != NULL,
                           options->max_threads,
                           options->memory_limit_bytes,
                           options->failing_charge,

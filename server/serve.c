@@ -2,7 +2,7 @@
  * connections, fires timeouts and closes what lies idle; all else happens on other threads. */
 #include "server/serve.h"
 
-#include "exec/dispatch/dispatcher.h"
+#include "exec/dispatch/spark.h"
 #include "server/compactor.h"
 #include "server/listener.h"
 #include "server/result_cache.h"
@@ -122,10 +122,13 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
             : NULL;
     g_autoptr(SkepResultCache) results =
         skep_result_cache_new(skep_conf_int(conf, "hive.query.results.cache.max.size"));
+    g_autofree char *spark_folder = g_build_filename(scratch, "spark", NULL);
+    g_autoptr(SkepSpark) spark = skep_spark_new(conf, spark_folder);
     SkepServer server = {.conf = conf,
                          .scratch_folder = scratch,
                          .catalog = catalog,
                          .dispatcher = dispatcher,
+                         .spark = spark,
                          .results = results,
                          .gate = gate,
                          .history = history};

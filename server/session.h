@@ -10,6 +10,7 @@ typedef struct {
     const char *scratch_folder; /* this server's own: private, and emptied when it starts and stops */
     struct SkepCatalog *catalog;
     struct SkepDispatcher *dispatcher;
+    struct SkepSpark *spark;
     struct SkepResultCache *results;
     const struct SkepGate *gate;
     struct SkepHistory *history; /* NULL if there is no console */

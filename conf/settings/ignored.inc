@@ -10,7 +10,6 @@
 {.key = "hive.exec.parallel.thread.number", .kind = SKEP_SETTING_INT, .min = INT64_MIN, .flags = IGNORED, .fallback = "8"},
 {.key = "hive.exec.reducers.bytes.per.reducer", .kind = SKEP_SETTING_INT, .min = INT64_MIN, .flags = IGNORED, .fallback = "256000000"},
 {.key = "hive.exec.reducers.max", .kind = SKEP_SETTING_INT, .min = INT64_MIN, .flags = IGNORED, .fallback = "1009"},
-{.key = "hive.execution.engine", .flags = IGNORED, .fallback = "tez"},
 {.key = "hive.fetch.task.conversion", .kind = SKEP_SETTING_CHOICE, .choices = "none|minimal|more", .flags = IGNORED, .fallback = "more"},
 {.key = "hive.groupby.skewindata", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "false"},
 {.key = "hive.ignore.mapjoin.hint", .kind = SKEP_SETTING_BOOL, .flags = IGNORED, .fallback = "true"},

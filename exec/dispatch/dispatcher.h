@@ -7,6 +7,7 @@
 #include <gio/gio.h>
 
 typedef struct SkepDispatcher SkepDispatcher;
+typedef struct SkepSpark SkepSpark;
 
 /* What all queries share. */
 typedef struct {
@@ -36,11 +37,26 @@ typedef struct {
     SkepIsa isa_cap;
     bool use_cache, force_spill, profile;
 
+    /* If set, the query runs there and not in the pool, and one worker means as many tasks as suit each
+     * stage. */
+    SkepSpark *spark;
+    const char *name;     /* of its jobs there */
+    bool is_unrepeatable; /* an expression may give other values when it is computed again */
+
     GCancellable *cancellable; /* may be NULL, like the callbacks, which are called on the caller's thread */
     void (*log)(const char *line, void *data);
     void (*progress)(uint64_t n_blocks_done, uint64_t n_blocks_found, void *data);
     void *data;
 } SkepRunOptions;
+
+/* Sums over a stage's tasks. All but the first two are known only on Spark. */
+typedef struct {
+    uint32_t n_tasks;
+    size_t peak_memory_bytes;
+    uint32_t n_repeats;                 /* times that a task ran to its end once more */
+    uint64_t read_bytes, written_bytes; /* of exchanges and results */
+    int64_t micros;                     /* of the workers' processor time */
+} SkepStageCost;
 
 typedef struct {
     uint32_t n_files;
@@ -48,6 +64,8 @@ typedef struct {
     SkepNodeProfile *profile; /* by node id, summed over tasks */
     size_t peak_memory_bytes;
     uint32_t n_stages, n_tasks;
+    SkepStageCost *stages;
+    char *application; /* Spark's id for it, if it ran there */
 } SkepRunResult;
 
 /* A file that the caller keeps must be set to NULL in `files`. */

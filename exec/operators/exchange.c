@@ -34,6 +34,7 @@ static bool read_stage(SkepExecution *execution, const SkepStageOutput *stage, b
     const SkepTask *task = execution->task;
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)skep_batch_file_close);
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(Piece));
+    whole |= stage->is_dealt;
     bool by_partition = !whole && stage->border->kind == SKEP_PLAN_EXCHANGE &&
                         stage->border->exchange.kind == SKEP_EXCHANGE_HASH;
     bool by_batch = !whole && stage->border->kind == SKEP_PLAN_SHARED;
@@ -119,7 +120,7 @@ static bool import_filter(SkepExecution *execution, const SkepPlan *join, SkepFi
                           GError **error) {
     const SkepStageOutput *stage = skep_stage_input(execution, join->children[1]);
     const SkepExpr *key = join->join.keys[source.key].right;
-    if (!stage || key->flags & SKEP_FN_VOLATILE)
+    if (!stage || stage->is_dealt || key->flags & SKEP_FN_VOLATILE)
         return true;
     g_autoptr(SkepProjector) projector = skep_projector_new(execution, stage->border, 1, &key);
     g_autoptr(SkepSpool) keys = skep_spool_new(execution, join, 1);
@@ -186,14 +187,17 @@ typedef struct {
     Pending *pending; /* thread by thread, then file by file */
 } Output;
 
+bool skep_fail_large_result(GError **error) {
+    return skep_fail(error, SKEP_ERROR_LIMIT,
+                     "The result is larger than the room that open results leave (skep.result.spool.size): "
+                     "write it to a table, or close other results");
+}
+
 static bool append(const Output *output, size_t partition, SkepBatch *rows, uint64_t morsel, GError **error) {
     SkepBatchFile *file = output->files->pdata[partition];
     uint64_t limit_bytes = output->keeps_order ? output->execution->task->settings.result_limit_bytes : 0;
     return skep_batch_file_append(file, rows, morsel, error) &&
-           (!limit_bytes || skep_batch_file_size(file) <= limit_bytes ||
-            skep_fail(error, SKEP_ERROR_LIMIT,
-                      "The result is larger than the room that open results leave (skep.result.spool.size): "
-                      "write it to a table, or close other results"));
+           (!limit_bytes || skep_batch_file_size(file) <= limit_bytes || skep_fail_large_result(error));
 }
 
 static bool write_pending(const Output *output, size_t slot, SkepArena *arena, GError **error) {
@@ -243,13 +247,14 @@ static bool push_output(SkepConsumer *self, SkepThread *thread, SkepBatch *batch
     uint32_t n_files = output->files->len;
     uint32_t *partitions = skep_partition_rows(thread->scratch, keys->n_columns, keys->columns, batch->n_rows,
                                                SKEP_SEED_EXCHANGE, n_files);
-    /* Rows that can match nothing may go anywhere. */
+    /* Rows that can match nothing may go anywhere. Morsels differ from one run of a task to the next. */
+    const SkepTask *task = output->execution->task;
+    uint32_t anywhere = (task->index + (task->settings.is_on_cluster ? 0 : thread->morsel)) % n_files;
     for (uint32_t k = 0; output->join && k < keys->n_columns; k++) {
         const uint64_t *known = output->join->join.keys[k].nulls_match
                                     ? NULL
                                     : skep_vector_validity(thread->scratch, keys->columns[k]);
-        for (uint32_t i = 0, anywhere = (output->execution->task->index + thread->morsel) % n_files;
-             known && i < batch->n_rows; i++)
+        for (uint32_t i = 0; known && i < batch->n_rows; i++)
             partitions[i] = skep_bit_get(known, i) ? partitions[i] : anywhere;
     }
     return skep_split_batch(thread, batch, partitions, n_files, write_rows, self, error);

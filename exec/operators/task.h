@@ -14,6 +14,9 @@ typedef struct {
     uint64_t failing_charge;     /* see SkepBudget */
     bool force_spill;            /* spill at every chance, for tests */
     bool profile;                /* time each operator */
+    /* It may run again beside the outputs of its first run, and is one of very many that cannot share a
+     * cache. */
+    bool is_on_cluster;
     const char *scratch_folder;
     uint64_t seed;
 } SkepTaskSettings;
@@ -23,6 +26,7 @@ typedef struct {
     const SkepPlan *border;
     uint32_t n_tasks, n_partitions; /* more than one partition only for a HASH exchange */
     const char *const *paths;       /* batch files, task by task and then partition by partition */
+    bool is_dealt;                  /* they hold all of the reading task's part, and nothing else */
 } SkepStageOutput;
 
 /* What one node did, for EXPLAIN ANALYZE. Rows are always counted. */
@@ -58,6 +62,9 @@ typedef struct {
     SkepNodeProfile *profile;                           /* by node id; the caller provides it zeroed */
     size_t peak_memory_bytes;                           /* set at the end */
 } SkepTask;
+
+/* Says that the root's rows are past `result_limit_bytes`, and returns false. */
+bool skep_fail_large_result(GError **error);
 
 /* One task at a time in a process. */
 bool skep_task_run(SkepTask *task, GError **error);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 typedef union {
@@ -34,6 +35,8 @@ bool skep_channel_send(int socket, SkepMessageKind kind, json_t *message, int fd
                                 .msg_control = &attachment,
                                 .msg_controllen = fd >= 0 && n_sent == 0 ? sizeof attachment : 0};
         ssize_t n = TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+        if (n < 0 && errno == ENOTSOCK)
+            n = TEMP_FAILURE_RETRY(writev(socket, header.msg_iov, 1));
         if (n < 0)
             return false;
         n_sent += n;
@@ -49,6 +52,10 @@ static bool receive_bytes(int socket, void *out, size_t n_bytes, int *fd) {
                                 .msg_control = &attachment,
                                 .msg_controllen = sizeof attachment};
         ssize_t n = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+        if (n < 0 && errno == ENOTSOCK) {
+            header.msg_controllen = 0;
+            n = TEMP_FAILURE_RETRY(readv(socket, header.msg_iov, 1));
+        }
         if (n == 0)
             errno = 0;
         if (n <= 0)

@@ -3,7 +3,10 @@
  * The channel is a stream socket of JSON objects, each with a "kind", of which some carry a descriptor:
  *   to the worker, only between tasks: MAP, DROP and TASK;
  *   to the server, only during one: LOG, PROGRESS, SEGMENT, and at last DONE.
- * A second socket carries interrupts, which a thread of the worker hears at any time. */
+ * A second socket carries interrupts, which a thread of the worker hears at any time.
+ *
+ * A Spark executor has only pipes to its worker. It sends nothing but tasks, and kills the worker to cancel.
+ */
 #pragma once
 
 #include "common/error.h"

@@ -56,6 +56,7 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     set_integer(json, "failing", task->settings.failing_charge);
     set_integer(json, "spill", task->settings.force_spill);
     set_integer(json, "profile", task->settings.profile);
+    set_integer(json, "cluster", task->settings.is_on_cluster);
     set_integer(json, "seed", task->settings.seed);
     set_text(json, "scratch", task->settings.scratch_folder);
     set_text(json, "zone", g_time_zone_get_identifier(task->environment->time_zone));
@@ -78,6 +79,7 @@ static SkepStageOutput *inputs_from_json(SkepArena *arena, const json_t *json, c
         inputs[i] = (SkepStageOutput){.border = nodes[skep_message_integer(input, "border")],
                                       .n_tasks = skep_message_integer(input, "tasks"),
                                       .n_partitions = skep_message_integer(input, "partitions"),
+                                      .is_dealt = skep_message_integer(input, "dealt"),
                                       .paths = paths_from_json(arena, json_object_get(input, "paths"))};
     }
     return inputs;
@@ -111,6 +113,7 @@ SkepOrder *skep_order_from_json(SkepArena *arena, const json_t *json, const Skep
                                                .failing_charge = skep_message_integer(json, "failing"),
                                                .force_spill = skep_message_integer(json, "spill"),
                                                .profile = skep_message_integer(json, "profile"),
+                                               .is_on_cluster = skep_message_integer(json, "cluster"),
                                                .scratch_folder = get_text(arena, json, "scratch"),
                                                .seed = skep_message_integer(json, "seed")},
                                   .environment = environment,
@@ -148,14 +151,16 @@ json_t *skep_report_to_json(const SkepTask *task, const GError *error) {
     return json;
 }
 
-bool skep_report_apply(const json_t *report, SkepNodeProfile *profile, size_t *peak_memory_bytes,
-                       GError **error) {
-    if (json_object_get(report, "message")) {
-        g_autoptr(SkepArena) arena = skep_arena_new();
-        SkepPos pos = {skep_message_integer(report, "line"), skep_message_integer(report, "column")};
-        return skep_set_error(error, (int)skep_message_integer(report, "error"), pos, "%s",
-                              get_text(arena, report, "message"));
-    }
+bool skep_report_check(const json_t *report, GError **error) {
+    if (!json_object_get(report, "message"))
+        return true;
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepPos pos = {skep_message_integer(report, "line"), skep_message_integer(report, "column")};
+    return skep_set_error(error, (int)skep_message_integer(report, "error"), pos, "%s",
+                          get_text(arena, report, "message"));
+}
+
+void skep_report_add(const json_t *report, SkepNodeProfile *profile, size_t *peak_memory_bytes) {
     g_autoptr(GArray) all = skep_message_numbers(json_object_get(report, "counts"));
     for (uint32_t i = 0; i < all->len; i += N_COUNTS) {
         const uint64_t *counts = &g_array_index(all, uint64_t, i);
@@ -166,5 +171,4 @@ bool skep_report_apply(const json_t *report, SkepNodeProfile *profile, size_t *p
         node->n_skipped_rows += counts[COUNT_SKIPPED];
     }
     *peak_memory_bytes += skep_message_integer(report, "peak");
-    return true;
 }

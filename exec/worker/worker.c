@@ -3,26 +3,31 @@
  * A thread cannot get back the priority that it has yielded, so a new one takes over after that task. */
 #include "exec/worker/worker.h"
 
+#include "conf/conf.h"
 #include "exec/cache/column_cache.h"
 #include "exec/operators/threads.h"
 #include "exec/plan/json.h"
 #include "exec/worker/order.h"
 #include "exec/worker/sampler.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define TASK_STACK_BYTES ((size_t)64 << 20)
-#define IDLE_MILLIS 5000 /* after which pooled memory goes back to the system */
+#define IDLE_MILLIS 5000    /* after which pooled memory goes back to the system */
+#define PROGRESS_MILLIS 500 /* for an executor, which does not ask */
 #define MALLOC_KEPT_BYTES (32 << 20)
 
 typedef struct {
+    int output;
     SkepColumnCache *cache;
     SkepArena *query_arena, *task_arena;
     const SkepQuery *query;
@@ -40,7 +45,7 @@ typedef struct {
 /* A failure means that the server has gone, which the main thread will hear. */
 static void send_message(Worker *worker, SkepMessageKind kind, json_t *message, int fd) {
     g_mutex_lock(&worker->lock);
-    skep_channel_send(SKEP_CHANNEL_FD, kind, message, fd);
+    skep_channel_send(worker->output, kind, message, fd);
     g_mutex_unlock(&worker->lock);
 }
 
@@ -181,7 +186,7 @@ static void handle_interrupt(Worker *worker, SkepInterrupt interrupt) {
             skep_threads_yield();
         }
     } else if (task) {
-        skep_channel_send(SKEP_CHANNEL_FD, SKEP_MESSAGE_PROGRESS,
+        skep_channel_send(worker->output, SKEP_MESSAGE_PROGRESS,
                           json_pack("{sI sI}", "done", (json_int_t)task->n_blocks_done, "found",
                                     (json_int_t)task->n_blocks_found),
                           -1);
@@ -204,14 +209,38 @@ static void prepare_process(void) {
     g_file_set_contents_full("/proc/self/oom_score_adj", "500", -1, G_FILE_SET_CONTENTS_NONE, 0, NULL);
 }
 
-int skep_worker_main(void) {
+/* Moves the pipes out of the way of whatever users' code prints, and drops what the server would not pass on.
+ */
+static bool join_executor(Worker *worker) {
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (skep_suggests_secret(*name))
+            g_unsetenv(*name);
+    if (dup3(STDIN_FILENO, SKEP_CHANNEL_FD, O_CLOEXEC) < 0)
+        return false;
+    worker->output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    return worker->output >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 && freopen("/dev/null", "r", stdin);
+}
+
+static void await_executor_end(Worker *worker) {
+    while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = SKEP_CHANNEL_FD}, 1, PROGRESS_MILLIS)) == 0) {
+        g_mutex_lock(&worker->lock);
+        SkepInterrupt interrupt = {SKEP_INTERRUPT_PROGRESS, worker->n_tasks};
+        g_mutex_unlock(&worker->lock);
+        handle_interrupt(worker, interrupt);
+    }
+}
+
+int skep_worker_main(bool has_pipes) {
+    static Worker worker = {.output = SKEP_CHANNEL_FD};
     int type;
-    if (getsockopt(SKEP_INTERRUPT_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0) {
+    if (has_pipes
+            ? !join_executor(&worker)
+            : getsockopt(SKEP_INTERRUPT_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0) {
         g_printerr("skep: workers are started by `skep serve`\n");
         return 2;
     }
     prepare_process();
-    static Worker worker;
     worker.cache = skep_column_cache_new(send_segment, &worker);
     worker.query_arena = skep_arena_new();
     worker.task_arena = skep_arena_new();
@@ -222,8 +251,10 @@ int skep_worker_main(void) {
         return 1;
     }
     SkepInterrupt interrupt;
-    while (TEMP_FAILURE_RETRY(recv(SKEP_INTERRUPT_FD, &interrupt, sizeof interrupt, MSG_WAITALL)) ==
-           sizeof interrupt)
+    if (has_pipes)
+        await_executor_end(&worker);
+    while (!has_pipes && TEMP_FAILURE_RETRY(recv(SKEP_INTERRUPT_FD, &interrupt, sizeof interrupt,
+                                                 MSG_WAITALL)) == sizeof interrupt)
         handle_interrupt(&worker, interrupt);
     _exit(0); /* exit handlers must not run under a task */
 }

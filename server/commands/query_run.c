@@ -2,6 +2,7 @@
  * progress. */
 #include "server/commands/query_run.h"
 
+#include "exec/dispatch/spark.h"
 #include "exec/plan/json.h"
 #include "planner/optimizer/optimizer.h"
 #include "server/commands/session_state.h"
@@ -118,15 +119,48 @@ static SkepRunResult *run_or_reuse(const SkepRunner *runner, const SkepQuery *qu
         skep_conf_int(runner->request->conf, "hive.query.results.cache.max.entry.size"), error);
 }
 
+static void choose_engine(const SkepRunner *runner, const SkepQuery *query, SkepRunOptions *options) {
+    SkepRequest *request = runner->request;
+    if (runner->is_ready_made ||
+        g_ascii_strcasecmp(skep_conf_text(request->conf, "hive.execution.engine"), "spark") != 0)
+        return;
+    const char *objection = runner->context->write_id
+                                ? "surrogate_key() needs a single process"
+                                : skep_spark_objection(request->server->spark, query, request->conf);
+    if (objection) {
+        skep_request_log(request, SKEP_LOG_INFO, "Running on the server and not on Spark: %s", objection);
+        return;
+    }
+    skep_request_log(request, SKEP_LOG_INFO, "Running on Spark");
+    options->spark = request->server->spark;
+    options->name = request->query_id;
+    options->is_unrepeatable = runner->context->is_unrepeatable;
+}
+
+static void log_stages(SkepRequest *request, const SkepRunResult *result) {
+    skep_request_log(request, SKEP_LOG_INFO, "Spark application: %s", result->application);
+    for (uint32_t s = 0; s < result->n_stages; s++) {
+        const SkepStageCost *cost = &result->stages[s];
+        skep_request_log(request, SKEP_LOG_INFO,
+                         "Stage-%u: tasks: %u, repeated: %u, CPU: %.2f s, bytes in: %" G_GUINT64_FORMAT
+                         ", bytes out: %" G_GUINT64_FORMAT,
+                         s + 1, cost->n_tasks, cost->n_repeats, (double)cost->micros / G_USEC_PER_SEC,
+                         cost->read_bytes, cost->written_bytes);
+    }
+}
+
 SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query, GError **error) {
     const SkepPlan **nodes = skep_query_nodes(query->arena, query);
     for (uint32_t id = 0; id < query->n_nodes; id++)
         if (nodes[id] && nodes[id]->kind == SKEP_PLAN_TRANSFORM)
             equip_script(runner->request, query->arena, (SkepPlan *)nodes[id]);
     SkepRunOptions options = run_options(runner);
+    choose_engine(runner, query, &options);
     SkepOutline *outline = skep_history_add_plan(runner->request, query);
     options.profile |= outline != NULL;
     SkepRunResult *result = run_or_reuse(runner, query, &options, error);
+    if (result && result->application)
+        log_stages(runner->request, result);
     if (result && result->n_tasks == 0)
         skep_request_log(runner->request, SKEP_LOG_INFO,
                          "The rows come from the result cache: no file has changed");

@@ -145,11 +145,25 @@ class FickleSession(Session):
     def cancel(self, operation: Any) -> None:
         _checked(self._client.CancelOperation(ttypes.TCancelOperationReq(operation)))
 
-    def finish(self, operation: Any) -> Result:
-        """Waits for the operation, and closes it."""
+    def progress(self, operation: Any) -> float:
+        request = ttypes.TGetOperationStatusReq(operation, getProgressUpdate=True)
+        return _checked(self._client.GetOperationStatus(request)).progressUpdateResponse.progressedPercentage
+
+    def log(self, operation: Any) -> str:
+        """Waits for the operation, and leaves it open."""
+        self._wait(operation)
+        request = ttypes.TFetchResultsReq(operation, ttypes.TFetchOrientation.FETCH_FIRST, FETCH_ROWS, 1)
+        return "\n".join(_checked(self._client.FetchResults(request)).results.columns[0].stringVal.values)
+
+    def _wait(self, operation: Any) -> Any:
         status = None
         while not status or status.operationState == ttypes.TOperationState.RUNNING_STATE:
             status = _checked(self._client.GetOperationStatus(ttypes.TGetOperationStatusReq(operation)))
+        return status
+
+    def finish(self, operation: Any) -> Result:
+        """Waits for the operation, and closes it."""
+        status = self._wait(operation)
         if status.operationState == ttypes.TOperationState.FINISHED_STATE:
             return self._fetch_and_close(operation)
         _checked(self._client.CloseOperation(ttypes.TCloseOperationReq(operation)))

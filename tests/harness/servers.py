@@ -50,6 +50,7 @@ class Server:
     """A process that is ready once it accepts connections. What it prints goes to a file in its folder."""
 
     stop_signal = signal.SIGTERM
+    host = "127.0.0.1"
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +79,7 @@ class Server:
         while self.process.poll() is None and time.monotonic() < deadline:
             with (
                 contextlib.suppress(ConnectionRefusedError),
-                socket.create_connection(("127.0.0.1", self.port)),
+                socket.create_connection((self.host, self.port)),
             ):
                 return
             time.sleep(0.002)

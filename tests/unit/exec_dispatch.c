@@ -263,5 +263,5 @@ static SKEP_UNIT_MAIN(SKEP_TEST(stages_give_the_fused_answer), SKEP_TEST(a_warm_
 #undef main
 
     int main(int argc, char **argv) {
-    return argc > 1 && g_str_equal(argv[1], "worker") ? skep_worker_main() : run_tests();
+    return argc > 1 && g_str_equal(argv[1], "worker") ? skep_worker_main(false) : run_tests();
 }

@@ -1,0 +1,1 @@
+skep_embed(spark_launcher.inc "" exec/dispatch/spark/*.java)
