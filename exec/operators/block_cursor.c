@@ -108,16 +108,40 @@ static bool open_input(SkepBlockCursor *cursor, GError **error) {
     return true;
 }
 
-bool skep_block_cursor_enter(SkepBlockCursor *cursor, SkepTableFile *file, GError **error) {
-    const SkepExecution *execution = cursor->execution;
-    if (cursor->file == file)
+static SkepDigest cache_source(const SkepExecution *execution, const SkepTableFile *file) {
+    SkepDigest source = file->digest;
+    skep_digest_add_text(&source, g_time_zone_get_identifier(execution->environment->time_zone));
+    skep_digest_add_number(&source, execution->environment->has_extended_booleans);
+    skep_digest_add_number(&source, execution->task->settings.batch_rows);
+    return source;
+}
+
+void skep_block_cursor_foresee(const SkepBlockCursor *cursor, const SkepTableFile *file, uint32_t block,
+                               GArray *ranges) {
+    const SkepFormat *format = file->partition->layout->format;
+    if (!format->block_ranges || (!cursor->needs->n_wanted && file->index->block_rows))
+        return;
+    g_autofree uint32_t *missing = g_new(uint32_t, cursor->n_sources);
+    SkepReadSpec spec = {.index = file->index, .block = block, .wanted = missing};
+    SkepChunkKey key = {.source = cache_source(cursor->execution, file), .block = block};
+    for (uint32_t i = 0; i < cursor->n_sources; i++) {
+        key.field = cursor->sources[i].field;
+        if (!cursor->cache || !skep_column_cache_find(cursor->cache, &key))
+            missing[spec.n_wanted++] = key.field;
+    }
+    if (!spec.n_wanted)
+        return;
+    spec.n_wanted = MIN(spec.n_wanted, cursor->needs->n_wanted);
+    format->block_ranges(&spec, ranges);
+}
+
+bool skep_block_cursor_enter(SkepBlockCursor *cursor, SkepTableFile *file, SkepInput *input, GError **error) {
+    if (cursor->file == file && skep_fs_is_local(file->status->path))
         return true;
     skep_block_cursor_leave(cursor);
     cursor->file = file;
-    cursor->key.source = file->digest;
-    skep_digest_add_text(&cursor->key.source, g_time_zone_get_identifier(execution->environment->time_zone));
-    skep_digest_add_number(&cursor->key.source, execution->environment->has_extended_booleans);
-    skep_digest_add_number(&cursor->key.source, execution->task->settings.batch_rows);
+    cursor->input = input;
+    cursor->key.source = cache_source(cursor->execution, file);
     return file->index ||
            (open_input(cursor, error) && skep_table_file_load_from(file, cursor->input, error));
 }

@@ -20,9 +20,14 @@ typedef struct SkepBlockCursor SkepBlockCursor;
 SkepBlockCursor *skep_block_cursor_new(const SkepBlockNeeds *needs);
 void skep_block_cursor_free(SkepBlockCursor *cursor);
 
-/* Loads the file's index if need be. The file is borrowed until another is entered, or it is left. */
-bool skep_block_cursor_enter(SkepBlockCursor *cursor, SkepTableFile *file, GError **error);
+/* Loads the file's index if need be. The file is borrowed until another is entered, or it is left. Takes
+ * `input`, which is NULL but for a remote file that was opened ahead. */
+bool skep_block_cursor_enter(SkepBlockCursor *cursor, SkepTableFile *file, SkepInput *input, GError **error);
 void skep_block_cursor_leave(SkepBlockCursor *cursor);
+
+/* Appends the SkepByteRanges that it would read of a block of any file that has its index. */
+void skep_block_cursor_foresee(const SkepBlockCursor *cursor, const SkepTableFile *file, uint32_t block,
+                               GArray *ranges);
 
 /* Close the block even if opening it fails. */
 bool skep_block_cursor_open(SkepBlockCursor *cursor, uint32_t block, GError **error);

@@ -13,7 +13,9 @@
 #include "exec/operators/block_cursor.h"
 #include "exec/operators/cutoff.h"
 #include "exec/operators/live_rows.h"
+#include "exec/operators/lookahead.h"
 #include "exec/operators/sieve.h"
+#include "storage/fs/requests.h"
 #include "storage/table/buckets.h"
 
 #define MAX_WAVE_FILES 2048
@@ -26,7 +28,13 @@
 
 typedef struct {
     uint32_t file, n_files, block;
+    uint32_t first_visit; /* if the wave has remote files */
 } Morsel;
+
+/* One file of a morsel. */
+typedef struct {
+    uint32_t file, block;
+} Visit;
 
 typedef struct {
     const SkepPlan *node;
@@ -76,6 +84,8 @@ typedef struct {
     GArray *files, *morsels; /* of the current wave */
     GArray *ordinals;        /* of each of those files in the whole scan */
     GPtrArray *unindexed;
+    GArray *visits; /* these two only if it has remote files */
+    SkepLookahead *lookahead;
 } Scan;
 
 static const SkepBlockStatistics unknown = {.n_nulls = -1, .n_distinct = -1};
@@ -305,19 +315,63 @@ static SkepTableFile *file_at(const Scan *scan, uint32_t number) {
     return &g_array_index(scan->files, SkepTableFile, number);
 }
 
+static void seat_file(const Scan *scan, Lane *lane, const SkepTableFile *file) {
+    for (Seat *seat = lane->seats; seat < lane->seats + scan->n_riders; seat++) {
+        seat->file = *file;
+        seat->file.partition =
+            &seat->rider->node->scan.partitions[file->partition - scan->node->scan.partitions];
+    }
+}
+
+static bool may_want_block(const Scan *scan, Lane *lane, uint32_t block) {
+    for (Seat *seat = lane->seats; seat < lane->seats + scan->n_riders; seat++)
+        if (block_may_pass(seat, block))
+            return true;
+    return false;
+}
+
+typedef struct {
+    const Scan *scan;
+    Lane *lane;
+} Scout;
+
+/* A small file whose footer is not known is fetched whole. */
+static SkepInput *request_visit(void *data, size_t number, size_t *n_bytes) {
+    const Scan *scan = ((Scout *)data)->scan;
+    Lane *lane = ((Scout *)data)->lane;
+    Visit visit = g_array_index(scan->visits, Visit, number);
+    const SkepTableFile *file = file_at(scan, visit.file);
+    if (skep_fs_is_local(file->status->path))
+        return NULL;
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(SkepByteRange));
+    bool is_whole = visit.block == ALL_BLOCKS;
+    uint32_t end = !file->index ? 0 : is_whole ? file->index->n_blocks : visit.block + 1;
+    seat_file(scan, lane, file);
+    for (uint32_t block = is_whole ? 0 : visit.block; block < end; block++)
+        if (may_want_block(scan, lane, block))
+            skep_block_cursor_foresee(lane->cursor, file, block, ranges);
+    if (!file->index || (ranges->len && file->status->size <= SMALL_FILE_BYTES / 4))
+        g_array_append_val(ranges, ((SkepByteRange){0, file->status->size}));
+    SkepInput *input = ranges->len ? skep_input_open(file->status, NULL) : NULL;
+    if (input)
+        *n_bytes =
+            skep_input_expect(input, ranges->len, (SkepByteRange *)ranges->data, &scan->execution->budget);
+    return input;
+}
+
 static bool run_morsel(void *data, SkepThread *thread, size_t number, GError **error) {
     Scan *scan = data;
     Lane *lane = lane_for(scan, thread->index);
     Morsel morsel = g_array_index(scan->morsels, Morsel, number);
     for (uint32_t f = morsel.file; f < morsel.file + morsel.n_files && !is_satisfied(scan); f++) {
         SkepTableFile *file = file_at(scan, f);
-        if (!skep_block_cursor_enter(lane->cursor, file, error))
+        SkepInput *input = scan->lookahead
+                               ? skep_lookahead_take(scan->lookahead, morsel.first_visit + f - morsel.file,
+                                                     request_visit, &(Scout){scan, lane})
+                               : NULL;
+        if (!skep_block_cursor_enter(lane->cursor, file, input, error))
             return false;
-        for (Seat *seat = lane->seats; seat < lane->seats + scan->n_riders; seat++) {
-            seat->file = *file;
-            seat->file.partition =
-                &seat->rider->node->scan.partitions[file->partition - scan->node->scan.partitions];
-        }
+        seat_file(scan, lane, file);
         bool is_whole = morsel.block == ALL_BLOCKS;
         uint32_t end = is_whole ? file->index->n_blocks : morsel.block + 1;
         for (uint32_t block = is_whole ? 0 : morsel.block; block < end; block++)
@@ -344,8 +398,19 @@ static bool joins_a_split(const Scan *scan, const SkepFileStatus *file) {
                                               plan->partitions[0].n_files > MIN_SPLITS_PER_THREAD);
 }
 
-static bool load_index(void *data, G_GNUC_UNUSED SkepThread *thread, size_t number, GError **error) {
+static bool fetch_index(void *data, size_t number, GError **error) {
     return skep_table_file_load(((Scan *)data)->unindexed->pdata[number], error);
+}
+
+static bool load_index(void *data, G_GNUC_UNUSED SkepThread *thread, size_t number, GError **error) {
+    return fetch_index(data, number, error);
+}
+
+static bool has_remote_files(const Scan *scan) {
+    for (uint32_t i = 0; i < scan->files->len; i++)
+        if (!skep_fs_is_local(file_at(scan, i)->status->path))
+            return true;
+    return false;
 }
 
 /* The files of a split are indexed as they are read, so each is opened once. */
@@ -354,6 +419,8 @@ static bool load_indexes(Scan *scan, GError **error) {
     for (uint32_t i = 0; i < scan->files->len; i++)
         if (!file_at(scan, i)->index && !joins_a_split(scan, file_at(scan, i)->status))
             g_ptr_array_add(scan->unindexed, file_at(scan, i));
+    if (has_remote_files(scan))
+        return skep_requests_for_each(scan->unindexed->len, fetch_index, scan, error);
     return skep_run_morsels(scan->execution, scan->node, NULL, scan->unindexed->len, load_index, scan, error);
 }
 
@@ -392,7 +459,8 @@ static void list_morsels(Scan *scan) {
             f += split.n_files;
             continue;
         }
-        for (Morsel morsel = {f, 1, 0}; morsel.block < file_at(scan, f)->index->n_blocks; morsel.block++)
+        for (Morsel morsel = {.file = f, .n_files = 1}; morsel.block < file_at(scan, f)->index->n_blocks;
+             morsel.block++)
             if (is_ours(scan, g_array_index(scan->ordinals, uint32_t, f) + morsel.block))
                 g_array_append_val(scan->morsels, morsel);
         f++;
@@ -402,13 +470,29 @@ static void list_morsels(Scan *scan) {
     scan->execution->task->n_blocks_found += scan->morsels->len;
 }
 
+static void start_lookahead(Scan *scan) {
+    scan->visits = g_array_new(FALSE, FALSE, sizeof(Visit));
+    for (guint m = 0; m < scan->morsels->len; m++) {
+        Morsel *morsel = &g_array_index(scan->morsels, Morsel, m);
+        morsel->first_visit = scan->visits->len;
+        for (uint32_t f = 0; f < morsel->n_files; f++)
+            g_array_append_val(scan->visits, ((Visit){morsel->file + f, morsel->block}));
+    }
+    scan->lookahead = skep_lookahead_new(scan->visits->len, scan->execution->n_threads,
+                                         scan->all.may_stop || scan->riders->cutoff);
+}
+
 static bool run_wave(Scan *scan, GError **error) {
     bool ok = load_indexes(scan, error);
     if (ok) {
         list_morsels(scan);
+        if (has_remote_files(scan))
+            start_lookahead(scan);
         ok = skep_run_morsels(scan->execution, scan->node, &scan->all, scan->morsels->len, run_morsel, scan,
                               error);
     }
+    g_clear_pointer(&scan->lookahead, skep_lookahead_free);
+    g_clear_pointer(&scan->visits, g_array_unref);
     for (uint32_t i = 0; i < scan->execution->n_threads; i++)
         if (scan->lanes[i])
             skep_block_cursor_leave(scan->lanes[i]->cursor);

@@ -238,6 +238,11 @@ static bool read_block(Sampler *sampler, void *item, GError **error) {
                          .bad_values = bad_values,
                          .environment = sampler->task->environment,
                          .budget = &sampler->budget};
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(SkepByteRange));
+    if (input && layout->format->block_ranges) {
+        layout->format->block_ranges(&spec, ranges);
+        skep_input_expect(input, ranges->len, (SkepByteRange *)ranges->data, spec.budget);
+    }
     void *reader = input ? layout->format->reader_open(&spec, error) : NULL;
     if (!reader)
         return false;

@@ -103,6 +103,10 @@ struct SkepFormat {
     /* Optional. */
     SkepBlockStatistics (*statistics)(const SkepFileIndex *index, uint32_t block, uint32_t field);
 
+    /* Optional: appends the SkepByteRanges that a reader will surely or probably read first, so that those of
+     * a remote file can be fetched ahead. Of the spec it uses only the index, the block and the wanted
+     * fields. */
+    void (*block_ranges)(const SkepReadSpec *spec, GArray *ranges);
     void *(*reader_open)(const SkepReadSpec *spec, GError **error);
     /* Moves to the next window: `window_rows` rows, fewer only for the last, and then 0. Cheap if nothing was
      * read. */

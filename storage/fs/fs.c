@@ -1,5 +1,6 @@
 /* Hands each call to the path's file system, and does what is the same for all of them. */
 #include "storage/fs/driver.h"
+#include "storage/fs/requests.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,6 +47,51 @@ bool skep_fs_list(const char *folder, SkepListMode mode, SkepArena *arena, SkepF
         return false;
     if (out->n_files > 1)
         qsort(out->files, out->n_files, sizeof *out->files, compare_paths);
+    return true;
+}
+
+bool skep_fs_for_each(const char *path, size_t n, bool (*run)(void *data, size_t number, GError **error),
+                      void *data, GError **error) {
+    if (!skep_fs_is_local(path))
+        return skep_requests_for_each(n, run, data, error);
+    for (size_t i = 0; i < n; i++)
+        if (!run(data, i, error))
+            return false;
+    return true;
+}
+
+typedef struct {
+    const char *const *folders;
+    SkepListMode mode;
+    SkepFileList *out;
+    GMutex lock; /* guards the arena */
+    SkepArena *arena;
+} Listings;
+
+static bool list_apart(void *data, size_t number, GError **error) {
+    Listings *listings = data;
+    g_autoptr(SkepArena) own = skep_arena_new();
+    SkepFileList *list = &listings->out[number];
+    if (!skep_fs_list(listings->folders[number], listings->mode, own, list, error))
+        return false;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listings->lock);
+    SkepFileList kept = {0};
+    for (SkepFileStatus *file = list->files; file < list->files + list->n_files; file++) {
+        file->path = skep_arena_strdup(listings->arena, file->path);
+        skep_arena_append(listings->arena, kept.files, kept.n_files, *file);
+    }
+    *list = kept;
+    return true;
+}
+
+bool skep_fs_list_each(size_t n_folders, const char *const *folders, SkepListMode mode, SkepArena *arena,
+                       SkepFileList *out, GError **error) {
+    if (n_folders > 1 && !skep_fs_is_local(*folders))
+        return skep_requests_for_each(n_folders, list_apart, &(Listings){folders, mode, out, .arena = arena},
+                                      error);
+    for (size_t i = 0; i < n_folders; i++)
+        if (!skep_fs_list(folders[i], mode, arena, &out[i], error))
+            return false;
     return true;
 }
 

@@ -99,6 +99,13 @@ typedef enum {
 
 /* Sorted by path. A missing folder is empty, and a file lists as itself. */
 bool skep_fs_list(const char *folder, SkepListMode mode, SkepArena *arena, SkepFileList *out, GError **error);
+/* The same for several folders. Remote ones are listed side by side. */
+bool skep_fs_list_each(size_t n_folders, const char *const *folders, SkepListMode mode, SkepArena *arena,
+                       SkepFileList *out, GError **error);
+/* Calls a function for each number below `n`, until one fails: in turn if `path` is local, else side by side.
+ */
+bool skep_fs_for_each(const char *path, size_t n, bool (*run)(void *data, size_t number, GError **error),
+                      void *data, GError **error);
 
 /* Durably, with its missing parents. */
 bool skep_fs_make_folder(const char *path, GError **error);

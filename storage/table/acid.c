@@ -239,14 +239,10 @@ static int compare_paths(const void *a, const void *b) {
 }
 
 /* An entry that is neither hidden nor a folder of the layout is an original, or holds some. */
-static bool read_entry(Choice *choice, const char *path, GError **error) {
+static bool read_entry(Choice *choice, const char *path, SkepFileList files, GError **error) {
     const char *name = strrchr(path, '/') + 1;
-    SkepFileList *originals = &choice->out->originals, files;
+    SkepFileList *originals = &choice->out->originals;
     SkepAcidFolder folder;
-    if (*name == '.' || *name == '_')
-        return true;
-    if (!skep_fs_list(path, SKEP_LIST_DATA, choice->arena, &files, error))
-        return false;
     if (skep_acid_folder_parse(name, &folder) && !(files.n_files && g_str_equal(files.files->path, path))) {
         folder.path = path;
         folder.files = files;
@@ -267,8 +263,16 @@ bool skep_acid_read_folders(const char *partition_folder, const SkepSnapshot *sn
     SkepFileList entries;
     if (!skep_fs_list(partition_folder, SKEP_LIST_ENTRIES, arena, &entries, error))
         return false;
+    uint32_t n_shown = 0;
+    const char **shown = skep_arena_new0(arena, const char *, entries.n_files);
     for (uint32_t i = 0; i < entries.n_files; i++)
-        if (!read_entry(&choice, entries.files[i].path, error))
+        if (!strchr("._", strrchr(entries.files[i].path, '/')[1]))
+            shown[n_shown++] = entries.files[i].path;
+    SkepFileList *files = skep_arena_new0(arena, SkepFileList, n_shown);
+    if (!skep_fs_list_each(n_shown, shown, SKEP_LIST_DATA, arena, files, error))
+        return false;
+    for (uint32_t i = 0; i < n_shown; i++)
+        if (!read_entry(&choice, shown[i], files[i], error))
             return false;
     if (out->originals.n_files)
         qsort(out->originals.files, out->originals.n_files, sizeof(SkepFileStatus), compare_paths);

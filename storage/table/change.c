@@ -558,6 +558,8 @@ static void truncate_storage(Change *change, const SkepPartition *partition) {
     if (files.n_files) {
         skep_record_place(change->intent, &change->txn, table, partition);
         trash_files(change, folder, files);
+        if (skep_txn_ok(&change->txn)) /* on S3 it might go with its last file */
+            skep_fs_make_folder(folder, &change->txn.error);
     }
     skep_delete_column_statistics(&change->txn, table, partition);
     skep_store_basic_statistics(&change->txn, partition ? &skep_partition_parameters : &skep_table_parameters,

@@ -144,16 +144,25 @@ static void reader_close(void *state) {
     g_free(reader);
 }
 
+static SkepReadSpec as_stored(SkepReadSpec spec) {
+    const Index *index = (const Index *)spec.index;
+    spec.layout = &index->stored;
+    spec.index = index->stored_index;
+    while (spec.n_wanted && spec.wanted[spec.n_wanted - 1] >= index->stored.n_fields)
+        spec.n_wanted--;
+    return spec;
+}
+
+static void block_ranges(const SkepReadSpec *spec, GArray *ranges) {
+    SkepReadSpec stored = as_stored(*spec);
+    if (stored.layout->format->block_ranges)
+        stored.layout->format->block_ranges(&stored, ranges);
+}
+
 static void *reader_open(const SkepReadSpec *spec, GError **error) {
-    const Index *index = (const Index *)spec->index;
     Reader *reader = g_new(Reader, 1);
-    *reader = (Reader){.layout = spec->layout, .stored_spec = *spec};
-    SkepReadSpec *stored = &reader->stored_spec;
-    stored->layout = &index->stored;
-    stored->index = index->stored_index;
-    while (stored->n_wanted && stored->wanted[stored->n_wanted - 1] >= index->stored.n_fields)
-        stored->n_wanted--;
-    reader->stored_reader = index->stored.format->reader_open(stored, error);
+    *reader = (Reader){.layout = spec->layout, .stored_spec = as_stored(*spec)};
+    reader->stored_reader = reader->stored_spec.layout->format->reader_open(&reader->stored_spec, error);
     if (!reader->stored_reader)
         g_clear_pointer(&reader, reader_close);
     return reader;
@@ -198,6 +207,7 @@ const SkepFormat skep_evolved_format = {.name = "ALTERED",
                                         .index_new = index_new,
                                         .index_free = index_free,
                                         .statistics = statistics,
+                                        .block_ranges = block_ranges,
                                         .reader_open = reader_open,
                                         .reader_advance = reader_advance,
                                         .reader_read = reader_read,

@@ -153,12 +153,40 @@ static SkepSteps read_steps(SkepTxn *txn, const char *id) {
     return steps;
 }
 
-/* Leaves in `steps` those that are not done. */
+/* The steps of a run of these depend on one another only in that a name is freed before it is taken. */
+static bool may_go_together(const SkepStep *step) {
+    return skep_fs_moves_by_copying(step->source) &&
+           (step->action == SKEP_STEP_ADD ||
+            (step->action == SKEP_STEP_MOVE && skep_trash_is_file_path(step->target)));
+}
+
+typedef struct {
+    const SkepStep *steps;
+    SkepStepAction action;
+} Round;
+
+static bool run_if_in_round(void *data, size_t number, GError **error) {
+    const Round *round = data;
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    return round->steps[number].action != round->action || run_step(&round->steps[number], arena, error);
+}
+
+static bool run_together(const SkepStep *steps, uint32_t n_steps, GError **error) {
+    return skep_fs_for_each(steps->source, n_steps, run_if_in_round, &(Round){steps, SKEP_STEP_MOVE},
+                            error) &&
+           skep_fs_for_each(steps->source, n_steps, run_if_in_round, &(Round){steps, SKEP_STEP_ADD}, error);
+}
+
+/* Leaves in `steps` those that may not be done. */
 static bool publish(SkepSteps *steps, bool is_recovery, SkepArena *arena, GError **error) {
     SkepSteps all = *steps;
-    for (; steps->n_steps; steps->steps++, steps->n_steps--)
-        if (!run_step(steps->steps, arena, error))
+    for (uint32_t n; steps->n_steps; steps->steps += n, steps->n_steps -= n) {
+        for (n = 0; n < steps->n_steps && may_go_together(&steps->steps[n]);)
+            n++;
+        if (!(n ? run_together(steps->steps, n, error) : run_step(steps->steps, arena, error)))
             return false;
+        n = MAX(n, 1);
+    }
     return sync_parents(all, is_recovery, error);
 }
 

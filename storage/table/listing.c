@@ -8,12 +8,14 @@
 #include "storage/table/confine.h"
 #include "storage/table/evolved.h"
 #include "storage/table/layout.h"
+#include "storage/table/prelisting.h"
 #include "storage/table/trash.h"
 
 typedef struct {
     SkepTxn txn;
     SkepSteps unfinished; /* of committed intents that cannot be published */
     SkepArchive archive;
+    SkepPrelisting *prelisting;
     const SkepTable *table;
     const SkepSnapshot *snapshot; /* of that table, if it is transactional */
     bool may_be_converted;        /* since the statement was compiled */
@@ -134,7 +136,7 @@ static void list_files(Lister *lister, const char *table_folder, SkepListedParti
     if (lister->snapshot) {
         list = list_transactional(lister, home, folder, listed);
     } else {
-        if (!skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &list, skep_txn_error(txn)))
+        if (!skep_prelisting_take(lister->prelisting, txn, folder, &list))
             return;
         lister->may_be_converted |= lister->unfinished.n_steps || has_acid_folders(folder, list);
         if (lister->unfinished.n_steps)
@@ -224,6 +226,10 @@ static void list_table(Lister *lister, const SkepListing *first, SkepListing *li
     listing->partitions = skep_arena_new0(txn->arena, SkepListedPartition, wanted.n_partitions);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     Layouts layouts = {listing->table, known};
+    for (uint32_t i = 0; i < wanted.n_partitions && listing->table->n_partition_keys && !lister->snapshot;
+         i++)
+        skep_prelisting_want(lister->prelisting, txn, wanted.partitions[i].storage.location);
+    skep_prelisting_fetch(lister->prelisting, txn);
     for (uint32_t i = 0; i < wanted.n_partitions && skep_txn_ok(txn); i++) {
         SkepListedPartition *listed = &listing->partitions[i];
         listed->partition = &wanted.partitions[i];
@@ -234,6 +240,25 @@ static void list_table(Lister *lister, const SkepListing *first, SkepListing *li
     const SkepTable *now = lister->may_be_converted ? skep_reread_table(txn, listing->table) : NULL;
     if (now)
         skep_check_unconverted(txn, listing->table, now);
+}
+
+static bool is_repeated(const SkepListing *first, const SkepListing *listing) {
+    while (first < listing && first->table != listing->table)
+        first++;
+    return first < listing;
+}
+
+static void list_all(Lister *lister, uint32_t n_listings, SkepListing *listings, const char *const *folders) {
+    g_auto(SkepPrelisting) prelisting = {0};
+    lister->prelisting = &prelisting;
+    for (uint32_t i = 0; i < n_listings; i++)
+        if (!skep_fs_is_local(folders[i]) && !listings[i].table->n_partition_keys &&
+            !skep_table_is_transactional(listings[i].table) && !is_repeated(listings, &listings[i]))
+            skep_prelisting_want(&prelisting, &lister->txn, folders[i]);
+    skep_prelisting_fetch(&prelisting, &lister->txn);
+    for (uint32_t i = 0; i < n_listings; i++)
+        list_table(lister, listings, &listings[i], folders[i]);
+    lister->prelisting = NULL;
 }
 
 /* Commit numbers only grow, so their sum changes if any does. */
@@ -261,11 +286,10 @@ static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *list
     Lister lister = {.txn = skep_txn_begin(catalog, SKEP_TXN_READ, arena)};
     int64_t before = sum_commit_numbers(&lister.txn, n_listings, listings);
     bool settled = true;
-    for (uint32_t i = 0; i < n_listings && settled; i++) {
+    for (uint32_t i = 0; i < n_listings && settled; i++)
         settled = !skep_intents_pending(&lister.txn, folders[i]);
-        if (settled)
-            list_table(&lister, listings, &listings[i], folders[i]);
-    }
+    if (settled)
+        list_all(&lister, n_listings, listings, folders);
     /* A failure too may be due to a commit: a cleaner takes away the folders that an old snapshot needs. */
     g_autoptr(GError) failure = NULL;
     if (!skep_txn_end(&lister.txn, &failure) || settled) {
@@ -282,8 +306,7 @@ static bool list_in(SkepCatalog *catalog, uint32_t n_listings, SkepListing *list
     lister.txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);
     skep_intents_settle(&lister.txn, NULL, skep_now_seconds(), &lister.unfinished);
     sum_commit_numbers(&lister.txn, n_listings, listings); /* fails if a table is gone */
-    for (uint32_t i = 0; i < n_listings; i++)
-        list_table(&lister, listings, &listings[i], folders[i]);
+    list_all(&lister, n_listings, listings, folders);
     return skep_txn_end(&lister.txn, error);
 }
 

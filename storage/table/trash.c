@@ -25,6 +25,10 @@ bool skep_trash_holds(const char *path) {
     return g_str_has_suffix(parent, "/" TRASH_NAME);
 }
 
+bool skep_trash_is_file_path(const char *path) {
+    return skep_trash_holds(path) && !strchr(strrchr(path, '/'), '-');
+}
+
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena) {
     return skep_arena_printf(arena, "%s/%s", skep_trash_folder(home, arena), skep_trash_name(file, arena));
 }
@@ -72,12 +76,18 @@ void skep_trash_register(SkepTxn *txn, const char *home) {
                      skep_now_seconds() + txn->catalog->options.trash_seconds);
 }
 
+/* On S3, the same bytes may have had the same name in the same second, and so the same identity. Had they
+ * been written by a statement, the name would be its own. */
+static bool may_have_twin(const char *path) {
+    return skep_fs_moves_by_copying(path) &&
+           !g_regex_match_simple("/[0-9a-f]{13}-[0-9a-f]{8}-[^/]*$", path, 0, 0);
+}
+
 void skep_trash_files(SkepIntent *intent, SkepTxn *txn, const char *home, SkepFileList files) {
     for (uint32_t i = 0; i < files.n_files; i++) {
         const SkepFileStatus *file = &files.files[i];
         const char *target = skep_trash_path(home, file, txn->arena);
-        /* On S3, the same bytes may have had the same name in the same second, and so the same identity. */
-        if (skep_fs_moves_by_copying(target) && skep_fs_kind(target, skep_txn_error(txn)))
+        if (may_have_twin(file->path) && skep_fs_kind(target, skep_txn_error(txn)))
             target = skep_arena_printf(txn->arena, "%s-%s", target, intent->id);
         skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, file->path, target});
     }

@@ -11,6 +11,8 @@ const char *skep_trash_home(const char *table_folder, const char *partition_fold
 const char *skep_trash_folder(const char *home, SkepArena *arena);
 /* Whether it lies directly in such a folder. */
 bool skep_trash_holds(const char *path);
+/* Whether skep_trash_path() could have given it. */
+bool skep_trash_is_file_path(const char *path);
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena);
 
 /* Whether emptying `folder` would take the warehouse with it, or a database other than `database_id`. */

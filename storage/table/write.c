@@ -6,6 +6,7 @@
 #include "storage/table/change.h"
 #include "storage/table/confine.h"
 #include "storage/table/layout.h"
+#include "storage/table/prelisting.h"
 #include "storage/table/removal.h"
 #include "storage/table/trash.h"
 #include "storage/table/write_parts.h"
@@ -217,12 +218,8 @@ static void add_files(SkepWrite *write, SkepTxn *txn, const SkepDelivery *delive
     for (uint32_t i = 0; i < delivery->n_files; i++) {
         const SkepStagedFile *file = &delivery->files[i];
         const char *source = skep_arena_printf(txn->arena, "%s/%s", write->intent->staging, file->path);
-        SkepFileKind kind;
-        SkepFileStatus status;
-        skep_fs_stat(source, &kind, &status, skep_txn_error(txn));
-        if (kind != SKEP_FS_FILE || status.size != (uint64_t)file->n_bytes)
-            skep_txn_fail(txn, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
-                          source);
+        skep_arena_append(write->arena, write->staged.files, write->staged.n_files,
+                          ((SkepFileStatus){.path = source, .size = (uint64_t)file->n_bytes}));
         const char *suffix = strchrnul(file->name, '.');
         const char *target = write->is_directory
                                  ? skep_arena_printf(txn->arena, "%s/%06u_0%s", folder, i, suffix)
@@ -372,7 +369,7 @@ static void store_column_statistics(SkepTxn *txn, const SkepTable *table, const 
 
 /* `writers` has the write that has delivered to each folder. */
 static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, const char *name,
-                    const SkepDelivery *delivery, GHashTable *writers) {
+                    const SkepDelivery *delivery, GHashTable *writers, SkepPrelisting *prelisting) {
     const SkepPartition *partition = *name ? skep_read_partition(txn, table, name) : NULL;
     if (!partition && (*name || table->n_partition_keys))
         partition = skep_insert_partition(txn, table, name, NULL);
@@ -380,7 +377,7 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     const char *folder = skep_fs_path(storage->location, txn->arena, skep_txn_error(txn));
     SkepFileList old;
     if (!skep_txn_ok(txn) || !skep_confine_folder(txn->catalog, folder, &txn->error) ||
-        !skep_fs_list(folder, SKEP_LIST_DATA, txn->arena, &old, &txn->error))
+        !skep_prelisting_take(prelisting, txn, folder, &old))
         return;
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))
@@ -470,9 +467,17 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
         skep_intent_consume(write->intent, txn, write->consumed.names[i]);
     SkepPartitionList outdated =
         table && write->builder ? add_outdated_partitions(write, txn, table) : (SkepPartitionList){0};
+    g_auto(SkepPrelisting) prelisting = {0};
+    for (GTreeNode *node = g_tree_node_first(write->deliveries);
+         node && write->n_dynamic_keys && !skep_fs_is_local(write->table_folder);
+         node = g_tree_node_next(node))
+        skep_prelisting_want(
+            &prelisting, txn,
+            skep_arena_printf(txn->arena, "%s/%s", write->table_folder, (char *)g_tree_node_key(node)));
+    skep_prelisting_fetch(&prelisting, txn);
     for (GTreeNode *node = g_tree_node_first(write->deliveries); node && table && skep_txn_ok(txn);
          node = g_tree_node_next(node))
-        deliver(write, txn, table, g_tree_node_key(node), g_tree_node_value(node), writers);
+        deliver(write, txn, table, g_tree_node_key(node), g_tree_node_value(node), writers, &prelisting);
     if (table && table->n_partition_keys)
         skep_store_basic_statistics(txn, &skep_table_parameters, table->id,
                                     (SkepBasicStatistics){-1, -1, -1});
@@ -482,6 +487,16 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
         finish_build(write, txn, table, outdated);
     if (table)
         skep_count_commit(txn, table);
+}
+
+static bool check_staged(void *files, size_t number, GError **error) {
+    const SkepFileStatus *written = &((const SkepFileStatus *)files)[number];
+    SkepFileKind kind;
+    SkepFileStatus found;
+    return skep_fs_stat(written->path, &kind, &found, error) &&
+           ((kind == SKEP_FS_FILE && found.size == written->size) ||
+            skep_fail(error, SKEP_ERROR_IO, "%s was changed or removed before its statement could commit",
+                      written->path));
 }
 
 bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **error) {
@@ -499,6 +514,9 @@ bool skep_writes_commit(uint32_t n_writes, SkepWrite *const *writes, GError **er
             deliver_to_directory(writes[i], &txn);
         else
             deliver_to_table(writes[i], &txn, writers);
+        if (skep_txn_ok(&txn))
+            skep_fs_for_each(writes[i]->table_folder, writes[i]->staged.n_files, check_staged,
+                             writes[i]->staged.files, &txn.error);
     }
     if (writes[0]->acid)
         skep_acid_commit(*writes[0]->acid, &txn);

@@ -32,6 +32,7 @@ struct SkepWrite {
     bool overwrite, is_directory, is_rewrite, made_folder;
     GTree *deliveries; /* by partition name */
     SkepNameList consumed;
+    SkepFileList staged; /* with the sizes that they must still have at the commit */
     SkepFileList replaced;
     SkepRowChange change;
     SkepAcidTxn **acid;         /* a counted box that the statement's writes share; may be NULL */

@@ -2,6 +2,7 @@
 #include "storage/formats/orc/orc.h"
 
 #include "storage/formats/orc/reader.h"
+#include "storage/formats/orc/stripe.h"
 #include "storage/formats/orc/tail.h"
 #include "storage/formats/orc/writer.h"
 
@@ -20,6 +21,7 @@ const SkepFormat skep_orc_format = {
     .statistics = skep_orc_block_statistics,
     .index_new = skep_orc_index_new,
     .index_free = skep_orc_index_free,
+    .block_ranges = skep_orc_block_ranges,
     .reader_open = skep_orc_reader_open,
     .reader_advance = skep_orc_reader_advance,
     .reader_read = skep_orc_reader_read,

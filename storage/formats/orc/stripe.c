@@ -29,6 +29,44 @@ static void find_zone(SkepOrcStripe *stripe) {
     skep_clock_init(&stripe->clock, zone, stripe->index->writer == SKEP_ORC_WRITER_JAVA);
 }
 
+void skep_orc_block_ranges(const SkepReadSpec *spec, GArray *ranges) {
+    const SkepOrcIndex *index = (const SkepOrcIndex *)spec->index;
+    SkepOrcExtent footer = index->stripes[index->blocks[spec->block].stripe].footer;
+    g_array_append_val(ranges, ((SkepByteRange){footer.offset, footer.n_bytes}));
+}
+
+/* A block's part of a stream is guessed from its share of the rows, to spare a request for the row index
+ * first. */
+static void add_streams(const SkepOrcStripe *stripe, const SkepOrcColumn *column, GArray *ranges) {
+    if (column->state != SKEP_ORC_COLUMN_READABLE)
+        return;
+    double n_rows = (double)MAX(stripe->n_rows, 1),
+           first = (double)stripe->index->blocks[stripe->spec->block].first_row;
+    double end = first + (double)stripe->index->base.block_rows[stripe->spec->block];
+    const SkepOrcExtent *extents = stripe->columns[column->id].extents;
+    for (int role = 0; role <= ORC__ROLE__ROW_INDEX; role++) {
+        uint64_t n_bytes = extents[role].n_bytes, from = 0, to = n_bytes,
+                 margin = stripe->index->chunk_bytes / 2;
+        bool is_whole = role == ORC__ROLE__ROW_INDEX || role == ORC__ROLE__DICTIONARY_DATA ||
+                        (role == ORC__ROLE__LENGTH && extents[ORC__ROLE__DICTIONARY_DATA].n_bytes);
+        if (!is_whole) {
+            from = MAX((uint64_t)((double)n_bytes * first / n_rows), margin) - margin;
+            to = MIN((uint64_t)((double)n_bytes * end / n_rows) + margin, n_bytes);
+        }
+        g_array_append_val(ranges, ((SkepByteRange){extents[role].offset + from, MAX(to, from) - from}));
+    }
+    for (uint32_t i = 0; column->children && i < column->type->n_children; i++)
+        add_streams(stripe, &column->children[i], ranges);
+}
+
+static void announce_streams(const SkepOrcStripe *stripe) {
+    const SkepReadSpec *spec = stripe->spec;
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(SkepByteRange));
+    for (uint32_t i = 0; i < spec->n_wanted && spec->wanted[i] < stripe->index->schema.n_fields; i++)
+        add_streams(stripe, &stripe->index->schema.fields[spec->wanted[i]], ranges);
+    skep_input_expect(spec->input, ranges->len, (SkepByteRange *)ranges->data, spec->budget);
+}
+
 SkepOrcStripe *skep_orc_stripe_open(const SkepReadSpec *spec, GError **error) {
     const SkepOrcIndex *index = (const SkepOrcIndex *)spec->index;
     const SkepOrcStripeInfo *info = &index->stripes[index->blocks[spec->block].stripe];
@@ -43,6 +81,8 @@ SkepOrcStripe *skep_orc_stripe_open(const SkepReadSpec *spec, GError **error) {
     if (!stripe->footer || !place_streams(stripe, info, error))
         return NULL;
     find_zone(stripe);
+    if (!skep_fs_is_local(spec->file->path))
+        announce_streams(stripe);
     return g_steal_pointer(&stripe);
 }
 

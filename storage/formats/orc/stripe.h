@@ -22,6 +22,8 @@ typedef struct {
     size_t charged_bytes; /* for the elements of lists in the current window */
 } SkepOrcStripe;
 
+/* Only the stripe's footer, which says where all else is. */
+void skep_orc_block_ranges(const SkepReadSpec *spec, GArray *ranges);
 /* That of the spec's block. */
 SkepOrcStripe *skep_orc_stripe_open(const SkepReadSpec *spec, GError **error);
 void skep_orc_stripe_close(SkepOrcStripe *stripe);

@@ -33,6 +33,28 @@ static const SkepParquetSchema *schema_of(const SkepReadSpec *spec) {
     return &((const SkepParquetIndex *)spec->index)->schema;
 }
 
+static void add_chunk(const SkepReadSpec *spec, const SkepParquetColumn *leaf, GArray *ranges) {
+    const SkepParquetChunk *chunk =
+        skep_parquet_chunk((const SkepParquetIndex *)spec->index, spec->block, leaf);
+    g_array_append_val(ranges, ((SkepByteRange){chunk->offset, chunk->n_bytes}));
+}
+
+static void add_chunks(const SkepReadSpec *spec, const SkepParquetColumn *column, GArray *ranges) {
+    if (!column->is_present || column->is_misshapen)
+        return;
+    if (!column->children)
+        add_chunk(spec, column, ranges);
+    else if (column->guide)
+        add_chunk(spec, column->guide, ranges);
+    for (uint32_t i = 0; column->children && i < column->field_type->n_children; i++)
+        add_chunks(spec, &column->children[i], ranges);
+}
+
+void skep_parquet_block_ranges(const SkepReadSpec *spec, GArray *ranges) {
+    for (uint32_t i = 0; i < spec->n_wanted; i++)
+        add_chunks(spec, &schema_of(spec)->columns[spec->wanted[i]], ranges);
+}
+
 void *skep_parquet_reader_open(const SkepReadSpec *spec, GError **error G_GNUC_UNUSED) {
     Reader *reader = g_malloc0(sizeof(Reader) + schema_of(spec)->n_slots * sizeof(Leaf));
     reader->spec = *spec;

@@ -3,6 +3,7 @@
 
 #include "storage/formats/format.h"
 
+void skep_parquet_block_ranges(const SkepReadSpec *spec, GArray *ranges);
 void *skep_parquet_reader_open(const SkepReadSpec *spec, GError **error);
 bool skep_parquet_reader_advance(void *reader, uint32_t *n_rows, GError **error);
 const SkepVector *skep_parquet_reader_read(void *reader, uint32_t field, const SkepSelection *selection,

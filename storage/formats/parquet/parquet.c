@@ -21,6 +21,7 @@ const SkepFormat skep_parquet_format = {
     .index_new = skep_parquet_index_new,
     .index_free = skep_parquet_index_free,
     .statistics = skep_parquet_statistics,
+    .block_ranges = skep_parquet_block_ranges,
     .reader_open = skep_parquet_reader_open,
     .reader_advance = skep_parquet_reader_advance,
     .reader_read = skep_parquet_reader_read,

@@ -71,6 +71,17 @@ static bool start_block(Reader *reader, GError **error) {
                         : skep_text_lines_skip(lines, n_header_lines, error);
 }
 
+/* A stream is read from start to end, which needs no announcing. */
+static void block_ranges(const SkepReadSpec *spec, GArray *ranges) {
+    enum { MARGIN_BYTES = 64 << 10 }; /* for the records that cross its ends */
+    const SkepTextIndex *index = (const SkepTextIndex *)spec->index;
+    if (skep_text_is_stream(index))
+        return;
+    uint64_t start = index->block_starts[spec->block], n_before = MIN(start, 1);
+    g_array_append_val(ranges, ((SkepByteRange){start - n_before,
+                                                n_before + index->block_bytes[spec->block] + MARGIN_BYTES}));
+}
+
 static void *reader_open(const SkepReadSpec *spec, GError **error) {
     Reader *reader = g_new0(Reader, 1);
     reader->spec = *spec;
@@ -179,6 +190,7 @@ const SkepFormat skep_text_format = {
     .recognises = skep_text_recognises,
     .index_new = skep_text_index_new,
     .index_free = skep_text_index_free,
+    .block_ranges = block_ranges,
     .reader_open = reader_open,
     .reader_advance = reader_advance,
     .reader_read = reader_read,
