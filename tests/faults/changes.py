@@ -76,13 +76,19 @@ class Trial:
         self.inbox.mkdir()
         for number in (7, 8):
             (self.inbox / f"file{number}").write_text(f"{number}\n")
-        with server.session([f"CREATE DATABASE {self.database} LOCATION '{self.folder}'"]) as session:
+        with server.session([f"CREATE DATABASE {self.database} LOCATION '{self.location()}'"]) as session:
             session.run(
                 f"USE {self.database}",
                 f"CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS {change.stored_as}",
                 "INSERT INTO t VALUES (1, 1), (3, 2)",
                 "INSERT INTO t VALUES (2, 1)",
             )
+
+    def location(self):
+        return self.folder
+
+    def stored_files(self):
+        return visible_files(self.folder)
 
     def run(self, server, arm):
         """Calls `arm` just before the statement. Returns the states that the answer allows."""
@@ -120,7 +126,7 @@ class Trial:
             with server.session([f"USE {self.database}"]) as session:
                 session.run("CREATE TABLE later AS SELECT 1 AS n", "DROP TABLE later PURGE")
             assert self.state(server) == state
-        assert visible_files(self.folder) == self.files, visible_files(self.folder) ^ self.files
+        assert self.stored_files() == self.files, self.stored_files() ^ self.files
         return state
 
     def staging_folders(self):

@@ -151,8 +151,8 @@ class DataSet:
                 for table, rows in sorted(tables.items())
             }
 
-    def hive_statements(self) -> list[str]:
-        """Declares the tables in a database of their own, and enters it."""
+    def hive_statements(self, copy: str | None = None) -> list[str]:
+        """Declares the tables, or those at the location of a copy, in a database of their own, and enters it."""
         database = f"{self.name}_{self.scale.replace('.', '_')}_{self.format}"
         statements = [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings]
         for table, columns in self.schema().items():
@@ -161,7 +161,7 @@ class DataSet:
             statements.append(
                 f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} ({fields}) "
                 + (f"PARTITIONED BY ({key} INT) " if key else "")
-                + f"{STORAGE_CLAUSES[self.format]} LOCATION '{self.folder / table}'"
+                + f"{STORAGE_CLAUSES[self.format]} LOCATION '{copy or self.folder}/{table}'"
             )
             if key:
                 statements.append(f"MSCK REPAIR TABLE {table}")

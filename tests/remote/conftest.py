@@ -1,0 +1,16 @@
+"""A store is a real remote file system: its `root`, the `settings()` that reach it, and its own client's `upload(folder, name)` and `files(name)`."""
+
+import pytest
+
+from harness.s3 import Minio
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["s3"])
+def store(request):
+    return request.getfixturevalue(request.param)
