@@ -18,7 +18,6 @@ typedef struct {
     bool is_due; /* sent, and not yet received */
 } SkepPending;
 
-const SkepTarget *skep_client_target(const SkepClient *client);
 HsSessionHandle *skep_client_session(const SkepClient *client);
 
 /* These fail too if the reply's status is an error. An interrupt during the wait cancels `operation`, unless

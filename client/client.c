@@ -1,6 +1,7 @@
 /* The session, and the order of calls on its connection. */
 #include "client/calls.h"
 #include "client/connection.h"
+#include "client/discovery.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -170,7 +171,7 @@ static bool start(SkepClient *client, GError **error) {
     return client->connection && open_session(client, error);
 }
 
-SkepClient *skep_client_open(const SkepTarget *target, GError **error) {
+static SkepClient *open_at(const SkepTarget *target, GError **error) {
     g_autoptr(SkepClient) client = g_new0(SkepClient, 1);
     g_autoptr(GError) cause = NULL;
     skep_target_copy(target, &client->target);
@@ -182,6 +183,27 @@ SkepClient *skep_client_open(const SkepTarget *target, GError **error) {
                      skep_failure_number(cause), "Cannot connect to %s:%d: %s", skep_target_host(target),
                      skep_target_port(target), cause->message);
     return NULL;
+}
+
+SkepClient *skep_client_open(const SkepTarget *target, GError **error) {
+    if (!target->uses_zookeeper)
+        return open_at(target, error);
+    g_autoptr(GArray) servers = skep_discover_servers(target, error);
+    if (!servers) {
+        skep_failure_classify(error, SKEP_STATE_CANNOT_CONNECT);
+        return NULL;
+    }
+    for (guint i = 0;; i++) {
+        g_autoptr(GError) cause = NULL;
+        SkepClient *client = open_at(&g_array_index(servers, SkepTarget, i), &cause);
+        if (client)
+            return client;
+        /* To try a wrong password on each server would soon lock the account. */
+        if (i + 1 == servers->len || g_str_equal(skep_failure_sqlstate(cause), SKEP_STATE_LOGIN_REFUSED)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return NULL;
+        }
+    }
 }
 
 void skep_client_free(SkepClient *client) {

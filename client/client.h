@@ -1,6 +1,6 @@
 /* A connection to a HiveServer2, and its one session. A client and its jobs (client/job.h) take one
- * thread at a time, but for skep_client_interrupt(). It starts no thread and raises no SIGPIPE. Errors are
- * read with client/failure.h. */
+ * thread at a time, but for skep_client_interrupt(). It leaves no thread running and raises no SIGPIPE.
+ * Errors are read with client/failure.h. */
 #pragma once
 
 #include "client/failure.h"
@@ -13,6 +13,9 @@ SkepClient *skep_client_open(const SkepTarget *target, GError **error);
 /* Closes the session too. Free its jobs first. */
 void skep_client_free(SkepClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepClient, skep_client_free)
+
+/* That of the server it reached, which ZooKeeper may have chosen. */
+const SkepTarget *skep_client_target(const SkepClient *client);
 
 /* Whether the connection was lost, so that every call will fail. It asks the server nothing. */
 bool skep_client_is_broken(const SkepClient *client);

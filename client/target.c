@@ -38,6 +38,8 @@ static const Option options[] = {
     {.name = "loginTimeout", .kind = NUMBER, AT(connect_seconds), .limit = MAX_SECONDS},
     {.name = "socketTimeout", .kind = NUMBER, AT(reply_seconds), .limit = MAX_SECONDS},
     {.name = "fetchSize", .kind = NUMBER, AT(fetch_rows), .limit = SKEP_MAX_FETCH_ROWS},
+    {.name = "serviceDiscoveryMode", .kind = FLAG, AT(uses_zookeeper), .choices = "zooKeeper, none"},
+    {.name = "zooKeeperNamespace", .kind = TEXT, AT(zookeeper_namespace)},
     /* JDBC's, with nothing to change here. */
     {.name = "applicationName"}, {.name = "cookieAuth"}, {.name = "cookieName"}, {.name = "trustStoreType"},
 };
@@ -161,11 +163,15 @@ static bool parse_list(SkepTarget *target, List list, char *text, GError **error
     return true;
 }
 
-static bool parse_authority(SkepTarget *target, char *text, GError **error) {
-    if (strchr(text, ','))
-        return skep_fail(error, SKEP_ERROR_UNSUPPORTED, "A URL with several hosts is not supported");
+bool skep_target_parse_authority(SkepTarget *target, const char *authority, GError **error) {
+    g_autofree char *text = g_strdup(authority);
     if (strchr(text, '@'))
         return skep_fail(error, SKEP_ERROR_SYNTAX, "A URL gives its login as ;user=NAME;password=WORD");
+    if (strchr(text, ','))
+        return target->uses_zookeeper
+                   ? skep_target_set(target, "host", text, error)
+                   : skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                               "A URL with several hosts needs serviceDiscoveryMode=zooKeeper");
     bool is_bracketed = *text == '[';
     char *port = cut(is_bracketed ? cut(text, ']') : text, ':');
     return (!*text || skep_target_set(target, "host", text + is_bracketed, error)) &&
@@ -179,8 +185,7 @@ bool skep_target_parse_url(SkepTarget *target, const char *url, GError **error) 
     if (strstr(text, "://") || g_str_has_prefix(text, "jdbc:"))
         return skep_fail(error, SKEP_ERROR_SYNTAX, "A URL starts with " URL_PREFIX);
     char *database = cut(text, '/');
-    return parse_authority(target, text, error) &&
-           (!*database || apply(target, OPTIONS, "database", database, error)) &&
-           parse_list(target, OPTIONS, session, error) && parse_list(target, SETTINGS, settings, error) &&
-           parse_list(target, VARIABLES, variables, error);
+    return (!*database || apply(target, OPTIONS, "database", database, error)) &&
+           parse_list(target, OPTIONS, session, error) && skep_target_parse_authority(target, text, error) &&
+           parse_list(target, SETTINGS, settings, error) && parse_list(target, VARIABLES, variables, error);
 }

@@ -12,6 +12,9 @@ typedef struct {
     char *database, *user, *password;
     char *proxy_user; /* the other user to act as */
 
+    bool uses_zookeeper; /* so the host is a quorum: HOST[:PORT],... */
+    char *zookeeper_namespace;
+
     bool uses_tls;
     bool trusts_any_server; /* so neither the certificate nor its host name is checked */
     char *ca_file;          /* PEM or PKCS #12, in place of the system's authorities */
@@ -38,10 +41,13 @@ void skep_target_copy(const SkepTarget *from, SkepTarget *to);
  *     [jdbc:hive2://]host[:port][/database][;option=value...][?setting=value;...][#variable=value;...] */
 bool skep_target_parse_url(SkepTarget *target, const char *url, GError **error);
 
+/* The host[:port] of such a URL. */
+bool skep_target_parse_authority(SkepTarget *target, const char *authority, GError **error);
+
 /* One option, by its name in such a URL and in any letter case: user, password, ssl, sslTrustStore,
  * trustStorePassword, sslVerify, auth, transportMode, httpPath, principal, saslQop, loginTimeout,
- * socketTimeout, fetchSize, hive.server2.proxy.user; also host, port and database. An unknown name is
- * SKEP_ERROR_UNSUPPORTED, and a bad value SKEP_ERROR_SYNTAX. */
+ * socketTimeout, fetchSize, hive.server2.proxy.user, serviceDiscoveryMode, zooKeeperNamespace; also host,
+ * port and database. An unknown name is SKEP_ERROR_UNSUPPORTED, and a bad value SKEP_ERROR_SYNTAX. */
 bool skep_target_set(SkepTarget *target, const char *name, const char *value, GError **error);
 
 /* As --hiveconf and --hivevar. */

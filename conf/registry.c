@@ -13,6 +13,7 @@ static const SkepSetting settings[] = {
 #include "conf/settings/server.inc"
 #include "conf/settings/logins.inc"
 #include "conf/settings/console.inc"
+#include "conf/settings/discovery.inc"
 #include "conf/settings/statements.inc"
 #include "conf/settings/catalog.inc"
 #include "conf/settings/writing.inc"

@@ -62,6 +62,7 @@ static bool serve_privately(SkepHome *home, SkepConf *conf, GError **error) {
         {"hive.server2.transport.mode", "binary"},
         {"hive.server2.use.SSL", "false"},
         {"hive.server2.webui.port", "0"},
+        {"hive.server2.support.dynamic.service.discovery", "false"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         if (!skep_conf_set(conf, settings[i][0], settings[i][1], error))

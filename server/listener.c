@@ -155,6 +155,10 @@ const char *skep_listener_console_url(const SkepListener *listener) {
     return listener->console_url;
 }
 
+GSocket *skep_listener_port(const SkepListener *listener, bool is_http) {
+    return listener->ports[is_http ? HTTP_PORT : BINARY_PORT];
+}
+
 /* One connection */
 
 static void end_connection(Connection *connection) {

@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepListener, skep_listener_free)
 const char *skep_listener_url(const SkepListener *listener);
 /* NULL if the console is off. */
 const char *skep_listener_console_url(const SkepListener *listener);
+/* NULL if the transport mode has no such port. */
+GSocket *skep_listener_port(const SkepListener *listener, bool is_http);
 
 /* Accepts from the main loop. */
 void skep_listener_start(SkepListener *listener, SkepService *service);

@@ -8,8 +8,7 @@
 /* So a client whose machine has gone is found out in about three minutes. */
 #define KEEPALIVE_SECONDS 60
 
-/* Prefers IPv4, which is what clients try for a name such as localhost. */
-static GSocketAddress *resolve(const char *host, const char *port, GError **error) {
+GSocketAddress *skep_port_resolve(const char *host, const char *port, GError **error) {
     struct addrinfo *found = NULL;
     int status = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status != 0) {
@@ -46,7 +45,7 @@ static GSocket *listen_at(GSocketAddress *address, const SkepGate *gate, GError 
 GSocket *skep_port_open(const SkepConf *conf, const SkepGate *gate, const char *port_key, GError **error) {
     const char *host = skep_conf_text(conf, "hive.server2.thrift.bind.host");
     g_autofree char *port = g_strdup_printf("%d", (int)skep_conf_int(conf, port_key));
-    g_autoptr(GSocketAddress) address = resolve(host, port, error);
+    g_autoptr(GSocketAddress) address = skep_port_resolve(host, port, error);
     GSocket *socket = address ? listen_at(address, gate, error) : NULL;
     if (!socket)
         g_prefix_error(error, "Cannot listen on %s, port %s: ", host, port);

@@ -10,3 +10,5 @@ GSocket *skep_port_open(const SkepConf *conf, const SkepGate *gate, const char *
 uint16_t skep_port_number(GSocket *port);
 /* As "host:port". */
 char *skep_port_authority(GSocket *port);
+/* Prefers IPv4, which is what clients try for a name such as localhost. */
+GSocketAddress *skep_port_resolve(const char *host, const char *port, GError **error);

@@ -5,6 +5,7 @@
 #include "exec/dispatch/spark.h"
 #include "server/compactor.h"
 #include "server/listener.h"
+#include "server/registration.h"
 #include "server/result_cache.h"
 #include "storage/metastore/transaction.h"
 #include "storage/table/janitor.h"
@@ -81,21 +82,50 @@ static void drain(const SkepConf *conf, SkepService *service, const Signals *sig
     g_source_remove(poller);
 }
 
-static void answer_until_signal(const SkepServer *server, SkepListener *listener, Signals *signals) {
-    g_autoptr(SkepService) service = skep_service_new(server);
-    skep_listener_start(listener, service);
+static bool is_signalled(const Signals *signals) {
+    return signals->is_stopping || signals->is_draining;
+}
+
+static void answer_while(SkepRegistrationState state, const SkepRegistration *registration,
+                         const Signals *signals) {
+    while (!is_signalled(signals) && skep_registration_state(registration) == state)
+        g_main_context_iteration(NULL, TRUE);
+}
+
+static void outlast_sessions(SkepService *service, const Signals *signals) {
+    guint poller = g_timeout_add(DRAIN_POLL_MILLIS, wake, NULL);
+    while (!is_signalled(signals) && skep_service_n_sessions(service))
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(poller);
+}
+
+static void say_ready(const SkepListener *listener) {
     printf("skep " SKEP_VERSION " is ready: %s\n", skep_listener_url(listener));
     if (skep_listener_console_url(listener))
         printf("Its console is at %s\n", skep_listener_console_url(listener));
     fflush(stdout);
-    while (!signals->is_stopping && !signals->is_draining)
-        g_main_context_iteration(NULL, TRUE);
+}
+
+static bool answer(const SkepServer *server, SkepListener *listener, SkepRegistration *registration,
+                   Signals *signals, GError **error) {
+    g_autoptr(SkepService) service = skep_service_new(server);
+    skep_listener_start(listener, service);
+    skep_registration_start(registration);
+    answer_while(SKEP_REGISTRATION_JOINING, registration, signals);
+    if (skep_registration_state(registration) == SKEP_REGISTRATION_SETTLED)
+        say_ready(listener);
+    answer_while(SKEP_REGISTRATION_SETTLED, registration, signals);
+    if (skep_registration_state(registration) == SKEP_REGISTRATION_DELETED)
+        outlast_sessions(service, signals);
+    /* First, so that no client is sent to a server that would refuse it. */
+    bool has_served = skep_registration_leave(registration, error);
     drain(server->conf, service, signals);
 
     /* From here another signal ends the process at once, which the commit protocol survives. */
     release_signals(signals);
     skep_service_stop(service);
     skep_listener_stop(listener);
+    return has_served;
 }
 
 bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
@@ -108,7 +138,9 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     g_autoptr(SkepGate) gate = skep_gate_new(conf, skep_home_password_path(home), error);
     options.is_guarded = gate && skep_gate_door(gate)->needs_login;
     g_autoptr(SkepListener) listener = gate ? skep_listener_new(conf, gate, error) : NULL;
-    const char *scratch = listener ? skep_home_make_scratch(home, conf, error) : NULL;
+    g_autoptr(SkepRegistration) registration =
+        listener ? skep_registration_new(conf, gate, listener, error) : NULL;
+    const char *scratch = registration ? skep_home_make_scratch(home, conf, error) : NULL;
     /* The first worker warms up while the metastore opens. */
     g_autoptr(SkepDispatcher) dispatcher = scratch ? start_workers(conf, scratch, error) : NULL;
     g_autoptr(SkepCatalog) catalog = dispatcher ? skep_catalog_open(&options, error) : NULL;
@@ -136,6 +168,5 @@ bool skep_serve(SkepHome *home, const SkepConf *conf, GError **error) {
     if (!compactor)
         return false;
     skep_home_announce(home, skep_listener_url(listener));
-    answer_until_signal(&server, listener, &signals);
-    return true;
+    return answer(&server, listener, registration, &signals, error);
 }

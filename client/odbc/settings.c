@@ -26,6 +26,7 @@ static const struct {
     {"TrustedCerts", "sslTrustStore"},
     {"TrustedCertsPWD", "trustStorePassword"},
     {"DelegationUID", "hive.server2.proxy.user"},
+    {"ZKNamespace", "zooKeeperNamespace"},
     {"RowsFetchedPerBlock", "fetchSize"},
     {"CAIssuedCertNamesMismatch", "AllowHostNameCNMismatch"},
 };
@@ -180,6 +181,14 @@ static void choose_login(Reader *reader, SkepTarget *target) {
         g_strconcat(service ? service : "hive", "/", host ? host : "_HOST", realm ? "@" : NULL, realm, NULL);
 }
 
+static void choose_discovery(Reader *reader, SkepTarget *target) {
+    g_autofree char *mode = take(reader, "ServiceDiscoveryMode");
+    if (!mode || truth_of(mode) == 0 || g_ascii_strcasecmp(mode, "No Service Discovery") == 0)
+        return;
+    if (!skep_target_set(target, "serviceDiscoveryMode", truth_of(mode) == 1 ? "zooKeeper" : mode, NULL))
+        odbc_post(reader->handle, "08001", "ServiceDiscoveryMode is 0, 1 or ZooKeeper");
+}
+
 static void apply_other_key(Reader *reader, const char *key, const char *value, SkepTarget *target) {
     const char *spelling = g_hash_table_lookup(reader->spellings, key);
     if (is_server_setting(key)) {
@@ -210,6 +219,7 @@ bool odbc_settings_read(void *handle, const char *connection_string, OdbcSetting
     add(&reader, SERVER_SETTING_PREFIX UNIQUE_NAMES, "false");
     choose_tls(&reader, &settings->target);
     choose_login(&reader, &settings->target);
+    choose_discovery(&reader, &settings->target);
     OdbcTypeOptions *types = &settings->types;
     types->string_length =
         take_number(&reader, "DefaultStringColumnLength", 1, MAX_COLUMN_LENGTH, DEFAULT_COLUMN_LENGTH);

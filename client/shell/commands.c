@@ -67,9 +67,10 @@ static bool primary_keys(SkepShell *shell, const char *rest, GError **error) {
 static bool describe_server(SkepShell *shell, const char *rest G_GNUC_UNUSED, GError **error) {
     g_autofree char *name = skep_client_info(shell->client, SKEP_INFO_DBMS_NAME, error);
     g_autofree char *version = name ? skep_client_info(shell->client, SKEP_INFO_DBMS_VERSION, error) : NULL;
+    const SkepTarget *server = skep_client_target(shell->client);
     if (version)
-        skep_say("%s %s at %s:%d, as %s", name, version, skep_target_host(&shell->target),
-                 skep_target_port(&shell->target), shell->target.user);
+        skep_say("%s %s at %s:%d, as %s", name, version, skep_target_host(server), skep_target_port(server),
+                 shell->target.user);
     return version != NULL;
 }
 

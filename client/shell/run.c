@@ -67,7 +67,8 @@ static void run_input(SkepShell *shell, const GArray *scripts) {
     } else {
         if (!shell->preferences.is_silent)
             skep_say("skep " SKEP_VERSION ", connected to %s:%d. !help lists the commands.",
-                     skep_target_host(&shell->target), skep_target_port(&shell->target));
+                     skep_target_host(skep_client_target(shell->client)),
+                     skep_target_port(skep_client_target(shell->client)));
         skep_shell_converse(shell);
         shell->has_failed = false;
     }

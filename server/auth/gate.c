@@ -22,7 +22,7 @@
 struct SkepGate {
     SkepDoor door;
     const SkepConf *conf;
-    char *password_path, *home;
+    char *password_path, *home, *host_name;
     SkepAudit *audit;
     bool uses_file, uses_ldap, uses_kerberos;
     uint8_t secret[SECRET_BYTES];
@@ -253,8 +253,9 @@ static void set_up_http(SkepGate *gate) {
     const char *path = skep_conf_text(conf, "hive.server2.thrift.http.path");
     path += strspn(path, "/");
     gate->door.http_path = g_strndup(path, strlen(path) - g_str_has_suffix(path, "/"));
-    g_autofree char *full_name = full_host_name(gate->door.needs_login);
-    g_autofree char *names = g_strjoin(",", "localhost", g_get_host_name(), full_name,
+    gate->host_name = full_host_name(gate->door.needs_login ||
+                                     skep_conf_bool(conf, "hive.server2.support.dynamic.service.discovery"));
+    g_autofree char *names = g_strjoin(",", "localhost", g_get_host_name(), gate->host_name,
                                        skep_conf_text(conf, "hive.server2.thrift.bind.host"),
                                        skep_conf_text(conf, "skep.server.http.hosts"), NULL);
     g_autofree char *lower = g_ascii_strdown(names, -1);
@@ -310,6 +311,7 @@ void skep_gate_free(SkepGate *gate) {
     g_clear_pointer((SkepKeytab **)&gate->door.http_keytab, skep_keytab_free);
     g_free((char *)gate->door.http_path);
     g_strfreev((char **)gate->door.http_hosts);
+    g_free(gate->host_name);
     g_free(gate->password_path);
     g_free(gate->home);
     g_clear_pointer(&gate->audit, skep_audit_free);
@@ -323,6 +325,10 @@ void skep_gate_free(SkepGate *gate) {
 
 const SkepDoor *skep_gate_door(const SkepGate *gate) {
     return &gate->door;
+}
+
+const char *skep_gate_host_name(const SkepGate *gate) {
+    return gate->host_name;
 }
 
 const char *skep_gate_home(const SkepGate *gate) {

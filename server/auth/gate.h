@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepGate, skep_gate_free)
 const SkepDoor *skep_gate_door(const SkepGate *gate);
 /* The folder of the password file. */
 const char *skep_gate_home(const SkepGate *gate);
+/* The machine's name, for other machines. */
+const char *skep_gate_host_name(const SkepGate *gate);
 /* NULL if there is no authentication. */
 SkepAudit *skep_gate_audit(const SkepGate *gate);
 /* Fails unless it is safe, or allowed, to let other machines connect. */
