@@ -91,6 +91,10 @@ if(SKEP_SANITIZE STREQUAL THREAD)
   target_link_libraries(skep PRIVATE glib_order)
 endif()
 
+# The tests build these as a user would. Every build can compile them, for the linter's sake.
+add_library(native_functions OBJECT EXCLUDE_FROM_ALL docs/example_functions.c tests/functions/probes.c)
+target_include_directories(native_functions PRIVATE exec/extension)
+
 # tests/unit/FLOOR_topic.c is one CUnit program, linked with that floor.
 enable_testing()
 add_custom_target(unit_tests)

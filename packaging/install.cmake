@@ -5,6 +5,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME skep)
 
 install(TARGETS skep DESTINATION bin)
 install(TARGETS skepodbc DESTINATION lib/skep)
+install(FILES exec/extension/skep_function.h DESTINATION include)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/skep)
 install(DIRECTORY docs DESTINATION share/doc/skep)
 install(FILES packaging/debian/copyright DESTINATION share/doc/skep)

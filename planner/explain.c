@@ -144,7 +144,7 @@ static void put_expr(Printer *printer, const SkepExpr *expr) {
                  skep_arena_printf(printer->arena, " AS %s)", expr->type->name));
         break;
     case SKEP_EXPR_CALL:
-        if (n == 2 && !g_ascii_isalpha(expr->function->name[0])) {
+        if (n == 2 && !expr->function->user && !g_ascii_isalpha(expr->function->name[0])) {
             put_list(printer, "(", n, expr->args,
                      skep_arena_printf(printer->arena, " %s ", expr->function->name), ")");
         } else {

@@ -311,7 +311,7 @@ static bool has_effects(const SkepQuery *query) {
     for (uint32_t id = 0; id < query->n_nodes; id++)
         if (nodes[id] && (nodes[id]->kind == SKEP_PLAN_FILE_SINK || nodes[id]->kind == SKEP_PLAN_TRANSFORM))
             return true;
-    return false;
+    return query->n_user_functions > 0;
 }
 
 SkepRunResult *skep_pool_run(SkepDispatcher *pool, const SkepQuery *query, const SkepRunOptions *options,

@@ -103,7 +103,8 @@ static SkepCall call_details(const SkepEvaluator *evaluator, SkepNode *node, con
                       .arena = arena,
                       .environment = evaluator->environment,
                       .seed = skep_hash_mix(skep_hash_mix(evaluator->seed) + node->number),
-                      .state = &node->state};
+                      .state = &node->state,
+                      .user = node->expr->function->user};
 }
 
 static const SkepVector *call(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *const *args,

@@ -26,8 +26,9 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *entry; /* a class or a symbol */
+    bool is_native;    /* so `entry` is a symbol of the first resource, a shared library */
     uint32_t n_resources;
-    const SkepResource *resources; /* its own, then for Java the session's added jars */
+    const SkepResource *resources; /* its own, then for Java the session's jars and files */
 } SkepUserCode;
 
 /* A call as it was written. */

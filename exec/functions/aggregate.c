@@ -58,39 +58,57 @@ const SkepType *skep_state_is_result(const SkepType *input_type G_GNUC_UNUSED, c
     return result_type;
 }
 
+const SkepType *skep_aggregate_state_type(const SkepAggregateFunction *function, const SkepType *input_type,
+                                          const SkepType *result_type) {
+    return function->user ? function->foreign.type : function->state_type(input_type, result_type);
+}
+
 SkepAccumulator skep_accumulator(const SkepAggregateFunction *function, const SkepType *input_type,
                                  const SkepType *result_type, SkepBudget *budget) {
     return (SkepAccumulator){.function = function,
                              .input_type = input_type,
-                             .state_type = function->state_type(input_type, result_type),
+                             .state_type = skep_aggregate_state_type(function, input_type, result_type),
                              .result_type = result_type,
                              .heap = {.budget = budget}};
 }
 
-bool skep_accumulator_grow(SkepAccumulator *accumulator, uint32_t n_groups, GError **error) {
-    if (n_groups <= accumulator->n_groups)
-        return true;
+static bool grow_states(SkepAccumulator *accumulator, uint32_t n_groups, GError **error) {
     size_t size = accumulator->function->state_size(accumulator->input_type),
            n_kept = accumulator->n_groups * size;
     if (!skep_buffer_grow(&accumulator->states, accumulator->heap.budget, n_groups * size, n_kept, error))
         return false;
     memset((char *)accumulator->states.data + n_kept, 0, n_groups * size - n_kept);
+    return true;
+}
+
+bool skep_accumulator_grow(SkepAccumulator *accumulator, uint32_t n_groups, GError **error) {
+    const SkepAggregateFunction *function = accumulator->function;
+    if (n_groups <= accumulator->n_groups)
+        return true;
+    if (!(function->user ? function->foreign.grow : grow_states)(accumulator, n_groups, error))
+        return false;
     accumulator->n_groups = n_groups;
     return true;
 }
 
 size_t skep_accumulator_size(const SkepAccumulator *accumulator) {
+    if (accumulator->function->user)
+        return accumulator->foreign ? accumulator->function->foreign.size(accumulator->foreign) : 0;
     return accumulator->n_groups * accumulator->function->state_size(accumulator->input_type) +
            accumulator->heap.total_bytes + skep_value_lists_size(accumulator->values);
 }
 
 void skep_accumulator_reset(SkepAccumulator *accumulator) {
+    if (accumulator->foreign && accumulator->n_groups)
+        accumulator->function->foreign.reset(accumulator->foreign);
     skep_value_lists_free(g_steal_pointer(&accumulator->values));
     skep_heap_clear(&accumulator->heap);
     accumulator->n_groups = 0;
 }
 
 void skep_accumulator_clear(SkepAccumulator *accumulator) {
+    if (accumulator->foreign)
+        accumulator->function->foreign.free(g_steal_pointer(&accumulator->foreign));
     skep_accumulator_reset(accumulator);
     skep_buffer_clear(&accumulator->states);
 }

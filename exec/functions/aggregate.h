@@ -15,6 +15,7 @@ typedef struct {
     uint32_t n_groups;
     SkepHeap heap;                 /* for what states point to */
     struct SkepValueLists *values; /* of a function that keeps its input; made on first use */
+    void *foreign;                 /* the states of a user's function, which `states` does not hold */
 } SkepAccumulator;
 
 /* Which group each row of a batch belongs to. */
@@ -42,8 +43,16 @@ typedef struct SkepAggregateFunction {
     size_t (*state_size)(const SkepType *input_type);
     SkepAccumulate update, merge; /* from FLAT input, and from FLAT exported states */
     SkepEmit export, finish;
-    bool is_never_null;      /* over no rows it gives 0, or an empty array */
-    bool ignores_duplicates; /* so DISTINCT changes nothing */
+    bool is_never_null;                  /* over no rows it gives 0, or an empty array */
+    bool ignores_duplicates;             /* so DISTINCT changes nothing */
+    const struct SkepUserFunction *user; /* NULL if it is built in */
+    /* In place of `state_type` and `state_size`, for a user's function, which keeps its own states. */
+    struct {
+        const SkepType *type;
+        bool (*grow)(SkepAccumulator *accumulator, uint32_t n_groups, GError **error);
+        size_t (*size)(const void *states);
+        GDestroyNotify reset, free;
+    } foreign;
     const char *usage, *summary, *example, *result;
 } SkepAggregateFunction;
 
@@ -52,6 +61,9 @@ typedef struct SkepAggregateFunction {
  * optimizer turns it into a sum and a count, which other aggregates can then share. */
 const SkepAggregateFunction *skep_aggregate_find(const char *name);
 const SkepAggregateFunction *const *skep_aggregate_list(size_t *n_functions);
+
+const SkepType *skep_aggregate_state_type(const SkepAggregateFunction *function, const SkepType *input_type,
+                                          const SkepType *result_type);
 
 SkepAccumulator skep_accumulator(const SkepAggregateFunction *function, const SkepType *input_type,
                                  const SkepType *result_type, SkepBudget *budget);

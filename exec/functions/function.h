@@ -17,7 +17,7 @@ typedef enum {
     SKEP_FN_VOLATILE = 1 << 1,
     /* Some values raise an error, like assert_true(): runs only on the rows that the query gives it. */
     SKEP_FN_MAY_FAIL = 1 << 2,
-    /* Its result can dwarf its arguments, like repeat(): not run in the server process. */
+    /* Its result can dwarf its arguments, like repeat(), or it is a user's: not run in the server process. */
     SKEP_FN_UNBOUNDED = 1 << 3,
     /* With MAY_FAIL: only an argument after the first, such as a pattern, can raise the error. Where those
      * are constants no row is safer than another, and the call counts as one that cannot fail. */
@@ -26,6 +26,8 @@ typedef enum {
      * same throughout a statement, but no answer for a later one. */
     SKEP_FN_AMBIENT = 1 << 5,
 } SkepFunctionFlags;
+
+struct SkepUserFunction;
 
 /* A call being bound. */
 typedef struct {
@@ -49,6 +51,7 @@ typedef struct {
     const SkepEnvironment *environment;
     uint64_t seed; /* differs for each call in the plan and each morsel, and is the same on a retry */
     void **state;  /* the kernel's own, per call and thread, initially NULL: a compiled pattern, say */
+    const struct SkepUserFunction *user; /* the function's */
 } SkepCall;
 
 typedef struct SkepFunction {
@@ -61,6 +64,7 @@ typedef struct SkepFunction {
      * It adds the NULLs itself. */
     bool (*run_together)(const SkepCall *calls, uint32_t n_calls, const SkepVector **results, GError **error);
     GDestroyNotify free_state;
+    const struct SkepUserFunction *user;            /* NULL if it is built in; see exec/extension */
     const char *usage, *summary, *example, *result; /* for DESCRIBE FUNCTION, the manual and the tests */
 } SkepFunction;
 

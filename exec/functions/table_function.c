@@ -33,7 +33,8 @@ static bool resolve_explode(SkepSignature *signature, GError **error) {
 /* Makes a row of each element, and returns the list packed. */
 static const SkepVector *unnest(const SkepCall *call, SkepGenerated *out) {
     const SkepVector *list = skep_vector_pack_list(call->arena, call->args[0]);
-    *out = (SkepGenerated){list->children[0]->n_rows, skep_list_owners(call->arena, list), new_columns(call)};
+    *out = (SkepGenerated){list->children[0]->n_rows, skep_list_owners(call->arena, list), new_columns(call),
+                           false};
     return list;
 }
 
@@ -91,7 +92,7 @@ static bool repeat_rows(const SkepCall *call, SkepGenerated *out, GError **error
         return false;
     const SkepVector *nothing = skep_vector_nulls(call->arena, skep_type(SKEP_TYPE_VOID), (uint32_t)n_rows);
     const SkepVector *list = skep_list_new(call->arena, call->n_rows, spans, NULL, nothing, NULL);
-    *out = (SkepGenerated){(uint32_t)n_rows, skep_list_owners(call->arena, list), new_columns(call)};
+    *out = (SkepGenerated){(uint32_t)n_rows, skep_list_owners(call->arena, list), new_columns(call), false};
     return true;
 }
 
@@ -151,7 +152,7 @@ static bool resolve_tuple(SkepSignature *signature, GError **error) {
 
 static SkepGenerated one_row_each(const SkepCall *call) {
     return (SkepGenerated){call->n_rows, skep_selection_range(call->arena, 0, call->n_rows).rows,
-                           new_columns(call)};
+                           new_columns(call), false};
 }
 
 /* A column of strings that are NULL until they are set. */

@@ -8,6 +8,7 @@ typedef struct {
     uint32_t n_rows;
     const uint32_t *sources;    /* for each, the row that it came from; ascending */
     const SkepVector **columns; /* one per field of the result */
+    bool has_more;              /* so it must be run again, with the same arguments */
 } SkepGenerated;
 
 typedef struct SkepTableFunction {
@@ -17,7 +18,10 @@ typedef struct SkepTableFunction {
     bool (*resolve)(SkepSignature *signature, GError **error);
     /* Arguments are FLAT or CONSTANT, and may be NULL. */
     bool (*run)(const SkepCall *call, SkepGenerated *out, GError **error);
+    /* Optional: the rows, without sources, that each of its states makes once the input has ended. */
+    bool (*drain)(const SkepCall *call, SkepGenerated *out, GError **error);
     GDestroyNotify free_state;
+    const struct SkepUserFunction *user; /* NULL if it is built in */
     const char *usage, *summary, *example, *result;
 } SkepTableFunction;
 

@@ -59,9 +59,13 @@ static bool add_states(const Aggregation *aggregation, Table *table, GError **er
 /* A shard is far larger than the cache, and the kernels' loops do too much to keep many misses in flight. */
 static void prefetch_states(const Aggregation *aggregation, const Table *table,
                             const SkepGrouping *grouping) {
-    for (const SkepAccumulator *a = table->accumulators; a < table->accumulators + aggregation->n_calls; a++)
+    for (const SkepAccumulator *a = table->accumulators; a < table->accumulators + aggregation->n_calls;
+         a++) {
+        if (a->function->user)
+            continue;
         for (size_t i = 0, state_bytes = a->function->state_size(a->input_type); i < grouping->n_rows; i++)
             __builtin_prefetch((const char *)a->states.data + grouping->groups[i] * state_bytes);
+    }
 }
 
 bool skep_group_table_add(const Aggregation *aggregation, Table *table, const SkepVector *const *columns,

@@ -8,17 +8,23 @@ typedef struct {
     SkepProjector *arguments;
     const SkepType **arg_types, *result_type;
     void **states; /* by thread */
+    bool has_run;
 } Generate;
 
-/* Adds a row of NULLs for each input row that made none. */
-static void pad(const SkepCall *call, SkepGenerated *made) {
+/* Adds a row of NULLs for each input row from `*first` on that made none, and moves that past the rows that
+ * it has judged. */
+static void pad(const SkepCall *call, SkepGenerated *made, uint32_t *first) {
     SkepArena *arena = call->arena;
     size_t most = (size_t)made->n_rows + call->n_rows;
     uint32_t *sources = skep_arena_array(arena, uint32_t, most),
              *rows = skep_arena_array(arena, uint32_t, most), n_rows = 0;
     uint64_t *valid = skep_bits_new(arena, most, true);
-    for (uint32_t source = 0, i = 0; source < call->n_rows; source++) {
-        if (i == made->n_rows || made->sources[i] != source) {
+    uint32_t end = !made->has_more ? call->n_rows
+                   : made->n_rows  ? made->sources[made->n_rows - 1] + 1
+                                   : *first;
+    /* The row before the first has made some already, and may go on. */
+    for (uint32_t source = *first - (*first > 0), i = 0; source < end; source++) {
+        if (source >= *first && (i == made->n_rows || made->sources[i] != source)) {
             skep_bit_clear(valid, n_rows);
             sources[n_rows] = source;
             rows[n_rows++] = 0;
@@ -28,6 +34,7 @@ static void pad(const SkepCall *call, SkepGenerated *made) {
             rows[n_rows++] = i;
         }
     }
+    *first = end;
     if (n_rows == made->n_rows)
         return;
     const SkepType *type = call->result_type;
@@ -39,7 +46,33 @@ static void pad(const SkepCall *call, SkepGenerated *made) {
                 : skep_vector_mask(
                       arena, skep_vector_take(arena, made->columns[i], &(SkepSelection){rows, n_rows, NULL}),
                       valid);
-    *made = (SkepGenerated){n_rows, sources, columns};
+    *made = (SkepGenerated){n_rows, sources, columns, made->has_more};
+}
+
+static SkepCall call_of(Generate *generate, uint32_t state, SkepArena *arena) {
+    const SkepGenerate *plan = &generate->consumer.node->generate;
+    return (SkepCall){.n_args = plan->n_args,
+                      .arg_types = generate->arg_types,
+                      .result_type = generate->result_type,
+                      .arena = arena,
+                      .environment = generate->execution->environment,
+                      .state = &generate->states[state],
+                      .user = plan->function->user};
+}
+
+/* `beside` has a row for each that was made. */
+static bool emit(const Generate *generate, SkepThread *thread, const SkepBatch *beside,
+                 const SkepGenerated *made, GError **error) {
+    const SkepPlan *node = generate->consumer.node;
+    if (made->n_rows == 0)
+        return skep_check_cancelled(generate->execution, error);
+    uint32_t *from = skep_arena_array(beside->arena, uint32_t, node->n_outputs);
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        from[i] = i < beside->n_columns ? i : SKEP_NO_COLUMN;
+    SkepBatch *rows = skep_batch_rearrange(beside, from, node->n_outputs);
+    for (uint32_t i = beside->n_columns; i < node->n_outputs; i++)
+        rows->columns[i] = made->columns[i - beside->n_columns];
+    return skep_emit_rows(generate->execution, node, generate->consumer.next, thread, rows, NULL, error);
 }
 
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
@@ -54,28 +87,47 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
         const SkepVector *argument = arguments->columns[i];
         args[i] = argument->shape == SKEP_SHAPE_DICTIONARY ? skep_vector_flatten(arena, argument) : argument;
     }
-    SkepCall call = {.n_rows = batch->n_rows,
-                     .n_args = arguments->n_columns,
-                     .args = args,
-                     .arg_types = generate->arg_types,
-                     .result_type = generate->result_type,
-                     .arena = arena,
-                     .environment = generate->execution->environment,
-                     .state = &generate->states[thread->index]};
-    SkepGenerated made;
-    if (!node->generate.function->run(&call, &made, error))
-        return false;
-    if (node->generate.is_outer)
-        pad(&call, &made);
+    SkepCall call = call_of(generate, thread->index, arena);
+    call.n_rows = batch->n_rows;
+    call.args = args;
+    SkepArenaMark mark = skep_arena_mark(arena);
+    uint32_t n_padded = 0;
+    for (SkepGenerated made = {.has_more = true}; made.has_more && !skep_consumer_is_satisfied(self->next);) {
+        skep_arena_release(arena, mark);
+        made = (SkepGenerated){0};
+        if (!node->generate.function->run(&call, &made, error))
+            return false;
+        if (node->generate.is_outer)
+            pad(&call, &made, &n_padded);
+        if (!emit(generate, thread,
+                  skep_batch_select(batch, &(SkepSelection){made.sources, made.n_rows, NULL}), &made, error))
+            return false;
+    }
+    return true;
+}
 
-    uint32_t *from = skep_arena_array(arena, uint32_t, node->n_outputs);
-    for (uint32_t i = 0; i < node->n_outputs; i++)
-        from[i] = i < batch->n_columns ? i : SKEP_NO_COLUMN;
-    SkepBatch *rows = skep_batch_rearrange(
-        skep_batch_select(batch, &(SkepSelection){made.sources, made.n_rows, NULL}), from, node->n_outputs);
-    for (uint32_t i = batch->n_columns; i < node->n_outputs; i++)
-        rows->columns[i] = made.columns[i - batch->n_columns];
-    return skep_emit_rows(generate->execution, node, self->next, thread, rows, NULL, error);
+/* The rows that one thread's state makes at the end come from no input row, and lie beside NULLs. If no row
+ * came at all, one state is still asked. */
+static bool drain(void *data, SkepThread *thread, size_t state, GError **error) {
+    Generate *generate = data;
+    const SkepPlan *node = generate->consumer.node, *child = node->children[0];
+    SkepArena *arena = thread->scratch;
+    SkepCall call = call_of(generate, state, arena);
+    SkepArenaMark mark = skep_arena_mark(arena);
+    for (SkepGenerated made = {.has_more = *call.state || (state == 0 && !generate->has_run)};
+         made.has_more && !skep_consumer_is_satisfied(generate->consumer.next);) {
+        skep_arena_release(arena, mark);
+        made = (SkepGenerated){0};
+        if (!node->generate.function->drain(&call, &made, error))
+            return false;
+        SkepBatch *nulls = skep_batch_new(arena, child->n_outputs, made.n_rows);
+        for (uint32_t i = 0; i < child->n_outputs; i++)
+            nulls->columns[i] = skep_vector_nulls(
+                arena, skep_plan_output_type(generate->execution->query, child, i), made.n_rows);
+        if (!emit(generate, thread, nulls, &made, error))
+            return false;
+    }
+    return true;
 }
 
 /* A STRUCT of the columns that the function adds. Kernels do not use the names. */
@@ -103,6 +155,10 @@ bool skep_run_generate(SkepExecution *execution, const SkepPlan *node, SkepConsu
     for (uint32_t i = 0; i < plan->n_args; i++)
         generate.arg_types[i] = plan->args[i]->type;
     bool ok = skep_run(execution, node->children[0], &generate.consumer, error);
+    for (uint32_t i = 0; i < execution->n_threads; i++)
+        generate.has_run |= generate.states[i] != NULL;
+    if (ok && plan->function->drain && (generate.has_run || execution->task->index == 0))
+        ok = skep_run_morsels(execution, node, out, execution->n_threads, drain, &generate, error);
     for (uint32_t i = 0; i < execution->n_threads; i++) {
         if (generate.states[i])
             plan->function->free_state(generate.states[i]);

@@ -1,10 +1,15 @@
 /* Sets up and takes down the execution of a task. */
+#include "exec/extension/user_function.h"
 #include "exec/operators/exchange.h"
 #include "exec/operators/join_filter.h"
 
 bool skep_task_run(SkepTask *task, GError **error) {
     const SkepQuery *query = task->query;
     g_autoptr(SkepArena) arena = skep_arena_new();
+    for (uint32_t i = 0; i < query->n_user_functions; i++)
+        if (!skep_user_function_prepare(query->user_functions[i], task->environment,
+                                        task->settings.scratch_folder, arena, error))
+            return false;
     uint32_t n_threads = MAX(task->settings.n_threads, 1);
     SkepExecution execution = {
         .task = task,

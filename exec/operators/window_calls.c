@@ -233,9 +233,9 @@ bool skep_window_compute(const SkepWindowRows *rows, const SkepWindowCall *call,
 }
 
 const SkepType *skep_window_summary_type(const SkepWindowCall *call, const SkepType *result_type) {
-    return call->aggregate
-               ? call->aggregate->state_type(call->n_args ? call->args[0]->type : NULL, result_type)
-               : result_type;
+    return call->aggregate ? skep_aggregate_state_type(call->aggregate,
+                                                       call->n_args ? call->args[0]->type : NULL, result_type)
+                           : result_type;
 }
 
 bool skep_window_summarize(const SkepWindowRows *rows, const SkepWindowCall *call,

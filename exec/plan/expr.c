@@ -115,6 +115,7 @@ gboolean skep_expr_equal(gconstpointer a_pointer, gconstpointer b_pointer) {
         return true;
     if (a->hash != b->hash || a->kind != b->kind || a->type != b->type || a->n_args != b->n_args ||
         (a->flags & SKEP_FN_VOLATILE) ||
+        (a->kind == SKEP_EXPR_CALL && a->function->user != b->function->user) ||
         (a->kind == SKEP_EXPR_CONSTANT && a->value.is_null != b->value.is_null))
         return false;
     size_t a_size, b_size;

@@ -1,10 +1,11 @@
 /* Each structure is described once, by a function that moves its fields in order: to JSON or from it, as the
  * Codec says. So the writer and the reader cannot disagree.
  *
- * The document has one flat array for each of types, layouts, expressions and nodes, and one for the query
- * itself. An item refers to others by number and comes after them, so the JSON is two deep however deep the
- * plan is. Files, of which there may be very many, are packed into one string. */
+ * The document has one flat array for each of types, layouts, functions, expressions and nodes, and one for
+ * the query itself. An item refers to others by number and comes after them, so the JSON is two deep however
+ * deep the plan is. Files, of which there may be very many, are packed into one string. */
 #include "exec/plan/json.h"
+#include "exec/extension/user_function.h"
 #include "storage/formats/serde.h"
 #include "storage/table/acid.h"
 
@@ -63,7 +64,7 @@ SkepValue skep_json_get_value(SkepArena *arena, const SkepType *type, const json
 
 /* Moving fields */
 
-typedef enum { TYPES, LAYOUTS, EXPRS, NODES, N_TABLES } Table;
+typedef enum { TYPES, LAYOUTS, USER_FUNCTIONS, EXPRS, NODES, N_TABLES } Table;
 
 typedef struct {
     bool reading;
@@ -83,8 +84,8 @@ typedef struct {
 
 /* Moves the fields of an item, which is NULL when reading, and returns the item. */
 typedef const void *MoveItem(Codec *codec, const void *item);
-static MoveItem type_item, layout_item, expr_item, node_item;
-static MoveItem *const item_movers[N_TABLES] = {type_item, layout_item, expr_item, node_item};
+static MoveItem type_item, layout_item, user_item, expr_item, node_item;
+static MoveItem *const item_movers[N_TABLES] = {type_item, layout_item, user_item, expr_item, node_item};
 
 static const json_t *take(Codec *codec) {
     return json_array_get(codec->record, codec->position++);
@@ -221,6 +222,8 @@ static const void *layout_item(Codec *codec, const void *item) {
     return layout;
 }
 
+#include "exec/plan/user_function_json.inc"
+
 static const void *expr_item(Codec *codec, const void *item) {
     SkepExpr expr = item ? *(const SkepExpr *)item : (SkepExpr){0};
     INTEGER(codec, expr.kind);
@@ -236,7 +239,7 @@ static const void *expr_item(Codec *codec, const void *item) {
     if (expr.kind == SKEP_EXPR_COMPARE)
         INTEGER(codec, expr.comparison);
     if (expr.kind == SKEP_EXPR_CALL)
-        expr.function = skep_function_find(move_text(codec, item ? expr.function->name : NULL));
+        FUNCTION(codec, expr.function, scalar, skep_function_find);
     return item ? item : skep_expr_with_args(codec->arena, &expr, expr.args);
 }
 
@@ -377,9 +380,7 @@ static void move_aggregate(Codec *codec, SkepAggregate *aggregate) {
     INTEGER(codec, aggregate->n_calls);
     SkepAggregateCall *calls = ARRAY(codec, SkepAggregateCall, aggregate->calls, aggregate->n_calls);
     for (uint32_t i = 0; i < aggregate->n_calls; i++) {
-        const char *name = move_text(codec, codec->reading ? NULL : calls[i].function->name);
-        if (codec->reading)
-            calls[i].function = skep_aggregate_find(name);
+        FUNCTION(codec, calls[i].function, aggregate, skep_aggregate_find);
         LINK(codec, EXPRS, calls[i].arg);
         LINK(codec, TYPES, calls[i].input_type);
         LINK(codec, TYPES, calls[i].result_type);
@@ -412,11 +413,11 @@ static void move_sort(Codec *codec, SkepSort *sort) {
 }
 
 static void move_window_call(Codec *codec, SkepWindowCall *call) {
-    const char *name = move_text(codec, codec->reading   ? NULL
-                                        : call->function ? call->function->name
-                                                         : call->aggregate->name);
-    if (codec->reading && !(call->function = skep_window_function_find(name)))
-        call->aggregate = skep_aggregate_find(name);
+    const char *name = move_text(codec, call->function ? call->function->name : NULL);
+    if (name)
+        MOVE(codec, call->function, skep_window_function_find(name));
+    else
+        FUNCTION(codec, call->aggregate, aggregate, skep_aggregate_find);
     INTEGER(codec, call->n_args);
     move_exprs(codec, call->n_args, &call->args);
     INTEGER(codec, call->distinct);
@@ -440,9 +441,7 @@ static void move_window(Codec *codec, SkepWindow *window) {
 }
 
 static void move_generate(Codec *codec, SkepGenerate *generate) {
-    const char *name = move_text(codec, codec->reading ? NULL : generate->function->name);
-    if (codec->reading)
-        generate->function = skep_table_function_find(name);
+    FUNCTION(codec, generate->function, table, skep_table_function_find);
     INTEGER(codec, generate->n_args);
     move_exprs(codec, generate->n_args, &generate->args);
     INTEGER(codec, generate->is_outer);
@@ -559,9 +558,10 @@ json_t *skep_query_to_json(const SkepQuery *query) {
     move_columns(&codec);
     move_link(&codec, NODES, query->root); /* the last of the nodes */
     g_autofree char *files = g_base64_encode(packed->data, packed->len);
-    return json_pack("{so so so so so so}", "files", json_string_nocheck(files), "types", codec.tables[TYPES],
-                     "layouts", codec.tables[LAYOUTS], "exprs", codec.tables[EXPRS], "nodes",
-                     codec.tables[NODES], "query", codec.record);
+    return json_pack("{so so so so so so so}", "files", json_string_nocheck(files), "types",
+                     codec.tables[TYPES], "layouts", codec.tables[LAYOUTS], "functions",
+                     codec.tables[USER_FUNCTIONS], "exprs", codec.tables[EXPRS], "nodes", codec.tables[NODES],
+                     "query", codec.record);
 }
 
 static void start_record(Codec *codec, const json_t *json, const char *key) {
@@ -587,6 +587,7 @@ SkepQuery *skep_query_from_json(SkepArena *arena, const json_t *json) {
     start_record(&codec, json, "query");
     move_columns(&codec);
     read_table(&codec, json, "layouts", LAYOUTS);
+    read_table(&codec, json, "functions", USER_FUNCTIONS);
     read_table(&codec, json, "exprs", EXPRS);
     read_table(&codec, json, "nodes", NODES);
     codec.query->root = codec.items[NODES]->pdata[codec.items[NODES]->len - 1];

@@ -41,6 +41,13 @@ SkepColumnId skep_query_add_column(SkepQuery *query, const char *name, const Ske
     return query->n_columns - 1;
 }
 
+void skep_query_add_user_function(SkepQuery *query, struct SkepUserFunction *function) {
+    for (uint32_t i = 0; i < query->n_user_functions; i++)
+        if (query->user_functions[i] == function)
+            return;
+    skep_arena_append(query->arena, query->user_functions, query->n_user_functions, function);
+}
+
 const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column) {
     return skep_expr_column(query->arena, column, query->columns[column].type);
 }

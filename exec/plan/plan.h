@@ -323,10 +323,13 @@ typedef struct {
     SkepField *columns; /* by id; names are for EXPLAIN */
     uint32_t n_nodes;   /* ids are below this */
     uint32_t n_join_filters;
+    uint32_t n_user_functions; /* that it calls, each once */
+    struct SkepUserFunction **user_functions;
 } SkepQuery;
 
 SkepQuery *skep_query_new(SkepArena *arena);
 SkepColumnId skep_query_add_column(SkepQuery *query, const char *name, const SkepType *type);
+void skep_query_add_user_function(SkepQuery *query, struct SkepUserFunction *function);
 /* An expression that reads the column. */
 const SkepExpr *skep_query_column(const SkepQuery *query, SkepColumnId column);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/hint.h"
+#include "exec/extension/user_function.h"
 #include "exec/plan/plan.h"
 #include "planner/parser/ast.h"
 #include "storage/metastore/catalog.h"
@@ -32,7 +33,7 @@ typedef struct {
     uint32_t n_parameters;
     const SkepField *parameters;
     const char *body; /* the text of an expression */
-    const char *class_name;
+    SkepFunctionDefinition function;
 } SkepMacro;
 
 /* The top of a query that has DISTRIBUTE BY or SORT BY. A write directly above it makes a file for each
@@ -55,6 +56,19 @@ struct SkepBindGuard {
     bool (*keep_visible)(SkepBindGuard *guard, SkepTableList *tables);
 };
 
+/* Answers for users' code, which the binder's own process must not load. Equal questions get the same
+ * answer, at the same address, throughout a statement. */
+typedef struct SkepCodeHost SkepCodeHost;
+struct SkepCodeHost {
+    const SkepUserManual *(*inspect)(SkepCodeHost *host, const char *name,
+                                     const SkepFunctionDefinition *definition, GError **error);
+    /* Of the call it reads the function's name, the arguments and the three flags. */
+    SkepUserFunction *(*resolve)(SkepCodeHost *host, const SkepFunctionDefinition *definition,
+                                 const SkepUserCall *call, GError **error);
+    /* Whether the statement may call a method that it names itself. */
+    bool (*may_reflect)(SkepCodeHost *host, const char *name, GError **error);
+};
+
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */
 typedef struct SkepBindContext {
     SkepArena *arena;
@@ -68,9 +82,10 @@ typedef struct SkepBindContext {
     SkepShorthand *shorthands;
     SkepBindGuard *guard; /* may be set */
     GHashTable *macros;   /* may be set: from a name in lower case to its SkepMacro */
+    SkepCodeHost *host;   /* may be set */
     uint32_t n_files;
     const char **files;   /* that in_file() has read on the server */
-    bool is_unrepeatable; /* it calls a function that is random, or reads the clock or a file */
+    bool is_unrepeatable; /* it calls a function that is random or a user's, or reads the clock or a file */
     /* Constants that surrogate_key() reads, if it is called. The first is for the caller to set before it
      * optimizes, and the plan must run in one worker. */
     SkepExpr *write_id;

@@ -45,6 +45,11 @@ typedef struct {
     bool has_distributed; /* a DISTRIBUTE BY has been bound */
     size_t work;
     GHashTable *mentions; /* from a COLUMN expression to the SkepName that asked for it */
+    uint32_t n_definitions;
+    struct SkepNamedDefinition {
+        const char *name; /* "database.name" */
+        SkepFunctionDefinition definition;
+    } * definitions; /* of the permanent functions that have been looked up */
     GError *error;
 } SkepBinder;
 
@@ -262,6 +267,9 @@ const SkepExpr *skep_binder_bucket(SkepBinder *binder, const char *hash, SkepExp
                                    uint32_t n_buckets, SkepPos pos);
 bool skep_binder_check_count(SkepBinder *binder, const char *name, uint32_t n_args, uint32_t min,
                              uint32_t max, SkepPos pos);
+/* Converts `args` to the types that a function asks for. */
+void skep_binder_convert_arguments(SkepBinder *binder, const char *name, SkepExprList args,
+                                   const SkepType *const *types, SkepPos pos);
 /* Runs a function's `resolve` and converts `args` as it asks. Returns the result's type, or NULL. */
 const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
                                     bool (*resolve)(SkepSignature *signature, GError **error),
@@ -285,9 +293,13 @@ bool skep_groups_have_key(const SkepGroups *groups, const SkepExpr *expr);
 const SkepExpr *skep_groups_written_key(const SkepGroups *groups, const SkepAstExpr *ast);
 const SkepExpr *skep_binder_aggregate(SkepBlock *block, const SkepAggregateFunction *function,
                                       const SkepAstExpr *ast);
-/* Binds the arguments. The result has no type after an error. */
+/* Binds the arguments. A NULL `function` is a user's, here and above. The result has no type after an error.
+ */
 SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggregateFunction *function,
                                              const SkepAstExpr *ast);
+static inline bool skep_call_is_of_star(const SkepAstExpr *call) {
+    return !call->distinct && call->args.n == 1 && call->args.items[0]->kind == SKEP_AST_STAR;
+}
 /* The number, negated if the call is WITHIN GROUP in descending order. */
 const SkepExpr *skep_binder_mirror(SkepBinder *binder, const SkepAstExpr *call, const SkepExpr *number);
 /* Where an aggregate's arguments are bound. */
@@ -366,8 +378,10 @@ SkepPlan *skep_binder_join_subqueries(SkepBinder *binder, SkepPlan *plan, SkepSu
  * whose input is empty finds no row. */
 SkepPlan *skep_binder_decorrelate(SkepBinder *binder, SkepPlan **outer, SkepPlan *inner,
                                   SkepExprList *conjuncts, SkepPos pos);
-/* What an aggregate gives for no rows, given its `column` as an outer join leaves it. */
-const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregateCall *call, SkepColumnId column);
+/* The result of one call of an aggregate without keys, even for no rows, given the calls' `columns` as an
+ * outer join leaves them. */
+const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregate *aggregate, uint32_t call,
+                                     const SkepColumnId *columns);
 
 /* from.c */
 
@@ -393,5 +407,11 @@ SkepRelation skep_binder_relation(SkepBinder *binder, SkepPlan *plan, const Skep
 
 /* user_function.c */
 
-/* What a call of a function made by CREATE FUNCTION stands for. Any other expression comes back as it is. */
+/* The built-in function that a call stands for, if CREATE FUNCTION gave one another name. Any other
+ * expression comes back as it is. */
 const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *call);
+/* What a call is, if it runs a user's code; else NULL. */
+const SkepUserManual *skep_binder_user_code(SkepBinder *binder, const SkepAstExpr *call);
+/* Resolves such a call, and converts `args` as it asks. NULL after an error. */
+const SkepUserFunction *skep_binder_user_function(SkepBinder *binder, const SkepAstExpr *call,
+                                                  SkepExprList args);

@@ -18,6 +18,18 @@ bool skep_binder_check_count(SkepBinder *binder, const char *name, uint32_t n_ar
     return !binder->error;
 }
 
+void skep_binder_convert_arguments(SkepBinder *binder, const char *name, SkepExprList args,
+                                   const SkepType *const *types, SkepPos pos) {
+    for (uint32_t i = 0; i < args.n && !binder->error; i++) {
+        if (skep_cast_is_allowed(args.items[i]->type, types[i]))
+            args.items[i] = skep_binder_convert(binder, args.items[i], types[i]);
+        else
+            skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
+                             "Argument type mismatch '%s': argument %u must be %s, not %s", name, i + 1,
+                             types[i]->name, args.items[i]->type->name);
+    }
+}
+
 const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
                                     bool (*resolve)(SkepSignature *signature, GError **error),
                                     SkepExprList args, SkepPos pos) {
@@ -31,14 +43,7 @@ const SkepType *skep_binder_resolve(SkepBinder *binder, const char *name,
     GError *error = NULL;
     if (!resolve(&signature, &error))
         skep_binder_adopt(binder, error, pos);
-    for (uint32_t i = 0; i < args.n && !binder->error; i++) {
-        if (skep_cast_is_allowed(args.items[i]->type, types[i]))
-            args.items[i] = skep_binder_convert(binder, args.items[i], types[i]);
-        else
-            skep_binder_fail(binder, SKEP_ERROR_ARGUMENT_TYPE, pos,
-                             "Argument type mismatch '%s': argument %u must be %s, not %s", name, i + 1,
-                             types[i]->name, args.items[i]->type->name);
-    }
+    skep_binder_convert_arguments(binder, name, args, types, pos);
     return binder->error ? NULL : signature.result;
 }
 
@@ -63,12 +68,16 @@ static const char *nearest_function(SkepBinder *binder, const char *name) {
     return skep_hint_text(binder->arena, &hint);
 }
 
+static void fail_misplaced_table_function(SkepBinder *binder, const char *name, SkepPos pos) {
+    skep_binder_fail(binder, SKEP_ERROR_MISPLACED_TABLE_FUNCTION, pos,
+                     "UDTF's are not supported outside the SELECT clause, nor nested in expressions: "
+                     "'%s' must be the only item, or in a LATERAL VIEW",
+                     name);
+}
+
 void skep_binder_no_such_function(SkepBinder *binder, const char *name, SkepPos pos) {
     if (skep_table_function_find(name))
-        skep_binder_fail(binder, SKEP_ERROR_MISPLACED_TABLE_FUNCTION, pos,
-                         "UDTF's are not supported outside the SELECT clause, nor nested in expressions: "
-                         "'%s' must be the only item, or in a LATERAL VIEW",
-                         name);
+        fail_misplaced_table_function(binder, name, pos);
     else if (skep_is_hive_function(name))
         skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, pos, "The function %s is not supported", name);
     else if (!binder->error)
@@ -357,6 +366,28 @@ static const SkepExpr *apply_as_set(SkepBinder *binder, const char *name, SkepEx
     return call;
 }
 
+static SkepExprList plain_arguments(SkepBlock *block, const SkepAstExpr *ast) {
+    if (ast->distinct || ast->within_group.n_keys || ast->ignores_nulls)
+        skep_binder_fail(block->binder, SKEP_ERROR_SEMANTIC, ast->pos,
+                         "%s is not an aggregate, and takes only plain arguments", ast->name.text);
+    return skep_binder_arguments(block, ast);
+}
+
+static const SkepExpr *call_user_code(SkepBlock *block, const SkepAstExpr *ast, SkepUserShape shape) {
+    SkepBinder *binder = block->binder;
+    if (ast->window)
+        return skep_binder_window_call(block, ast);
+    if (shape == SKEP_USER_AGGREGATE)
+        return skep_binder_aggregate(block, NULL, ast);
+    if (shape == SKEP_USER_TABLE)
+        fail_misplaced_table_function(binder, ast->name.text, ast->pos);
+    SkepExprList args = plain_arguments(block, ast);
+    const SkepUserFunction *function = skep_binder_user_function(binder, ast, args);
+    return function ? skep_expr_call(binder->arena, &function->scalar, function->signature.result, args.n,
+                                     args.items)
+                    : no_expr(binder);
+}
+
 const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
     SkepBinder *binder = block->binder;
     ast = skep_binder_unalias(binder, ast);
@@ -367,6 +398,9 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         binder->context->macros ? g_hash_table_lookup(binder->context->macros, name) : NULL;
     if (macro && macro->body && !ast->window && !ast->distinct)
         return expand_macro(binder, macro, ast, skep_binder_arguments(block, ast));
+    const SkepUserManual *user = skep_binder_user_code(binder, ast);
+    if (user)
+        return call_user_code(block, ast, user->shape);
     if (wants_descending_percentiles(ast))
         return percentile_of_each(block, ast);
     const SkepWindowFunction *ranking = skep_window_function_find(name);
@@ -384,9 +418,6 @@ const SkepExpr *skep_binder_call(SkepBlock *block, const SkepAstExpr *ast) {
         form = strcmp(name, forms[i].name) == 0 ? &forms[i] : NULL;
     if (!form && !skep_function_find(name))
         skep_binder_no_such_function(binder, name, ast->pos);
-    if (ast->distinct || ast->within_group.n_keys || ast->ignores_nulls)
-        skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
-                         "%s is not an aggregate, and takes only plain arguments", name);
-    SkepExprList args = skep_binder_arguments(block, ast);
+    SkepExprList args = plain_arguments(block, ast);
     return form ? special_form(binder, form, args, ast->pos) : apply_as_set(binder, name, args, ast->pos);
 }

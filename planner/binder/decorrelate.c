@@ -203,9 +203,20 @@ static SkepPlan *push_through_unary(Correlation *correlation, SkepPlan *node, Sk
     return copy;
 }
 
-const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregateCall *call, SkepColumnId column) {
-    const SkepExpr *result = column_expr(binder, column);
-    if (!call->function->is_never_null)
+const SkepExpr *skep_binder_or_empty(SkepBinder *binder, const SkepAggregate *aggregate, uint32_t call,
+                                     const SkepColumnId *columns) {
+    const SkepAggregateFunction *function = aggregate->calls[call].function;
+    const SkepExpr *result = column_expr(binder, columns[call]);
+    /* Only a user's function knows its result for no rows, which a count(*) that comes with it reveals. */
+    for (uint32_t i = 0; function->user && i < aggregate->n_calls; i++)
+        if (!aggregate->calls[i].arg)
+            return skep_binder_choice(
+                binder, SKEP_EXPR_CASE,
+                EXPR_LIST(skep_binder_test(binder, SKEP_EXPR_IS_NULL, column_expr(binder, columns[i])),
+                          skep_expr_call(binder->arena, &function->user->scalar, result->type, 0, NULL),
+                          result),
+                SKEP_NO_POS);
+    if (!function->is_never_null)
         return result;
     const SkepExpr *empty =
         result->type->kind == SKEP_TYPE_ARRAY
@@ -219,11 +230,11 @@ static SkepPlan *push_through_total(Correlation *correlation, SkepPlan *node, Sk
     SkepBinder *binder = correlation->binder;
     SkepExprList keys, conjuncts = {0}, results = {0};
     SkepPlan *grouped = push_through_unary(correlation, node, &keys);
-    for (uint32_t i = 0; i < node->n_outputs; i++) {
-        SkepColumnId *output = &grouped->outputs[keys.n + i];
-        *output = skep_binder_column_for(binder, column_expr(binder, *output));
-        add_expr(binder, &results, skep_binder_or_empty(binder, &node->aggregate.calls[i], *output));
-    }
+    SkepColumnId *outputs = grouped->outputs + keys.n;
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        outputs[i] = skep_binder_column_for(binder, column_expr(binder, outputs[i]));
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        add_expr(binder, &results, skep_binder_or_empty(binder, &node->aggregate, i, outputs));
     SkepPlan *all = new_domain(correlation, domain);
     skep_binder_pair_up(binder, &conjuncts, *domain, keys);
     SkepPlan *project = skep_binder_project(

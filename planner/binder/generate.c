@@ -5,11 +5,16 @@
 
 #define TEXT_SERDE "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 
-SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const SkepAstExpr *call,
-                                  SkepExprList args, SkepNames names) {
-    call = skep_binder_unalias(binder, call);
-    const SkepTableFunction *function = skep_table_function_find(call->name.text);
-    if (!function && (skep_function_find(call->name.text) || skep_aggregate_find(call->name.text)))
+/* It has no type after an error. */
+static SkepGenerate table_call(SkepBinder *binder, const SkepAstExpr *call, SkepExprList args) {
+    const SkepUserManual *user = skep_binder_user_code(binder, call);
+    if (user && user->shape == SKEP_USER_TABLE) {
+        const SkepUserFunction *own = skep_binder_user_function(binder, call, args);
+        return own ? (SkepGenerate){&own->table, own->signature.result, args.n, args.items, false}
+                   : (SkepGenerate){0};
+    }
+    const SkepTableFunction *function = user ? NULL : skep_table_function_find(call->name.text);
+    if (!function && (user || skep_function_find(call->name.text) || skep_aggregate_find(call->name.text)))
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, call->pos, "%s is not a table function",
                          call->name.text);
     else if (!function)
@@ -19,6 +24,13 @@ SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const Ske
                                             function->max_args, call->pos)
             ? skep_binder_resolve(binder, function->name, function->resolve, args, call->pos)
             : NULL;
+    return (SkepGenerate){function, type, args.n, args.items, false};
+}
+
+SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const SkepAstExpr *call,
+                                  SkepExprList args, SkepNames names) {
+    SkepGenerate generate = table_call(binder, skep_binder_unalias(binder, call), args);
+    const SkepType *type = generate.result_type;
     if (type && names.n && names.n != type->n_children)
         skep_binder_fail(binder, SKEP_ERROR_ALIAS_COUNT, names.items[0].pos,
                          "The number of aliases supplied in the AS clause does not match the number of "
@@ -35,8 +47,7 @@ SkepRelation skep_binder_generate(SkepBinder *binder, SkepPlan *input, const Ske
         add_expr(binder, &columns, column_expr(binder, column.id));
     }
     made.plan = skep_binder_extend(binder, SKEP_PLAN_GENERATE, input, columns);
-    made.plan->generate =
-        (SkepGenerate){.function = function, .result_type = type, .n_args = args.n, .args = args.items};
+    made.plan->generate = generate;
     return made;
 }
 

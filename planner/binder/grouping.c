@@ -253,7 +253,7 @@ static SkepExprList ordered_arguments(SkepBlock *block, const SkepAstExpr *ast) 
 
 static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     bool is_count = strcmp(ast->name.text, "count") == 0;
-    if (is_count && !ast->distinct && ast->args.n == 1 && ast->args.items[0]->kind == SKEP_AST_STAR)
+    if (is_count && skep_call_is_of_star(ast))
         return (SkepExprList){0};
     if (!skep_binder_check_count(block->binder, ast->name.text, ast->args.n, 1, UINT32_MAX, ast->pos))
         return (SkepExprList){0};
@@ -269,8 +269,27 @@ static SkepExprList call_arguments(SkepBlock *block, const SkepAstExpr *ast) {
     return counts_rows ? (SkepExprList){0} : args;
 }
 
+/* As in Hive, f(*) has no arguments. */
+static SkepAggregateCall user_call(SkepBlock *block, const SkepAstExpr *ast) {
+    SkepBinder *binder = block->binder;
+    if (ast->within_group.n_keys)
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, ast->pos,
+                         "WITHIN GROUP is not supported for the function %s", ast->name.text);
+    SkepExprList args = skep_call_is_of_star(ast) ? (SkepExprList){0} : skep_binder_arguments(block, ast);
+    const SkepUserFunction *function = skep_binder_user_function(binder, ast, args);
+    if (!function)
+        return (SkepAggregateCall){0};
+    const SkepExpr *arg =
+        args.n ? skep_binder_apply(binder, "struct", args, ast->pos) : skep_expr_boolean(binder->arena, true);
+    arg = ast->distinct ? skep_binder_as_key(binder, arg) : arg;
+    return (SkepAggregateCall){&function->aggregate, arg, arg->type, function->signature.result,
+                               ast->distinct};
+}
+
 SkepAggregateCall skep_binder_aggregate_call(SkepBlock *block, const SkepAggregateFunction *function,
                                              const SkepAstExpr *ast) {
+    if (!function)
+        return user_call(block, ast);
     SkepBinder *binder = block->binder;
     SkepAggregateCall call = {.function = function,
                               .distinct = ast->distinct && !function->ignores_duplicates};
@@ -306,6 +325,9 @@ const SkepExpr *skep_binder_add_aggregate(SkepBlock *block, SkepBlock *inside, S
         skep_arena_append(binder->arena, groups->subqueries.items, groups->subqueries.n,
                           inside->subqueries.items[i]);
     inside->subqueries = (SkepSubqueries){0};
+    if (call.function->user && !groups->keys.n) /* for skep_binder_or_empty() */
+        add_call(groups, (SkepAggregateCall){.function = skep_aggregate_find("count"),
+                                             .result_type = skep_type(SKEP_TYPE_BIGINT)});
     return add_call(groups, call);
 }
 

@@ -196,10 +196,11 @@ static SkepRelation project_and_sort(SkepBinder *binder, SkepPlan *plan, const S
 static const SkepAstExpr *table_call(SkepBinder *binder, const SkepAstSelect *select) {
     const SkepAstExpr *call = skep_binder_unalias(binder, select->items[0].expr);
     bool is_alone = select->n_items == 1 && !select->distinct && !select->transform;
-    return is_alone && call->kind == SKEP_AST_CALL && !call->window &&
-                   skep_table_function_find(call->name.text)
-               ? call
-               : NULL;
+    if (!is_alone || call->kind != SKEP_AST_CALL || call->window)
+        return NULL;
+    const SkepUserManual *user = skep_binder_user_code(binder, call);
+    return (user ? user->shape == SKEP_USER_TABLE : skep_table_function_find(call->name.text) != NULL) ? call
+                                                                                                       : NULL;
 }
 
 /* The rows that a script or a table function makes from `args`. */

@@ -133,7 +133,7 @@ static const SkepExpr *join_aggregate(Apply *apply, SkepPlan *aggregate) {
     for (uint32_t i = 0; i < aggregate->aggregate.n_calls; i++)
         g_hash_table_insert(
             results, column_key(aggregate->outputs[i]),
-            (void *)skep_binder_or_empty(binder, &aggregate->aggregate.calls[i], aggregate->outputs[i]));
+            (void *)skep_binder_or_empty(binder, &aggregate->aggregate, i, aggregate->outputs));
     join_inner(apply, SKEP_JOIN_LEFT, aggregate, NULL);
     return skep_binder_substitute(binder, value, results);
 }

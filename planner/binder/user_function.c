@@ -1,184 +1,51 @@
-/* From a function that a user created to the built-in one that it names. */
-#include "planner/binder/user_function.h"
-#include "exec/functions/table_function.h"
-#include "exec/functions/window.h"
+/* Calls of what CREATE FUNCTION has made: another name for a built-in function, or a user's code. */
 #include "planner/binder/binding.h"
+#include "planner/binder/builtins.h"
 
-#define MANUAL(f, kind)                                                                                      \
-    ((SkepFunctionManual){(f)->name, (f)->usage, (f)->summary, (f)->example, (f)->result, kind})
+#define HIVE_PACKAGE "org.apache.hadoop.hive.ql.udf.generic."
 
-/* Those that the binder turns into other expressions. */
-static const struct {
-    const char *name, *usage, *summary, *example, *result;
-} forms[] = {
-    {"if", "if(boolean test, T a, T b) -> T", "a if the test is true, else b.", "if(1 < 2, 'a', 'b')", "a"},
-    {"coalesce", "coalesce(T value, ...) -> T", "The first value that is not NULL.", "coalesce(NULL, 1)",
-     "1"},
-    {"nvl", "nvl(T value, T other) -> T", "The value, or the other if it is NULL.", "nvl(NULL, 1)", "1"},
-    {"nullif", "nullif(T a, T b) -> T", "NULL if a equals b, else a.", "nullif(1, 1)", "NULL"},
-    {"isnull", "isnull(any x) -> boolean", "x IS NULL.", "isnull(NULL)", "true"},
-    {"isnotnull", "isnotnull(any x) -> boolean", "x IS NOT NULL.", "isnotnull(NULL)", "false"},
-    {"istrue", "istrue(boolean x) -> boolean", "x IS TRUE.", "istrue(NULL)", "false"},
-    {"isnottrue", "isnottrue(boolean x) -> boolean", "x IS NOT TRUE.", "isnottrue(NULL)", "true"},
-    {"isfalse", "isfalse(boolean x) -> boolean", "x IS FALSE.", "isfalse(NULL)", "false"},
-    {"isnotfalse", "isnotfalse(boolean x) -> boolean", "x IS NOT FALSE.", "isnotfalse(NULL)", "true"},
-    {"likeany", "likeany(string x, string pattern, ...) -> boolean", "x LIKE ANY (pattern, ...).",
-     "'a' LIKE ANY ('a', 'b')", "true"},
-    {"likeall", "likeall(string x, string pattern, ...) -> boolean", "x LIKE ALL (pattern, ...).",
-     "'a' LIKE ALL ('a', 'b')", "false"},
-    {"approx_distinct", "approx_distinct(x) -> bigint", "count(DISTINCT x), which is exact.",
-     "approx_distinct(1)", "1"},
-    {"is_not_distinct_from", "is_not_distinct_from(T a, T b) -> boolean", "a <=> b.",
-     "is_not_distinct_from(1, NULL)", "false"},
-    {"in_file", "in_file(string text, string path) -> boolean",
-     "Whether the text is a line of a file on the server.", NULL, NULL},
-    {"udftoboolean", "udftoboolean(any x) -> boolean", "CAST(x AS BOOLEAN).", "udftoboolean(1)", "true"},
-    {"udftobyte", "udftobyte(any x) -> tinyint", "CAST(x AS TINYINT).", "udftobyte(1)", "1"},
-    {"udftoshort", "udftoshort(any x) -> smallint", "CAST(x AS SMALLINT).", "udftoshort(1)", "1"},
-    {"udftointeger", "udftointeger(any x) -> int", "CAST(x AS INT).", "udftointeger(1)", "1"},
-    {"udftolong", "udftolong(any x) -> bigint", "CAST(x AS BIGINT).", "udftolong(1)", "1"},
-    {"udftofloat", "udftofloat(any x) -> float", "CAST(x AS FLOAT).", "udftofloat(1)", "1.0"},
-    {"udftodouble", "udftodouble(any x) -> double", "CAST(x AS DOUBLE).", "udftodouble(1)", "1.0"},
-    {"=", "a = b", "Whether a equals b.", "1 = 2", "false"},
-    {"==", "a == b", "Whether a equals b.", "1 == 2", "false"},
-    {"<=>", "a <=> b", "Whether a equals b, or both are NULL.", "NULL <=> NULL", "true"},
-    {"<>", "a <> b", "Whether a differs from b.", "1 <> 2", "true"},
-    {"!=", "a != b", "Whether a differs from b.", "1 != 2", "true"},
-    {"<", "a < b", "Whether a is less than b.", "1 < 2", "true"},
-    {"<=", "a <= b", "Whether a is at most b.", "1 <= 2", "true"},
-    {">", "a > b", "Whether a is greater than b.", "1 > 2", "false"},
-    {">=", "a >= b", "Whether a is at least b.", "1 >= 2", "false"},
-    {"and", "a AND b", "Whether both are true.", "true AND false", "false"},
-    {"or", "a OR b", "Whether either is true.", "true OR false", "true"},
-    {"not", "NOT a", "Whether a is false.", "NOT true", "false"},
-    {"!", "! a", "Whether a is false.", "! true", "false"},
-    {"between", "x BETWEEN a AND b", "Whether x is at least a and at most b.", "2 BETWEEN 1 AND 3", "true"},
-    {"in", "x IN (a, ...)", "Whether x equals one of the values.", "2 IN (1, 3)", "false"},
-    {"when", "CASE WHEN test THEN a ... [ELSE b] END", "The value after the first true test, else b.",
-     "CASE WHEN 1 < 2 THEN 'a' END", "a"},
-    {"grouping", "grouping(key, ...) -> bigint", "A bit for each key that the row's grouping set leaves out.",
-     NULL, NULL},
-};
+/* The built-in functions that only Java can run. */
+static const SkepProperty reflections[] = {{"reflect", HIVE_PACKAGE "GenericUDFReflect"},
+                                           {"java_method", HIVE_PACKAGE "GenericUDFReflect"},
+                                           {"reflect2", HIVE_PACKAGE "GenericUDFReflect2"}};
 
-static const SkepFunctionManual row_sequence = {
-    "row_sequence", "row_sequence() -> bigint", "Numbers the rows from 1, in no set order.", NULL,
-    NULL,           SKEP_BUILTIN_FORM};
+typedef struct SkepNamedDefinition Named;
 
-/* A class is named for its function, less underscores, except for these. */
-static const SkepProperty other_class_names[] = {
-    {"Average", "avg"},
-    {"ApproximateDistinct", "approx_distinct"},
-    {"Correlation", "corr"},
-    {"Covariance", "covar_pop"},
-    {"CovarianceSample", "covar_samp"},
-    {"Date", "to_date"},
-    {"EpochMilli", "to_epoch_milli"},
-    {"Json", "get_json_object"},
-    {"OPBitShiftLeft", "shiftleft"},
-    {"OPBitShiftRight", "shiftright"},
-    {"OPBitShiftRightUnsigned", "shiftrightunsigned"},
-    {"OPFalse", "isfalse"},
-    {"OPMod", "mod"},
-    {"OPNegative", "negative"},
-    {"OPNotFalse", "isnotfalse"},
-    {"OPNotNull", "isnotnull"},
-    {"OPNotTrue", "isnottrue"},
-    {"OPNull", "isnull"},
-    {"OPPositive", "positive"},
-    {"OPTrue", "istrue"},
-    {"PosMod", "pmod"},
-    {"SortArrayByField", "sort_array_by"},
-    {"StdSample", "stddev_samp"},
-    {"StringToMap", "str_to_map"},
-    {"Union", "create_union"},
-    {"VarianceSample", "var_samp"},
-    {"XPathInteger", "xpath_int"},
-};
-
-static int compare_manuals(const void *a, const void *b) {
-    return strcmp(((const SkepFunctionManual *)a)->name, ((const SkepFunctionManual *)b)->name);
+static Named find_permanent(SkepBinder *binder, const SkepAstExpr *call) {
+    const char *name = call->name.text, *dot = strchr(name, '.');
+    const char *database = dot ? skep_arena_strndup(binder->arena, name, dot - name) : binder->database;
+    Named found = {.name = dot ? name : skep_arena_printf(binder->arena, "%s.%s", database, name)};
+    uint32_t i = 0;
+    while (i < binder->n_definitions && !g_str_equal(binder->definitions[i].name, found.name))
+        i++;
+    if (i == binder->n_definitions) {
+        GError *error = NULL;
+        if (!skep_catalog_function(binder->context->catalog, database, dot ? dot + 1 : name, binder->arena,
+                                   &found.definition, &error))
+            skep_binder_adopt(binder, error, call->pos);
+        skep_arena_append(binder->arena, binder->definitions, binder->n_definitions, found);
+    }
+    if (!dot && binder->definitions[i].definition.class_name)
+        skep_binder_note_shorthand(binder, call->name.pos, (SkepRelation){0});
+    return binder->definitions[i];
 }
 
-static void *collect_builtins(void *unused G_GNUC_UNUSED) {
-    GArray *all = g_array_new(false, false, sizeof(SkepFunctionManual));
-    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        g_array_append_vals(all, &MANUAL(&forms[i], SKEP_BUILTIN_FORM), 1);
-    size_t n;
-    for (const SkepFunction *const *f = skep_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(*f, SKEP_BUILTIN_SCALAR), 1);
-    for (const SkepAggregateFunction *const *f = skep_aggregate_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(*f, SKEP_BUILTIN_AGGREGATE), 1);
-    for (const SkepWindowFunction *f = skep_window_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(f, SKEP_BUILTIN_WINDOW), 1);
-    for (const SkepTableFunction *f = skep_table_function_list(&n); n--; f++)
-        g_array_append_vals(all, &MANUAL(f, SKEP_BUILTIN_TABLE), 1);
-    g_array_sort(all, compare_manuals);
-    return all;
-}
-
-const SkepFunctionManual *skep_builtins(size_t *n_functions) {
-    static GOnce once = G_ONCE_INIT;
-    const GArray *all = g_once(&once, collect_builtins, NULL);
-    *n_functions = all->len;
-    return (const SkepFunctionManual *)all->data;
-}
-
-const SkepFunctionManual *skep_builtin_find(const char *name) {
-    size_t n;
-    const SkepFunctionManual *all = skep_builtins(&n);
-    return bsearch(&(SkepFunctionManual){.name = name}, all, n, sizeof *all, compare_manuals);
-}
-
-static bool skip_prefix(const char **text, const char *prefix) {
-    bool found = g_str_has_prefix(*text, prefix);
-    *text += found ? strlen(prefix) : 0;
-    return found;
-}
-
-static bool is_named_for(const char *stem, const char *function) {
-    for (; *function; function++)
-        if (*function != '_' && *function != g_ascii_tolower(*stem++))
-            return false;
-    return !*stem;
-}
-
-const SkepFunctionManual *skep_builtin_for_class(const char *class_name) {
-    if (g_str_equal(class_name, "org.apache.hadoop.hive.contrib.udf.UDFRowSequence"))
-        return &row_sequence;
-    const char *stem = class_name;
-    if (!skip_prefix(&stem, "org.apache.hadoop.hive.ql.udf."))
-        return NULL;
-    stem = strrchr(class_name, '.') + 1;
-    skip_prefix(&stem, "Generic");
-    if (!skip_prefix(&stem, "UDF") && !skip_prefix(&stem, "UDAF") && !skip_prefix(&stem, "UDTF"))
-        return NULL;
-    skip_prefix(&stem, "BinarySetFunctions$");
-    const char *other =
-        skep_properties_get((SkepProperties){G_N_ELEMENTS(other_class_names), other_class_names}, stem);
-    if (other)
-        return skep_builtin_find(other);
-    if (g_str_has_prefix(stem, "DateFloor"))
-        skip_prefix(&stem, "Date");
-    size_t n;
-    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
-        if (is_named_for(stem, function->name))
-            return function;
-    return NULL;
-}
-
-static const char *find_class(SkepBinder *binder, const SkepAstExpr *call) {
-    const SkepBindContext *context = binder->context;
+/* It has no class if nobody created the function. */
+static Named find_created(SkepBinder *binder, const SkepAstExpr *call) {
+    if (call->kind != SKEP_AST_CALL || binder->error)
+        return (Named){0};
     const char *name = call->name.text;
-    const SkepMacro *temporary = context->macros ? g_hash_table_lookup(context->macros, name) : NULL;
-    if (temporary || skep_builtin_find(name))
-        return temporary ? temporary->class_name : NULL;
-    GError *error = NULL;
-    SkepProperties stored;
-    if (!skep_catalog_functions(context->catalog, binder->arena, &stored, &error))
-        skep_binder_adopt(binder, error, call->pos);
-    return skep_properties_get(
-        stored, strchr(name, '.') ? name : skep_arena_printf(binder->arena, "%s.%s", binder->database, name));
+    GHashTable *macros = binder->context->macros;
+    const SkepMacro *temporary = macros ? g_hash_table_lookup(macros, name) : NULL;
+    bool is_builtin = skep_builtin_find(name) != NULL;
+    if (!temporary)
+        return is_builtin ? (Named){0} : find_permanent(binder, call);
+    /* The optimizer knows built-in functions by name, and must not take this for one. */
+    return (Named){is_builtin ? skep_arena_printf(binder->arena, "temporary %s", name) : name,
+                   temporary->function};
 }
+
+/* Aliases */
 
 static const SkepAstExpr *count_if_approximate(SkepBinder *binder, const SkepAstExpr *call) {
     if (call->kind != SKEP_AST_CALL || binder->error || strcmp(call->name.text, "approx_distinct") != 0 ||
@@ -191,22 +58,85 @@ static const SkepAstExpr *count_if_approximate(SkepBinder *binder, const SkepAst
 }
 
 const SkepAstExpr *skep_binder_unalias(SkepBinder *binder, const SkepAstExpr *call) {
-    const char *class_name = call->kind == SKEP_AST_CALL && !binder->error ? find_class(binder, call) : NULL;
+    const char *class_name = find_created(binder, call).definition.class_name;
     if (!class_name)
         return count_if_approximate(binder, call);
     const SkepFunctionManual *function = skep_builtin_for_class(class_name);
-    if (!function) {
-        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos,
-                         "%s is the Java class %s, which is not supported", call->name.text, class_name);
+    if (!function)
         return call;
-    }
     SkepAstExpr *builtin = skep_arena_copy(binder->arena, call, sizeof *call);
     builtin->name.text = function->name;
-    if (function != &row_sequence)
+    if (!g_str_equal(function->name, "row_sequence"))
         return count_if_approximate(binder, builtin);
     builtin->name.text = "row_number";
     builtin->window = skep_arena_new0(binder->arena, SkepAstWindow, 1);
     SkepAstExpr cast = {.kind = SKEP_AST_CAST, .pos = call->pos, .type = skep_type(SKEP_TYPE_BIGINT)};
     skep_arena_append(binder->arena, cast.args.items, cast.args.n, builtin);
     return skep_arena_copy(binder->arena, &cast, sizeof cast);
+}
+
+/* Users' code */
+
+/* It has no class if the call runs none, or after an error. */
+static Named find_code(SkepBinder *binder, const SkepAstExpr *call) {
+    Named found = find_created(binder, call);
+    bool is_created = found.definition.class_name && !skep_builtin_for_class(found.definition.class_name);
+    if (!is_created)
+        found = (Named){call->name.text,
+                        {.class_name = skep_properties_get(
+                             (SkepProperties){G_N_ELEMENTS(reflections), reflections}, call->name.text)}};
+    SkepCodeHost *host = binder->context->host;
+    GError *error = NULL;
+    if (found.definition.class_name && !host)
+        skep_binder_fail(binder, SKEP_ERROR_UNSUPPORTED, call->pos, "The function %s cannot be called here",
+                         found.name);
+    else if (found.definition.class_name && !is_created && !host->may_reflect(host, found.name, &error))
+        skep_binder_adopt(binder, error, call->pos);
+    return binder->error ? (Named){0} : found;
+}
+
+const SkepUserManual *skep_binder_user_code(SkepBinder *binder, const SkepAstExpr *call) {
+    Named code = find_code(binder, call);
+    if (!code.definition.class_name)
+        return NULL;
+    GError *error = NULL;
+    SkepCodeHost *host = binder->context->host;
+    const SkepUserManual *manual = host->inspect(host, code.name, &code.definition, &error);
+    if (!manual)
+        skep_binder_adopt(binder, error, call->pos);
+    return manual;
+}
+
+const SkepUserFunction *skep_binder_user_function(SkepBinder *binder, const SkepAstExpr *call,
+                                                  SkepExprList args) {
+    Named code = find_code(binder, call);
+    if (!code.definition.class_name)
+        return NULL;
+    const SkepType **types = skep_arena_new0(binder->arena, const SkepType *, args.n);
+    const SkepValue **constants = skep_arena_new0(binder->arena, const SkepValue *, args.n);
+    for (uint32_t i = 0; i < args.n; i++) {
+        const SkepExpr *arg = args.items[i];
+        types[i] = arg->type;
+        constants[i] =
+            arg->kind == SKEP_EXPR_CONSTANT && !skep_type_is_nested(arg->type) ? &arg->value : NULL;
+    }
+    SkepUserCall written = {.code.name = code.name,
+                            .n_args = args.n,
+                            .arg_types = types,
+                            .constants = constants,
+                            .is_distinct = call->distinct,
+                            .is_star = skep_call_is_of_star(call),
+                            .is_windowed = call->window != NULL};
+    GError *error = NULL;
+    SkepCodeHost *host = binder->context->host;
+    SkepUserFunction *function = host->resolve(host, &code.definition, &written, &error);
+    if (!function) {
+        skep_binder_adopt(binder, error, call->pos);
+        return NULL;
+    }
+    skep_binder_convert_arguments(binder, code.name, args, function->signature.arg_types, call->pos);
+    skep_query_add_user_function(binder->query, function);
+    /* It may read anything, and its library may be replaced, so no stored result can stand for it. */
+    binder->context->is_unrepeatable = true;
+    return binder->error ? NULL : function;
 }

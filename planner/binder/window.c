@@ -167,16 +167,18 @@ const SkepExpr *skep_binder_window_call(SkepBlock *block, const SkepAstExpr *ast
     SkepBinder *binder = block->binder;
     SkepWindows *windows = block->windows;
     const char *name = ast->name.text;
-    SkepWindowCall call = {.function = skep_window_function_find(name),
-                           .aggregate = skep_aggregate_find(name),
+    const SkepUserManual *user = skep_binder_user_code(binder, ast);
+    SkepWindowCall call = {.function = user ? NULL : skep_window_function_find(name),
+                           .aggregate = user ? NULL : skep_aggregate_find(name),
                            .ignores_nulls = ast->ignores_nulls};
     /* As in sum(x - lag(x)) OVER w, LAG and LEAD may borrow the window of the call that they are in. */
     bool borrows = windows && call.function &&
                    (call.function->kind == SKEP_WINDOW_LAG || call.function->kind == SKEP_WINDOW_LEAD);
     const SkepAstWindow *written = ast->window ? ast->window : borrows ? windows->enclosing : NULL;
-    if (!call.function && !call.aggregate && !skep_function_find(name))
+    bool fits = call.function || call.aggregate || (user && user->shape == SKEP_USER_AGGREGATE);
+    if (!fits && !user && !skep_function_find(name))
         skep_binder_no_such_function(binder, name, ast->pos);
-    else if (!call.function && !call.aggregate)
+    else if (!fits)
         skep_binder_fail(binder, SKEP_ERROR_SEMANTIC, ast->pos,
                          "%s is neither an aggregate nor a window function", name);
     else if (!written)

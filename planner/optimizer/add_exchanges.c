@@ -49,7 +49,8 @@ static void split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
     for (uint32_t i = 0; i < final->n_calls; i++) {
         SkepAggregateCall *call = &final->calls[i];
         SkepColumnId states = skep_query_add_column(
-            query, call->function->name, call->function->state_type(call->input_type, call->result_type));
+            query, call->function->name,
+            skep_aggregate_state_type(call->function, call->input_type, call->result_type));
         partial->outputs[final->n_keys + i] = states;
         call->arg = skep_query_column(query, states);
     }

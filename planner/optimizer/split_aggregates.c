@@ -145,8 +145,8 @@ static SkepPlan *split_distinct(SkepOptimizer *optimizer, SkepPlan *node) {
     return skep_aggregation_replace(&upper, groups, node, results);
 }
 
-/* For plain calls that have no greatest result: they and the DISTINCT ones each group the input, which is
- * stored, and their groups are joined. */
+/* For plain calls that have no greatest result, or as a user's may have any result for no rows: they and the
+ * DISTINCT ones each group the input, which is stored, and their groups are joined. */
 static SkepPlan *aggregate_apart(SkepOptimizer *optimizer, SkepPlan *node) {
     const SkepAggregate *aggregate = &node->aggregate;
     uint32_t n_keys = aggregate->n_keys;
@@ -197,7 +197,8 @@ SkepPlan *skep_split_aggregate(SkepOptimizer *optimizer, SkepPlan *node) {
         SkepAggregateCall call = node->aggregate.calls[i];
         call.distinct &= call.arg && !call.function->ignores_duplicates;
         has_distinct |= call.distinct;
-        has_plain_collection |= !call.distinct && skep_type_is_nested(call.result_type);
+        has_plain_collection |=
+            !call.distinct && (skep_type_is_nested(call.result_type) || call.function->user);
         if (!call.arg || !skep_call_is(&call, "avg")) {
             results[i] = skep_aggregation_add_call(&merged, call);
             continue;

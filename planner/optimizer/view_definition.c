@@ -17,7 +17,8 @@ SkepBindContext skep_view_context(const SkepBindContext *statement) {
                                .catalog = skep_catalog_holding(statement->catalog, false),
                                .conf = statement->conf,
                                .environment = statement->environment,
-                               .macros = statement->macros};
+                               .macros = statement->macros,
+                               .host = statement->host};
     /* So that both see one version of each table. */
     for (uint32_t i = 0; i < statement->n_accesses; i++) {
         const SkepTable *table = statement->accesses[i].table;

@@ -372,8 +372,8 @@ next_insert; for a directory, location, local and create.storage instead of a ta
     SKEP_STATEMENT_MOVE_PARTITIONS,  /* table, partition; then new_name (EXCHANGE) or partitions (RENAME) */
     SKEP_STATEMENT_ALTER_DATABASE,   /* database, properties, location, managed_location, text (the owner),
                                         owner_type */
-    SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name, or create.columns and
-                                        body */
+    SKEP_STATEMENT_CREATE_FUNCTION,  /* text (its name), create.temporary; class_name and properties ("jar",
+                                        "file" or "archive" to a location), or create.columns and body */
     SKEP_STATEMENT_DROP_FUNCTION,    /* or macro: text, create.temporary, if_exists */
     SKEP_STATEMENT_ADD_FILES,        /* text: all that follows FILE */
     SKEP_STATEMENT_DELETE_FILES,

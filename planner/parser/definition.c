@@ -306,7 +306,14 @@ static void create_function(SkepParser *parser, SkepStatement *statement) {
     if (!is_macro) {
         expect(parser, "as");
         statement->class_name = skep_grammar_string(parser, NULL);
-        skep_grammar_refuse(parser, "CREATE FUNCTION", "using");
+        for (bool has_more = take(parser, "using"); has_more; has_more = take(parser, ",")) {
+            struct SkepAstProperty resource = {.key = looking_at(parser, "jar")    ? "jar"
+                                                      : looking_at(parser, "file") ? "file"
+                                                                                   : "archive"};
+            expect(parser, "jar|file|archive");
+            resource.value = skep_grammar_string(parser, NULL);
+            skep_arena_append(parser->arena, statement->properties.items, statement->properties.n, resource);
+        }
         return;
     }
     if (!take(parser, "( )"))

@@ -493,6 +493,11 @@ bool skep_authorize_compiled(SkepCommand *command, GError **error) {
            skep_fail(error, SKEP_ERROR_SEMANTIC, "A table was replaced while the statement was checked");
 }
 
+bool skep_authorize_code(SkepCommand *command, const char *function, GError **error) {
+    Check *check = (Check *)command->context.guard;
+    return !check || skep_rights_need_admin(check->rights, function, error);
+}
+
 bool skep_authorize_sources(SkepCommand *command, SkepFileList files, GError **error) {
     Check *check = (Check *)command->context.guard;
     return !check || skep_rights_need_files(check->rights, files,

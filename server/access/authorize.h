@@ -8,5 +8,7 @@
 bool skep_authorize_statement(SkepCommand *command, GError **error);
 /* After: checks that compiling found those same tables, and what it learned from files. */
 bool skep_authorize_compiled(SkepCommand *command, GError **error);
+/* For a function, such as reflect, that runs whatever code the statement names. */
+bool skep_authorize_code(SkepCommand *command, const char *function, GError **error);
 /* For LOAD and IMPORT, of the files that they have listed. */
 bool skep_authorize_sources(SkepCommand *command, SkepFileList files, GError **error);

@@ -26,13 +26,14 @@ static const SkepType *expression_type(const SkepBindContext *outer, const char 
         return NULL;
     }
     g_autoptr(GHashTable) macros = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_insert(macros, "the constraint", &(SkepMacro){n_fields, table->fields, text, NULL});
+    g_hash_table_insert(macros, "the constraint", &(SkepMacro){n_fields, table->fields, text, {0}});
     SkepBindContext context = {.arena = outer->arena,
                                .catalog = outer->catalog,
                                .conf = outer->conf,
                                .environment = outer->environment,
                                .guard = outer->guard,
-                               .macros = macros};
+                               .macros = macros,
+                               .host = outer->host};
     g_autoptr(GString) call = g_string_new("`the constraint`(");
     for (uint32_t i = 0; i < n_fields; i++)
         g_string_append(call, i ? ", NULL" : "NULL");

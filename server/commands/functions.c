@@ -1,12 +1,13 @@
 /* CREATE and DROP of functions and macros, and the statements that list and describe functions. */
-#include "planner/binder/user_function.h"
+#include "planner/binder/builtins.h"
 #include "planner/parser/lexer.h"
 #include "planner/parser/parser.h"
 #include "server/commands/command.h"
 #include "server/commands/quoting.h"
 #include "server/commands/session_state.h"
+#include "server/commands/user_code.h"
 
-enum { DROP_OF_BUILTIN = 10301 };
+enum { DROP_OF_BUILTIN = 10301, MAX_RESOURCES = 1000 };
 
 static const SkepMacro *find_temporary(const SkepCommand *command, const char *name) {
     return command->context.macros ? g_hash_table_lookup(command->context.macros, name) : NULL;
@@ -19,11 +20,39 @@ static const char *qualified(const SkepCommand *command, const char *name) {
                : skep_arena_printf(command->arena, "%s.%s", command->request->environment.database, name);
 }
 
-static bool check_class(const SkepStatement *statement, GError **error) {
-    return skep_builtin_for_class(statement->class_name) ||
-           skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->pos,
-                        "The Java class %s is not supported: only those of Hive's built-in functions are",
-                        statement->class_name);
+/* The permanent function of that name; it has no class if there is none. */
+static bool find_permanent(const SkepCommand *command, const char *name, SkepFunctionDefinition *out,
+                           GError **error) {
+    g_auto(GStrv) parts = g_strsplit(qualified(command, name), ".", 2);
+    return skep_catalog_function(command->catalog, parts[0], parts[1], command->arena, out, error);
+}
+
+/* Has a worker load a user's code. */
+static const SkepUserManual *inspect(const SkepCommand *command, bool is_temporary,
+                                     const SkepFunctionDefinition *definition, GError **error) {
+    const char *name = command->statement->text;
+    SkepCodeHost *host = command->context.host;
+    return host->inspect(host, is_temporary ? name : qualified(command, name), definition, error);
+}
+
+/* As absolute URIs, which mean the same to every session and to Hive. */
+static bool read_resources(const SkepCommand *command, SkepFunctionDefinition *definition, GError **error) {
+    const SkepStatement *statement = command->statement;
+    if (statement->properties.n > MAX_RESOURCES)
+        return skep_fail_at(error, SKEP_ERROR_LIMIT, statement->pos,
+                            "A function may have at most %d resources", MAX_RESOURCES);
+    for (uint32_t i = 0; i < statement->properties.n; i++) {
+        const struct SkepAstProperty *written = &statement->properties.items[i];
+        const char *path = skep_resource_path(command, written->value, error);
+        if (!path)
+            return false;
+        struct SkepFunctionResource resource = {g_str_equal(written->key, "jar")    ? SKEP_RESOURCE_JAR
+                                                : g_str_equal(written->key, "file") ? SKEP_RESOURCE_FILE
+                                                                                    : SKEP_RESOURCE_ARCHIVE,
+                                                skep_fs_location(path, command->arena)};
+        skep_arena_append(command->arena, definition->resources, definition->n_resources, resource);
+    }
+    return true;
 }
 
 /* It must bind, use each of its parameters, and name each once. */
@@ -65,20 +94,20 @@ static bool compile_create(SkepCommand *command, GError **error) {
     SkepField *parameters = skep_arena_new0(command->arena, SkepField, columns->n);
     for (uint32_t i = 0; i < columns->n; i++)
         parameters[i] = (SkepField){columns->items[i].name.text, columns->items[i].type};
-    SkepMacro macro = {columns->n, parameters, statement->body, statement->class_name};
+    SkepMacro macro = {columns->n, parameters, statement->body, {.class_name = statement->class_name}};
+    if (!read_resources(command, &macro.function, error))
+        return false;
     command->details = skep_arena_copy(command->arena, &macro, sizeof macro);
-    return macro.body ? check_macro(command, command->details, error) : check_class(statement, error);
+    return !macro.body || check_macro(command, command->details, error);
 }
 
 static bool compile_drop(SkepCommand *command, GError **error) {
     const SkepStatement *statement = command->statement;
     const char *name = statement->text;
-    SkepProperties stored = {0};
-    if (!statement->create.temporary &&
-        !skep_catalog_functions(command->catalog, command->arena, &stored, error))
+    SkepFunctionDefinition stored = {0};
+    if (!statement->create.temporary && !find_permanent(command, name, &stored, error))
         return false;
-    if (statement->create.temporary ? find_temporary(command, name) != NULL
-                                    : skep_properties_get(stored, qualified(command, name)) != NULL)
+    if (statement->create.temporary ? find_temporary(command, name) != NULL : stored.class_name != NULL)
         return true;
     if (skep_builtin_find(name))
         return skep_fail_at(error, DROP_OF_BUILTIN, statement->pos, "Cannot drop native function %s", name);
@@ -87,76 +116,116 @@ static bool compile_drop(SkepCommand *command, GError **error) {
            skep_fail_at(error, SKEP_ERROR_NO_FUNCTION, statement->pos, "Invalid function %s", name);
 }
 
-/* `command->details` is NULL for a DROP. */
-static bool execute_change(SkepCommand *command, GError **error) {
+/* `macro` is NULL to drop it. */
+static bool store(const SkepCommand *command, const SkepMacro *macro, GError **error) {
     const SkepStatement *statement = command->statement;
     if (statement->create.temporary)
-        return skep_session_set_macro(command->request->session, statement->text, command->details, error);
+        return skep_session_set_macro(command->request->session, statement->text, macro, error);
     g_auto(GStrv) parts = g_strsplit(qualified(command, statement->text), ".", 2);
-    return skep_catalog_store_function(command->catalog, parts[0], parts[1], statement->class_name,
+    return skep_catalog_store_function(command->catalog, parts[0], parts[1], macro ? &macro->function : NULL,
                                        command->request->environment.user, error);
+}
+
+/* As in Hive, so that the next function of those jars needs no USING. */
+static bool add_jars(const SkepCommand *command, const SkepFunctionDefinition *definition, GError **error) {
+    for (uint32_t i = 0; i < definition->n_resources; i++) {
+        if (definition->resources[i].kind != SKEP_RESOURCE_JAR)
+            continue;
+        const char *path = skep_resource_path(command, definition->resources[i].location, error);
+        if (!path ||
+            !skep_session_set_resource(command->request->session, SKEP_RESOURCE_JAR, path, true, error))
+            return false;
+    }
+    return true;
+}
+
+static bool execute_create(SkepCommand *command, GError **error) {
+    const SkepMacro *macro = command->details;
+    bool has_code = !macro->body && !skep_builtin_for_class(macro->function.class_name);
+    bool is_temporary = command->statement->create.temporary;
+    return (!has_code || inspect(command, is_temporary, &macro->function, error)) &&
+           (!is_temporary || add_jars(command, &macro->function, error)) && store(command, macro, error);
+}
+
+static bool execute_drop(SkepCommand *command, GError **error) {
+    return store(command, NULL, error);
 }
 
 static bool show_functions(SkepCommand *command, GError **error) {
     SkepProperties all;
-    if (!skep_catalog_functions(command->catalog, command->arena, &all, error))
+    if (!skep_session_callables(command->request->session, command->arena, &all, error))
         return false;
-    SkepProperty *names = NULL;
-    uint32_t n_names = 0;
-    size_t n;
-    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
-        skep_arena_append(command->arena, names, n_names, ((SkepProperty){function->name, ""}));
-    g_autoptr(GList) temporary =
-        command->context.macros ? g_hash_table_get_keys(command->context.macros) : NULL;
-    for (const GList *name = temporary; name; name = name->next)
-        skep_arena_append(command->arena, names, n_names, ((SkepProperty){name->data, ""}));
-    skep_properties_merge(&all, n_names, names, command->arena);
     SkepNameList list = {0};
     for (uint32_t i = 0; i < all.n_items; i++)
         skep_arena_append(command->arena, list.names, list.n_names, all.items[i].key);
     return skep_command_show_names(command, "tab_name", list);
 }
 
-static bool describe_function(SkepCommand *command, GError **error) {
-    const char *name = command->statement->text;
-    SkepProperties stored;
-    if (!skep_catalog_functions(command->catalog, command->arena, &stored, error))
+/* A row for each line. */
+static void add_help(SkepCommand *command, const char *help) {
+    g_autoptr(GString) text = g_string_new(help);
+    g_string_replace(text, "_FUNC_", command->statement->text, 0);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    for (char **line = lines; *line; line++)
+        skep_command_add_line(command, "%s", *line);
+}
+
+static bool add_documentation(SkepCommand *command, const SkepFunctionManual *builtin, bool is_temporary,
+                              const SkepFunctionDefinition *definition, GError **error) {
+    bool is_extended = command->statement->extended;
+    const SkepUserManual *own = &(SkepUserManual){0};
+    if (!builtin && definition->class_name && !(own = inspect(command, is_temporary, definition, error)))
         return false;
-    const SkepMacro *temporary = find_temporary(command, name);
-    const SkepFunctionManual *manual = temporary ? NULL : skep_builtin_find(name);
-    const char *class_name = temporary ? temporary->class_name
-                             : manual  ? NULL
-                                       : skep_properties_get(stored, qualified(command, name));
-    if (class_name)
-        manual = skep_builtin_for_class(class_name);
-    command->result = skep_result_new_text("tab_name", NULL);
-    if (!manual && !temporary && !class_name) {
-        skep_command_add_line(command, "Function '%s' does not exist.", name);
-        return true;
-    }
-    if (manual)
-        skep_command_add_line(command, "%s - %s", manual->usage, manual->summary);
+    if (builtin)
+        skep_command_add_line(command, "%s - %s", builtin->usage, builtin->summary);
+    else if (own->help)
+        add_help(command, own->help);
     else
-        skep_command_add_line(command, "There is no documentation for function '%s'", name);
-    if (!command->statement->extended)
-        return true;
-    if (manual && manual->example && manual->result) {
+        skep_command_add_line(command, "There is no documentation for function '%s'",
+                              command->statement->text);
+    if (is_extended && own->help && own->extended_help)
+        add_help(command, own->extended_help);
+    if (is_extended && builtin && builtin->example && builtin->result) {
         skep_command_add_line(command, "Example:");
-        skep_command_add_line(command, "  > SELECT %s;", manual->example);
-        skep_command_add_line(command, "  %s", manual->result);
+        skep_command_add_line(command, "  > SELECT %s;", builtin->example);
+        skep_command_add_line(command, "  %s", builtin->result);
     }
-    if (class_name)
-        skep_command_add_line(command, "Function class:%s", class_name);
-    skep_command_add_line(command, "Function type:%s",
-                          temporary    ? "TEMPORARY"
-                          : class_name ? "PERSISTENT"
-                                       : "BUILTIN");
     return true;
 }
 
-const SkepCommandKind skep_create_function_command = {compile_create, execute_change, .may_block = false};
-const SkepCommandKind skep_drop_function_command = {compile_drop, execute_change, .may_block = false};
-/* Each statement looks functions up in the metastore, so there is nothing to reload. */
+static bool describe_function(SkepCommand *command, GError **error) {
+    const char *name = command->statement->text;
+    const SkepMacro *temporary = find_temporary(command, name);
+    const SkepFunctionManual *builtin = temporary ? NULL : skep_builtin_find(name);
+    SkepFunctionDefinition definition = temporary ? temporary->function : (SkepFunctionDefinition){0};
+    if (!temporary && !builtin && !find_permanent(command, name, &definition, error))
+        return false;
+    if (definition.class_name)
+        builtin = skep_builtin_for_class(definition.class_name);
+    command->result = skep_result_new_text("tab_name", NULL);
+    if (!builtin && !temporary && !definition.class_name) {
+        skep_command_add_line(command, "Function '%s' does not exist.", name);
+        return true;
+    }
+    if (!add_documentation(command, builtin, temporary, &definition, error))
+        return false;
+    if (!command->statement->extended)
+        return true;
+    if (definition.class_name)
+        skep_command_add_line(command, "Function class:%s", definition.class_name);
+    skep_command_add_line(command, "Function type:%s",
+                          temporary               ? "TEMPORARY"
+                          : definition.class_name ? "PERSISTENT"
+                                                  : "BUILTIN");
+    for (uint32_t i = 0; i < definition.n_resources; i++)
+        skep_command_add_line(command, "Resource:%s", definition.resources[i].location);
+    return true;
+}
+
+const SkepCommandKind skep_create_function_command = {compile_create, execute_create, .may_block = true};
+const SkepCommandKind skep_drop_function_command = {compile_drop, execute_drop, .may_block = false};
+/* Each statement looks functions up in the metastore and checks their files, so there is nothing to reload.
+ */
 const SkepCommandKind skep_reload_functions_command = {0};
 const SkepCommandKind skep_show_functions_command = {.compile = show_functions};
 const SkepCommandKind skep_describe_function_command = {.compile = describe_function};

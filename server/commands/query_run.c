@@ -60,13 +60,33 @@ static const SkepSample *sample(const SkepQuery *query, const SkepPlan *scan, vo
     return skep_sample_scan(runner->request->server->dispatcher, query, scan, &options, error);
 }
 
-static bool fetch(const SkepQuery *query, SkepRowVisitor visit, void *visit_data, void *data,
-                  GError **error) {
-    const SkepRunner *runner = data;
-    SkepRunOptions options = run_options(&(SkepRunner){.request = runner->request, .is_ready_made = true});
+/* A worker that dies cannot say why, but users' code is the likeliest cause. */
+static void name_suspects(const SkepQuery *query, GError **error) {
+    if (!query->n_user_functions || !error || !g_error_matches(*error, SKEP_ERROR, SKEP_ERROR_INTERNAL))
+        return;
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < query->n_user_functions; i++) {
+        const char *name = query->user_functions[i]->call.code.name;
+        if (g_hash_table_add(seen, (void *)name))
+            g_string_append_printf(names, "%s%s", i ? " or " : "", name);
+    }
+    g_prefix_error(error, "Function %s may have crashed: ", names->str);
+}
+
+bool skep_request_fetch(SkepRequest *request, const SkepQuery *query, SkepRowVisitor visit, void *data,
+                        GError **error) {
+    SkepRunOptions options = run_options(&(SkepRunner){.request = request, .is_ready_made = true});
     g_autoptr(SkepRunResult) result =
-        skep_dispatcher_run(runner->request->server->dispatcher, query, &options, error);
-    return result && skep_run_result_visit(result, visit, visit_data, error);
+        skep_dispatcher_run(request->server->dispatcher, query, &options, error);
+    if (!result)
+        name_suspects(query, error);
+    return result && skep_run_result_visit(result, visit, data, error);
+}
+
+static bool fetch(const SkepQuery *query, SkepRowVisitor visit, void *visit_data, void *runner,
+                  GError **error) {
+    return skep_request_fetch(((const SkepRunner *)runner)->request, query, visit, visit_data, error);
 }
 
 bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **error) {
@@ -83,10 +103,23 @@ bool skep_runner_optimize(const SkepRunner *runner, SkepQuery *query, GError **e
     return runner->is_ready_made || skep_optimize(query, &context, error);
 }
 
-static void add_variable(SkepArena *arena, SkepTransform *transform, const char *key, size_t key_length,
-                         const char *value) {
-    char *name =
-        g_strcanon(skep_arena_strndup(arena, key, key_length), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+SkepProperties skep_settings_for_code(const SkepConf *conf, SkepArena *arena) {
+    g_autoptr(GPtrArray) lines = skep_conf_list(conf, false);
+    SkepProperty *settings = NULL;
+    uint32_t n_settings = 0;
+    for (uint32_t i = 0; i < lines->len; i++) {
+        const char *line = lines->pdata[i];
+        size_t key_length = strcspn(line, ":=");
+        const char *key = skep_arena_strndup(arena, line, key_length);
+        if (line[key_length] == '=' && !skep_suggests_secret(key))
+            skep_arena_append(arena, settings, n_settings,
+                              ((SkepProperty){key, skep_arena_strdup(arena, line + key_length + 1)}));
+    }
+    return (SkepProperties){n_settings, settings};
+}
+
+static void add_variable(SkepArena *arena, SkepTransform *transform, const char *key, const char *value) {
+    char *name = g_strcanon(skep_arena_strdup(arena, key), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
     if (*name && strlen(value) <= MAX_VARIABLE_BYTES)
         skep_arena_append(arena, transform->variables, transform->n_variables,
                           ((SkepProperty){name, skep_arena_strdup(arena, value)}));
@@ -97,16 +130,12 @@ static void equip_script(const SkepRequest *request, SkepArena *arena, SkepPlan 
     SkepNameList resources = skep_session_resources(request->session, SKEP_RESOURCE_FILE, arena);
     node->transform.n_resources = resources.n_names;
     node->transform.resources = resources.names;
-    g_autoptr(GPtrArray) settings = skep_conf_list(request->conf, false);
-    for (uint32_t i = 0; i < settings->len; i++) {
-        const char *line = settings->pdata[i];
-        size_t key_length = strcspn(line, ":=");
-        if (line[key_length] == '=' && !skep_suggests_secret(skep_arena_strndup(arena, line, key_length)))
-            add_variable(arena, &node->transform, line, key_length, line + key_length + 1);
-    }
+    SkepProperties settings = skep_settings_for_code(request->conf, arena);
+    for (uint32_t i = 0; i < settings.n_items; i++)
+        add_variable(arena, &node->transform, settings.items[i].key, settings.items[i].value);
     const char *key = skep_conf_text(request->conf, "hive.script.operator.id.env.var");
     key = key ? key : "HIVE_SCRIPT_OPERATOR_ID";
-    add_variable(arena, &node->transform, key, strlen(key), skep_arena_printf(arena, "SCR_%u", node->id));
+    add_variable(arena, &node->transform, key, skep_arena_printf(arena, "SCR_%u", node->id));
 }
 
 static SkepRunResult *run_or_reuse(const SkepRunner *runner, const SkepQuery *query,
@@ -159,12 +188,16 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
     SkepOutline *outline = skep_history_add_plan(runner->request, query);
     options.profile |= outline != NULL;
     SkepRunResult *result = run_or_reuse(runner, query, &options, error);
-    if (result && result->application)
+    if (!result) {
+        name_suspects(query, error);
+        return NULL;
+    }
+    if (result->application)
         log_stages(runner->request, result);
-    if (result && result->n_tasks == 0)
+    if (result->n_tasks == 0)
         skep_request_log(runner->request, SKEP_LOG_INFO,
                          "The rows come from the result cache: no file has changed");
-    else if (result)
+    else
         skep_history_add_counts(runner->request, outline, result->profile, result->peak_memory_bytes);
     return result;
 }

@@ -21,3 +21,9 @@ SkepRunResult *skep_runner_run(const SkepRunner *runner, const SkepQuery *query,
 /* Calls `visit` with each row of a result of primitive columns. The values last only for the call. */
 typedef void (*SkepRowVisitor)(const SkepValue *row, void *data);
 bool skep_run_result_visit(const SkepRunResult *result, SkepRowVisitor visit, void *data, GError **error);
+/* Runs a ready-made query on the request's behalf, and visits its rows. */
+bool skep_request_fetch(SkepRequest *request, const SkepQuery *query, SkepRowVisitor visit, void *data,
+                        GError **error);
+
+/* The settings that users' scripts and functions see: those that are set, but for secrets. */
+SkepProperties skep_settings_for_code(const SkepConf *conf, SkepArena *arena);

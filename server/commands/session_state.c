@@ -1,6 +1,7 @@
 /* Temporary tables are an SQLite metastore of the session's own, in a folder that goes when it ends. */
 #include "server/commands/session_state.h"
 #include "jvm/toolchain.h"
+#include "planner/binder/builtins.h"
 #include "storage/table/change.h"
 
 #define MAX_MACRO_BYTES (16 << 20)
@@ -96,9 +97,31 @@ GHashTable *skep_session_dup_macros(SkepSession *session) {
     return copy;
 }
 
+bool skep_session_callables(SkepSession *session, SkepArena *arena, SkepProperties *out, GError **error) {
+    if (!skep_catalog_functions(skep_session_server(session)->catalog, arena, out, error))
+        return false;
+    SkepProperty *others = NULL;
+    uint32_t n_others = 0;
+    size_t n;
+    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
+        skep_arena_append(arena, others, n_others, ((SkepProperty){function->name, ""}));
+    g_autoptr(State) state = lock_state(session);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, state->macros);
+    for (void *name, *macro; g_hash_table_iter_next(&iterator, &name, &macro);) {
+        const char *class_name = ((const SkepMacro *)macro)->function.class_name;
+        skep_arena_append(arena, others, n_others, ((SkepProperty){name, class_name ? class_name : ""}));
+    }
+    skep_properties_merge(out, n_others, others, arena);
+    return true;
+}
+
 static size_t macro_size(const char *name, const SkepMacro *macro) {
+    const SkepFunctionDefinition *function = &macro->function;
     size_t n_bytes = sizeof *macro + strlen(name) + strlen(macro->body ? macro->body : "") +
-                     strlen(macro->class_name ? macro->class_name : "");
+                     strlen(function->class_name ? function->class_name : "");
+    for (uint32_t i = 0; i < function->n_resources; i++)
+        n_bytes += sizeof *function->resources + strlen(function->resources[i].location);
     for (uint32_t i = 0; i < macro->n_parameters; i++)
         n_bytes += sizeof(SkepField) + strlen(macro->parameters[i].name);
     return n_bytes;
@@ -121,8 +144,15 @@ bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMa
     for (uint32_t i = 0; i < macro->n_parameters; i++)
         parameters[i] =
             (SkepField){skep_arena_strdup(arena, macro->parameters[i].name), macro->parameters[i].type};
-    SkepMacro copy = {macro->n_parameters, parameters, skep_arena_strdup(arena, macro->body),
-                      skep_arena_strdup(arena, macro->class_name)};
+    SkepMacro copy = {macro->n_parameters,
+                      parameters,
+                      skep_arena_strdup(arena, macro->body),
+                      {.class_name = skep_arena_strdup(arena, macro->function.class_name)}};
+    for (uint32_t i = 0; i < macro->function.n_resources; i++) {
+        struct SkepFunctionResource resource = macro->function.resources[i];
+        resource.location = skep_arena_strdup(arena, resource.location);
+        skep_arena_append(arena, copy.function.resources, copy.function.n_resources, resource);
+    }
     g_hash_table_insert(state->macros, skep_arena_strdup(arena, name),
                         skep_arena_copy(arena, &copy, sizeof copy));
     return true;

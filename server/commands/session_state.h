@@ -14,6 +14,9 @@ SkepCatalog *skep_session_make_catalog(SkepSession *session, GError **error);
 
 /* A copy, as SkepBindContext takes it, or NULL if there are none. */
 GHashTable *skep_session_dup_macros(SkepSession *session);
+/* Every function that the session can call, sorted by name, with its class; a built-in one or a macro has "".
+ */
+bool skep_session_callables(SkepSession *session, SkepArena *arena, SkepProperties *out, GError **error);
 /* Copies `macro`; NULL drops it. */
 bool skep_session_set_macro(SkepSession *session, const char *name, const SkepMacro *macro, GError **error);
 

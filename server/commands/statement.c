@@ -6,6 +6,7 @@
 #include "server/commands/materialized_views.h"
 #include "server/commands/session_state.h"
 #include "server/commands/transactional.h"
+#include "server/commands/user_code.h"
 #include "storage/fs/relative.h"
 #include "storage/table/acid.h"
 
@@ -149,6 +150,7 @@ SkepCommand *skep_statement_compile(SkepRequest *request, GError **error) {
                                          .catalog = command->catalog,
                                          .conf = request->conf,
                                          .macros = skep_session_dup_macros(request->session),
+                                         .host = skep_code_host_new(command),
                                          .environment = &request->environment};
     const char *quoting = skep_conf_text(request->conf, "hive.support.quoted.identifiers");
     bool is_standard = quoting && g_ascii_strcasecmp(quoting, "standard") == 0;

@@ -9,7 +9,8 @@ static SkepBindContext fresh_context(const SkepBindContext *like) {
                              .catalog = like->catalog,
                              .conf = like->conf,
                              .environment = like->environment,
-                             .macros = like->macros};
+                             .macros = like->macros,
+                             .host = like->host};
 }
 
 static const SkepBoundQuery *bind_text(SkepBindContext *context, const char *text, GError **error) {

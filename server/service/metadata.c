@@ -1,7 +1,7 @@
 /* Builds each metadata result from the catalog, the type table or the function registries. */
 #include "server/service/metadata.h"
 
-#include "planner/binder/user_function.h"
+#include "planner/binder/builtins.h"
 #include "server/access/visible.h"
 #include "server/commands/name_pattern.h"
 #include "server/commands/session_state.h"
@@ -205,17 +205,23 @@ SkepResult *skep_metadata_columns(SkepRequest *request, const SkepLookup *lookup
     return g_steal_pointer(&result);
 }
 
-SkepResult *skep_metadata_functions(SkepRequest *request G_GNUC_UNUSED, const SkepLookup *lookup,
-                                    GError **error G_GNUC_UNUSED) {
+/* A user's function is listed without its help, for which its code would have to be loaded. */
+SkepResult *skep_metadata_functions(SkepRequest *request, const SkepLookup *lookup, GError **error) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    SkepProperties all;
+    if (!skep_session_callables(request->session, arena, &all, error))
+        return NULL;
     SkepResult *result = skep_result_new_laid_out(
         "FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME");
     g_auto(GStrv) pattern = skep_name_pattern_new(lookup->name);
-    size_t n;
-    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
-        if (skep_name_pattern_matches(pattern, function->name))
-            skep_result_add_row(result,
-                                (SkepValue[]){NONE, NONE, text(function->name), text(function->summary),
-                                              number(JDBC_FUNCTION_NO_TABLE), text(function->name)});
+    for (uint32_t i = 0; i < all.n_items; i++) {
+        const char *name = all.items[i].key, *class_name = all.items[i].value;
+        const SkepFunctionManual *builtin = *class_name ? NULL : skep_builtin_find(name);
+        if (skep_name_pattern_matches(pattern, name))
+            skep_result_add_row(
+                result, (SkepValue[]){NONE, NONE, text(name), text(builtin ? builtin->summary : ""),
+                                      number(JDBC_FUNCTION_NO_TABLE), text(*class_name ? class_name : name)});
+    }
     return result;
 }
 

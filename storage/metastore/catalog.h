@@ -239,9 +239,23 @@ SkepTable *skep_catalog_partition_as_table(SkepCatalog *catalog, const SkepTable
 
 /* Permanent functions, as "database.name" and the name of a Java class. */
 bool skep_catalog_functions(SkepCatalog *catalog, SkepArena *arena, SkepProperties *out, GError **error);
-/* A NULL class drops it. */
+
+/* What CREATE FUNCTION says. */
+typedef struct {
+    const char *class_name; /* or a native function's symbol */
+    uint32_t n_resources;
+    struct SkepFunctionResource {
+        int kind; /* 1 for a JAR, 2 for a FILE and 3 for an ARCHIVE */
+        const char *location;
+    } * resources;
+} SkepFunctionDefinition;
+
+/* One that does not exist has no class. */
+bool skep_catalog_function(SkepCatalog *catalog, const char *database, const char *name, SkepArena *arena,
+                           SkepFunctionDefinition *out, GError **error);
+/* A NULL definition drops it. */
 bool skep_catalog_store_function(SkepCatalog *catalog, const char *database, const char *name,
-                                 const char *class_name, const char *owner, GError **error);
+                                 const SkepFunctionDefinition *definition, const char *owner, GError **error);
 
 typedef struct {
     int64_t n_rows, n_files, n_bytes; /* each -1 if unknown */

@@ -1,7 +1,7 @@
 /* docs/functions.md is printed from the list behind SHOW FUNCTIONS. With SKEP_WRITE_DOCS set, this test
  * rewrites it. */
 #include "exec/functions/function.h"
-#include "planner/binder/user_function.h"
+#include "planner/binder/builtins.h"
 #include "tests/unit/unit.h"
 
 #define MANUAL_PATH SKEP_DOCS "/functions.md"

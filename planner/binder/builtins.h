@@ -1,5 +1,5 @@
-/* The built-in functions as a whole, for SHOW FUNCTIONS and for CREATE FUNCTION, which can only give one of
- * them another name. */
+/* The built-in functions as a whole, for SHOW FUNCTIONS and for CREATE FUNCTION, which gives one of them
+ * another name if it names Hive's class for it. */
 #pragma once
 
 #include "storage/metastore/catalog.h"
