@@ -112,8 +112,8 @@ pid_t skep_home_find_server(const SkepHome *home, char **url) {
 static char *find_site_file(const SkepHome *home, const char *name, bool is_hadoops) {
     g_autofree char *in_hadoop_home =
         g_getenv("HADOOP_HOME") ? g_build_filename(g_getenv("HADOOP_HOME"), "etc", "hadoop", NULL) : NULL;
-    const char *folders[] = {home->path, skep_home_path(home, "conf"), g_getenv("HIVE_CONF_DIR"),
-                             is_hadoops ? g_getenv("HADOOP_CONF_DIR") : NULL,
+    const char *folders[] = {home ? home->path : NULL, home ? skep_home_path(home, "conf") : NULL,
+                             g_getenv("HIVE_CONF_DIR"), is_hadoops ? g_getenv("HADOOP_CONF_DIR") : NULL,
                              is_hadoops ? in_hadoop_home : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = folders[i] ? g_build_filename(folders[i], name, NULL) : NULL;

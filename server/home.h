@@ -20,7 +20,8 @@ void skep_home_announce(const SkepHome *home, const char *url);
 /* From another process: the holder, or 0 if there is none. `*url` is NULL until it has announced one. */
 pid_t skep_home_find_server(const SkepHome *home, char **url);
 
-/* Applies the first hive-site.xml in the home, in its `conf` folder or in $HIVE_CONF_DIR, if there is one. */
+/* Applies the first core-site.xml, hdfs-site.xml and hive-site.xml in the home, which may be NULL, in its
+ * `conf` folder or in the folders that Hive's and Hadoop's variables name. */
 bool skep_home_load_settings(const SkepHome *home, SkepConf *conf, GError **error);
 
 /* What these give lasts as long as the home and `conf`. */

@@ -2,7 +2,10 @@
 #include "server/infer_command.h"
 
 #include "server/commands/quoting.h"
+#include "server/home.h"
 #include "storage/formats/serde.h"
+#include "storage/fs/relative.h"
+#include "storage/fs/settings.h"
 #include "storage/infer/infer.h"
 
 #include <stdio.h>
@@ -47,7 +50,10 @@ static void append_statements(GString *sql, const SkepInferred *table, const cha
     }
     g_string_append_printf(sql, "STORED AS %s", table->format->name);
     if (!table->is_one_file)
-        g_string_append_printf(sql, "\nLOCATION %s", skep_quote_text(path, arena));
+        g_string_append_printf(
+            sql, "\nLOCATION %s",
+            skep_quote_text(skep_qualify_location(path, arena) == path ? path : skep_fs_location(path, arena),
+                            arena));
     append_properties(sql, "\nTBLPROPERTIES (", table->properties, arena);
     g_string_append(sql, ";\n");
     if (table->is_one_file)
@@ -87,7 +93,15 @@ static bool parse_delimiter(const char *text, char *delimiter, GError **error) {
 
 static bool print_table(const char *argument, const char *name, const SkepInferHints *hints, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
-    g_autofree char *path = g_canonicalize_filename(argument, NULL);
+    g_autoptr(SkepConf) conf = skep_conf_new();
+    bool is_local = skep_fs_is_local(argument);
+    if (!skep_home_load_settings(NULL, conf, is_local ? NULL : error) && !is_local)
+        return false;
+    skep_fs_configure(conf);
+    g_autofree char *local = g_canonicalize_filename(argument, NULL);
+    const char *path = is_local ? local : skep_fs_path(argument, arena, error);
+    if (!path)
+        return false;
     if (!g_utf8_validate(path, -1, NULL) || (name && !g_utf8_validate(name, -1, NULL)))
         return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
                          "A statement cannot hold a path or name that is not UTF-8");

@@ -211,6 +211,7 @@ bool skep_run_file_sink(SkepExecution *execution, const SkepPlan *node, SkepCons
     g_autoptr(GHashTable) partitions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) open_files = g_hash_table_new(NULL, NULL);
     g_autoptr(SkepSpool) shares = skep_spool_new(execution, node, SKEP_SINK_SHARES);
+    g_autoptr(GPtrArray) sealed_files = g_ptr_array_new();
     SkepSink sink = {
         .consumer = {.push = push,
                      .node = node,
@@ -228,10 +229,12 @@ bool skep_run_file_sink(SkepExecution *execution, const SkepPlan *node, SkepCons
         .groups_by_keys = groups_by_keys,
         .open_files = open_files,
         .groups = groups,
-        .files = files};
+        .files = files,
+        .sealed_files = sealed_files};
     bool ok = skep_run(execution, node->children[0], &sink.consumer, error) &&
               skep_run_morsels(execution, node, NULL, files->len, finish_direct_file, &sink, error) &&
-              skep_sink_write_shares(&sink, error) && emit_files(&sink, out, error);
+              skep_sink_write_shares(&sink, error) && skep_sink_settle(&sink, 0, error) &&
+              emit_files(&sink, out, error);
     for (uint32_t i = 0; i < execution->n_threads; i++) {
         g_clear_pointer(&sink.routers[i].keys, skep_key_table_free);
         g_clear_pointer(&sink.routers[i].groups, g_array_unref);

@@ -5,6 +5,7 @@
 #include "exec/operators/file_sink_parts.h"
 
 #define SHARED_FILE_ROWS ((uint64_t)256 * 1024)
+#define MAX_SEALED_FILES 32 /* remote ones on their way, which take local disk */
 /* Memory may be short for other reasons, and that must not make row groups tiny. */
 #define MIN_FLUSHED_ROWS ((uint64_t)SKEP_BATCH_ROWS)
 
@@ -52,15 +53,12 @@ static SkepSinkFile *add_file(SkepSink *sink, SkepSinkGroup *group, uint32_t thr
     return file;
 }
 
-static void close_file(SkepSinkFile *file) {
-    if (file->writer)
-        file->spec.layout->format->writer_close(g_steal_pointer(&file->writer));
-    g_clear_pointer(&file->spec.output, skep_output_free);
-}
-
 void skep_sink_file_free(void *data) {
     SkepSinkFile *file = data;
-    close_file(file);
+    if (file->writer)
+        file->spec.layout->format->writer_close(file->writer);
+    skep_output_free(file->spec.output);
+    skep_output_free(file->sealed);
     skep_summarizer_free(file->summarizer);
     g_clear_pointer(&file->summary, g_bytes_unref);
     g_free(file->path);
@@ -152,12 +150,11 @@ bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, S
     return ok && give_memory_back(sink, error);
 }
 
-static bool finish_locked(SkepSinkFile *file, GError **error) {
+static bool make_durable(SkepSinkFile *file, GError **error) {
+    g_autoptr(SkepOutput) output = g_steal_pointer(&file->sealed);
     SkepFileKind kind;
     SkepFileStatus status;
-    if (!file->spec.layout->format->writer_finish(file->writer, error) ||
-        !skep_output_finish(file->spec.output, error) ||
-        !skep_fs_stat(file->full_path, &kind, &status, error))
+    if (!skep_output_finish(output, error) || !skep_fs_stat(file->full_path, &kind, &status, error))
         return false;
     if (kind != SKEP_FS_FILE)
         return skep_fail(error, SKEP_ERROR_IO, "The file %s was removed while it was being written",
@@ -166,18 +163,39 @@ static bool finish_locked(SkepSinkFile *file, GError **error) {
     return true;
 }
 
+static bool make_one_durable(void *files, size_t number, GError **error) {
+    return make_durable(((SkepSinkFile **)files)[number], error);
+}
+
+bool skep_sink_settle(SkepSink *sink, uint32_t min_files, GError **error) {
+    g_mutex_lock(&sink->lock);
+    gsize n_files = 0;
+    g_autofree void **files =
+        sink->sealed_files->len >= min_files ? g_ptr_array_steal(sink->sealed_files, &n_files) : NULL;
+    g_mutex_unlock(&sink->lock);
+    return skep_fs_for_each(sink->plan->folder, n_files, make_one_durable, files, error);
+}
+
 /* A file without a writer has failed the task already. */
 bool skep_sink_finish_file(SkepSink *sink, SkepSinkFile *file, GError **error) {
     g_mutex_lock(&file->lock);
-    bool ok = !file->writer || finish_locked(file, error);
+    bool ok = !file->writer || (file->spec.layout->format->writer_finish(file->writer, error) &&
+                                skep_output_seal(file->spec.output, error));
+    bool is_sealed = ok && file->writer;
     if (file->writer)
-        close_file(file);
+        file->spec.layout->format->writer_close(g_steal_pointer(&file->writer));
+    if (is_sealed)
+        file->sealed = g_steal_pointer(&file->spec.output);
     file->summary = skep_summarizer_finish(g_steal_pointer(&file->summarizer));
     sink->n_buffered_rows -= file->n_buffered_rows;
     file->n_buffered_rows = 0;
     g_mutex_unlock(&file->lock);
     g_mutex_lock(&sink->lock);
     g_hash_table_remove(sink->open_files, file);
+    bool is_sent = is_sealed && !skep_fs_is_local(file->full_path);
+    if (is_sent)
+        g_ptr_array_add(sink->sealed_files, file);
     g_mutex_unlock(&sink->lock);
-    return ok;
+    return is_sent ? skep_sink_settle(sink, MAX_SEALED_FILES, error)
+                   : ok && (!is_sealed || make_durable(file, error));
 }

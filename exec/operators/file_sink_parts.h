@@ -16,6 +16,7 @@ typedef struct {
     char *path;  /* relative to the staging folder */
     char *full_path;
     SkepWriteSpec spec;
+    SkepOutput *sealed; /* its output, once written and until durable */
     void *writer;
     SkepSummarizer *summarizer; /* may be NULL */
     GBytes *summary;            /* once it is finished */
@@ -51,7 +52,7 @@ typedef struct {
 
     GMutex lock; /* guards the rest */
     GHashTable *partitions, *groups_by_keys, *open_files;
-    GPtrArray *groups, *files;
+    GPtrArray *groups, *files, *sealed_files;
 } SkepSink;
 
 /* file_sink_files.c */
@@ -59,7 +60,9 @@ typedef struct {
 /* Writes the table's fields, which are the batch's first columns. */
 bool skep_sink_write(SkepSink *sink, SkepThread *thread, SkepSinkGroup *group, SkepBatch *batch,
                      GError **error);
-/* Makes it durable, and closes it. */
+/* Waits until the remote files that were finished are durable, if there are so many. */
+bool skep_sink_settle(SkepSink *sink, uint32_t min_files, GError **error);
+/* Closes it. A local file is then durable. */
 bool skep_sink_finish_file(SkepSink *sink, SkepSinkFile *file, GError **error);
 void skep_sink_file_free(void *file);
 

@@ -53,6 +53,8 @@ SkepOutput *skep_output_create(const char *path, GError **error);
 typedef bool (*SkepOutputFunction)(void *data, const void *bytes, size_t n_bytes, GError **error);
 SkepOutput *skep_output_to_function(SkepOutputFunction function, void *data);
 bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GError **error);
+/* Says that all has been written, so that a remote file is sent while other work goes on. */
+bool skep_output_seal(SkepOutput *output, GError **error);
 /* Makes the file durable. */
 bool skep_output_finish(SkepOutput *output, GError **error);
 /* Makes it whole, and durable only if that costs nothing more. */

@@ -50,6 +50,10 @@ bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GE
     return true;
 }
 
+bool skep_output_seal(SkepOutput *output, GError **error) {
+    return !output->upload || skep_upload_seal(output->upload, error);
+}
+
 bool skep_output_finish(SkepOutput *output, GError **error) {
     if (output->upload)
         return skep_upload_finish(output->upload, error);

@@ -90,8 +90,12 @@ bool skep_upload_write(void *data, const void *bytes, size_t n_bytes, GError **e
     return true;
 }
 
+bool skep_upload_seal(SkepUpload *upload, GError **error) {
+    return upload->is_last || hand_over(upload, true, error);
+}
+
 bool skep_upload_finish(SkepUpload *upload, GError **error) {
-    return hand_over(upload, true, error) && skep_errand_await(&upload->errand, error);
+    return skep_upload_seal(upload, error) && skep_errand_await(&upload->errand, error);
 }
 
 void skep_upload_free(SkepUpload *upload) {

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import acid, against_hive, chart, clients, crowd, formats, idle, index, partitions, race, skew
+from bench import acid, against_hive, chart, clients, crowd, formats, idle, index, partitions, race, s3, skew
 from bench.rivals import PEERS, DuckDbTables
 from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
@@ -68,6 +68,14 @@ def parse_arguments() -> argparse.Namespace:
     mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
     mode(
         "--acid", action="store_true", help="time a scan of updated rows, and race MERGE against Apache Hive"
+    )
+    mode(
+        "--s3",
+        type=int,
+        nargs="?",
+        const=0,
+        metavar="MS",
+        help="race TPC-H from MinIO against DuckDB, with so much latency added",
     )
     mode("--chart", action="store_true", help="draw docs/performance.svg from the last races")
     mode(
@@ -166,6 +174,9 @@ def main() -> int:
             return 0 if crowd.report(Path(folder), arguments.scale or "10", arguments.sessions) else 1
         if arguments.servers:
             return 0 if against_hive.report_tpch(Path(folder), arguments.scale or "1") else 1
+        if arguments.s3 is not None:
+            chosen = arguments.scale or "1", arguments.queries, arguments.repetitions
+            return 0 if s3.report(Path(folder), *chosen, arguments.s3) else 1
         if arguments.idle:
             return 0 if idle.report(Path(folder)) else 1
         if arguments.partitions:

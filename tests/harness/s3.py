@@ -1,4 +1,4 @@
-"""A real S3 server, MinIO, on loopback; Arrow's client for it; and a relay that can delay or lose requests."""
+"""A real S3 server, MinIO, on loopback; Arrow's client for it; and a relay that delays or loses requests."""
 
 import http.client
 import threading

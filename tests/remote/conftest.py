@@ -1,4 +1,7 @@
-"""A store is a real remote file system: its `root`, the `settings()` that reach it, and its own client's `upload(folder, name)` and `files(name)`."""
+"""A store is a real remote file system.
+
+It has a `root`, the `settings()` that reach it, and a client's `upload(folder, name)` and `files(name)`.
+"""
 
 import pytest
 

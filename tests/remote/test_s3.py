@@ -2,6 +2,8 @@
 
 import io
 import itertools
+import re
+import sqlite3
 import subprocess
 import threading
 import time
@@ -120,14 +122,14 @@ def test_listings_of_several_pages(s3, session, database):
 def test_a_large_file_goes_in_parts_and_arrow_reads_it(s3, relay, session, database):
     parts = []
     relay.meddle = lambda request, send: (
-        (parts.append(request) if "partNumber" in request.path else None) or send()
+        (parts.append(request.headers) if "partNumber" in request.path else None) or send()
     )
     session.run(
         "SET skep.exec.threads=1",
-        "CREATE TABLE t STORED AS PARQUET AS SELECT a.n * 1000 + b.n AS n, sha2(string(a.n * 1000 + b.n), 512) AS s "
-        f"FROM ({numbers(800)}) a, ({numbers(1000)}) b",
+        "CREATE TABLE t STORED AS PARQUET AS SELECT n, sha2(string(n), 512) AS s "
+        f"FROM ({numbers(800_000)}) a",
     )
-    copied = [part for part in parts if "x-amz-copy-source" in part.headers]
+    copied = [part for part in parts if "x-amz-copy-source" in part]
     assert 2 <= len(copied) < len(parts)
     [name] = s3.files(f"w/{database}.db/t")
     table = pyarrow.parquet.read_table(io.BytesIO(s3.read(f"w/{database}.db/t/{name}")))
@@ -241,26 +243,40 @@ def test_equal_bytes_under_one_name_within_a_second(session, tmp_path):
         assert session.column("SELECT n FROM t") == ["1"]
 
 
-def test_the_trash_is_restored_and_then_expires(s3, tmp_path, database):
-    settings = s3.settings() | {"hive.metastore.warehouse.dir": f"{s3.root}/{database}"}
-    server = Skep(tmp_path, settings)
-    with server, server.session() as session:
-        session.run("CREATE TABLE t AS SELECT 7 AS n", "DROP TABLE t")
-    with server, server.session() as session:  # Its janitor looks at once.
-        skep = [BINARY, "trash"]
-        options = ["--home", server.home, *server.hiveconf]
-        [_, entry] = subprocess.run(
-            [*skep, "list", *options], check=True, capture_output=True, text=True
-        ).stdout.splitlines()
-        subprocess.run([*skep, "restore", entry.split()[0], *options], check=True)
-        assert session.value("SELECT n FROM t") == "7"
-    with Skep(tmp_path, settings | {"fs.trash.interval": "1s"}) as server, server.session() as session:
-        session.run("CREATE DATABASE d", "CREATE TABLE d.u AS SELECT 8 AS n", "DROP TABLE d.u")
-        assert s3.files(f"{database}/d.db")
-        deadline = time.monotonic() + 60
-        while s3.files(f"{database}/d.db"):
-            assert time.monotonic() < deadline
-            time.sleep(0.2)
+def run_skep(*words, **options):
+    return subprocess.run([BINARY, *words], check=True, capture_output=True, text=True, **options).stdout
+
+
+def test_the_trash_keeps_a_folder_until_it_is_old(s3, relay, server, session, database):
+    def sweep():
+        with sqlite3.connect(server.home / "metastore.db") as metastore:
+            metastore.execute("UPDATE SKEP_TRASH SET DUE = 0")
+            metastore.commit()
+            while metastore.execute("SELECT 1 FROM SKEP_TRASH WHERE DUE = 0").fetchall():
+                time.sleep(0.2)
+
+    def backdate(_request, send):
+        status, headers, body = send()
+        return status, headers, re.sub(rb"<LastModified>\d{4}", b"<LastModified>2001", body)
+
+    session.run("CREATE TABLE t AS SELECT 7 AS n", "DROP TABLE t")
+    sweep()
+    options = ["--home", server.home, *server.hiveconf]
+    run_skep("trash", "restore", run_skep("trash", "list", *options).splitlines()[-1].split()[0], *options)
+    assert session.value("SELECT n FROM t") == "7"
+    session.run("DROP TABLE t")
+    relay.meddle = backdate
+    sweep()
+    assert s3.files(f"w/{database}.db") == []
+
+
+def test_a_table_is_inferred(s3, session, database):
+    s3.write(f"{database}/day=1/a.csv", b"name,n\nx,4\n")
+    keys = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+    environment = keys | {"AWS_ENDPOINT_URL": s3.settings()["fs.s3a.endpoint"]}
+    script = run_skep("infer", "--name", "t", f"{s3.root}/{database}", env=environment)
+    session.run(*script.split(";\n")[:-1])
+    assert session.execute("SELECT name, n, day FROM t").rows == [("x", "4", "1")]
 
 
 class TrialOnS3(Trial):
