@@ -32,7 +32,7 @@ static const struct {
     {"in_file", "in_file(string text, string path) -> boolean",
      "Whether the text is a line of a file on the server.", NULL, NULL},
     {"reflect", "reflect(string class, string method, any argument, ...) -> string",
-     "What a Java method returns, as text. See java.md.", NULL, NULL},
+     "What a Java method returns, as text.", NULL, NULL},
     {"java_method", "java_method(string class, string method, any argument, ...) -> string",
      "The same as reflect.", NULL, NULL},
     {"reflect2", "reflect2(any value, string method, any argument, ...) -> any",
