@@ -62,6 +62,8 @@ static const char *statement_of(const SkepRemoval *removal) {
         return "DROP PARTITION";
     case SKEP_REMOVAL_TRUNCATED:
         return "TRUNCATE";
+    case SKEP_REMOVAL_PATHS:
+        return "DFS";
     case SKEP_REMOVAL_DIRECTORY:
         return "OVERWRITE DIRECTORY";
     default:

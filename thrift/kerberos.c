@@ -1,8 +1,7 @@
 /* MIT's GSSAPI. The keytab is read again for each ticket, so its keys may be rotated. */
 #include "thrift/kerberos.h"
 
-#include <gssapi/gssapi_ext.h>
-#include <gssapi/gssapi_krb5.h>
+#include "common/gss.h"
 
 struct SkepKeytab {
     char *path, *principal;
@@ -15,33 +14,10 @@ struct SkepKerberos {
     char *user, *principal;
 };
 
-typedef struct {
-    OM_uint32 major, minor;
-} Status;
-
-static void release_buffer(gss_buffer_desc *buffer) {
-    gss_release_buffer(&(OM_uint32){0}, buffer);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gss_buffer_desc, release_buffer)
-
-static void release_name(gss_name_t *name) {
-    gss_release_name(&(OM_uint32){0}, name);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gss_name_t, release_name)
-
-static bool fail(GError **error, const char *what, Status status) {
-    g_auto(gss_buffer_desc) text = GSS_C_EMPTY_BUFFER;
-    bool is_general = GSS_ROUTINE_ERROR(status.major) != GSS_S_FAILURE || !status.minor;
-    gss_display_status(&(OM_uint32){0}, is_general ? status.major : status.minor,
-                       is_general ? GSS_C_GSS_CODE : GSS_C_MECH_CODE, GSS_C_NO_OID, &(OM_uint32){0}, &text);
-    g_autofree char *reason = g_utf8_make_valid(text.value ? text.value : "", (gssize)text.length);
-    return skep_fail(error, SKEP_ERROR_DENIED, "%s: %s", what, reason);
-}
-
 static bool load_keys(SkepKerberos *kerberos, GError **error) {
     const SkepKeytab *keytab = kerberos->keytab;
     g_auto(gss_name_t) name = GSS_C_NO_NAME;
-    Status status = {0};
+    SkepGssStatus status = {0};
     if (keytab->principal)
         status.major =
             gss_import_name(&status.minor, &(gss_buffer_desc){strlen(keytab->principal), keytab->principal},
@@ -50,7 +26,7 @@ static bool load_keys(SkepKerberos *kerberos, GError **error) {
     if (!GSS_ERROR(status.major))
         status.major = gss_acquire_cred_from(&status.minor, name, GSS_C_INDEFINITE, GSS_C_NO_OID_SET,
                                              GSS_C_ACCEPT, &store, &kerberos->keys, NULL, NULL);
-    return !GSS_ERROR(status.major) || fail(error, "The server's keytab cannot be used", status);
+    return !GSS_ERROR(status.major) || skep_gss_fail(error, "The server's keytab cannot be used", status);
 }
 
 SkepKeytab *skep_keytab_open(const char *path, const char *principal, GError **error) {
@@ -91,9 +67,9 @@ static bool replace(GString *bytes, const gss_buffer_desc *by) {
 
 static bool name_client(SkepKerberos *kerberos, gss_name_t client, gss_OID mechanism, GError **error) {
     g_auto(gss_buffer_desc) principal = GSS_C_EMPTY_BUFFER, local = GSS_C_EMPTY_BUFFER;
-    Status status = {0};
+    SkepGssStatus status = {0};
     if (GSS_ERROR(status.major = gss_display_name(&status.minor, client, &principal, NULL)))
-        return fail(error, "The ticket names no one", status);
+        return skep_gss_fail(error, "The ticket names no one", status);
     const gss_buffer_desc *user =
         GSS_ERROR(gss_localname(&status.minor, client, mechanism, &local)) ? &principal : &local;
     if (!g_utf8_validate_len(principal.value, principal.length, NULL) ||
@@ -112,12 +88,12 @@ bool skep_kerberos_accept(SkepKerberos *kerberos, GString *bytes, GError **error
     g_auto(gss_name_t) client = GSS_C_NO_NAME;
     gss_OID mechanism = GSS_C_NO_OID;
     OM_uint32 flags = 0;
-    Status status = {0};
+    SkepGssStatus status = {0};
     status.major =
         gss_accept_sec_context(&status.minor, &kerberos->context, kerberos->keys, &token,
                                GSS_C_NO_CHANNEL_BINDINGS, &client, &mechanism, &answer, &flags, NULL, NULL);
     if (GSS_ERROR(status.major))
-        return fail(error, "GSS initiate failed", status);
+        return skep_gss_fail(error, "GSS initiate failed", status);
     if (flags & GSS_C_ANON_FLAG)
         return skep_fail(error, SKEP_ERROR_DENIED, "An anonymous ticket is not accepted");
     return replace(bytes, &answer) &&
@@ -131,7 +107,7 @@ bool skep_kerberos_offer(SkepKerberos *kerberos, const char *service, GString *b
     gss_buffer_desc token = view(bytes);
     g_auto(gss_buffer_desc) answer = GSS_C_EMPTY_BUFFER;
     g_auto(gss_name_t) name = GSS_C_NO_NAME;
-    Status status = {0};
+    SkepGssStatus status = {0};
     status.major = gss_import_name(&status.minor, &(gss_buffer_desc){strlen(service), (char *)service},
                                    GSS_KRB5_NT_PRINCIPAL_NAME, &name);
     if (!GSS_ERROR(status.major))
@@ -139,27 +115,28 @@ bool skep_kerberos_offer(SkepKerberos *kerberos, const char *service, GString *b
             gss_init_sec_context(&status.minor, GSS_C_NO_CREDENTIAL, &kerberos->context, name, gss_mech_krb5,
                                  wanted, 0, GSS_C_NO_CHANNEL_BINDINGS, &token, NULL, &answer, NULL, NULL);
     *is_complete = status.major == GSS_S_COMPLETE;
-    return GSS_ERROR(status.major) ? fail(error, "GSS initiate failed", status) : replace(bytes, &answer);
+    return GSS_ERROR(status.major) ? skep_gss_fail(error, "GSS initiate failed", status)
+                                   : replace(bytes, &answer);
 }
 
 bool skep_kerberos_wrap(SkepKerberos *kerberos, bool encrypts, GString *bytes, GError **error) {
     gss_buffer_desc plain = view(bytes);
     g_auto(gss_buffer_desc) wrapped = GSS_C_EMPTY_BUFFER;
-    Status status = {0};
+    SkepGssStatus status = {0};
     status.major =
         gss_wrap(&status.minor, kerberos->context, encrypts, GSS_C_QOP_DEFAULT, &plain, NULL, &wrapped);
     return status.major == GSS_S_COMPLETE ? replace(bytes, &wrapped)
-                                          : fail(error, "Cannot seal a message", status);
+                                          : skep_gss_fail(error, "Cannot seal a message", status);
 }
 
 bool skep_kerberos_unwrap(SkepKerberos *kerberos, bool must_be_encrypted, GString *bytes, GError **error) {
     gss_buffer_desc wrapped = view(bytes);
     g_auto(gss_buffer_desc) plain = GSS_C_EMPTY_BUFFER;
     int was_encrypted = 0;
-    Status status = {0};
+    SkepGssStatus status = {0};
     status.major = gss_unwrap(&status.minor, kerberos->context, &wrapped, &plain, &was_encrypted, NULL);
     if (status.major != GSS_S_COMPLETE)
-        return fail(error, "Cannot unseal a message", status);
+        return skep_gss_fail(error, "Cannot unseal a message", status);
     return was_encrypted || !must_be_encrypted
                ? replace(bytes, &plain)
                : skep_fail(error, SKEP_ERROR_DENIED, "A message is not encrypted");

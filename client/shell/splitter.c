@@ -73,7 +73,8 @@ static bool opens_plain_quote(const char *start, const char *at) {
 }
 
 /* To the statement's terminator, or else to the end of the line. */
-static const char *skip_to_end(SkepSplitter *splitter, const char *start, bool is_plain) {
+static const char *skip_to_end(SkepSplitter *splitter, const char *start, const char *statement) {
+    bool is_plain = is_plain_text(statement), has_paths = skep_after_word(statement, "dfs");
     const char *at = start;
     for (; *at; at++) {
         if (splitter->quote == IN_COMMENT) {
@@ -91,7 +92,7 @@ static const char *skip_to_end(SkepSplitter *splitter, const char *start, bool i
         } else if (*at == '\'' || *at == '"' || *at == '`') {
             if (!is_plain || opens_plain_quote(start, at))
                 splitter->quote = *at;
-        } else if (starts(at, "--")) {
+        } else if (starts(at, "--") && (!has_paths || at == start || g_ascii_isspace(at[-1]))) {
             return strchr(at, '\0');
         } else if (!is_plain && starts(at, "/*")) {
             splitter->quote = IN_COMMENT;
@@ -122,7 +123,7 @@ bool skep_splitter_next(SkepSplitter *splitter, SkepPiece *piece) {
         splitter->first_line = splitter->n_lines;
     }
     GString *statement = splitter->statement;
-    const char *end = skip_to_end(splitter, start, is_plain_text(statement->len ? statement->str : start));
+    const char *end = skip_to_end(splitter, start, statement->len ? statement->str : start);
     g_string_append_len(statement, start, end - start);
     if (!*end) {
         g_string_append_c(statement, '\n');

@@ -381,6 +381,7 @@ next_insert; for a directory, location, local and create.storage instead of a ta
     SKEP_STATEMENT_ADD_JARS, /* likewise */
     SKEP_STATEMENT_DELETE_JARS,
     SKEP_STATEMENT_LIST_JARS,
+    SKEP_STATEMENT_DFS,    /* text */
     SKEP_STATEMENT_MSCK,   /* table, repair, adds, drops, partition */
     SKEP_STATEMENT_LOAD,   /* local, location (the INPATH), overwrite, table, partition, create.storage
       (its input_format and serde) */

@@ -307,7 +307,7 @@ static void refuse_other_statements(SkepParser *parser) {
     skep_grammar_refuse(parser, "",
                         "start transaction|commit|"
                         "rollback|kill|repl|prepare|execute|add "
-                        "archive|add|list|dfs|compile|optimize|"
+                        "archive|add|list|compile|optimize|"
                         "enable|disable|replace");
 }
 
@@ -364,6 +364,7 @@ static const struct {
 } plain_statements[] = {
     {"set", SKEP_STATEMENT_SET},
     {"reset", SKEP_STATEMENT_RESET},
+    {"dfs", SKEP_STATEMENT_DFS},
     {"add file|add files", SKEP_STATEMENT_ADD_FILES},
     {"delete file|delete files", SKEP_STATEMENT_DELETE_FILES},
     {"list file|list files", SKEP_STATEMENT_LIST_FILES},
@@ -372,6 +373,11 @@ static const struct {
     {"list jar|list jars", SKEP_STATEMENT_LIST_JARS},
 };
 
+/* Cutting a path of dfs short would name another. */
+static bool starts_comment(const char *at, SkepStatementKind kind) {
+    return at[0] == '-' && at[1] == '-' && (kind != SKEP_STATEMENT_DFS || g_ascii_isspace(at[-1]));
+}
+
 static SkepStatement *plain_statement(SkepParser *parser, const char *words, SkepStatementKind kind) {
     SkepStatement *statement = new_statement(parser);
     statement->kind = kind;
@@ -379,7 +385,7 @@ static SkepStatement *plain_statement(SkepParser *parser, const char *words, Ske
     const char *at = parser->source + parser->token[-1].end;
     char *text = skep_arena_alloc(parser->arena, strlen(at) + 1), *out = text;
     for (char quote = 0; *at;) {
-        if (!quote && at[0] == '-' && at[1] == '-') {
+        if (!quote && starts_comment(at, kind)) {
             at += strcspn(at, "\n");
             continue;
         }

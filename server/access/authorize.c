@@ -343,6 +343,7 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_RELOAD_FUNCTIONS] = OPEN,
     [SKEP_STATEMENT_DELETE_FILES] = OPEN,
     [SKEP_STATEMENT_LIST_FILES] = OPEN,
+    [SKEP_STATEMENT_DFS] = NEEDS(.admin_deed = "dfs"),
     [SKEP_STATEMENT_ADD_JARS] = NEEDS(.admin_deed = "adding a jar"),
     [SKEP_STATEMENT_DELETE_JARS] = OPEN,
     [SKEP_STATEMENT_LIST_JARS] = OPEN,

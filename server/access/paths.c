@@ -4,7 +4,6 @@
 #include "server/auth/gate.h"
 #include "storage/fs/links.h"
 
-#define OWN_PREFIX "/.skep-" /* of trash and staging folders */
 #define SQLITE_PREFIX "jdbc:sqlite:"
 
 /* What no grant reaches, and the warehouse, which only a grant inside it does. All are resolved. */
@@ -53,7 +52,13 @@ static bool is_closed(const Bounds *bounds, const char *path) {
             (skep_fs_is_within(path, closed) && !(is_in_warehouse && holds_warehouse)))
             return true;
     }
-    return strstr(path, OWN_PREFIX) || (!is_in_warehouse && skep_fs_is_within(bounds->warehouse, path));
+    return strstr(path, SKEP_OWN_PREFIX) || (!is_in_warehouse && skep_fs_is_within(bounds->warehouse, path));
+}
+
+bool skep_path_is_servers_own(const SkepServer *server, const char *path) {
+    g_autoptr(SkepArena) arena = skep_arena_new();
+    Bounds bounds = find_bounds(server, arena);
+    return is_closed(&bounds, path);
 }
 
 static bool read_grants(SkepRights *rights, GError **error) {
@@ -115,7 +120,7 @@ static bool has_entries(const char *folder, SkepArena *arena) {
     SkepFileList entries;
     bool found = !skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, NULL);
     for (uint32_t i = 0; !found && i < entries.n_files; i++)
-        found = !g_str_has_prefix(strrchr(entries.files[i].path, '/'), OWN_PREFIX);
+        found = !g_str_has_prefix(strrchr(entries.files[i].path, '/'), SKEP_OWN_PREFIX);
     return found;
 }
 

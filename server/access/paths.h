@@ -3,6 +3,10 @@
 
 #include "server/access/rights.h"
 
+#define SKEP_OWN_PREFIX "/.skep-" /* of trash and staging folders */
+
+/* Whether a resolved path is, holds or lies in a place that no grant reaches. */
+bool skep_path_is_servers_own(const SkepServer *server, const char *path);
 /* The path that `location` really leads to, if the privileges are held there; else NULL. */
 const char *skep_rights_need_path(SkepRights *rights, const char *location, SkepPrivilege wanted,
                                   bool to_pass_on, GError **error);

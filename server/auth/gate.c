@@ -3,12 +3,12 @@
  */
 #include "server/auth/gate.h"
 
+#include "common/gss.h"
 #include "server/auth/directory.h"
 #include "server/auth/passwords.h"
 #include "server/auth/throttle.h"
 #include "thrift/tls.h"
 
-#include <netdb.h>
 #include <openssl/rand.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -205,22 +205,9 @@ static bool choose_methods(SkepGate *gate, GError **error) {
            (!gate->uses_ldap || skep_directory_check_settings(gate->conf, error));
 }
 
-/* In lower case. The resolver is asked only if `may_wait`. */
-static char *full_host_name(bool may_wait) {
-    struct addrinfo *found = NULL;
-    if (!may_wait ||
-        getaddrinfo(g_get_host_name(), NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
-        return g_ascii_strdown(g_get_host_name(), -1);
-    char *name = g_ascii_strdown(found->ai_canonname, -1);
-    freeaddrinfo(found);
-    return name;
-}
-
 static SkepKeytab *open_keytab(const char *path, const char *principal, GError **error) {
-    g_autofree char *host = full_host_name(strstr(principal, "_HOST") != NULL);
-    g_autoptr(GString) name = g_string_new(principal);
-    g_string_replace(name, "_HOST", host, 0);
-    return skep_keytab_open(path, name->len ? name->str : NULL, error);
+    g_autofree char *name = skep_expand_principal(principal);
+    return skep_keytab_open(path, *name ? name : NULL, error);
 }
 
 static bool set_up_kerberos(SkepGate *gate, GError **error) {
@@ -253,7 +240,7 @@ static void set_up_http(SkepGate *gate) {
     const char *path = skep_conf_text(conf, "hive.server2.thrift.http.path");
     path += strspn(path, "/");
     gate->door.http_path = g_strndup(path, strlen(path) - g_str_has_suffix(path, "/"));
-    gate->host_name = full_host_name(gate->door.needs_login ||
+    gate->host_name = skep_full_host_name(gate->door.needs_login ||
                                      skep_conf_bool(conf, "hive.server2.support.dynamic.service.discovery"));
     g_autofree char *names = g_strjoin(",", "localhost", g_get_host_name(), gate->host_name,
                                        skep_conf_text(conf, "hive.server2.thrift.bind.host"),

@@ -44,7 +44,7 @@ extern const SkepCommandKind skep_create_database_command, skep_drop_database_co
     skep_alter_database_command, skep_create_function_command, skep_drop_function_command,
     skep_add_files_command, skep_delete_files_command, skep_list_files_command, skep_show_conf_command,
     skep_show_create_database_command, skep_export_command, skep_import_command, skep_concatenate_command,
-    skep_access_command, skep_reload_functions_command;
+    skep_access_command, skep_dfs_command, skep_reload_functions_command;
 
 /* skep_fail() with a place. */
 #define skep_fail_at(error, code, pos, ...) (skep_set_error(error, code, pos, __VA_ARGS__), false)

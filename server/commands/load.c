@@ -51,7 +51,7 @@ static bool find_sources(SkepCommand *command, SkepFileList *sources, GError **e
     if (!path)
         return false;
     bool is_pattern = !skep_fs_kind(path, NULL);
-    g_auto(GStrv) matches = is_pattern ? skep_fs_glob(path, error) : NULL;
+    g_auto(GStrv) matches = is_pattern ? skep_fs_glob(path, false, error) : NULL;
     if (is_pattern ? !matches : !add_sources(command, path, sources, error))
         return false;
     for (char **match = matches; match && *match; match++)

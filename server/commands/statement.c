@@ -63,6 +63,7 @@ static const SkepCommandKind *const kinds[] = {
     [SKEP_STATEMENT_ADD_JARS] = &skep_add_files_command,
     [SKEP_STATEMENT_DELETE_JARS] = &skep_delete_files_command,
     [SKEP_STATEMENT_LIST_JARS] = &skep_list_files_command,
+    [SKEP_STATEMENT_DFS] = &skep_dfs_command,
     [SKEP_STATEMENT_SHOW_CONF] = &skep_show_conf_command,
     [SKEP_STATEMENT_SHOW_CREATE_DATABASE] = &skep_show_create_database_command,
     [SKEP_STATEMENT_SHOW_TABLE_STATUS] = &skep_show_tables_command,

@@ -2,7 +2,7 @@
  * call may come from any thread of the server or of a worker, and does its own retries. */
 #pragma once
 
-#include "storage/fs/fs.h"
+#include "storage/fs/details.h"
 
 typedef struct {
     /* The start of every path, such as "hdfs://name", for a scheme in lower case and what follows "//", which
@@ -18,10 +18,13 @@ typedef struct {
     bool (*move)(const char *from, const char *to, GError **error);
     /* Only if a move is not atomic: the move of a file, which says whether another had the name. */
     bool (*move_if_free)(const char *from, const char *to, bool *is_taken, GError **error);
-    bool (*touch)(const char *path, GError **error); /* optional; an absent path is no error */
+    bool moves_keep_times;
     bool (*check_move)(const char *from, const char *to, GError **error); /* optional; they have one root */
     bool (*remove)(const char *path, GError **error);
     void (*remove_if_empty)(const char *folder);
+    /* Optional, if it has no owners or modes. The first appends, in any order. */
+    bool (*describe)(const char *path, bool inside, SkepArena *arena, SkepDetailsList *out, GError **error);
+    bool (*alter)(const char *path, const SkepFileChange *change, GError **error);
 
     /* The rest is for remote files. */
 
@@ -37,7 +40,7 @@ typedef struct {
     void (*upload_free)(void *state);
 } SkepFsDriver;
 
-extern const SkepFsDriver skep_local_driver, skep_s3_driver;
+extern const SkepFsDriver skep_local_driver, skep_hdfs_driver, skep_s3_driver;
 
 const SkepFsDriver *skep_fs_driver(const char *path);
 /* The length of "scheme://authority"; 0 for a local path. */

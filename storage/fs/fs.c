@@ -170,9 +170,8 @@ bool skep_fs_moves_by_copying(const char *path) {
     return skep_fs_driver(path)->move_if_free;
 }
 
-bool skep_fs_touch(const char *path, GError **error) {
-    const SkepFsDriver *driver = skep_fs_driver(path);
-    return !driver->touch || driver->touch(path, error);
+bool skep_fs_moves_keep_times(const char *path) {
+    return skep_fs_driver(path)->moves_keep_times;
 }
 
 bool skep_fs_remove(const char *path, GError **error) {

@@ -127,8 +127,8 @@ const char *skep_fs_free_name(const char *path, SkepArena *arena);
 bool skep_fs_add(const char *from, const char *to, GError **error);
 /* Whether a move there is a copy and a removal, between which a crash may come. */
 bool skep_fs_moves_by_copying(const char *path);
-/* Before a move: sees that the change time will be that of the move, where a move alone does not. */
-bool skep_fs_touch(const char *path, GError **error);
+/* Whether what is moved there keeps its change time. */
+bool skep_fs_moves_keep_times(const char *path);
 /* Fails if a move would: for want of permission, or between two file systems. */
 bool skep_fs_check_move(const char *from, const char *to, GError **error);
 /* A file, or a folder with all in it, if it exists. Links are not followed. */

@@ -7,6 +7,7 @@
 #define STALL_SECONDS 200L /* a server may copy a large file before it says anything */
 #define BUFFER_BYTES (512L << 10)
 #define MAX_BODY_BYTES ((size_t)256 << 20)
+#define POLL_MILLIS 1000
 #define MAX_IDLE_HANDLES 64
 
 static GMutex idle_lock;
@@ -16,7 +17,17 @@ typedef struct {
     CURL *curl;
     const SkepRestRequest *request;
     SkepRestAnswer *answer;
+    struct curl_slist *headers;
+    char cause[CURL_ERROR_SIZE];
 } Transfer;
+
+struct SkepRestStream {
+    Transfer transfer;
+    SkepRestRequest request; /* its body is what is left of the current part */
+    SkepRestAnswer answer;
+    CURLM *driver;
+    bool is_last, is_waiting;
+};
 
 static size_t take_header(char *bytes, size_t unit G_GNUC_UNUSED, size_t n_bytes, void *data) {
     const Transfer *transfer = data;
@@ -100,30 +111,105 @@ static bool is_transient(CURLcode code) {
            code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR;
 }
 
-bool skep_rest_send(const SkepRestRequest *request, SkepRestAnswer *answer, GError **error) {
+static bool begin(Transfer *transfer, GError **error) {
+    SkepRestAnswer *answer = transfer->answer;
     skep_rest_answer_clear(answer);
     answer->body = g_string_new(NULL);
     answer->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Transfer transfer = {take_handle(), request, answer};
-    if (!transfer.curl)
+    if (!(transfer->curl = take_handle()))
         return skep_fail(error, SKEP_ERROR_IO, "libcurl cannot start");
-    char cause[CURL_ERROR_SIZE] = "";
-    struct curl_slist *headers = list_headers(request);
-    curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(transfer.curl, CURLOPT_ERRORBUFFER, cause);
-    set_options(&transfer);
-    CURLcode code = curl_easy_perform(transfer.curl);
+    transfer->headers = list_headers(transfer->request);
+    curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(transfer->curl, CURLOPT_ERRORBUFFER, transfer->cause);
+    set_options(transfer);
+    return true;
+}
+
+static bool end(Transfer *transfer, CURLcode code, GError **error) {
+    SkepRestAnswer *answer = transfer->answer;
     long n_sent_bytes = 0;
-    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &answer->status);
-    curl_easy_getinfo(transfer.curl, CURLINFO_REQUEST_SIZE, &n_sent_bytes);
-    return_handle(transfer.curl);
-    curl_slist_free_all(headers);
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(transfer->curl, CURLINFO_REQUEST_SIZE, &n_sent_bytes);
+    return_handle(g_steal_pointer(&transfer->curl));
+    curl_slist_free_all(transfer->headers);
     answer->is_transient = is_transient(code);
     answer->was_sent = n_sent_bytes > 0;
     return code == CURLE_OK || skep_fail(error, SKEP_ERROR_IO, "%s",
                                          code == CURLE_WRITE_ERROR ? "The server sent more than was asked for"
-                                         : *cause                  ? cause
+                                         : *transfer->cause        ? transfer->cause
                                                                    : curl_easy_strerror(code));
+}
+
+bool skep_rest_send(const SkepRestRequest *request, SkepRestAnswer *answer, GError **error) {
+    Transfer transfer = {.request = request, .answer = answer};
+    return begin(&transfer, error) && end(&transfer, curl_easy_perform(transfer.curl), error);
+}
+
+static size_t give_body(char *out, size_t unit G_GNUC_UNUSED, size_t capacity, void *data) {
+    SkepRestStream *stream = data;
+    size_t n_bytes = MIN(capacity, stream->request.n_body_bytes);
+    if (!n_bytes) {
+        stream->is_waiting = !stream->is_last;
+        return stream->is_last ? 0 : CURL_READFUNC_PAUSE;
+    }
+    memcpy(out, stream->request.body, n_bytes);
+    stream->request.body = (const char *)stream->request.body + n_bytes;
+    stream->request.n_body_bytes -= n_bytes;
+    return n_bytes;
+}
+
+SkepRestStream *skep_rest_stream_new(const SkepRestRequest *request, GError **error) {
+    SkepRestStream *stream = g_new(SkepRestStream, 1);
+    *stream = (SkepRestStream){
+        {.request = &stream->request, .answer = &stream->answer}, *request, .driver = curl_multi_init()};
+    if (!begin(&stream->transfer, error)) {
+        skep_rest_stream_free(stream);
+        return NULL;
+    }
+    CURL *curl = stream->transfer.curl;
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, NULL);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_body);
+    curl_easy_setopt(curl, CURLOPT_READDATA, stream);
+    curl_multi_add_handle(stream->driver, curl);
+    return stream;
+}
+
+static bool end_stream(SkepRestStream *stream, CURLcode code, GError **error) {
+    curl_multi_remove_handle(stream->driver, stream->transfer.curl);
+    return end(&stream->transfer, code, error);
+}
+
+bool skep_rest_stream_send(SkepRestStream *stream, const void *bytes, size_t n_bytes, bool is_last,
+                           SkepRestAnswer *answer, GError **error) {
+    skep_rest_answer_clear(answer);
+    if (!stream->transfer.curl)
+        return skep_fail(error, SKEP_ERROR_IO, "The request has ended");
+    stream->request.body = bytes;
+    stream->request.n_body_bytes = n_bytes;
+    stream->is_last = is_last;
+    if (stream->is_waiting) {
+        stream->is_waiting = false;
+        curl_easy_pause(stream->transfer.curl, CURLPAUSE_CONT);
+    }
+    for (int n_left; curl_multi_perform(stream->driver, &n_left) == CURLM_OK && n_left;) {
+        if (stream->is_waiting)
+            return true;
+        curl_multi_poll(stream->driver, NULL, 0, POLL_MILLIS, NULL);
+    }
+    const CURLMsg *message = curl_multi_info_read(stream->driver, &(int){0});
+    bool ok = end_stream(stream, message ? message->data.result : CURLE_FAILED_INIT, error);
+    *answer = stream->answer;
+    stream->answer = (SkepRestAnswer){0};
+    return ok;
+}
+
+void skep_rest_stream_free(SkepRestStream *stream) {
+    if (stream->transfer.curl)
+        end_stream(stream, CURLE_OK, NULL);
+    curl_multi_cleanup(stream->driver);
+    skep_rest_answer_clear(&stream->answer);
+    g_free(stream);
 }
 
 const char *skep_rest_header(const SkepRestAnswer *answer, const char *name) {

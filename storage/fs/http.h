@@ -32,5 +32,16 @@ const char *skep_rest_header(const SkepRestAnswer *answer, const char *name);
 void skep_rest_answer_clear(SkepRestAnswer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SkepRestAnswer, skep_rest_answer_clear)
 
+/* A request whose body is sent a part at a time, by one thread at a time. */
+typedef struct SkepRestStream SkepRestStream;
+
+/* The request's own body is not sent. */
+SkepRestStream *skep_rest_stream_new(const SkepRestRequest *request, GError **error);
+/* The answer's status stays 0 until the server has given one, which it may do before the last part. */
+bool skep_rest_stream_send(SkepRestStream *stream, const void *bytes, size_t n_bytes, bool is_last,
+                           SkepRestAnswer *answer, GError **error);
+/* Breaks the connection, if it is not finished. */
+void skep_rest_stream_free(SkepRestStream *stream);
+
 /* Sleeps before retry number `n_failures`, from 1: a random time around a base that doubles, up to a cap. */
 void skep_rest_back_off(uint32_t n_failures, int64_t base_millis, int64_t max_millis);

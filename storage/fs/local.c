@@ -189,4 +189,6 @@ const SkepFsDriver skep_local_driver = {.stat = stat_path,
                                         .move = move,
                                         .check_move = check_move,
                                         .remove = remove_all,
-                                        .remove_if_empty = remove_if_empty};
+                                        .remove_if_empty = remove_if_empty,
+                                        .describe = skep_local_describe,
+                                        .alter = skep_local_alter};

@@ -5,9 +5,8 @@ static const struct {
     const char *scheme;
     const SkepFsDriver *driver;
 } schemes[] = {
-    {"s3a", &skep_s3_driver},
-    {"s3", &skep_s3_driver},
-    {"s3n", &skep_s3_driver},
+    {"hdfs", &skep_hdfs_driver}, {"webhdfs", &skep_hdfs_driver}, {"swebhdfs", &skep_hdfs_driver},
+    {"s3a", &skep_s3_driver},    {"s3", &skep_s3_driver},        {"s3n", &skep_s3_driver},
 };
 
 static const SkepFsDriver *driver_of_scheme(const char *scheme) {

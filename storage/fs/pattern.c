@@ -91,7 +91,7 @@ static int look_at(const char *path, struct stat *info) {
     return kind == SKEP_FS_ABSENT ? -1 : 0;
 }
 
-GStrv skep_fs_glob(const char *pattern, GError **error) {
+GStrv skep_fs_glob(const char *pattern, bool matches_dots, GError **error) {
     if (!is_small(pattern)) {
         skep_set_error(
             error, SKEP_ERROR_LIMIT, SKEP_NO_POS,
@@ -107,7 +107,9 @@ GStrv skep_fs_glob(const char *pattern, GError **error) {
                             .gl_stat = *root ? look_at : stat,
                             .gl_lstat = *root ? look_at : lstat};
     g_autoptr(GStrvBuilder) matches = g_strv_builder_new();
-    bool has_matches = glob(pattern + strlen(root), GLOB_BRACE | GLOB_ALTDIRFUNC, NULL, &found) == 0;
+    bool has_matches =
+        glob(pattern + strlen(root), GLOB_BRACE | GLOB_ALTDIRFUNC | (matches_dots ? GLOB_PERIOD : 0), NULL,
+             &found) == 0;
     for (size_t i = 0; has_matches && i < found.gl_pathc; i++) {
         g_autofree char *match = g_strconcat(root, found.gl_pathv[i], NULL);
         if (leads_down(match))

@@ -101,8 +101,7 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
     }
     case SKEP_STEP_MOVE:
     case SKEP_STEP_PLACE:
-        return (!skep_trash_holds(step->target) || skep_fs_touch(step->source, error)) &&
-               skep_fs_move(step->source, step->target, error);
+        return skep_trash_stamp(step->target, error) && skep_fs_move(step->source, step->target, error);
     case SKEP_STEP_ADD:
         return skep_fs_add(step->source, step->target, error);
     case SKEP_STEP_POINT:

@@ -137,6 +137,15 @@ void skep_record_directory(SkepIntent *intent, SkepTxn *txn) {
                    .kind = SKEP_REMOVAL_DIRECTORY, .database = intent->folder, .location = intent->folder});
 }
 
+void skep_record_paths(SkepIntent *intent, SkepTxn *txn, SkepNameList paths) {
+    if (is_recording(txn) && intent->n_steps)
+        record(intent, txn,
+               (SkepRemoval){.kind = SKEP_REMOVAL_PATHS,
+                             .database = paths.names[0],
+                             .location = intent->folder,
+                             .n_partitions = intent->n_steps});
+}
+
 SkepRemovalList skep_read_removals(SkepTxn *txn, const char *id) {
     if (!txn->catalog->has_removals)
         skep_txn_fail(

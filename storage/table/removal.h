@@ -13,6 +13,7 @@ typedef enum {
     SKEP_REMOVAL_TRUNCATED = 'E',
     SKEP_REMOVAL_OVERWRITTEN = 'O',
     SKEP_REMOVAL_DIRECTORY = 'F',
+    SKEP_REMOVAL_PATHS = 'R', /* it has the first in `database`, and their number in `n_partitions` */
 } SkepRemovalKind;
 
 /* The rows of SKEP_REMOVAL_PARTS. */
@@ -47,6 +48,8 @@ void skep_record_place(SkepIntent *intent, SkepTxn *txn, const SkepTable *table,
 void skep_record_emptied(SkepIntent *intent, SkepTxn *txn, const SkepTable *table, SkepRemovalKind kind);
 /* The same for the intent's folder, a directory that is overwritten. */
 void skep_record_directory(SkepIntent *intent, SkepTxn *txn);
+/* The same for files and folders that were named by their paths. */
+void skep_record_paths(SkepIntent *intent, SkepTxn *txn, SkepNameList paths);
 /* What an overwrite removes from one: all but the names that start with a dot. */
 SkepFileList skep_list_directory_entries(SkepTxn *txn, const char *folder);
 

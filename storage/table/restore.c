@@ -49,6 +49,25 @@ static void register_trash_of_tables(SkepTxn *txn, const char *database) {
     }
 }
 
+static void move_back(SkepIntent *intent, SkepTxn *txn, SkepRows moves) {
+    for (uint32_t i = moves.n_rows; i-- > 0 && skep_txn_ok(txn);) {
+        const char **move = skep_row(moves, i);
+        need_in_trash(txn, move);
+        if (skep_txn_ok(txn))
+            skep_fs_remove_if_empty(move[PATH]);
+        if (skep_fs_kind(move[PATH], skep_txn_error(txn)))
+            skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists again: move it away first", move[PATH]);
+        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, move[TRASH_PATH], move[PATH]});
+    }
+}
+
+static void restore_paths(SkepIntent *intent, SkepTxn *txn, SkepRows moves) {
+    move_back(intent, txn, moves);
+    for (uint32_t i = 0; i < moves.n_rows && skep_txn_ok(txn); i++)
+        if (skep_fs_kind(skep_row(moves, i)[TRASH_PATH], &txn->error) == SKEP_FS_FOLDER)
+            skep_trash_register(txn, skep_row(moves, i)[PATH]);
+}
+
 static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal, SkepRows moves) {
     g_autoptr(GString) dump = g_string_new(NULL);
     SkepRows pieces = skep_read_removal_parts(txn, removal->id, SKEP_PART_DEFINITION);
@@ -61,15 +80,7 @@ static void restore_dropped(SkepIntent *intent, SkepTxn *txn, const SkepRemoval 
     if (is_taken)
         skep_txn_fail(txn, SKEP_ERROR_DENIED, "%s is now another table's: change its location first",
                       intent->folder);
-    for (uint32_t i = moves.n_rows; i-- > 0 && skep_txn_ok(txn);) {
-        const char **move = skep_row(moves, i);
-        need_in_trash(txn, move);
-        if (skep_txn_ok(txn))
-            skep_fs_remove_if_empty(move[PATH]);
-        if (skep_fs_kind(move[PATH], skep_txn_error(txn)))
-            skep_txn_fail(txn, SKEP_ERROR_IO, "%s exists again: move it away first", move[PATH]);
-        skep_intent_add_step(intent, txn, (SkepStep){SKEP_STEP_MOVE, move[TRASH_PATH], move[PATH]});
-    }
+    move_back(intent, txn, moves);
     if (moves.n_rows && intent->folder)
         skep_trash_register(txn, intent->folder);
     if (moves.n_rows && removal->kind == SKEP_REMOVAL_DATABASE)
@@ -148,6 +159,10 @@ static void restore_files(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *r
 
 static void restore(SkepIntent *intent, SkepTxn *txn, const SkepRemoval *removal, SkepNewerFiles newer) {
     SkepRows moves = skep_read_removal_parts(txn, removal->id, SKEP_PART_MOVE);
+    if (removal->kind == SKEP_REMOVAL_PATHS) {
+        restore_paths(intent, txn, moves);
+        return;
+    }
     if (removal->kind == SKEP_REMOVAL_DIRECTORY) {
         restore_directory(intent, txn, moves, newer);
         return;

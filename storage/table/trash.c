@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #define TRASH_NAME ".skep-trash"
+#define STAMP_INFIX ".moved-"
 
 const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena) {
     uint64_t identity[] = {XXH3_64bits(file->path, strlen(file->path)), file->size, file->inode,
@@ -20,13 +21,20 @@ const char *skep_trash_folder(const char *home, SkepArena *arena) {
     return skep_arena_printf(arena, "%s/" TRASH_NAME, home);
 }
 
-bool skep_trash_holds(const char *path) {
+static bool is_entry(const char *path) {
     g_autofree char *parent = g_path_get_dirname(path);
     return g_str_has_suffix(parent, "/" TRASH_NAME);
 }
 
+bool skep_trash_stamp(const char *target, GError **error) {
+    if (!skep_fs_moves_keep_times(target) || !is_entry(target))
+        return true;
+    g_autofree char *stamp = g_strdup_printf("%s" STAMP_INFIX "%" G_GINT64_FORMAT, target, g_get_real_time());
+    return skep_fs_make_folder(stamp, error);
+}
+
 bool skep_trash_is_file_path(const char *path) {
-    return skep_trash_holds(path) && !strchr(strrchr(path, '/'), '-');
+    return is_entry(path) && !strchr(strrchr(path, '/'), '-');
 }
 
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena) {
@@ -121,9 +129,15 @@ static bool expire_folder(SkepCatalog *catalog, const char *folder, int64_t now_
     SkepFileList entries = {0};
     if (check_is_no_link(folder, &failure))
         skep_fs_list(folder, SKEP_LIST_ENTRIES, arena, &entries, &failure);
-    for (uint32_t i = 0; i < entries.n_files; i++)
-        if (is_due(catalog, entries.files[i], now_seconds))
-            skep_fs_remove(entries.files[i].path, failure ? NULL : &failure);
+    /* Backwards, so that a stamp comes before its entry. */
+    g_autoptr(GHashTable) stamped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = entries.n_files; i-- > 0;) {
+        const char *path = entries.files[i].path, *infix = g_strrstr(path, STAMP_INFIX);
+        if (is_due(catalog, entries.files[i], now_seconds) && !g_hash_table_contains(stamped, path))
+            skep_fs_remove(path, failure ? NULL : &failure);
+        else if (infix)
+            g_hash_table_add(stamped, g_strndup(path, (size_t)(infix - path)));
+    }
 
     /* Looked at again under the lock, because a commit may be about to add to it. */
     SkepTxn txn = skep_txn_begin(catalog, SKEP_TXN_CHANGE, arena);

@@ -9,8 +9,9 @@ const char *skep_trash_name(const SkepFileStatus *file, SkepArena *arena);
 /* The folder whose trash serves a partition's files: the table's, unless the partition lies elsewhere. */
 const char *skep_trash_home(const char *table_folder, const char *partition_folder);
 const char *skep_trash_folder(const char *home, SkepArena *arena);
-/* Whether it lies directly in such a folder. */
-bool skep_trash_holds(const char *path);
+/* Before any move. Where a move into the trash would leave no record of its time, a new, empty folder beside
+ * the target keeps it. The entry's own time cannot be set without the right to write it. */
+bool skep_trash_stamp(const char *target, GError **error);
 /* Whether skep_trash_path() could have given it. */
 bool skep_trash_is_file_path(const char *path);
 const char *skep_trash_path(const char *home, const SkepFileStatus *file, SkepArena *arena);

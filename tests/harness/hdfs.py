@@ -29,7 +29,7 @@ def write_settings(path: Path, settings: Mapping[str, str]) -> None:
 
 class Hdfs(Server):
     """With `ha` it has two NameNodes, of which number 0 starts active. With a `kdc`, it takes only Kerberos
-    and HTTPS. `conf` is the folder for a client's $HADOOP_CONF_DIR, and `uri` its fs.defaultFS."""
+    and HTTPS. `conf` is the folder for a client's $HADOOP_CONF_DIR, and `root` its fs.defaultFS."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Hdfs(Server):
             "-Duser.timezone=UTC",
         ]
         self.environment["LC_ALL"] = "C.UTF-8"
-        self.settings = {
+        self.site = {
             "hdfs.minidfs.basedir": str(self.home),
             "dfs.replication": str(data_nodes),
             "dfs.ls.limit": str(PAGE_ENTRIES),
@@ -63,14 +63,14 @@ class Hdfs(Server):
         self.web_ports = []
         for suffix in [f".{NAME_SERVICE}.nn0", f".{NAME_SERVICE}.nn1"] if ha else [""]:
             self.web_ports.append(free_port())
-            self.settings[f"dfs.namenode.rpc-address{suffix}"] = f"localhost:{free_port()}"
-            self.settings[f"dfs.namenode.http{'s' if kdc else ''}-address{suffix}"] = (
+            self.site[f"dfs.namenode.rpc-address{suffix}"] = f"localhost:{free_port()}"
+            self.site[f"dfs.namenode.http{'s' if kdc else ''}-address{suffix}"] = (
                 f"localhost:{self.web_ports[-1]}"
             )
-        self.uri = f"hdfs://{NAME_SERVICE if ha else self.settings['dfs.namenode.rpc-address']}"
-        self.core = {"fs.defaultFS": self.uri, "hadoop.tmp.dir": str(folder / "tmp")}
+        self.root = f"hdfs://{NAME_SERVICE if ha else self.site['dfs.namenode.rpc-address']}"
+        self.core = {"fs.defaultFS": self.root, "hadoop.tmp.dir": str(folder / "tmp")}
         if ha:
-            self.settings |= {
+            self.site |= {
                 "dfs.nameservices": NAME_SERVICE,
                 f"dfs.ha.namenodes.{NAME_SERVICE}": "nn0,nn1",
                 f"dfs.client.failover.proxy.provider.{NAME_SERVICE}": "org.apache.hadoop.hdfs.server."
@@ -79,7 +79,7 @@ class Hdfs(Server):
         if kdc:
             self._secure(kdc)
         write_settings(self.conf / "core-site.xml", self.core)
-        write_settings(self.conf / "hdfs-site.xml", self.settings | dict(settings or {}))
+        write_settings(self.conf / "hdfs-site.xml", self.site | dict(settings or {}))
         (self.conf / "log4j.properties").write_text(LOG_SETTINGS)
 
     def _secure(self, kdc: Kdc) -> None:
@@ -93,7 +93,7 @@ class Hdfs(Server):
             "hadoop.http.authentication.kerberos.principal": f"HTTP/localhost@{kdc.REALM}",
             "hadoop.http.authentication.kerberos.keytab": str(kdc.keytab),
         }
-        self.settings |= {
+        self.site |= {
             "dfs.http.policy": "HTTPS_ONLY",
             "dfs.block.access.token.enable": "true",
             "dfs.data.transfer.protection": "authentication",
@@ -102,8 +102,8 @@ class Hdfs(Server):
             "dfs.web.authentication.kerberos.keytab": str(kdc.keytab),
         }
         for daemon in ("namenode", "datanode"):
-            self.settings[f"dfs.{daemon}.kerberos.principal"] = principal
-            self.settings[f"dfs.{daemon}.keytab.file"] = keytab
+            self.site[f"dfs.{daemon}.kerberos.principal"] = principal
+            self.site[f"dfs.{daemon}.keytab.file"] = keytab
         store = {"location": str(self.certificates.pkcs12), "password": KEYSTORE_PASSWORD, "type": "pkcs12"}
         write_settings(
             self.conf / "ssl-server.xml", {f"ssl.server.keystore.{key}": text for key, text in store.items()}
@@ -129,3 +129,16 @@ class Hdfs(Server):
         status, output = self.attempt(*words)
         assert status == 0, output
         return output
+
+    def settings(self) -> dict[str, str]:
+        """What a client needs of `conf`, without making it the default file system."""
+        return {key: text for key, text in (self.core | self.site).items() if key != "fs.defaultFS"}
+
+    def upload(self, folder: Path, name: str) -> None:
+        self("-mkdir", "-p", Path("/", name).parent)
+        self("-put", folder, f"/{name}")
+
+    def files(self, name: str) -> list[str]:
+        """Those at any depth, relative to it, hidden ones too."""
+        lines = self.attempt("-ls", "-R", f"/{name}")[1].splitlines()
+        return sorted(line.partition(f" /{name}/")[2] for line in lines if line.startswith("-"))

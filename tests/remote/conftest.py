@@ -5,6 +5,7 @@ It has a `root`, the `settings()` that reach it, and a client's `upload(folder, 
 
 import pytest
 
+from harness.hdfs import Hdfs
 from harness.s3 import Minio
 
 
@@ -14,6 +15,12 @@ def s3(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(scope="session", params=["s3"])
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    with Hdfs(tmp_path_factory.mktemp("hdfs")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session", params=["s3", "hdfs"])
 def store(request):
     return request.getfixturevalue(request.param)
