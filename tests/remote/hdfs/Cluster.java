@@ -7,6 +7,7 @@ import org.apache.hadoop.fs.*;
 import org.apache.hadoop.hdfs.*;
 import org.apache.hadoop.hdfs.server.namenode.NameNodeAdapter;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.ToolRunner;
 
 /**
  * Hadoop's minicluster, as the settings files on the class path describe it. Arguments: a port to take orders on, and
@@ -30,6 +31,7 @@ public class Cluster {
             names.addNN(nameNode(null, ""));
         for (String id : conf.getTrimmedStrings("dfs.ha.namenodes." + service))
             names.addNN(nameNode(id, "." + service + "." + id));
+        conf.setBoolean("fs.hdfs.impl.disable.cache", true); // each shell has its own settings
         UserGroupInformation.setConfiguration(conf);
         cluster = new MiniDFSCluster.Builder(new Configuration(conf))
             .nnTopology(new MiniDFSNNTopology().addNameservice(names))
@@ -43,13 +45,17 @@ public class Cluster {
 
     static int obey(String[] words) throws Exception {
         if (words[0].startsWith("-"))
-            return new FsShell(conf).run(words);
+            return ToolRunner.run(new FsShell(new Configuration(conf)), words);
+        if (words[0].equals("snapshot")) {
+            cluster.getFileSystem().allowSnapshot(new Path(words[1]));
+            cluster.getFileSystem().createSnapshot(new Path(words[1]), "then");
+            return 0;
+        }
         int node = Integer.parseInt(words[1]);
         switch (words[0]) {
             case "activate" -> cluster.transitionToActive(node);
             case "stand-by" -> cluster.transitionToStandby(node);
             case "stop-name-node" -> cluster.shutdownNameNode(node);
-            case "start-name-node" -> cluster.restartNameNode(node, false);
             case "stop-data-node" -> stopped.put(node, cluster.stopDataNode(node));
             case "start-data-node" -> {
                 cluster.restartDataNode(stopped.remove(node), true);
