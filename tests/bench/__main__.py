@@ -10,7 +10,21 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import acid, against_hive, chart, clients, crowd, formats, idle, index, partitions, race, s3, skew
+from bench import (
+    acid,
+    against_hive,
+    chart,
+    clients,
+    crowd,
+    formats,
+    hdfs,
+    idle,
+    index,
+    partitions,
+    race,
+    s3,
+    skew,
+)
 from bench.rivals import PEERS, DuckDbTables
 from harness.datasets import STORAGE_CLAUSES, DataSet
 from harness.paths import SHARED
@@ -77,6 +91,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="MS",
         help="race TPC-H from MinIO against DuckDB, with so much latency added",
     )
+    mode("--hdfs", action="store_true", help="time TPC-H from HDFS, beside local files")
     mode("--chart", action="store_true", help="draw docs/performance.svg from the last races")
     mode(
         "--clients",
@@ -177,6 +192,9 @@ def main() -> int:
         if arguments.s3 is not None:
             chosen = arguments.scale or "1", arguments.queries, arguments.repetitions
             return 0 if s3.report(Path(folder), *chosen, arguments.s3) else 1
+        if arguments.hdfs:
+            chosen = arguments.scale or "1", arguments.queries, arguments.repetitions
+            return 0 if hdfs.report(Path(folder), *chosen) else 1
         if arguments.idle:
             return 0 if idle.report(Path(folder)) else 1
         if arguments.partitions:

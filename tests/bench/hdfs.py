@@ -18,7 +18,7 @@ class TpchOnHdfs(Tpch):
         return super().hive_statements("hdfs:///tpch")
 
 
-def report(folder: Path, scale: str, queries: Sequence[str] | None, repetitions: int) -> None:
+def report(folder: Path, scale: str, queries: Sequence[str] | None, repetitions: int) -> bool:
     data = Tpch(scale)
     data.generate()
     queries = queries or data.queries()
@@ -28,4 +28,4 @@ def report(folder: Path, scale: str, queries: Sequence[str] | None, repetitions:
         server = Skep(folder / "remote", hdfs.settings() | {"fs.defaultFS": hdfs.root})
         remote = dict(race.run_skep(server, TpchOnHdfs(scale), queries, repetitions, UNCACHED))
     print(f"{data} from one DataNode, cache off\n")
-    race.report("HDFS", remote, "local", local)
+    return race.report("HDFS", remote, "local", local)
