@@ -58,6 +58,19 @@ static void advance(uint64_t *own, uint64_t *total, uint64_t now) {
     *own = MAX(now, *own);
 }
 
+/* On a cluster most tasks wait, and each is taken to have as many blocks as those that have started. */
+static void note_progress(SkepRun *run, SkepTaskProgress *own, const json_t *message) {
+    SkepTaskProgress *total = &run->total;
+    run->n_started += !own->has_started;
+    own->has_started = true;
+    advance(&own->n_blocks_done, &total->n_blocks_done, skep_message_integer(message, "done"));
+    advance(&own->n_blocks_found, &total->n_blocks_found, skep_message_integer(message, "found"));
+    uint64_t n_blocks = run->options->spark ? total->n_blocks_found * run->result->n_tasks / run->n_started
+                                            : total->n_blocks_found;
+    if (run->options->progress)
+        run->options->progress(total->n_blocks_done, n_blocks, run->options->data);
+}
+
 bool skep_run_hear(SkepRun *run, uint32_t stage, uint32_t task, SkepMessageKind kind, const json_t *message,
                    GError **error) {
     const SkepRunOptions *options = run->options;
@@ -67,10 +80,7 @@ bool skep_run_hear(SkepRun *run, uint32_t stage, uint32_t task, SkepMessageKind 
             options->log(skep_json_get_text(run->arena, json_object_get(message, "line")), options->data);
         return true;
     }
-    advance(&own->n_blocks_done, &run->total.n_blocks_done, skep_message_integer(message, "done"));
-    advance(&own->n_blocks_found, &run->total.n_blocks_found, skep_message_integer(message, "found"));
-    if (options->progress)
-        options->progress(run->total.n_blocks_done, run->total.n_blocks_found, options->data);
+    note_progress(run, own, message);
     if (kind != SKEP_MESSAGE_DONE)
         return true;
     if (!skep_report_check(message, error))

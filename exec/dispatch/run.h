@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t n_blocks_done, n_blocks_found;
-    bool has_reported;
+    bool has_started, has_reported;
 } SkepTaskProgress;
 
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     SkepStage **stages;       /* as many as the result's */
     SkepTaskProgress **tasks; /* by stage, then by task */
     SkepTaskProgress total;
+    uint32_t n_started;
     uint64_t seed;
     SkepRunResult *result;
     GError *error;

@@ -12,6 +12,7 @@
 #include "exec/cache/column_cache.h"
 #include "exec/operators/block_cursor.h"
 #include "exec/operators/cutoff.h"
+#include "exec/operators/deal.h"
 #include "exec/operators/live_rows.h"
 #include "exec/operators/lookahead.h"
 #include "exec/operators/sieve.h"
@@ -81,8 +82,9 @@ typedef struct {
         n_events; /* the wanted fields: so many of the table's, then so many of an event's numbers */
     Lane **lanes; /* by thread; NULL until it needs one */
 
+    SkepDeal deal;
     GArray *files, *morsels; /* of the current wave */
-    GArray *ordinals;        /* of each of those files in the whole scan */
+    GArray *ordinals;        /* the place of each of those files in the deal */
     GPtrArray *unindexed;
     GArray *visits; /* these two only if it has remote files */
     SkepLookahead *lookahead;
@@ -384,13 +386,6 @@ static bool run_morsel(void *data, SkepThread *thread, size_t number, GError **e
 
 /* Waves of files */
 
-/* A bucket is whole in one task. Otherwise a block's task depends only on its place in the plan, so that
- * tasks agree whatever each one skips. */
-static bool is_ours(const Scan *scan, uint32_t ordinal) {
-    const SkepTask *task = scan->execution->task;
-    return scan->node->scan.n_buckets || ordinal % task->n_tasks == task->index;
-}
-
 /* A few small files may still hold many rows, in blocks that threads should share. */
 static bool joins_a_split(const Scan *scan, const SkepFileStatus *file) {
     const SkepScan *plan = &scan->node->scan;
@@ -459,9 +454,10 @@ static void list_morsels(Scan *scan) {
             f += split.n_files;
             continue;
         }
-        for (Morsel morsel = {.file = f, .n_files = 1}; morsel.block < file_at(scan, f)->index->n_blocks;
-             morsel.block++)
-            if (is_ours(scan, g_array_index(scan->ordinals, uint32_t, f) + morsel.block))
+        const SkepTableFile *file = file_at(scan, f);
+        uint64_t ordinal = g_array_index(scan->ordinals, uint64_t, f);
+        for (Morsel morsel = {.file = f, .n_files = 1}; morsel.block < file->index->n_blocks; morsel.block++)
+            if (skep_deal_has_block(&scan->deal, file->status, ordinal, morsel.block, file->index->n_blocks))
                 g_array_append_val(scan->morsels, morsel);
         f++;
     }
@@ -511,26 +507,28 @@ static bool wants_partition(Scan *scan, uint32_t partition) {
     return false;
 }
 
-static bool wants_file(const Scan *scan, const SkepFileStatus *file, uint32_t ordinal) {
+static bool wants_file(const Scan *scan, const SkepFileStatus *file, uint64_t ordinal) {
     uint32_t n_buckets = scan->node->scan.n_buckets;
     if (n_buckets)
         return skep_file_bucket(file->path) % n_buckets == scan->execution->bucket;
-    return !joins_a_split(scan, file) || is_ours(scan, ordinal);
+    return joins_a_split(scan, file) ? skep_deal_has_block(&scan->deal, file, ordinal, 0, 1) : skep_deal_meets_file(&scan->deal, file, ordinal);
 }
 
 static bool run_waves(Scan *scan, GError **error) {
     const SkepScan *plan = &scan->node->scan;
     SkepLayoutDigester digester = {0};
-    uint32_t wave_files = scan->all.may_stop ? 1 : MAX_WAVE_FILES, first_ordinal = 0;
-    for (uint32_t p = 0; p < plan->n_partitions; first_ordinal += plan->partitions[p++].n_files) {
+    uint32_t wave_files = scan->all.may_stop ? 1 : MAX_WAVE_FILES;
+    uint64_t next_ordinal = 0;
+    scan->deal = skep_deal(scan->execution->task, plan);
+    for (uint32_t p = 0; p < plan->n_partitions; p++) {
         const SkepScanPartition *partition = &plan->partitions[p];
-        if (!wants_partition(scan, p))
-            continue;
+        bool is_wanted = wants_partition(scan, p);
         for (uint32_t f = 0; f < partition->n_files; f++) {
-            uint32_t ordinal = first_ordinal + f;
+            uint64_t ordinal = next_ordinal;
+            next_ordinal += skep_deal_step(&scan->deal, &partition->files[f]);
             if (is_satisfied(scan))
                 return true;
-            if (!wants_file(scan, &partition->files[f], ordinal))
+            if (!is_wanted || !wants_file(scan, &partition->files[f], ordinal))
                 continue;
             SkepTableFile file = skep_table_file(partition, f, &digester);
             g_array_append_val(scan->files, file);
@@ -632,7 +630,7 @@ bool skep_scan_for_riders(SkepExecution *execution, uint32_t n_riders, const Ske
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(SkepTableFile));
     g_autoptr(GArray) morsels = g_array_new(FALSE, FALSE, sizeof(Morsel));
-    g_autoptr(GArray) ordinals = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) ordinals = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GPtrArray) unindexed = g_ptr_array_new();
     g_array_set_clear_func(files, (GDestroyNotify)skep_table_file_release);
     const SkepScan *plan = &riders[0].node->scan;

@@ -14,9 +14,7 @@ typedef struct {
     uint64_t failing_charge;     /* see SkepBudget */
     bool force_spill;            /* spill at every chance, for tests */
     bool profile;                /* time each operator */
-    /* It may run again beside the outputs of its first run, and is one of very many that cannot share a
-     * cache. */
-    bool is_on_cluster;
+    bool is_on_cluster; /* it is one of very many, and may run again after its first output has been read */
     const char *scratch_folder;
     uint64_t seed;
 } SkepTaskSettings;
@@ -40,7 +38,7 @@ typedef struct {
 typedef struct {
     const SkepQuery *query;
     /* The query's root, or a border whose subtree is to run. Borders further down are fused into this task
-     * unless they are among `inputs`. A scan reads every n_tasks-th block, and VALUES is read by task 0
+     * unless they are among `inputs`. A scan reads the blocks that deal.h gives it, and VALUES is read by task 0
      * alone. A join filter that a later stage's join would publish is made from that join's right side, if
      * that is among `inputs`. */
     const SkepPlan *root;

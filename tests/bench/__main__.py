@@ -15,6 +15,7 @@ from bench import (
     against_hive,
     chart,
     clients,
+    cluster,
     crowd,
     formats,
     hdfs,
@@ -79,6 +80,8 @@ def parse_arguments() -> argparse.Namespace:
     mode("--own-tables", action="store_true", help="race the warm cache against DuckDB's tables in memory")
     mode("--skew", action="store_true", help="race joins and aggregations on a hot key against even keys")
     mode("--sessions", type=int, metavar="N", help="race N dashboards at once; a short query among long ones")
+    mode("--spark", action="store_true", help="race TPC-H on a Spark cluster against Spark SQL on the same")
+    mode("--scaling", action="store_true", help="measure what stages, tasks, shuffle blocks and files cost on Spark")
     mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
     mode(
         "--acid", action="store_true", help="time a scan of updated rows, and race MERGE against Apache Hive"
@@ -187,6 +190,10 @@ def main() -> int:
             return 0 if skew.report(Path(folder), arguments.scale or "30", arguments.repetitions) else 1
         if arguments.sessions:
             return 0 if crowd.report(Path(folder), arguments.scale or "10", arguments.sessions) else 1
+        if arguments.spark:
+            return 0 if cluster.report_race(Path(folder), arguments.scale or "10") else 1
+        if arguments.scaling:
+            return 0 if cluster.report_costs(Path(folder), arguments.scale or "10") else 1
         if arguments.servers:
             return 0 if against_hive.report_tpch(Path(folder), arguments.scale or "1") else 1
         if arguments.s3 is not None:

@@ -11,6 +11,10 @@ from harness.servers import Server, Skep, descendants
 SPARK_HOME = CACHE / "spark" / "pyspark"
 SPARK_ENVIRONMENT = {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
 HOSTS = ["127.0.0.1", "127.0.0.2"]  # Spark speculates only on another host, and shuffles to it by TCP.
+# They start sooner, and tests give them little to compute.
+QUICK_JVMS = {
+    f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC" for role in ("driver", "executor")
+}
 # Every statement, however small, in stages of several tasks.
 ON_SPARK = [
     "SET hive.execution.engine=spark",

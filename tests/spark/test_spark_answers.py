@@ -3,7 +3,7 @@
 import pytest
 
 from harness.paths import ROOT, SHARED
-from harness.spark import ON_SPARK
+from harness.spark import ON_SPARK, QUICK_JVMS
 from harness.sqllogic import Player
 from harness.suites import Tpcds, Tpch
 
@@ -13,7 +13,7 @@ SIZED = ["SET skep.exec.workers.per.query=1"]
 
 @pytest.fixture(scope="module")
 def skep(cluster, tmp_path_factory):
-    with cluster.skep(tmp_path_factory.mktemp("skep")) as server:
+    with cluster.skep(tmp_path_factory.mktemp("skep"), QUICK_JVMS) as server:
         yield server
 
 

@@ -11,7 +11,7 @@ record Chunk(int producer, long offset, byte[] bytes) implements Serializable {
 
     static Chunk read(int producer, Path path, long offset) throws IOException {
         try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "r")) {
-            byte[] bytes = new byte[(int) Math.min(file.length() - offset, MAX_BYTES)];
+            byte[] bytes = new byte[(int)Math.min(file.length() - offset, MAX_BYTES)];
             file.seek(offset);
             file.readFully(bytes);
             return new Chunk(producer, offset, bytes);

@@ -70,7 +70,7 @@ final class ChunkSerializer extends Serializer implements Serializable {
                     to.write(chunk.bytes());
                 });
             else
-                Step.run(() -> to.writeInt((Integer) value));
+                Step.run(() -> to.writeInt((Integer)value));
             return this;
         }
 
@@ -95,12 +95,12 @@ final class ChunkSerializer extends Serializer implements Serializable {
 
         @Override
         public <T> T readKey(ClassTag<T> tag) {
-            return (T) Step.call(from::readInt);
+            return (T)Step.call(from::readInt);
         }
 
         @Override
         public <T> T readObject(ClassTag<T> tag) {
-            return (T) Step.call(this::readChunk);
+            return (T)Step.call(this::readChunk);
         }
 
         private Chunk readChunk() throws IOException {

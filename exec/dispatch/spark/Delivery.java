@@ -43,7 +43,9 @@ final class Delivery {
         synchronized (this) {
             return takenBytes > limitBytes
                 ? null
-                : winners.stream().flatMap(attempt -> filesByAttempt.getOrDefault(attempt, Map.of()).values().stream()).toList();
+                : winners.stream()
+                      .flatMap(attempt -> filesByAttempt.getOrDefault(attempt, Map.of()).values().stream())
+                      .toList();
         }
     }
 
@@ -58,8 +60,9 @@ final class Delivery {
     private synchronized boolean take(long attempt, Chunk chunk) throws IOException {
         if ((takenBytes += chunk.bytes().length) > limitBytes)
             return false;
-        chunk.writeTo(filesByAttempt.computeIfAbsent(attempt, first -> new TreeMap<>())
-                          .computeIfAbsent(chunk.producer(), producer -> folder.resolve(attempt + "-" + producer)));
+        chunk.writeTo(
+            filesByAttempt.computeIfAbsent(attempt, first -> new TreeMap<>())
+                .computeIfAbsent(chunk.producer(), producer -> folder.resolve(attempt + "-" + producer)));
         return true;
     }
 }

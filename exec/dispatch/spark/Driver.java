@@ -35,7 +35,7 @@ public final class Driver {
     }
 
     static int slots(SparkConf conf, int cores) {
-        return Math.max((int) (cores / conf.getDouble("spark.task.cpus", 1)), 1);
+        return Math.max((int)(cores / conf.getDouble("spark.task.cpus", 1)), 1);
     }
 
     private static SparkConf settings(long taskBytes) {
@@ -52,6 +52,7 @@ public final class Driver {
     }
 
     private static void serve(JavaSparkContext spark) throws IOException {
+        spark.setLogLevel(spark.getConf().get("spark.log.level")); // Only this reaches executors.
         spark.addFile(Path.of(Worker.PROGRAM).toAbsolutePath().toUri().toString());
         spark.sc().addSparkListener(new SparkListener() {
             @Override

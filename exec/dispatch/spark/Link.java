@@ -23,7 +23,7 @@ public final class Link implements SparkPlugin {
         Object answer = Step.call(() -> executor.ask(new Envelope(query, attempt, message)));
         if (answer instanceof String failure)
             throw new IllegalStateException("In the driver: " + failure);
-        return (Boolean) answer;
+        return (Boolean)answer;
     }
 
     /** Spark does not count a task that ends this way as a failure. */
@@ -37,7 +37,7 @@ public final class Link implements SparkPlugin {
         return new DriverPlugin() {
             @Override
             public Object receive(Object received) {
-                Envelope envelope = (Envelope) received;
+                Envelope envelope = (Envelope)received;
                 Query query = Query.RUNNING.get(envelope.query());
                 try {
                     return query != null && envelope.message().tell(query, envelope.attempt());

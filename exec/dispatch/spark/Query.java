@@ -50,7 +50,8 @@ final class Query {
         RUNNING.put(id, this);
         try (server) {
             int slots = Driver.slots(spark.sc().conf(), spark.defaultParallelism());
-            send(Frames.JSON.writeValueAsBytes(Map.of("slots", slots, "application", spark.sc().applicationId())));
+            send(Frames.JSON.writeValueAsBytes(
+                Map.of("slots", slots, "application", spark.sc().applicationId())));
             Map<String, Object> outcome = outcome();
             awaitWorkers();
             send(Frames.JSON.writeValueAsBytes(outcome));
@@ -66,7 +67,8 @@ final class Query {
         try {
             List<Path> files = run();
             isOver = true;
-            return files == null ? Map.of("overflowed", true) : Map.of("files", files.stream().map(Frames::text).toList());
+            return files == null ? Map.of("overflowed", true)
+                                 : Map.of("files", files.stream().map(Frames::text).toList());
         } catch (Exception | OutOfMemoryError failure) {
             cancel();
             String cause = (failure instanceof CompletionException ? failure.getCause() : failure).toString();
@@ -112,7 +114,8 @@ final class Query {
 
         CompletableFuture<StageRdd.Source> source(Stage.Extent extent) {
             if (extent != Stage.Extent.WHOLE && shuffled == null)
-                shuffled = rdd.thenApply(own -> new StageRdd.Source(work.stage().border(), own.shuffle(), null));
+                shuffled =
+                    rdd.thenApply(own -> new StageRdd.Source(work.stage().border(), own.shuffle(), null));
             if (extent == Stage.Extent.WHOLE && whole == null)
                 whole = rdd.thenCompose(own -> broadcast(own, Long.MAX_VALUE));
             if (extent == Stage.Extent.IF_SMALL && whole == null)
@@ -120,8 +123,10 @@ final class Query {
             return extent == Stage.Extent.SHARE ? shuffled : whole;
         }
 
-        private CompletableFuture<StageRdd.Source> broadcast(RDD<Tuple2<Integer, Chunk>> chunks, long limitBytes) {
-            return CompletableFuture.supplyAsync(() -> Step.call(() -> {
+        private CompletableFuture<StageRdd.Source> broadcast(RDD<Tuple2<Integer, Chunk>> chunks,
+                                                             long limitBytes) {
+            return CompletableFuture.supplyAsync(()
+                                                     -> Step.call(() -> {
                 List<Path> files = collect(work.number(), chunks, limitBytes);
                 if (files == null)
                     return null;
@@ -129,7 +134,8 @@ final class Query {
                 for (Path file : files) // Batch files laid end to end are a batch file.
                     Files.copy(file, builder);
                 return new StageRdd.Source(work.stage().border(), null, keep(builder));
-            }), Driver.THREADS);
+            }),
+                                                 Driver.THREADS);
         }
     }
 
@@ -139,7 +145,8 @@ final class Query {
         return parcel;
     }
 
-    private List<Path> collect(int stage, RDD<Tuple2<Integer, Chunk>> chunks, long limitBytes) throws IOException {
+    private List<Path> collect(int stage, RDD<Tuple2<Integer, Chunk>> chunks, long limitBytes)
+        throws IOException {
         Delivery delivery = new Delivery(stage, Frames.path(request.folder()), limitBytes);
         deliveries.put(stage, delivery);
         chores.add(() -> chunks.cleanShuffleDependencies(false));

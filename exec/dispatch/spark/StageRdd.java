@@ -51,7 +51,8 @@ final class StageRdd extends RDD<Tuple2<Integer, Chunk>> {
                 all.add(new NarrowDependency<>(source.shuffled()) {
                     @Override
                     public Seq<Object> getParents(int task) {
-                        return CollectionConverters.<Object>asScala(List.copyOf(share(source, task, tasks))).toSeq();
+                        return CollectionConverters.<Object>asScala(List.copyOf(share(source, task, tasks)))
+                            .toSeq();
                     }
                 });
         return CollectionConverters.asScala(all).toSeq();
@@ -63,7 +64,10 @@ final class StageRdd extends RDD<Tuple2<Integer, Chunk>> {
         for (int task = 0; task < parts.length; task++) {
             List<List<Partition>> shares = new ArrayList<>();
             for (Source source : sources)
-                shares.add(share(source, task, parts.length).stream().map(p -> source.shuffled().partitions()[p]).toList());
+                shares.add(share(source, task, parts.length)
+                               .stream()
+                               .map(p -> source.shuffled().partitions()[p])
+                               .toList());
             parts[task] = new Part(task, shares);
         }
         return parts;
@@ -71,7 +75,8 @@ final class StageRdd extends RDD<Tuple2<Integer, Chunk>> {
 
     @Override
     public Enumeration.Value getOutputDeterministicLevel() {
-        return work.stage().determinate() ? super.getOutputDeterministicLevel() : DeterministicLevel.INDETERMINATE();
+        return work.stage().determinate() ? super.getOutputDeterministicLevel()
+                                          : DeterministicLevel.INDETERMINATE();
     }
 
     @Override
@@ -79,7 +84,7 @@ final class StageRdd extends RDD<Tuple2<Integer, Chunk>> {
         return Step.call(() -> {
             Task task = new Task(work, part.index(), context);
             for (int i = 0; i < sources.size(); i++)
-                task.fetch(sources.get(i), ((Part) part).shares().get(i));
+                task.fetch(sources.get(i), ((Part)part).shares().get(i));
             return CollectionConverters.asScala(task.run());
         });
     }

@@ -23,6 +23,6 @@ interface Step {
 
     @SuppressWarnings("unchecked")
     private static <E extends Exception> E unchecked(Exception failure) throws E {
-        throw (E) failure;
+        throw(E) failure;
     }
 }

@@ -50,7 +50,8 @@ final class Task {
         this.index = index;
         this.context = context;
         folder = Files.createTempDirectory(scratch, "skep-task-");
-        context.addTaskCompletionListener((TaskCompletionListener) ended -> FileUtils.deleteQuietly(folder.toFile()));
+        context.addTaskCompletionListener(
+            (TaskCompletionListener)ended -> FileUtils.deleteQuietly(folder.toFile()));
     }
 
     void fetch(StageRdd.Source source, List<Partition> share) throws IOException {
@@ -64,7 +65,8 @@ final class Task {
         for (Partition partition : share) {
             for (var chunks = source.shuffled().iterator(partition, context); chunks.hasNext();) {
                 Chunk chunk = chunks.next()._2();
-                chunk.writeTo(files.computeIfAbsent(chunk.producer(), p -> folder.resolve("in-" + source.border() + "-" + p)));
+                chunk.writeTo(files.computeIfAbsent(chunk.producer(),
+                                                    p -> folder.resolve("in-" + source.border() + "-" + p)));
             }
         }
         inputBytes += size(files.values());
@@ -73,14 +75,18 @@ final class Task {
     }
 
     Iterator<Tuple2<Integer, Chunk>> run() throws IOException, InterruptedException {
-        List<Path> outputs = IntStream.range(0, work.stage().files()).mapToObj(i -> folder.resolve("out-" + i)).toList();
-        byte[] place = Frames.JSON.writeValueAsBytes(Map.of("index", index, "threads", context.cpus(), "scratch",
-                                                            Frames.text(folder), "inputs", inputs, "outputs", texts(outputs)));
+        List<Path> outputs =
+            IntStream.range(0, work.stage().files()).mapToObj(i -> folder.resolve("out-" + i)).toList();
+        byte[] place = Frames.JSON.writeValueAsBytes(Map.of("index", index, "threads", context.cpus(),
+                                                            "scratch", Frames.text(folder), "inputs", inputs,
+                                                            "outputs", texts(outputs)));
         ask(new Entry());
-        Worker.Report report = Worker.run(context, scratch, work.query(), work.plan(), Frames.merge(work.order(), place),
-                                          message -> ask(new Saying(signed(message, Map.of()), false, false)));
+        Worker.Report report =
+            Worker.run(context, scratch, work.query(), work.plan(), Frames.merge(work.order(), place),
+                       message -> ask(new Saying(signed(message, Map.of()), false, false)));
         context.killTaskIfInterrupted();
-        Map<String, Long> costs = Map.of("read", inputBytes, "written", size(outputs), "micros", report.time().toNanos() / 1000);
+        Map<String, Long> costs =
+            Map.of("read", inputBytes, "written", size(outputs), "micros", report.time().toNanos() / 1000);
         ask(new Saying(signed(report.message(), costs), true, report.failed()));
         return chunks(outputs);
     }
@@ -102,16 +108,20 @@ final class Task {
         return files.stream().mapToLong(file -> file.toFile().length()).sum();
     }
 
-    /** Reads each only when it is asked for. A task's only file goes to the partition of the task's number. */
+    /**
+     * Reads each only when it is asked for. A task's only file goes to the partition of the task's number.
+     */
     private Iterator<Tuple2<Integer, Chunk>> chunks(List<Path> outputs) {
         record Stretch(int file, long offset) {}
         List<Stretch> stretches = new ArrayList<>();
         for (int file = 0; file < outputs.size(); file++)
-            for (long offset = 0, end = outputs.get(file).toFile().length(); offset < end; offset += Chunk.MAX_BYTES)
+            for (long offset = 0, end = outputs.get(file).toFile().length(); offset < end;
+                 offset += Chunk.MAX_BYTES)
                 stretches.add(new Stretch(file, offset));
         return stretches.stream()
-            .map(next -> new Tuple2<>(outputs.size() > 1 ? next.file() : index,
-                                      Step.call(() -> Chunk.read(index, outputs.get(next.file()), next.offset()))))
+            .map(next
+                 -> new Tuple2<>(outputs.size() > 1 ? next.file() : index,
+                                 Step.call(() -> Chunk.read(index, outputs.get(next.file()), next.offset()))))
             .iterator();
     }
 }

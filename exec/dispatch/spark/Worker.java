@@ -104,8 +104,9 @@ final class Worker {
     private String causeOfDeath() throws IOException, InterruptedException {
         process.waitFor(1, TimeUnit.SECONDS);
         String said = new String(Files.readAllBytes(complaints), StandardCharsets.UTF_8).strip();
-        return "The worker process " + process.pid() + " exited with status " + process.destroyForcibly().waitFor() +
-            (said.isEmpty() ? "" : ": ") + said.substring(Math.max(said.length() - QUOTED_CHARACTERS, 0));
+        return "The worker process " + process.pid() + " exited with status " +
+            process.destroyForcibly().waitFor() + (said.isEmpty() ? "" : ": ") +
+            said.substring(Math.max(said.length() - QUOTED_CHARACTERS, 0));
     }
 
     private void end() throws IOException {

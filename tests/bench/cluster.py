@@ -1,0 +1,169 @@
+"""skep on a standalone Spark: a race against Spark SQL there, and the costs that docs/scaling.md works from."""
+
+import os
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import race
+from bench.rivals import n_cores
+from bench.spark import Spark
+from harness import usage
+from harness.client import FickleSession, Session
+from harness.datasets import DataSet
+from harness.servers import Skep
+from harness.spark import HOSTS, SparkCluster, processes
+from harness.suites import Tpch
+
+ENGINE = ["SET hive.execution.engine=spark", "SET skep.spark.min.input.size=0"]
+QUIET = {"spark.log.level": "WARN", "spark.executor.syncLogLevel.enabled": "true"}
+# Adaptive execution is on by default, and merges the small ones among these partitions.
+SPARK_SQL_TUNING = {
+    "spark.driver.memory": "3g",
+    "spark.executor.memory": "5g",
+    "spark.executor.extraJavaOptions": "-XX:+UseParallelGC",
+    "spark.locality.wait": "0s",
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "256m",
+    "spark.sql.autoBroadcastJoinThreshold": "64m",
+    "spark.sql.files.maxPartitionBytes": "512m",
+    "spark.sql.join.preferSortMergeJoin": "false",
+    "spark.sql.shuffle.partitions": str(8 * n_cores()),
+}
+# On very large tables only the fixed ones can be broadcast, and join filters are too large to be sent.
+AS_IF_HUGE = [
+    "SET hive.auto.convert.join.noconditionaltask.size=4096",
+    "SET skep.optimizer.disabled.passes=place_join_filters,foresee_joins",
+]
+STAGE = re.compile(r"Stage-\d+: tasks: (\d+), repeated: \d+, CPU: ([\d.]+) s, bytes in: (\d+), bytes out: (\d+)")
+SHOWN_QUERY = "q09"
+N_FILES = 100_000
+
+
+def new_cluster(folder: Path) -> SparkCluster:
+    return SparkCluster(folder / "cluster", max(n_cores() // len(HOSTS), 1))
+
+
+def warm_up(session: Session, data: DataSet) -> None:
+    """On a tenth of the data, which is enough for the JVMs to compile their loops. It ends in `data`."""
+    small = Tpch(f"{float(data.scale) / 10:g}")
+    small.generate()
+    session.run(*small.hive_statements(), *map(small.query, small.queries()))
+    data.generate()
+    for query in data.queries():
+        data.answer(data.duckdb_query(query))
+    for file in usage.files_under(data.folder):
+        with file.open("rb") as stream:
+            while stream.read(1 << 24):
+                pass
+    session.run(*data.hive_statements())
+
+
+def time_each_once(session: Session, data: DataSet) -> race.Measures:
+    warm_up(session, data)
+    return {query: race.time_once(session, data, query) for query in data.queries()}
+
+
+def report_race(folder: Path, scale: str) -> bool:
+    """One application after the other. Tells if all of skep's answers were right."""
+    data = Tpch(scale)
+    with new_cluster(folder) as cluster:
+        with cluster.skep(folder / "skep") as skep, skep.session(ENGINE) as session:
+            ours = time_each_once(session, data)
+        with Spark(folder / "spark", cluster.settings | QUIET | SPARK_SQL_TUNING) as spark:
+            with spark.session() as session:
+                theirs = time_each_once(session, data)
+    print(f"{data} on {len(HOSTS)} executors, {cluster.settings['spark.cores.max']} cores in all\n")
+    is_right = race.report("skep", ours, "Spark SQL", theirs)
+    totals = (sum(measure.seconds for measure in side.values()) for side in (ours, theirs))
+    print("In all: skep {:.1f} s, Spark SQL {:.1f} s".format(*totals))
+    return is_right
+
+
+@dataclass
+class Cost:
+    """Of one query. The last three are processor time."""
+
+    stages: list[tuple[int, float, int, int]]  # tasks, the workers' seconds, bytes in and bytes out
+    seconds: float
+    executors: float
+    driver: float
+    server: float
+
+    def total(self, column: int) -> float:
+        return sum(stage[column] for stage in self.stages)
+
+
+@dataclass
+class Meter:
+    cluster: SparkCluster
+    skep: Skep
+    session: FickleSession
+
+    def _clocks(self) -> list[float]:
+        groups = self.cluster.executors(), processes(self.skep.process.pid, "skep.spark.Driver"), [self.skep.process.pid]
+        return [time.perf_counter(), *(sum(map(usage.cpu_seconds, group)) for group in groups)]
+
+    def run(self, sql: str) -> tuple[Cost, list[tuple[str | None, ...]]]:
+        before = self._clocks()
+        operation = self.session.start(sql)
+        log = self.session.log(operation)
+        spent = [now - then for now, then in zip(self._clocks(), before, strict=True)]
+        stages = [(int(n), float(cpu), int(read), int(written)) for n, cpu, read, written in STAGE.findall(log)]
+        return Cost(stages, *spent), self.session.finish(operation).rows
+
+
+def report_queries(meter: Meter, data: DataSet) -> bool:
+    costs, is_right = {}, True
+    print("| query | stages | workers' CPU s | executors' CPU s | MB exchanged |\n|---|--:|--:|--:|--:|")
+    for query in data.queries():
+        cost, rows = meter.run(data.query(query))
+        costs[query] = cost
+        print(f"| {query} | {len(cost.stages)} | {cost.total(1):.2f} | {cost.executors:.2f} | {cost.total(3) / 1e6:.0f} |")
+        if difference := data.mismatch(query, rows):
+            is_right = False
+            print(f"{query} FAILED: {difference}")
+    columns = [(len(cost.stages), cost.total(1), cost.executors, cost.total(3) / 1e6) for cost in costs.values()]
+    print("| mean | {:.1f} | {:.2f} | {:.2f} | {:.0f} |".format(*(sum(c) / len(c) for c in zip(*columns, strict=True))))
+    print(f"\n| stage of {SHOWN_QUERY} | tasks | workers' CPU s | MB in | MB out |\n|--:|--:|--:|--:|--:|")
+    for number, (n_tasks, cpu, read, written) in enumerate(costs[SHOWN_QUERY].stages, 1):
+        print(f"| {number} | {n_tasks} | {cpu:.2f} | {read / 1e6:.1f} | {written / 1e6:.1f} |")
+    return is_right
+
+
+def report_overheads(meter: Meter, folder: Path) -> None:
+    """Tiny files make the work itself negligible. Each figure is of a second run."""
+
+    def report(case: str, n_tasks: int, sql: str) -> None:
+        meter.session.run(f"SET skep.exec.workers.per.query={n_tasks}", sql)
+        cost = meter.run(sql)[0]
+        cells = (cost.seconds, cost.server, cost.driver, cost.executors, cost.total(1))
+        print(f"| {case} | {cost.total(0)} | {' | '.join(f'{cell:.2f}' for cell in cells)} |", flush=True)
+
+    for table, n_files, n_rows in (("few", 64, 640), ("many", N_FILES, 1)):
+        (folder / table).mkdir()
+        for number in range(n_files):
+            (folder / table / f"{number:064}").write_text("".join(f"{n}\n" for n in range(n_rows)))
+        meter.session.run(f"CREATE EXTERNAL TABLE {table} (n INT) LOCATION '{folder / table}'")
+    os.sync()
+    print("\n| case | tasks | s | server's CPU s | driver's | executors' | workers' |\n|---|--:|--:|--:|--:|--:|--:|")
+    grouping = "SELECT count(*) FROM (SELECT n FROM few {} GROUP BY n) g"
+    report("64 shuffle blocks", 64, grouping.format("WHERE n = 0"))
+    report("64 x 64 shuffle blocks", 64, grouping.format(""))
+    for n_tasks in (2, 64):
+        report(f"{N_FILES:,} files", n_tasks, "SELECT sum(n) FROM many")
+
+
+def report_costs(folder: Path, scale: str) -> bool:
+    data = Tpch(scale)
+    with (
+        new_cluster(folder) as cluster,
+        cluster.skep(folder / "skep") as skep,
+        FickleSession(skep.port, ENGINE + AS_IF_HUGE) as session,
+    ):
+        warm_up(session, data)
+        n_bytes = sum(file.stat().st_size for file in usage.files_under(data.folder))
+        print(f"{data}, {n_bytes / 1e6:.0f} MB of files, planned as if it were huge\n")
+        is_right = report_queries(Meter(cluster, skep, session), data)
+        report_overheads(Meter(cluster, skep, session), folder)
+    return is_right
