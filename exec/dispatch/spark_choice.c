@@ -2,6 +2,7 @@
  * none, so a query that needs one stays here unless an administrator has said that the folder is shared. */
 #include "exec/cache/table_file.h"
 #include "exec/dispatch/spark_driver.h"
+#include "exec/extension/user_function.h"
 #include "exec/plan/json.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 } Search;
 
 static void check_path(Search *search, const char *path) {
-    if (!path || !g_path_is_absolute(path)) /* a remote one starts with its scheme */
+    if (!path || !skep_fs_is_local(path))
         return;
     for (uint32_t i = 0; i < search->shared_folders->len; i++)
         if (skep_fs_is_within(path, search->shared_folders->pdata[i]))
@@ -51,6 +52,11 @@ const char *skep_spark_objection(const SkepSpark *spark, const SkepQuery *query,
         check_node(&search, nodes[id]);
         if (nodes[id]->kind == SKEP_PLAN_SCAN && !nodes[id]->scan.is_fetched)
             input_bytes += skep_scan_stored_bytes(&nodes[id]->scan);
+    }
+    for (uint32_t f = 0; f < query->n_user_functions; f++) {
+        const SkepUserCode *code = &query->user_functions[f]->call.code;
+        for (uint32_t i = 0; i < code->n_resources; i++)
+            check_path(&search, code->resources[i].location);
     }
     if (input_bytes < skep_conf_bytes(conf, "skep.spark.min.input.size"))
         return "it reads less than skep.spark.min.input.size";

@@ -103,8 +103,6 @@ static bool is_determinate(const SkepPlan *node) {
             return false;
     if (node->kind == SKEP_PLAN_SORT)
         return node->sort.limit == SKEP_NO_LIMIT;
-    if (node->kind == SKEP_PLAN_GENERATE) /* a user's function may remember rows */
-        return skep_table_function_find(node->generate.function->name) == node->generate.function;
     return node->kind != SKEP_PLAN_LIMIT && node->kind != SKEP_PLAN_WINDOW &&
            node->kind != SKEP_PLAN_TRANSFORM;
 }

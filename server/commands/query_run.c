@@ -163,7 +163,7 @@ static void choose_engine(const SkepRunner *runner, const SkepQuery *query, Skep
     skep_request_log(request, SKEP_LOG_INFO, "Running on Spark");
     options->spark = request->server->spark;
     options->name = request->query_id;
-    options->is_unrepeatable = runner->context->is_unrepeatable;
+    options->is_unrepeatable = runner->context->is_unrepeatable || query->n_user_functions > 0;
 }
 
 static void log_stages(SkepRequest *request, const SkepRunResult *result) {

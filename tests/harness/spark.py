@@ -11,9 +11,11 @@ from harness.servers import Server, Skep, descendants
 SPARK_HOME = CACHE / "spark" / "pyspark"
 SPARK_ENVIRONMENT = {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
 HOSTS = ["127.0.0.1", "127.0.0.2"]  # Spark speculates only on another host, and shuffles to it by TCP.
+EXECUTOR = "CoarseGrainedExecutorBackend"
 # They start sooner, and tests give them little to compute.
 QUICK_JVMS = {
-    f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC" for role in ("driver", "executor")
+    f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    for role in ("driver", "executor")
 }
 # Every statement, however small, in stages of several tasks.
 ON_SPARK = [
@@ -76,7 +78,7 @@ class SparkCluster(contextlib.ExitStack):
         return server
 
     def executors(self) -> list[int]:
-        return [pid for node in self.nodes for pid in processes(node.process.pid, "CoarseGrainedExecutor")]
+        return [pid for node in self.nodes for pid in processes(node.process.pid, EXECUTOR)]
 
     def workers(self) -> list[int]:
         return [pid for node in self.nodes for pid in processes(node.process.pid, "--pipes")]

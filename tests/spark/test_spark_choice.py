@@ -27,7 +27,7 @@ def test_a_session_cannot_name_a_cluster(server):
 
 
 def test_small_queries_and_private_files_stay(tmp_path):
-    shared, script = tmp_path / "shared", tmp_path / "script"
+    shared, script = tmp_path / "shared", tmp_path / "copy.sh"
     script.write_text("#!/bin/sh\ncat\n")
     settings = {
         "spark.master": "local",
@@ -47,7 +47,7 @@ def test_small_queries_and_private_files_stay(tmp_path):
             "SELECT * FROM private": server.home,
             "INSERT INTO private SELECT * FROM public": server.home,
             f"INSERT OVERWRITE LOCAL DIRECTORY '{shared}-not/out' SELECT * FROM public": f"{shared}-not",
-            "SELECT TRANSFORM(n) USING 'script' FROM public": script,
+            "SELECT TRANSFORM(n) USING 'copy.sh' FROM public": script,
         }.items():
             assert reason(session, sql).startswith(f"it needs {path}")
         with pytest.raises(SqlError, match="absent/bin/spark-submit. Install Apache Spark 4 and set"):

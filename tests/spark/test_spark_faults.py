@@ -11,13 +11,18 @@ import pytest
 from harness import usage
 from harness.client import FickleSession, SqlError
 from harness.paths import SHARED
-from harness.spark import ON_SPARK, QUICK_JVMS, processes
+from harness.spark import EXECUTOR, ON_SPARK, QUICK_JVMS, processes
 from harness.suites import Tpch
 from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 N_ROWS = 4_000_000
-SPECULATION = {"spark.speculation": "true", "spark.speculation.quantile": "0.5", "spark.speculation.efficiency.enabled": "false"}
+STAGED = r"/warehouse/.*/\.[^/]+/"
+SPECULATION = {
+    "spark.speculation": "true",
+    "spark.speculation.quantile": "0.5",
+    "spark.speculation.efficiency.enabled": "false",
+}
 TARGETS = {
     "plain": "STORED AS PARQUET",
     "partitions": "PARTITIONED BY (p INT) STORED AS PARQUET",
@@ -50,18 +55,18 @@ def repeats(log):
     return sum(map(int, re.findall(r"repeated: (\d+)", log)))
 
 
-def open_files(worker, pattern):
-    return [name for name in usage.descriptors(worker) if re.search(pattern, name)]
+def staged_files(worker):
+    return [name for name in usage.descriptors(worker) if re.search(STAGED, name)]
 
 
-def stop_a_worker(cluster, pattern):
-    """Stops one while it has such a file open."""
+def stop_a_writer(cluster):
+    """Stops a worker while it has a staged file open."""
 
     def attempt():
         for worker in cluster.workers():
-            if open_files(worker, pattern):
+            if staged_files(worker):
                 os.kill(worker, signal.SIGSTOP)
-                if open_files(worker, pattern):
+                if staged_files(worker):
                     return worker
                 os.kill(worker, signal.SIGCONT)
         return None
@@ -77,8 +82,20 @@ def kill_its_executor(worker):
     usage.wait_until(lambda: usage.is_gone(worker))
 
 
-SHUFFLED = r"/in-\d+-\d+$"
-STAGED = r"/warehouse/.*/\.[^/]+/"
+def kill_a_reader(cluster, n_readers=1):
+    """Kills the executor of the n-th task that is seen to have fetched from a shuffle."""
+    readers = {}
+
+    def find_readers():
+        for node in cluster.nodes:
+            for file in usage.files_under(node.folder / "local"):
+                if re.fullmatch(r"in-\d+-\d+", file.name):
+                    readers[file.parent] = node
+        return len(readers) >= n_readers
+
+    usage.wait_until(find_readers)
+    [executor] = processes(list(readers.values())[-1].process.pid, EXECUTOR)
+    os.kill(executor, signal.SIGKILL)
 
 
 @pytest.mark.skipif(not (SHARED / "queries").is_dir(), reason=f"no queries in {SHARED}")
@@ -88,7 +105,7 @@ def test_lost_shuffle_outputs_are_computed_again(cluster, session, query):
     data.generate()
     session.run(*data.hive_statements(), "SET hive.auto.convert.join=false")
     operation = session.start(data.query(query))
-    kill_its_executor(stop_a_worker(cluster, SHUFFLED))
+    kill_a_reader(cluster)
     assert repeats(session.log(operation)) > 0
     assert data.mismatch(query, session.finish(operation).rows) is None
 
@@ -97,7 +114,10 @@ def test_lost_shuffle_outputs_are_computed_again(cluster, session, query):
     "source",
     [
         pytest.param("SELECT substr(uuid(), 1, 3) k FROM numbers", id="random"),
-        pytest.param("SELECT IF(a.n % 2 = 0, a.n % 4096, b.n) k FROM numbers a LEFT JOIN thousand b ON IF(a.n < 0, a.n, NULL) = b.n", id="null keys"),
+        pytest.param(
+            "SELECT IF(a.n % 2 = 0, a.n % 4096, b.n) k FROM numbers a LEFT JOIN thousand b ON IF(a.n < 0, a.n, NULL) = b.n",
+            id="null keys",
+        ),
     ],
 )
 def test_a_loss_after_some_have_read_the_first_output_loses_no_row(cluster, session, source):
@@ -106,14 +126,7 @@ def test_a_loss_after_some_have_read_the_first_output_loses_no_row(cluster, sess
         "SELECT sum(c), max(sha2(repeat(concat(k, c), 40000), 512)) > '' "
         f"FROM (SELECT k, count(*) c FROM ({source}) s GROUP BY k) g"
     )
-    readers = set()
-
-    def count_readers():
-        readers.update(Path(name).parent for pid in cluster.workers() for name in open_files(pid, SHUFFLED))
-        return len(readers)
-
-    usage.wait_until(lambda: count_readers() >= 4)
-    kill_its_executor(stop_a_worker(cluster, "skep-task-"))
+    kill_a_reader(cluster, 4)
     assert repeats(session.log(operation)) > 0
     assert session.finish(operation).rows == [(str(N_ROWS), "true")]
 
@@ -126,8 +139,8 @@ def test_only_one_attempt_reaches_the_table(skep, cluster, session, database, ta
     session.run(f"CREATE TABLE {database} (n INT, s STRING) {TARGETS[target]}")
     key = ", n % 3" if "PARTITIONED" in TARGETS[target] else ""
     operation = session.start(f"INSERT INTO {database} SELECT n, md5(string(n)){key} FROM numbers")
-    worker = stop_a_worker(cluster, STAGED)
-    lost = {Path(name).name for name in open_files(worker, STAGED)}
+    worker = stop_a_writer(cluster)
+    lost = {Path(name).name for name in staged_files(worker)}
     if fault == "executor":
         kill_its_executor(worker)
     elif fault == "worker":
@@ -160,7 +173,9 @@ def test_progress_rises_and_a_cancel_stops_the_workers(cluster, session):
     assert first < 1
     session.cancel(operation)
     operation = session.start(ENDLESS_QUERY)
-    usage.wait_until(lambda: any(usage.cpu_seconds(pid) > 1 and usage.is_running(pid) for pid in cluster.workers()))
+    usage.wait_until(
+        lambda: any(usage.cpu_seconds(pid) > 1 and usage.is_running(pid) for pid in cluster.workers())
+    )
     session.cancel(operation)
     usage.wait_until(lambda: not any(map(usage.is_running, cluster.workers())), 10)
     assert session.value("SELECT count(*) FROM numbers") == str(N_ROWS)
@@ -168,9 +183,11 @@ def test_progress_rises_and_a_cancel_stops_the_workers(cluster, session):
 
 def test_a_cancelled_write_leaves_nothing(skep, cluster, session, database):
     session.run(f"CREATE TABLE {database} (s STRING)")
-    operation = session.start(f"INSERT INTO {database} SELECT md5(concat(a.n, b.n)) FROM numbers a, thousand b")
-    worker = stop_a_worker(cluster, STAGED)
-    written = Path(open_files(worker, STAGED)[0])
+    operation = session.start(
+        f"INSERT INTO {database} SELECT md5(concat(a.n, b.n)) FROM numbers a, thousand b"
+    )
+    worker = stop_a_writer(cluster)
+    written = Path(staged_files(worker)[0])
     session.cancel(operation)
     usage.wait_until(lambda: usage.is_gone(worker) and not written.parent.exists())
     assert session.value(f"SELECT count(*) FROM {database}") == "0"
@@ -197,7 +214,9 @@ def test_a_large_result_and_broadcast_arrive_whole_and_in_order(session):
 
 def test_a_dead_driver_fails_its_query_and_is_replaced(skep, cluster, session):
     operation = session.start(ENDLESS_QUERY)
-    usage.wait_until(lambda: any(usage.cpu_seconds(pid) > 1 and usage.is_running(pid) for pid in cluster.workers()))
+    usage.wait_until(
+        lambda: any(usage.cpu_seconds(pid) > 1 and usage.is_running(pid) for pid in cluster.workers())
+    )
     old = cluster.executors() + cluster.workers()
     [driver] = processes(skep.process.pid, "skep.spark.Driver")
     os.kill(driver, signal.SIGKILL)
