@@ -81,7 +81,11 @@ def parse_arguments() -> argparse.Namespace:
     mode("--skew", action="store_true", help="race joins and aggregations on a hot key against even keys")
     mode("--sessions", type=int, metavar="N", help="race N dashboards at once; a short query among long ones")
     mode("--spark", action="store_true", help="race TPC-H on a Spark cluster against Spark SQL on the same")
-    mode("--scaling", action="store_true", help="measure what stages, tasks, shuffle blocks and files cost on Spark")
+    mode(
+        "--scaling",
+        action="store_true",
+        help="measure what stages, tasks, shuffle blocks and files cost on Spark",
+    )
     mode("--servers", action="store_true", help="race TPC-H against Apache Hive and Spark's Thrift Server")
     mode(
         "--acid", action="store_true", help="time a scan of updated rows, and race MERGE against Apache Hive"

@@ -1,7 +1,7 @@
-"""skep on a standalone Spark: a race against Spark SQL there, and the costs that docs/scaling.md works from."""
+"""skep on a standalone Spark: a race against Spark SQL, and the costs that docs/scaling.md works from."""
 
-import os
 import re
+import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +35,9 @@ AS_IF_HUGE = [
     "SET hive.auto.convert.join.noconditionaltask.size=4096",
     "SET skep.optimizer.disabled.passes=place_join_filters,foresee_joins",
 ]
-STAGE = re.compile(r"Stage-\d+: tasks: (\d+), repeated: \d+, CPU: ([\d.]+) s, bytes in: (\d+), bytes out: (\d+)")
+STAGE = re.compile(
+    r"Stage-\d+: tasks: (\d+), repeated: \d+, CPU: ([\d.]+) s, bytes in: (\d+), bytes out: (\d+)"
+)
 SHOWN_QUERY = "q09"
 N_FILES = 100_000
 
@@ -70,9 +72,9 @@ def report_race(folder: Path, scale: str) -> bool:
     with new_cluster(folder) as cluster:
         with cluster.skep(folder / "skep") as skep, skep.session(ENGINE) as session:
             ours = time_each_once(session, data)
-        with Spark(folder / "spark", cluster.settings | QUIET | SPARK_SQL_TUNING) as spark:
-            with spark.session() as session:
-                theirs = time_each_once(session, data)
+        spark = Spark(folder / "spark", cluster.settings | QUIET | SPARK_SQL_TUNING)
+        with spark, spark.session() as session:
+            theirs = time_each_once(session, data)
     print(f"{data} on {len(HOSTS)} executors, {cluster.settings['spark.cores.max']} cores in all\n")
     is_right = race.report("skep", ours, "Spark SQL", theirs)
     totals = (sum(measure.seconds for measure in side.values()) for side in (ours, theirs))
@@ -101,7 +103,11 @@ class Meter:
     session: FickleSession
 
     def _clocks(self) -> list[float]:
-        groups = self.cluster.executors(), processes(self.skep.process.pid, "skep.spark.Driver"), [self.skep.process.pid]
+        groups = (
+            self.cluster.executors(),
+            processes(self.skep.process.pid, "skep.spark.Driver"),
+            [self.skep.process.pid],
+        )
         return [time.perf_counter(), *(sum(map(usage.cpu_seconds, group)) for group in groups)]
 
     def run(self, sql: str) -> tuple[Cost, list[tuple[str | None, ...]]]:
@@ -109,25 +115,37 @@ class Meter:
         operation = self.session.start(sql)
         log = self.session.log(operation)
         spent = [now - then for now, then in zip(self._clocks(), before, strict=True)]
-        stages = [(int(n), float(cpu), int(read), int(written)) for n, cpu, read, written in STAGE.findall(log)]
+        stages = [
+            (int(n), float(cpu), int(read), int(written)) for n, cpu, read, written in STAGE.findall(log)
+        ]
         return Cost(stages, *spent), self.session.finish(operation).rows
 
 
+def print_heading(*names: str) -> None:
+    print(f"\n| {' | '.join(names)} |\n|---{'|--:' * (len(names) - 1)}|")
+
+
+def print_row(label: object, *numbers: float) -> None:
+    cells = (f"{number:.2f}" if isinstance(number, float) else str(number) for number in numbers)
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
 def report_queries(meter: Meter, data: DataSet) -> bool:
-    costs, is_right = {}, True
-    print("| query | stages | workers' CPU s | executors' CPU s | MB exchanged |\n|---|--:|--:|--:|--:|")
+    figures, shown, is_right = [], [], True
+    print_heading("query", "stages", "workers' CPU s", "executors' CPU s", "MB exchanged")
     for query in data.queries():
         cost, rows = meter.run(data.query(query))
-        costs[query] = cost
-        print(f"| {query} | {len(cost.stages)} | {cost.total(1):.2f} | {cost.executors:.2f} | {cost.total(3) / 1e6:.0f} |")
+        figures.append((len(cost.stages), cost.total(1), cost.executors, cost.total(3) / 1e6))
+        print_row(query, *figures[-1])
+        if query == SHOWN_QUERY:
+            shown = cost.stages
         if difference := data.mismatch(query, rows):
             is_right = False
             print(f"{query} FAILED: {difference}")
-    columns = [(len(cost.stages), cost.total(1), cost.executors, cost.total(3) / 1e6) for cost in costs.values()]
-    print("| mean | {:.1f} | {:.2f} | {:.2f} | {:.0f} |".format(*(sum(c) / len(c) for c in zip(*columns, strict=True))))
-    print(f"\n| stage of {SHOWN_QUERY} | tasks | workers' CPU s | MB in | MB out |\n|--:|--:|--:|--:|--:|")
-    for number, (n_tasks, cpu, read, written) in enumerate(costs[SHOWN_QUERY].stages, 1):
-        print(f"| {number} | {n_tasks} | {cpu:.2f} | {read / 1e6:.1f} | {written / 1e6:.1f} |")
+    print_row("mean", *map(statistics.fmean, zip(*figures, strict=True)))
+    print_heading(f"stage of {SHOWN_QUERY}", "tasks", "workers' CPU s", "MB in", "MB out")
+    for number, (n_tasks, seconds, read, written) in enumerate(shown, 1):
+        print_row(number, n_tasks, seconds, read / 1e6, written / 1e6)
     return is_right
 
 
@@ -137,16 +155,14 @@ def report_overheads(meter: Meter, folder: Path) -> None:
     def report(case: str, n_tasks: int, sql: str) -> None:
         meter.session.run(f"SET skep.exec.workers.per.query={n_tasks}", sql)
         cost = meter.run(sql)[0]
-        cells = (cost.seconds, cost.server, cost.driver, cost.executors, cost.total(1))
-        print(f"| {case} | {cost.total(0)} | {' | '.join(f'{cell:.2f}' for cell in cells)} |", flush=True)
+        print_row(case, cost.total(0), cost.seconds, cost.server, cost.driver, cost.executors, cost.total(1))
 
     for table, n_files, n_rows in (("few", 64, 640), ("many", N_FILES, 1)):
         (folder / table).mkdir()
         for number in range(n_files):
             (folder / table / f"{number:064}").write_text("".join(f"{n}\n" for n in range(n_rows)))
         meter.session.run(f"CREATE EXTERNAL TABLE {table} (n INT) LOCATION '{folder / table}'")
-    os.sync()
-    print("\n| case | tasks | s | server's CPU s | driver's | executors' | workers' |\n|---|--:|--:|--:|--:|--:|--:|")
+    print_heading("case", "tasks", "s", "server's CPU s", "driver's", "executors'", "workers'")
     grouping = "SELECT count(*) FROM (SELECT n FROM few {} GROUP BY n) g"
     report("64 shuffle blocks", 64, grouping.format("WHERE n = 0"))
     report("64 x 64 shuffle blocks", 64, grouping.format(""))
@@ -163,7 +179,7 @@ def report_costs(folder: Path, scale: str) -> bool:
     ):
         warm_up(session, data)
         n_bytes = sum(file.stat().st_size for file in usage.files_under(data.folder))
-        print(f"{data}, {n_bytes / 1e6:.0f} MB of files, planned as if it were huge\n")
+        print(f"{data}, {n_bytes / 1e6:.0f} MB of files, planned as if it were huge")
         is_right = report_queries(Meter(cluster, skep, session), data)
         report_overheads(Meter(cluster, skep, session), folder)
     return is_right

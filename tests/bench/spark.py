@@ -1,4 +1,4 @@
-"""Spark's Thrift Server, by default in local mode on every core, as a rival that speaks HiveServer2's protocol."""
+"""Spark's Thrift Server, by default in local mode on every core, as a rival."""
 
 import signal
 from collections.abc import Mapping, Sequence

@@ -115,7 +115,8 @@ def test_lost_shuffle_outputs_are_computed_again(cluster, session, query):
     [
         pytest.param("SELECT substr(uuid(), 1, 3) k FROM numbers", id="random"),
         pytest.param(
-            "SELECT IF(a.n % 2 = 0, a.n % 4096, b.n) k FROM numbers a LEFT JOIN thousand b ON IF(a.n < 0, a.n, NULL) = b.n",
+            "SELECT IF(a.n % 2 = 0, a.n % 4096, b.n) k FROM numbers a "
+            "LEFT JOIN thousand b ON IF(a.n < 0, a.n, NULL) = b.n",
             id="null keys",
         ),
     ],
