@@ -134,7 +134,13 @@ def test_large_files_cross_blocks_and_parts(hdfs, session, tmp_path, database):
     expected = "".join(f"{n}\x01{hashlib.sha256(str(n).encode()).hexdigest()}\n" for n in range(N_LARGE))
     assert len(expected) > 32 << 20 and hdfs("-cat", f"/{database}/t/*") == expected
     hdfs("-mkdir", f"/{database}/e")
-    hdfs("-Ddfs.blocksize=3145728", "-cp", f"/{database}/t/*", f"/{database}/e")
+    hdfs(
+        "-Dfs.hdfs.impl.disable.cache=true",
+        "-Ddfs.blocksize=3145728",
+        "-cp",
+        f"/{database}/t/*",
+        f"/{database}/e",
+    )
     session.run(f"CREATE EXTERNAL TABLE e LIKE t LOCATION '/{database}/e'")
     assert session.value("SELECT sum(n) FROM e WHERE s = sha2(string(n), 256)") == LARGE_SUM
 

@@ -31,7 +31,6 @@ public class Cluster {
             names.addNN(nameNode(null, ""));
         for (String id : conf.getTrimmedStrings("dfs.ha.namenodes." + service))
             names.addNN(nameNode(id, "." + service + "." + id));
-        conf.setBoolean("fs.hdfs.impl.disable.cache", true); // each shell has its own settings
         UserGroupInformation.setConfiguration(conf);
         cluster = new MiniDFSCluster.Builder(new Configuration(conf))
             .nnTopology(new MiniDFSNNTopology().addNameservice(names))
