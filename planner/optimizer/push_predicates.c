@@ -75,11 +75,11 @@ static SkepPlan *push_filter(Pusher *pusher, SkepPlan *node, Predicates predicat
             add(pusher, &predicates, conjuncts.items[i], ROLE_REQUIRED);
     }
     SkepPlan *child = push(pusher, node->children[0], predicates);
-    /* A cross join gives every row of either side to the conjunct anyway, so that may be its key. */
-    if (pinned.n == 1 && !(pinned.items[0]->flags & SKEP_FN_VOLATILE) && child->kind == SKEP_PLAN_JOIN &&
+    /* A cross join gives every row of either side to the first conjunct anyway, so that may be its key. */
+    if (pinned.n > 0 && !(pinned.items[0]->flags & SKEP_FN_VOLATILE) && child->kind == SKEP_PLAN_JOIN &&
         child->join.kind == SKEP_JOIN_INNER && child->join.n_keys + child->join.n_conjuncts == 0) {
-        skep_join_set_condition(optimizer, child, pinned);
-        return child;
+        skep_join_set_condition(optimizer, child, (SkepExprList){1, pinned.items});
+        pinned = (SkepExprList){pinned.n - 1, pinned.items + 1};
     }
     return skep_filter_new(optimizer, child, pinned);
 }

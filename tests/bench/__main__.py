@@ -21,6 +21,7 @@ from bench import (
     hdfs,
     idle,
     index,
+    native,
     partitions,
     race,
     s3,
@@ -107,6 +108,7 @@ def parse_arguments() -> argparse.Namespace:
         help="race a point query and a large fetch against Apache Hive, through these clients or all",
     )
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
+    mode("--native", action="store_true", help="race the example's native functions against built-in ones")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     arguments = parser.parse_args()
     if arguments.clients is not None or arguments.index or arguments.acid:
@@ -125,7 +127,7 @@ def parse_arguments() -> argparse.Namespace:
     if not formats.choose(arguments.rows):
         parser.error(f"no such row; there are {', '.join(map(str, formats.ROWS))}")
     has_own_queries = arguments.latency or arguments.transform or arguments.formats or arguments.partitions
-    if not (has_own_queries or arguments.idle or (SHARED / "queries").is_dir()):
+    if not (has_own_queries or arguments.native or arguments.idle or (SHARED / "queries").is_dir()):
         parser.error(f"the queries are read from {SHARED / 'queries'}, which does not exist")
     return arguments
 
@@ -183,6 +185,8 @@ def main() -> int:
             return 0
         if arguments.index:
             return 0 if index.report(Path(folder), arguments.rows) else 1
+        if arguments.native:
+            return 0 if native.report(Path(folder), arguments.scale or "10", arguments.repetitions) else 1
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
         if arguments.acid:

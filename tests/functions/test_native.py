@@ -90,6 +90,25 @@ def test_calls_are_not_merged_or_moved(session, example, probes):
     assert session.column("SELECT series(1000000000000) LIMIT 2") == ["0", "1"]
 
 
+def test_a_call_can_be_the_key_of_a_join(session, probes):
+    session.run(*definitions(probes, "same", "series"), "CREATE TABLE t AS SELECT series(100)")
+    for join in "t a JOIN t b ON", "t a, t b WHERE":
+        sql = f"SELECT count(*) FROM {join} same(a.i) = b.i AND same(b.i) < 10"
+        assert session.value(sql) == "10"
+        assert any(re.search(r"keys: .*same\(", line) for line in session.column(f"EXPLAIN {sql}"))
+
+
+def test_a_constraint_that_calls_one_does_not_stop_compaction(session, probes):
+    session.run(
+        *definitions(probes, "same", temporary=False),
+        "CREATE TABLE t (n INT CHECK (same(n) > 0)) STORED AS ORC TBLPROPERTIES ('transactional' = 'true')",
+        "INSERT INTO t VALUES (1)",
+        "UPDATE t SET n = same(n) + 1",
+        "ALTER TABLE t COMPACT 'major' AND WAIT",
+    )
+    assert "/base_" in session.value("SELECT INPUT__FILE__NAME FROM t WHERE n = 2")
+
+
 def test_the_name_of_a_built_in_function(session, probes):
     session.run(*(f"CREATE TEMPORARY FUNCTION {n} AS 'debt' USING FILE '{probes}'" for n in ("avg", "abs")))
     assert session.execute("SELECT avg(n), abs(n) FROM (VALUES (4), (6)) t (n)").rows == [("-2", "-2")]
@@ -224,6 +243,7 @@ def test_a_replaced_library_is_used_at_once(session, probes, tmp_path):
     assert session.column("SELECT a FROM m") == ["2", "2"]
     library.unlink()
     fails(session, sql, "library.so does not exist")
+    assert session.value("SELECT max(n) FROM t") == "8"
     session.run("DROP FUNCTION answer", "DROP MATERIALIZED VIEW m")
 
 

@@ -44,7 +44,8 @@ PAIRS = [
     *(
         (
             f"SELECT id, debt(x) OVER f, last_text(s) OVER f FROM t WHERE id < 6000 WINDOW f AS ({frame})",
-            f"SELECT id, nullif(-count(*) OVER f, -13), max(s) OVER f FROM t WHERE id < 6000 WINDOW f AS ({frame})",
+            f"SELECT id, nullif(-count(*) OVER f, -13), max(s) OVER f "
+            f"FROM t WHERE id < 6000 WINDOW f AS ({frame})",
         )
         for frame in FRAMES
     ),
@@ -55,14 +56,16 @@ PAIRS = [
     ),
     (
         "SELECT id, debt(DISTINCT x) OVER (PARTITION BY few ORDER BY id) FROM t WHERE id < 900",
-        "SELECT id, nullif(-count(DISTINCT (x, 1)) OVER (PARTITION BY few ORDER BY id), -13) FROM t WHERE id < 900",
+        "SELECT id, nullif(-count(DISTINCT (x, 1)) OVER (PARTITION BY few ORDER BY id), -13) "
+        "FROM t WHERE id < 900",
     ),
     (
         "SELECT length(word), count(*), sum(id) FROM t LATERAL VIEW words(s) v GROUP BY length(word)",
         f"SELECT length(word), count(*), sum(id) FROM {WORDS} GROUP BY length(word)",
     ),
     (
-        "SELECT count(*), count(i), sum(i), sum(id) FROM t LATERAL VIEW OUTER series(x * w) v WHERE id < 3000",
+        "SELECT count(*), count(i), sum(i), sum(id) "
+        "FROM t LATERAL VIEW OUTER series(x * w) v WHERE id < 3000",
         "SELECT sum(greatest(n, 1)), sum(n), sum(n * (n - 1) // 2), sum(id * greatest(n, 1)) "
         "FROM (SELECT id, coalesce(x * w, 0) AS n FROM t WHERE id < 3000)",
     ),

@@ -26,6 +26,6 @@ def build(source: Path, library: Path, *options: str, headers: Path = ROOT / "ex
     return library
 
 
-def definitions(library: Path, *symbols: str, temporary: bool = True) -> list[str]:
+def definitions(library: Path | str, *symbols: str, temporary: bool = True) -> list[str]:
     kind = "TEMPORARY FUNCTION" if temporary else "FUNCTION"
     return [f"CREATE {kind} {symbol} AS '{symbol}' USING FILE '{library}'" for symbol in symbols]

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness import native
 from harness.paths import BINARY, ROOT
 from harness.servers import Skep, free_port
 
@@ -37,6 +38,13 @@ def prefix(tmp_path_factory):
 
 def test_the_installed_program_runs_the_first_query(prefix, tmp_path):
     check_first_query(prefix, tmp_path)
+
+
+def test_the_installed_example_builds_with_the_installed_header(prefix, tmp_path, session):
+    source = prefix / "share/doc/skep/docs" / native.EXAMPLE.name
+    library = native.build(source, tmp_path / "example.so", headers=prefix / "include")
+    session.run(*native.definitions(library, "distance"))
+    assert session.value("SELECT distance(3, 4)") == "5.0"
 
 
 def test_files_name_the_prefix_and_not_the_staging_folder(tmp_path):

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.jars import compile_jar
+
 pytestmark = pytest.mark.full
 
 
@@ -73,6 +75,23 @@ def test_databases_and_functions(hive, first, second, agreed, database):
     assert agreed(f"SELECT * FROM {name}.t") == [("A",)]
     second.run(f"DROP DATABASE {name} CASCADE")
     assert agreed(f"SHOW DATABASES LIKE '{name}'") == []
+
+
+def test_functions_with_jars(hive, first, second, agreed, database, tmp_path):
+    """Each run has a class of its own, since Hive's server never forgets a jar."""
+    (tmp_path / "Twice.java").write_text(
+        f"package {database}; public class Twice extends org.apache.hadoop.hive.ql.exec.UDF "
+        "{ public String evaluate(String text) { return text + text; } }"
+    )
+    compile_jar([tmp_path / "Twice.java"], tmp_path / "twice.jar")
+    first.run(f"CREATE FUNCTION twice AS '{database}.Twice' USING JAR '{tmp_path}/twice.jar'")
+    hive.run("RELOAD FUNCTION")
+    first.run("CREATE VIEW doubled AS SELECT twice('ab') AS s")
+    assert second.value("SELECT twice(s) FROM doubled") == "abababab"
+    assert agreed(f"DESCRIBE FUNCTION EXTENDED {database}.twice")[-1][0].endswith("twice.jar")
+    second.run("DROP VIEW doubled", "DROP FUNCTION twice")
+    hive.run("RELOAD FUNCTION")
+    assert agreed(f"SHOW FUNCTIONS LIKE '{database}.twice'") == []
 
 
 def test_views(skep, first, second, agreed, database):
