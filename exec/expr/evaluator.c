@@ -219,6 +219,37 @@ static const SkepVector *as_dictionary(SkepArena *arena, const SkepVector *vecto
     return skep_vector_encode(arena, codes, skep_vector_narrow(arena, entries), skep_dictionary_id_new());
 }
 
+/* Users' code is slow, but may fail on an entry that no row has. So it runs on the first row with each code,
+ * or with NULL. Finds those rows and each row's place among them, and tells whether they are fewer. */
+static bool find_first_rows(const SkepVector *input, SkepArena *arena, SkepSelection *firsts,
+                            SkepSelection *places) {
+    uint32_t n_entries = input->dictionary->n_rows, n_firsts = 0;
+    if (n_entries > input->n_rows)
+        return false;
+    uint32_t *numbers = skep_arena_new0(arena, uint32_t, n_entries + 1); /* of first rows, from 1 */
+    uint32_t *rows = skep_arena_array(arena, uint32_t, input->n_rows),
+             *place = skep_arena_array(arena, uint32_t, input->n_rows);
+    for (uint32_t row = 0; row < input->n_rows; row++) {
+        uint32_t *number =
+            &numbers[skep_vector_is_null(input, row) ? n_entries : skep_load(input->data, input->phys, row)];
+        if (!*number) {
+            rows[n_firsts] = row;
+            *number = ++n_firsts;
+        }
+        place[row] = *number - 1;
+    }
+    *firsts = (SkepSelection){.rows = rows, .n_rows = n_firsts};
+    *places = (SkepSelection){.rows = place, .n_rows = input->n_rows};
+    return n_firsts < input->n_rows;
+}
+
+static const SkepVector *apply_to_rows(SkepEvaluator *evaluator, SkepNode *node, const SkepVector **args,
+                                       const SkepSelection *rows, SkepArena *arena, GError **error) {
+    for (uint32_t i = 0; i < node->n_args; i++)
+        args[i] = skep_vector_flatten(arena, skep_vector_take(arena, args[i], rows));
+    return apply(evaluator, node, args, rows->n_rows, arena, error);
+}
+
 /* Gives the node's value, and leaves each sibling its own. */
 static const SkepVector *call_siblings(SkepEvaluator *evaluator, SkepNode *node, const SkepVector *shared,
                                        SkepFrame frame, GError **error) {
@@ -268,6 +299,13 @@ static const SkepVector *compute(SkepEvaluator *evaluator, SkepNode *node, SkepF
             varying = as_dictionary(arena, varying);
         if (varying->shape == SKEP_SHAPE_DICTIONARY && memo_pays(evaluator, &node->memo, varying))
             return apply_through_memo(evaluator, node, args, varying, arena, error);
+    }
+    SkepSelection firsts, places;
+    if (n_varying == 1 && varying->shape == SKEP_SHAPE_DICTIONARY && node->expr->kind == SKEP_EXPR_CALL &&
+        node->expr->function->user && !(node->expr->flags & SKEP_FN_VOLATILE) &&
+        find_first_rows(varying, arena, &firsts, &places)) {
+        const SkepVector *values = apply_to_rows(evaluator, node, args, &firsts, arena, error);
+        return values ? skep_vector_take(arena, values, &places) : NULL;
     }
     for (uint32_t i = 0; i < node->n_args; i++)
         if (args[i]->shape == SKEP_SHAPE_DICTIONARY)

@@ -38,8 +38,11 @@ char *skep_script_make_folder(const SkepTransform *transform, const char *parent
         skep_fail_errno(error, "Cannot make a folder in %s", parent);
         return NULL;
     }
+    g_autoptr(SkepArena) arena = skep_arena_new();
     for (uint32_t i = 0; i < transform->n_resources; i++) {
-        if (!add_resource(folder, transform->resources[i], error)) {
+        const char *path = transform->resources[i];
+        path = skep_fs_is_local(path) ? path : skep_fs_localize(path, parent, arena, error);
+        if (!path || !add_resource(folder, path, error)) {
             skep_fs_remove(folder, NULL);
             return NULL;
         }

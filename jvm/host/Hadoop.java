@@ -43,9 +43,9 @@ final class Hadoop {
     static void attachSession(Map<String, String> settings) {
         Session session = Session.current();
         HiveConf conf = new HiveConf(Defaults.CONF);
-        conf.setClassLoader(session.loader());
         settings.forEach(conf::set);
         SessionState state = new SessionState(conf, session.user());
+        conf.setClassLoader(session.loader()); // over the one that it has just put there
         SessionStateUserAuthenticator authenticator = new SessionStateUserAuthenticator();
         authenticator.setConf(conf);
         authenticator.setSessionState(state);

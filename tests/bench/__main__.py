@@ -21,6 +21,7 @@ from bench import (
     hdfs,
     idle,
     index,
+    java,
     native,
     partitions,
     race,
@@ -110,6 +111,7 @@ def parse_arguments() -> argparse.Namespace:
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--native", action="store_true", help="race the example's native functions against built-in ones")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
+    mode("--java", action="store_true", help="race a Java UDF over 10 million rows against Apache Hive")
     arguments = parser.parse_args()
     if arguments.clients is not None or arguments.index or arguments.acid:
         [count, *others] = arguments.rows
@@ -127,7 +129,13 @@ def parse_arguments() -> argparse.Namespace:
     if not formats.choose(arguments.rows):
         parser.error(f"no such row; there are {', '.join(map(str, formats.ROWS))}")
     has_own_queries = arguments.latency or arguments.transform or arguments.formats or arguments.partitions
-    if not (has_own_queries or arguments.native or arguments.idle or (SHARED / "queries").is_dir()):
+    if not (
+        has_own_queries
+        or arguments.native
+        or arguments.java
+        or arguments.idle
+        or (SHARED / "queries").is_dir()
+    ):
         parser.error(f"the queries are read from {SHARED / 'queries'}, which does not exist")
     return arguments
 
@@ -189,6 +197,8 @@ def main() -> int:
             return 0 if native.report(Path(folder), arguments.scale or "10", arguments.repetitions) else 1
         if arguments.transform:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
+        if arguments.java:
+            return 0 if java.report(Path(folder), arguments.repetitions) else 1
         if arguments.acid:
             return 0 if acid.report(Path(folder), arguments.rows, arguments.repetitions) else 1
         if arguments.chart:
