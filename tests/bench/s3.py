@@ -17,9 +17,11 @@ from harness.servers import Skep
 from harness.suites import Tpch
 
 # Its S3 extension is built for another release than the tests', so it has a Python of its own.
+# conda-forge builds that extension itself, and does not sign it.
 DUCKDB = """
 import duckdb, json, sys, time
-connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+extensions = {"extension_directory": f"{sys.prefix}/duckdb/extensions", "allow_unsigned_extensions": True}
+connection = duckdb.connect(config=extensions)
 for line in sys.stdin:
     start = time.perf_counter()
     rows = connection.execute(json.loads(line)).fetchall()
@@ -46,7 +48,8 @@ def run_duckdb(data: Tpch, port: int, queries: Sequence[str], repetitions: int) 
             return seconds
 
         run(
-            "LOAD httpfs; SET parquet_metadata_cache = true; SET enable_http_metadata_cache = true; "
+            "SET enable_progress_bar = false; SET autoinstall_known_extensions = false; LOAD httpfs; "
+            "SET parquet_metadata_cache = true; SET enable_http_metadata_cache = true; "
             "SET enable_external_file_cache = false; "
             f"CREATE SECRET (TYPE s3, KEY_ID '{ACCESS_KEY}', SECRET '{SECRET_KEY}', REGION 'us-east-1', "
             f"ENDPOINT '127.0.0.1:{port}', URL_STYLE 'path', USE_SSL false)"
