@@ -93,6 +93,7 @@ static void set_options(Transfer *transfer) {
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL); /* or the file is parsed again for each connection */
     if (g_getenv("SSL_CERT_FILE"))
         curl_easy_setopt(curl, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
     if (g_str_equal(request->method, "PUT") || g_str_equal(request->method, "POST")) {

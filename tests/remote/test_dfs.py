@@ -76,7 +76,7 @@ SCRIPT = """
 !-test -e file://$L/merged
 -cat $R/merged file://$L/got/two file://$L/got/deep/small
 -chmod 640 $R/long
--chmod -R go-rx,g+w $R/c
+-chmod -R o-rx,g+w $R/c
 !-chmod 9 $R/long
 -ls $R/long $R/c/top $R/c/deep
 !-rm $R/c
@@ -196,7 +196,7 @@ def test_what_is_removed_or_replaced_can_be_restored(own_server, tmp_path):
             assert session.column("SELECT n FROM t") == []
             restore_last()
             assert session.value("SELECT sum(n) FROM t") == "6"
-        session.run(f"dfs -cp -f {table}/0* {table}/one", f"dfs -mv {table}/one {table}/two")
+        session.run(f"dfs -cp -f {table}/*_* {table}/one", f"dfs -mv {table}/one {table}/two")
         restore_last()
         assert session.value("SELECT sum(n) FROM t") == "11"
         session.run(f"dfs -rm -r -skipTrash {inputs}/tree")

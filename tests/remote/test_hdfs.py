@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import json
 import sqlite3
 import threading
 import time
@@ -23,7 +24,8 @@ BRISK = {
     "dfs.http.client.failover.sleep.max.millis": "500",
 }
 N_LARGE = 600_000
-LARGE = f"SELECT i AS n, sha2(string(i), 256) AS s FROM (SELECT posexplode(split(space({N_LARGE - 1}), ' ')) AS (i, x)) e"
+NUMBERS = f"SELECT posexplode(split(space({N_LARGE - 1}), ' ')) AS (n, x)"
+LARGE = f"SELECT n, sha2(string(n), 256) AS s FROM ({NUMBERS}) e"
 LARGE_SUM = str(sum(range(N_LARGE)))
 
 
@@ -290,8 +292,9 @@ def test_a_crash_at_any_change_leaves_old_rows_or_new(relayed):
 
 
 def test_answers_that_are_not_of_webhdfs_are_refused(relayed):
-    entry = '{"type": "FILE", "pathSuffix": "../a", "length": 1, "modificationTime": 1}'
-    listing = f'{{"DirectoryListing": {{"partialListing": {{"FileStatuses": {{"FileStatus": [{entry}]}}}}, "remainingEntries": 0}}}}'
+    entry = {"type": "FILE", "pathSuffix": "../a", "length": 1, "modificationTime": 1}
+    page = {"partialListing": {"FileStatuses": {"FileStatus": [entry]}}, "remainingEntries": 0}
+    listing = json.dumps({"DirectoryListing": page})
     with relayed.server.session(["CREATE TABLE t AS SELECT 1 AS n"]) as session:
         for status, body in [(200, listing), (200, "{}"), (200, "<html>"), (404, "<html>"), (307, "")]:
             relayed.meddle = lambda *_, status=status, body=body: (status, [], body.encode())
@@ -347,6 +350,24 @@ def test_statements_outlast_failovers(tmp_path):
             worker.join()
     assert failures == [] and len(rounds) >= 4
     assert rounds == [int(LARGE_SUM) + N_LARGE * (n + 1) for n in range(len(rounds))]
+
+
+def test_a_dead_data_node_is_passed_over(tmp_path):
+    # The NameNode cannot be told which to avoid, since both have one address.
+    patient = {
+        "dfs.http.client.retry.policy.enabled": "true",
+        "dfs.http.client.retry.max.attempts": "40",
+    }
+    insert = "INSERT INTO t VALUES " + ", ".join(f"(1, {p})" for p in range(8))
+    with (
+        Hdfs(tmp_path / "hdfs", data_nodes=2) as hdfs,
+        skep_on(hdfs, tmp_path, "w", patient) as server,
+        server.session(UNCACHED) as session,
+    ):
+        session.run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)", insert, "SELECT * FROM t")
+        hdfs("stop-data-node", 0)
+        session.run(insert)
+        assert session.value("SELECT sum(n) FROM t") == "16"
 
 
 @pytest.fixture(scope="module")
@@ -405,6 +426,6 @@ def test_what_a_login_lacks_is_named(secure, kdc, tmp_path, database, lack):
         del environment["SSL_CERT_FILE"]
     settings = {"hadoop.security.authentication": "simple"} if "set" in lack else {}
     settings["hive.metastore.warehouse.dir"] = f"file:{tmp_path}/warehouse"
-    with skep_on(secure, tmp_path, database, settings, **environment) as server, server.session() as session:
-        with pytest.raises(SqlError, match=lack):
-            session.run("dfs -ls /")
+    server = skep_on(secure, tmp_path, database, settings, **environment)
+    with server, server.session() as session, pytest.raises(SqlError, match=lack):
+        session.run("dfs -ls /")

@@ -15,7 +15,6 @@ import org.apache.hadoop.util.ToolRunner;
  */
 public class Cluster {
     static final Configuration conf = new HdfsConfiguration();
-    static final Map<Integer, MiniDFSCluster.DataNodeProperties> stopped = new HashMap<>();
     static MiniDFSCluster cluster;
 
     static MiniDFSNNTopology.NNConf nameNode(String id, String suffix) {
@@ -55,11 +54,7 @@ public class Cluster {
             case "activate" -> cluster.transitionToActive(node);
             case "stand-by" -> cluster.transitionToStandby(node);
             case "stop-name-node" -> cluster.shutdownNameNode(node);
-            case "stop-data-node" -> stopped.put(node, cluster.stopDataNode(node));
-            case "start-data-node" -> {
-                cluster.restartDataNode(stopped.remove(node), true);
-                cluster.waitActive();
-            }
+            case "stop-data-node" -> cluster.stopDataNode(node);
             case "enter-safe-mode" -> NameNodeAdapter.enterSafeMode(cluster.getNameNode(node), false);
             case "leave-safe-mode" -> NameNodeAdapter.leaveSafeMode(cluster.getNameNode(node));
             case "forget-tokens" -> {
