@@ -150,11 +150,11 @@ def report_queries(meter: Meter, data: DataSet) -> bool:
 
 
 def report_overheads(meter: Meter, folder: Path) -> None:
-    """Tiny files make the work itself negligible. Each figure is of a second run."""
+    """Tiny files make the work itself negligible. Of four runs, the fastest counts."""
 
     def report(case: str, n_tasks: int, sql: str) -> None:
-        meter.session.run(f"SET skep.exec.workers.per.query={n_tasks}", sql)
-        cost = meter.run(sql)[0]
+        meter.session.run(f"SET skep.exec.workers.per.query={n_tasks}")
+        cost = min((meter.run(sql)[0] for _ in range(4)), key=lambda cost: cost.seconds)
         print_row(case, cost.total(0), cost.seconds, cost.server, cost.driver, cost.executors, cost.total(1))
 
     for table, n_files, n_rows in (("few", 64, 640), ("many", N_FILES, 1)):

@@ -18,6 +18,7 @@ from harness.workloads import CREATE_THOUSAND, ENDLESS_QUERY
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 N_ROWS = 4_000_000
 STAGED = r"/warehouse/.*/\.[^/]+/"
+QUICK_FAILURES = {"spark.shuffle.io.retryWait": "1s"}
 SPECULATION = {
     "spark.speculation": "true",
     "spark.speculation.quantile": "0.5",
@@ -33,7 +34,7 @@ TARGETS = {
 
 @pytest.fixture(scope="module")
 def skep(cluster, tmp_path_factory):
-    with cluster.skep(tmp_path_factory.mktemp("skep"), SPECULATION | QUICK_JVMS) as server:
+    with cluster.skep(tmp_path_factory.mktemp("skep"), SPECULATION | QUICK_FAILURES | QUICK_JVMS) as server:
         with server.session([CREATE_THOUSAND, "CREATE TABLE numbers (n INT) STORED AS PARQUET"]) as session:
             for first in range(0, N_ROWS, 500_000):
                 session.run(
@@ -46,8 +47,12 @@ def skep(cluster, tmp_path_factory):
 @pytest.fixture
 def session(skep, cluster):
     with FickleSession(skep.port, [*ON_SPARK, "SET skep.exec.workers.per.query=8"]) as session:
-        session.run("SELECT count(*) FROM numbers")
-        usage.wait_until(lambda: len(cluster.executors()) == 2)
+
+        def count_working_executors():
+            session.run("SELECT count(*) FROM numbers")
+            return len(set(map(usage.parent, cluster.workers())))
+
+        usage.wait_until(lambda: count_working_executors() == 2, 180)
         yield session
 
 
@@ -82,20 +87,25 @@ def kill_its_executor(worker):
     usage.wait_until(lambda: usage.is_gone(worker))
 
 
-def kill_a_reader(cluster, n_readers=1):
-    """Kills the executor of the n-th task that is seen to have fetched from a shuffle."""
-    readers = {}
+def shuffle_readers(cluster):
+    """The folders of tasks that have fetched from a shuffle, with their nodes."""
+    return {
+        file.parent: node
+        for node in cluster.nodes
+        for file in usage.files_under(node.folder / "local")
+        if re.fullmatch(r"in-\d+-\d+", file.name)
+    }
 
-    def find_readers():
-        for node in cluster.nodes:
-            for file in usage.files_under(node.folder / "local"):
-                if re.fullmatch(r"in-\d+-\d+", file.name):
-                    readers[file.parent] = node
-        return len(readers) >= n_readers
 
-    usage.wait_until(find_readers)
-    [executor] = processes(list(readers.values())[-1].process.pid, EXECUTOR)
+def start_and_kill_a_reader(cluster, session, sql, n_readers=1):
+    """Kills the executor of the n-th such task."""
+    seen = shuffle_readers(cluster)  # Those that were killed earlier are still there.
+    n_readers += len(seen)
+    operation = session.start(sql)
+    usage.wait_until(lambda: seen.update(shuffle_readers(cluster)) or len(seen) >= n_readers)
+    [executor] = processes(list(seen.values())[-1].process.pid, EXECUTOR)
     os.kill(executor, signal.SIGKILL)
+    return operation
 
 
 @pytest.mark.skipif(not (SHARED / "queries").is_dir(), reason=f"no queries in {SHARED}")
@@ -104,8 +114,7 @@ def test_lost_shuffle_outputs_are_computed_again(cluster, session, query):
     data = Tpch("1")
     data.generate()
     session.run(*data.hive_statements(), "SET hive.auto.convert.join=false")
-    operation = session.start(data.query(query))
-    kill_a_reader(cluster)
+    operation = start_and_kill_a_reader(cluster, session, data.query(query))
     assert repeats(session.log(operation)) > 0
     assert data.mismatch(query, session.finish(operation).rows) is None
 
@@ -123,11 +132,11 @@ def test_lost_shuffle_outputs_are_computed_again(cluster, session, query):
 )
 def test_a_loss_after_some_have_read_the_first_output_loses_no_row(cluster, session, source):
     session.run("SET hive.auto.convert.join=false")
-    operation = session.start(
+    sql = (
         "SELECT sum(c), max(sha2(repeat(concat(k, c), 40000), 512)) > '' "
         f"FROM (SELECT k, count(*) c FROM ({source}) s GROUP BY k) g"
     )
-    kill_a_reader(cluster, 4)
+    operation = start_and_kill_a_reader(cluster, session, sql, 4)
     assert repeats(session.log(operation)) > 0
     assert session.finish(operation).rows == [(str(N_ROWS), "true")]
 
