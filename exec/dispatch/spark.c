@@ -18,7 +18,8 @@ typedef struct {
     SkepSpark *spark;
     int socket;
     const char *folder;  /* where the driver puts what it collects */
-    bool *must_run_once; /* by stage */
+    bool *must_run_once; /* by stage, like the next */
+    int64_t *first_rounds; /* in which Spark ran its tasks, counted from 1 */
     bool is_spoiled;
 } Job;
 
@@ -33,8 +34,8 @@ static bool is_determinate(const Job *job, const SkepStage *stage) {
     return stage->is_determinate && !job->run.options->is_unrepeatable;
 }
 
-/* Spark repeats what follows an indeterminate task that it runs again, but only within a job: a job that has
- * ended keeps what it saw. Only the readers of a SHARED stage, and of a filter's source, are in several. */
+/* Spark repeats what follows an indeterminate task that it runs again, but a job that has ended keeps what it
+ * saw. A SHARED stage may be read in several jobs, which must all see the same rows. */
 static bool *find_unrepeatable_stages(const Job *job, bool *may_vary) {
     const SkepRun *run = &job->run;
     uint32_t n_stages = run->result->n_stages;
@@ -72,6 +73,7 @@ static bool send_request(Job *job) {
     const SkepRun *run = &job->run;
     const SkepRunOptions *options = run->options;
     bool *may_vary = skep_arena_new0(run->arena, bool, run->result->n_stages);
+    job->first_rounds = skep_arena_new0(run->arena, int64_t, run->result->n_stages);
     job->must_run_once = find_unrepeatable_stages(job, may_vary);
     json_t *stages = json_array();
     for (uint32_t s = 0; s < run->result->n_stages; s++)
@@ -114,7 +116,10 @@ static void hear_worker(Job *job, SkepMessageKind kind, const json_t *message) {
         cost->read_bytes += skep_message_integer(costs, "read");
         cost->written_bytes += skep_message_integer(costs, "written");
         cost->micros += skep_message_integer(costs, "micros");
-        job->is_spoiled |= is_repeat && job->must_run_once[stage];
+        /* Within one round, as when it speculates, Spark keeps one attempt's output before any is read. */
+        int64_t round = skep_message_integer(message, "round"), *first = &job->first_rounds[stage];
+        *first = *first ? *first : round;
+        job->is_spoiled |= is_repeat && job->must_run_once[stage] && round != *first;
     }
     if (!skep_run_hear(run, stage, task, kind, message, &error))
         fail(job, error);

@@ -245,3 +245,12 @@ def test_the_application_ends_with_the_server(skep, cluster, stop):
     getattr(skep, stop)()
     usage.wait_until(lambda: all(map(usage.is_gone, everyone)))
     skep.start()
+
+
+def test_a_driver_that_cannot_start_says_why(cluster, tmp_path):
+    with (
+        cluster.skep(tmp_path, {"spark.master": "nowhere"}) as server,
+        server.session(ON_SPARK) as session,
+        pytest.raises(SqlError, match=r"(?s)The Spark driver has ended.*nowhere"),
+    ):
+        session.run("SELECT 1")

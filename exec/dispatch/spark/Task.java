@@ -96,7 +96,8 @@ final class Task {
     }
 
     private byte[] signed(byte[] message, Map<String, Long> costs) {
-        var sender = Map.of("stage", work.number(), "task", index, "costs", costs);
+        long round = ((long)context.stageId() << Integer.SIZE) + context.stageAttemptNumber() + 1;
+        var sender = Map.of("stage", work.number(), "task", index, "round", round, "costs", costs);
         return Frames.merge(message, Step.call(() -> Frames.JSON.writeValueAsBytes(sender)));
     }
 
