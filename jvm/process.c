@@ -97,7 +97,7 @@ static GStrv make_command(const SkepJavaSettings *settings, GError **error) {
         return NULL;
     }
     g_autofree char *heap = g_strdup_printf("-Xmx%zuk", settings->heap_bytes >> 10);
-    g_autofree char *classpath = g_strjoin(":", jar, hive, ".", NULL);
+    g_autofree char *classpath = g_strjoin(":", jar, hive, NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(
         words, java, heap, "-XX:-UsePerfData", "-Dfile.encoding=UTF-8",

@@ -45,11 +45,12 @@ static GPtrArray *list_entries(const char *classpath) {
     GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) parts = g_strsplit(classpath, ":", -1);
     for (char **part = parts; *part; part++) {
-        g_autofree char *folder = g_path_get_dirname(*part);
-        if (g_str_has_suffix(*part, "*"))
+        g_autofree char *path = g_canonicalize_filename(*part, NULL); /* Java runs in another folder */
+        g_autofree char *folder = g_path_get_dirname(path);
+        if (g_str_has_suffix(path, "*"))
             skep_java_list_jars(entries, folder);
         else if (**part)
-            g_ptr_array_add(entries, g_strdup(*part));
+            g_ptr_array_add(entries, g_steal_pointer(&path));
     }
     return entries;
 }

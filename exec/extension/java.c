@@ -1,4 +1,5 @@
 /* Functions in Java. Each instance is a handler in the worker's JVM: see jvm/host/UserFunction.java. */
+#include "exec/extension/constant.h"
 #include "exec/extension/language.h"
 #include "jvm/handler.h"
 #include "jvm/settings.h"
@@ -34,8 +35,7 @@ static SkepJavaMessage describe_call(const SkepUserCall *call, const char *verb,
     const SkepVector **row = skep_arena_new0(arena, const SkepVector *, call->n_args);
     for (uint32_t i = 0; i < call->n_args; i++) {
         kinds[i] = call->constants[i] ? 'c' : '-';
-        row[i] = call->constants[i] ? skep_vector_constant(arena, call->arg_types[i], call->constants[i], 1)
-                                    : skep_vector_nulls(arena, call->arg_types[i], 1);
+        row[i] = skep_user_constant_vector(arena, call->arg_types[i], call->constants[i]);
     }
     const char *form =
         skep_arena_printf(arena, "%s%s", call->is_distinct ? "d" : "", call->is_star ? "*" : "");

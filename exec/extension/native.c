@@ -1,6 +1,7 @@
 /* The language of native functions: the host's side of skep_function.h. */
 #include "common/batch.h"
 #include "common/cast.h"
+#include "exec/extension/constant.h"
 #include "exec/extension/native_columns.h"
 #include "exec/extension/native_library.h"
 #include "exec/extension/native_signature.h"
@@ -145,7 +146,7 @@ static const SkepVector **constant_arguments(const Native *native, GError **erro
         const SkepVector *arg =
             !value || value->is_null
                 ? skep_vector_nulls(arena, native->arg_types[i], 1)
-                : skep_cast(arena, skep_vector_constant(arena, call->arg_types[i], value, 1),
+                : skep_cast(arena, skep_user_constant_vector(arena, call->arg_types[i], value),
                             call->arg_types[i], native->arg_types[i], call->environment, error);
         if (!arg)
             return NULL;

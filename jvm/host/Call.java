@@ -12,8 +12,7 @@ import org.apache.hadoop.hive.ql.udf.generic.GenericUDAFResolver;
 import org.apache.hadoop.hive.ql.udf.generic.GenericUDF;
 import org.apache.hadoop.hive.ql.udf.generic.GenericUDTF;
 import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspector;
-import org.apache.hadoop.hive.serde2.objectinspector.primitive.PrimitiveObjectInspectorFactory;
-import org.apache.hadoop.hive.serde2.typeinfo.PrimitiveTypeInfo;
+import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspectorUtils;
 
 /** A call of a user's class, as it was written. */
 final class Call {
@@ -52,14 +51,14 @@ final class Call {
         varying = new int[texts[4].replace("c", "").length()];
         for (int i = 0, found = 0; i < inspectors.length; i++) {
             Column column = request.columns[i];
-            if (texts[4].charAt(i) == 'c') {
-                constants[i] = column.copy(0);
-                inspectors[i] = PrimitiveObjectInspectorFactory.getPrimitiveWritableConstantObjectInspector(
-                    (PrimitiveTypeInfo) column.type, column.copy(0));
-            } else {
-                inspectors[i] = Types.inspector(column.type);
+            inspectors[i] = Types.inspector(column.type);
+            if (texts[4].charAt(i) != 'c') {
                 varying[found++] = i;
+                continue;
             }
+            constants[i] = column.copy(0);
+            if (ObjectInspectorUtils.supportsConstantObjectInspector(inspectors[i]))
+                inspectors[i] = ObjectInspectorUtils.getConstantObjectInspector(inspectors[i], column.copy(0));
         }
     }
 

@@ -1,4 +1,5 @@
 /* Calls of what CREATE FUNCTION has made: another name for a built-in function, or a user's code. */
+#include "exec/extension/constant.h"
 #include "planner/binder/binding.h"
 #include "planner/binder/builtins.h"
 
@@ -117,8 +118,7 @@ const SkepUserFunction *skep_binder_user_function(SkepBinder *binder, const Skep
     for (uint32_t i = 0; i < args.n; i++) {
         const SkepExpr *arg = args.items[i];
         types[i] = arg->type;
-        constants[i] =
-            arg->kind == SKEP_EXPR_CONSTANT && !skep_type_is_nested(arg->type) ? &arg->value : NULL;
+        constants[i] = skep_user_constant(binder->arena, arg, binder->context->environment);
     }
     SkepUserCall written = {.code.name = code.name,
                             .n_args = args.n,

@@ -123,7 +123,7 @@ static SkepDigest digest_question(const SkepCommand *command, SkepUserPurpose pu
         SkepPhys phys = call->arg_types[i]->phys;
         skep_digest_add_text(&digest, call->arg_types[i]->name);
         skep_digest_add_number(&digest, value ? 1 + value->is_null : 0);
-        if (value && !value->is_null && phys == SKEP_PHYS_STRING)
+        if (value && !value->is_null && phys >= SKEP_PHYS_STRING)
             skep_digest_add(&digest, value->bytes, value->length);
         else if (value && !value->is_null)
             skep_digest_add(&digest, &value->integer,

@@ -113,6 +113,15 @@ public final class Scalars {
         }
     }
 
+    /** Tells what Java knows of a value before it sees a row. */
+    public static class Known extends Generic {
+        @Override
+        public Object evaluate(DeferredObject[] arguments) {
+            return inspectors[0] instanceof ConstantObjectInspector constant
+                ? SerDeUtils.getJSONString(constant.getWritableConstantValue(), constant) : "unknown";
+        }
+    }
+
     /** Its first argument, a constant, names the type of its result. */
     public static class Parse extends Generic {
         private transient ObjectInspectorConverters.Converter converter;
