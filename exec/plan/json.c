@@ -208,7 +208,7 @@ static const void *layout_item(Codec *codec, const void *item) {
     const char *format = move_text(codec, item ? layout->format->name : NULL);
     const char *serde = move_text(codec, item && layout->serde ? layout->serde->class_name : NULL);
     if (codec->reading) {
-        layout->format = skep_format_by_name(format, NULL);
+        layout->format = skep_format_of_plan(format);
         layout->serde = skep_serde_by_class(serde);
     }
     INTEGER(codec, layout->n_fields);

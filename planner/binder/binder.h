@@ -67,6 +67,8 @@ struct SkepCodeHost {
                                  const SkepUserCall *call, GError **error);
     /* Whether the statement may call a method that it names itself. */
     bool (*may_reflect)(SkepCodeHost *host, const char *name, GError **error);
+    /* Adds the session's jars and settings to a layout that Java reads or writes. Any other is left alone. */
+    const SkepLayout *(*equip)(SkepCodeHost *host, const SkepLayout *layout);
 };
 
 /* One statement's surroundings. Fill in the first four, and leave the rest zero. */

@@ -1,10 +1,14 @@
 /* Shared by the passes that use buckets and skewed values. */
 #include "planner/optimizer/arrangement.h"
 
+#include "storage/formats/java/java.h"
 #include "storage/formats/serde.h"
 #include "storage/table/buckets.h"
+#include "storage/table/evolved.h"
 
 bool skep_layout_keeps_values(const SkepLayout *layout) {
+    if (skep_layout_stored_format(layout) == &skep_java_format)
+        return false;
     return !layout->serde ||
            g_str_has_prefix(layout->serde->class_name, "org.apache.hadoop.hive.serde2.lazy");
 }

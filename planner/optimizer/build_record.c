@@ -6,6 +6,7 @@
 #include "storage/formats/serde.h"
 #include "storage/formats/serdes/serdes.h"
 #include "storage/fs/fs.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 #include "storage/table/settings.h"
 
@@ -178,7 +179,8 @@ bool skep_table_keeps_values(const SkepTable *table, uint32_t n_fields, const Sk
                              SkepArena *arena) {
     const SkepLayout *layout = skep_table_layout(table, &table->storage, arena, NULL);
     layout = layout ? skep_layout_with_settings(layout, conf, true, arena) : NULL;
-    bool is_binary = layout && strstr(table->storage.serde, ".LazyBinary");
+    bool is_binary =
+        layout && !skep_storage_needs_java(&table->storage) && strstr(table->storage.serde, ".LazyBinary");
     for (uint32_t i = 0; layout && !is_binary && i < n_fields; i++)
         if (!keeps_values_of(layout, table->fields[i].type))
             return false;

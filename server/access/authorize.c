@@ -7,6 +7,7 @@
 #include "server/access/visible.h"
 #include "server/commands/indexes.h"
 #include "storage/table/change.h"
+#include "storage/table/java_layout.h"
 
 #define SELECT SKEP_PRIVILEGE_SELECT
 #define INSERT SKEP_PRIVILEGE_INSERT
@@ -222,13 +223,26 @@ static bool check_create_index(Check *check, const SkepStatement *statement, GEr
     return check_newcomer(check, &name, !statement->location, error);
 }
 
+static bool check_classes(Check *check, const SkepStatement *statement, GError **error) {
+    const SkepTable *table = NULL;
+    bool needs_java = false;
+    return check->rights->is_admin ||
+           (skep_find_table(&check->command->context, &statement->table, true, &table, error) &&
+            (!table || skep_table_needs_java(check->command->context.catalog, table, &needs_java, error)) &&
+            (!needs_java || skep_rights_need_admin(check->rights, SKEP_JAVA_DEED, error)));
+}
+
 static bool check_exchange(Check *check, const SkepStatement *statement, GError **error) {
-    return check_named(check, &statement->new_name, (Rule){.needs_owner = true}, error);
+    return (!statement->new_name.name.text || check_classes(check, statement, error)) &&
+           check_named(check, &statement->new_name, (Rule){.needs_owner = true}, error);
 }
 
 /* A view reads with its owner's rights, so it must not be pressed on someone who has more. */
 static bool check_alter(Check *check, const SkepStatement *statement, GError **error) {
     const SkepTable *table;
+    if (statement->alteration <= SKEP_ALTER_UNSET_SERDE_PROPERTIES ||
+        statement->alteration == SKEP_ALTER_UPDATE_COLUMNS)
+        return check_classes(check, statement, error);
     if (statement->alteration != SKEP_ALTER_OWNER)
         return true;
     return skep_find_table(&check->command->context, &statement->table, false, &table, error) &&
@@ -317,8 +331,8 @@ static const Rule rules[] = {
     [SKEP_STATEMENT_CONCATENATE] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_COMPACT] = NEEDS(.needs_owner = true),
     [SKEP_STATEMENT_TRANSACTIONS] = OPEN, /* see server/commands/transactions.c */
-    [SKEP_STATEMENT_SET_PROPERTIES] = NEEDS(.needs_owner = true),
-    [SKEP_STATEMENT_UNSET_PROPERTIES] = NEEDS(.needs_owner = true),
+    [SKEP_STATEMENT_SET_PROPERTIES] = NEEDS(.needs_owner = true, .more = check_classes),
+    [SKEP_STATEMENT_UNSET_PROPERTIES] = NEEDS(.needs_owner = true, .more = check_classes),
     [SKEP_STATEMENT_ALTER] = NEEDS(.needs_owner = true, .more = check_alter),
     [SKEP_STATEMENT_RENAME] = NEEDS(.needs_owner = true, .more = check_rename),
     [SKEP_STATEMENT_MOVE_PARTITIONS] = NEEDS(.needs_owner = true, .more = check_exchange),

@@ -10,5 +10,7 @@ bool skep_authorize_statement(SkepCommand *command, GError **error);
 bool skep_authorize_compiled(SkepCommand *command, GError **error);
 /* For a function, such as reflect, that runs whatever code the statement names. */
 bool skep_authorize_code(SkepCommand *command, const char *function, GError **error);
+/* What to call it for a table. A property can name a class or a file, so changing one counts too. */
+#define SKEP_JAVA_DEED "defining or altering a table with a custom SerDe or InputFormat"
 /* For LOAD and IMPORT, of the files that they have listed. */
 bool skep_authorize_sources(SkepCommand *command, SkepFileList files, GError **error);

@@ -30,13 +30,16 @@ static const struct {
 };
 // clang-format on
 
-static bool is_harmless(const SkepConf *server, const char *key) {
-    if (g_str_equal(key, TIMEOUT_KEY))
-        return skep_conf_millis(server, TIMEOUT_KEY) <= 0;
+bool skep_setting_is_open_to_all(const char *key) {
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
         if (g_str_has_prefix(key, families[i].prefix))
             return families[i].is_harmless;
     return !strpbrk(key, ".:"); /* scripts use such keys as variables */
+}
+
+static bool is_harmless(const SkepConf *server, const char *key) {
+    return g_str_equal(key, TIMEOUT_KEY) ? skep_conf_millis(server, TIMEOUT_KEY) <= 0
+                                         : skep_setting_is_open_to_all(key);
 }
 
 bool skep_authorize_setting(SkepSession *session, const char *name, GError **error) {

@@ -4,9 +4,11 @@
 #include "server/commands/constraints.h"
 #include "server/commands/indexes.h"
 #include "server/commands/partition_spec.h"
+#include "server/commands/table_code.h"
 #include "server/commands/table_definition.h"
 #include "storage/table/acid.h"
 #include "storage/table/change.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 
 enum {
@@ -247,7 +249,7 @@ static bool apply(SkepCommand *command, SkepTable *table, GError **error) {
     case SKEP_ALTER_SKEWED_LOCATIONS:
         return edit_skew(command, table, error);
     case SKEP_ALTER_UPDATE_COLUMNS:
-        if (!has_serde(table, "AvroSerDe"))
+        if (!has_serde(table, "AvroSerDe") && !skep_storage_needs_java(&table->storage))
             return skep_fail(error, SKEP_ERROR_SEMANTIC,
                              "%s has serde %s for which schema is already handled by the metastore",
                              table->name, table->storage.serde);
@@ -283,6 +285,9 @@ static bool edit(SkepTable *table, void *data, GError **error) {
         statement->alteration <= SKEP_ALTER_FORMAT || statement->alteration == SKEP_ALTER_UPDATE_COLUMNS;
     if (!apply(command, table, error) ||
         (!skep_table_derive_fields(table, command->arena, needs_schema ? error : NULL) && needs_schema))
+        return false;
+    /* A partition is edited only within the commit, which must not wait for a worker. */
+    if (needs_schema && !statement->partition && !skep_take_serde_columns(&command->context, table, error))
         return false;
     bool has_row_ids = skep_table_has_row_ids(command->table);
     if (has_row_ids && table->storage.n_buckets > SKEP_MAX_ACID_BUCKETS)

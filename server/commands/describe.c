@@ -7,6 +7,7 @@
 #include "server/commands/query_analyze.h"
 #include "server/commands/quoting.h"
 #include "storage/metastore/partition_name.h"
+#include "storage/table/java_layout.h"
 
 typedef struct {
     SkepCommand *command;
@@ -61,7 +62,8 @@ static void add_columns(const Subject *subject, uint32_t start, uint32_t end) {
     const SkepTable *table = subject->table;
     for (uint32_t i = start; i < end; i++) {
         g_autoptr(GString) comment = g_string_new(table->comments[i]);
-        if (!comment->len && i < table->n_fields && describes_itself(table->storage.serde))
+        if (!comment->len && i < table->n_fields &&
+            (describes_itself(table->storage.serde) || skep_storage_needs_java(&table->storage)))
             g_string_assign(comment, "from deserializer");
         g_string_replace(comment, "\n", "\\n", 0);
         add_row(subject, table->fields[i].name, table->fields[i].type->name, comment->str);

@@ -6,6 +6,7 @@
 #include "server/commands/transactional.h"
 #include "storage/table/acid.h"
 #include "storage/table/change.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 #include "storage/table/write.h"
 
@@ -133,7 +134,9 @@ static bool check_own_storage(SkepCommand *command, const SkepExportedPartition 
                 error, SKEP_ERROR_UNSUPPORTED,
                 "Importing the partition %s, which has its own avro.schema.url, is not supported",
                 partition->name);
-    return skep_table_layout(&located, &located.storage, command->arena, error);
+    return skep_table_layout(&located, &located.storage, command->arena, error) &&
+           (!skep_storage_needs_java(&located.storage) ||
+            skep_authorize_code(command, SKEP_JAVA_DEED, error));
 }
 
 static bool choose_partitions(SkepCommand *command, const SkepExport *export, GError **error) {
@@ -183,7 +186,9 @@ static bool compile(SkepCommand *command, GError **error) {
     if (!skep_find_database(&command->context, &name.database, false, &command->database, error) ||
         !skep_find_table(&command->context, &name, true, &command->table, error) ||
         !define_table(command, export.table, error) ||
-        !skep_table_layout(export.table, &export.table->storage, command->arena, error))
+        !skep_table_layout(export.table, &export.table->storage, command->arena, error) ||
+        (skep_storage_needs_java(&export.table->storage) &&
+         !skep_authorize_code(command, SKEP_JAVA_DEED, error)))
         return false;
     if (command->table && !check_existing(command, export.table, error))
         return false;

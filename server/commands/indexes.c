@@ -7,6 +7,7 @@
 #include "server/commands/quoting.h"
 #include "storage/table/buckets.h"
 #include "storage/table/change.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 
 enum { NO_INDEX = 10003 };
@@ -239,6 +240,13 @@ static bool check_can_be_indexed(const SkepCommand *command, GError **error) {
     if (table->temporary || table->view_text || table->is_index)
         return skep_fail_at(error, SKEP_ERROR_SEMANTIC, statement->table.name.pos,
                             "A view, a temporary table or an index cannot be indexed: %s", table->name);
+    bool needs_java;
+    if (!skep_table_needs_java(command->catalog, table, &needs_java, error))
+        return false;
+    if (needs_java)
+        return skep_fail_at(error, SKEP_ERROR_UNSUPPORTED, statement->table.name.pos,
+                            "Indexing a table with a custom SerDe or InputFormat is not supported: %s",
+                            table->name);
     /* The name follows the rules for a table's. */
     return skep_table_default_location(&(SkepDatabase){.location = ""}, statement->derived.index.text,
                                        command->arena, error) &&

@@ -7,9 +7,11 @@
 #include "server/commands/merge.h"
 #include "server/commands/partition_spec.h"
 #include "server/commands/query_write.h"
+#include "server/commands/table_code.h"
 #include "server/commands/transactional.h"
 #include "storage/fs/pattern.h"
 #include "storage/table/acid.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 #include "storage/table/settings.h"
 #include "storage/table/write.h"
@@ -179,6 +181,8 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
     const SkepLayout *layout = skep_table_layout(source, &source->storage, command->arena, error);
     g_autoptr(SkepConf) conf = skep_conf_copy(command->context.conf);
     if (!check_formats(load->sources, layout, error) ||
+        (skep_storage_needs_java(&source->storage) && command->statement->create.storage.input_format &&
+         !skep_authorize_code(command, SKEP_JAVA_DEED, error)) ||
         !skep_conf_set(conf, "hive.exec.dynamic.partition.mode", "nonstrict", error))
         return false;
     load->runner =
@@ -188,8 +192,9 @@ static bool compile_insert(SkepCommand *command, Load *load, GError **error) {
     command->context.conf = command->request->conf;
     if (!load->insert)
         return false;
-    SkepScanPartition files = {.name = "",
-                               .layout = skep_layout_with_settings(layout, conf, true, command->arena)};
+    SkepScanPartition files = {
+        .name = "",
+        .layout = skep_equip_layout(command, skep_layout_with_settings(layout, conf, true, command->arena))};
     SkepFileStatus *filled = NULL;
     for (uint32_t i = 0; i < load->sources.n_files; i++)
         if (load->sources.files[i].size)

@@ -1,6 +1,7 @@
 /* A merge is a sink over a scan. The scan has a partition for each file to make, whose keys are that file's
  * slot and number. */
 #include "server/commands/merge.h"
+#include "storage/formats/java/java.h"
 
 #include "storage/table/buckets.h"
 
@@ -123,6 +124,8 @@ static void collect(const SkepValue *row, void *data) {
 
 bool skep_merge_files(const SkepRunner *runner, const SkepFileSink *like, SkepMergeFiles files,
                       SkepMergeFiles *made, GError **error) {
+    if (like->layout->format == &skep_java_format) /* a SerDe need not give back what it was given */
+        return true;
     SkepArena *arena = runner->context->arena;
     bool has_buckets = like->numbering == SKEP_FILES_BY_BUCKET;
     SkepQuery *query = skep_query_new(arena);

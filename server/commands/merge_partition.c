@@ -2,6 +2,7 @@
 #include "server/commands/merge.h"
 #include "storage/formats/serde.h"
 #include "storage/table/evolved.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/settings.h"
 
 /* The sink that would write the table as it is, which knows its seals and its order. */
@@ -72,6 +73,9 @@ bool skep_merge_partition(const SkepRunner *runner, const SkepTable *table, cons
     const char *folder = like ? skep_fs_path(table->storage.location, arena, error) : NULL;
     if (!folder)
         return false;
+    if (skep_storage_needs_java(&table->storage))
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "Merging the files of a custom SerDe or InputFormat is not supported: %s", folder);
     like->name = skep_arena_printf(arena, "%s.%s", table->database, table->name);
     like->layout = skep_layout_with_settings(like->layout, runner->request->conf, false, arena);
     const SkepLayout *unparsed = like->n_sort_keys ? NULL : as_unparsed(like->layout, arena);

@@ -52,6 +52,8 @@ static bool add_target(const SkepRunner *runner, SkepWritePlan *plan, SkepWriteT
     sink->name = target.is_directory ? table->storage.location
                                      : skep_arena_printf(arena, "%s.%s", table->database, table->name);
     sink->layout = skep_layout_with_settings(sink->layout, conf, false, arena);
+    if (runner->context->host)
+        sink->layout = runner->context->host->equip(runner->context->host, sink->layout);
     if (sink->events.kind)
         sink->events.table_layout = skep_layout_with_settings(sink->events.table_layout, conf, false, arena);
     sink->max_partitions_key = "hive.exec.max.dynamic.partitions";

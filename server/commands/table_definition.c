@@ -1,11 +1,14 @@
 /* Columns, storage and properties, from the clauses of a CREATE statement. */
 #include "server/commands/table_definition.h"
+#include "server/access/authorize.h"
 #include "server/commands/command.h"
 #include "server/commands/constraints.h"
+#include "server/commands/table_code.h"
 #include "server/commands/transactional.h"
 #include "server/commands/view_text.h"
 #include "storage/formats/serde.h"
 #include "storage/table/change.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 
 enum {
@@ -278,24 +281,20 @@ static bool define_format(const Definition *definition, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(delimiters); i++)
         if (delimiters[i].value)
             skep_properties_merge(&storage->serde_parameters, 1, &delimiters[i], definition->arena);
-    return skep_add_ast_properties(&storage->serde_parameters, clause->serde_properties, definition->arena,
+    SkepCodeHost *host = definition->context->host;
+    return (!skep_storage_needs_java(storage) || host->may_reflect(host, SKEP_JAVA_DEED, error)) &&
+           skep_add_ast_properties(&storage->serde_parameters, clause->serde_properties, definition->arena,
                                    error);
 }
 
 /* A serde and an input format that do not go together are let through if we have each, for Hive's scripts
  * change one and then the other. */
 static bool check_format(const SkepTable *table, SkepArena *arena, GError **error) {
-    static const char *const names[] = {"textfile", "sequencefile", "rcfile", "orc", "parquet", "avro"};
-    bool has_input = false, has_serde = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const SkepFormat *format = skep_format_by_name(names[i], NULL);
-        has_input |= format && skep_format_by_classes(table->storage.input_format, format->serde, NULL);
-        has_serde |= format && skep_format_by_classes(format->input_format, table->storage.serde, NULL);
-    }
-    if (has_input && has_serde &&
-        !skep_format_by_classes(table->storage.input_format, table->storage.serde, NULL))
+    const SkepStorage *storage = &table->storage;
+    if (storage->input_format && storage->serde &&
+        !skep_format_by_classes(storage->input_format, storage->serde, NULL))
         return skep_table_check_is_folder(table, error);
-    return skep_table_layout(table, &table->storage, arena, error);
+    return skep_table_layout(table, storage, arena, error);
 }
 
 /* Only of a new table: an ALTER may be the first of the steps to a serde and its properties. */
@@ -326,7 +325,8 @@ static bool define_storage(const Definition *definition, const char *default_loc
     table->storage.location = skep_normal_location(
         statement->location ? statement->location : default_location, definition->arena, error);
     if (!table->storage.location || !define_format(definition, error) ||
-        !skep_table_derive_fields(table, definition->arena, error))
+        !skep_table_derive_fields(table, definition->arena, error) ||
+        !skep_take_serde_columns(definition->context, table, error))
         return false;
     if (!table->n_fields)
         return skep_fail_at(error, NO_COLUMNS, statement->table.name.pos,

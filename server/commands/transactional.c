@@ -5,6 +5,7 @@
 #include "planner/parser/changes.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/table/acid.h"
+#include "storage/table/java_layout.h"
 #include "storage/table/write.h"
 
 #define FULL "default"
@@ -42,6 +43,10 @@ static bool make_transactional(SkepTable *table, const char *kind, SkepArena *ar
     if (table->kind == SKEP_TABLE_EXTERNAL)
         return skep_fail(error, SKEP_ERROR_SEMANTIC,
                          "%s.%s cannot be declared transactional because it's an external table",
+                         table->database, table->name);
+    if (skep_storage_needs_java(&table->storage))
+        return skep_fail(error, SKEP_ERROR_UNSUPPORTED,
+                         "A transactional table with a custom SerDe or InputFormat is not supported: %s.%s",
                          table->database, table->name);
     if (says(kind, FULL) && !is_orc(table))
         return skep_fail(error, SKEP_ERROR_SEMANTIC,

@@ -7,6 +7,7 @@
 #include "server/access/authorize.h"
 #include "server/commands/query_run.h"
 #include "server/commands/session_state.h"
+#include "server/commands/table_code.h"
 #include "storage/fs/relative.h"
 
 #define ANSWER_CACHE_BYTES (8 << 20)
@@ -226,8 +227,12 @@ static bool may_reflect(SkepCodeHost *host, const char *name, GError **error) {
     return skep_authorize_code(((Host *)host)->command, name, error);
 }
 
+static const SkepLayout *equip(SkepCodeHost *host, const SkepLayout *layout) {
+    return skep_equip_layout(((Host *)host)->command, layout);
+}
+
 SkepCodeHost *skep_code_host_new(SkepCommand *command) {
     Host *host = skep_arena_new0(command->arena, Host, 1);
-    *host = (Host){.interface = {inspect, resolve, may_reflect}, .command = command};
+    *host = (Host){.interface = {inspect, resolve, may_reflect, equip}, .command = command};
     return &host->interface;
 }

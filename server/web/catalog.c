@@ -106,7 +106,7 @@ static const char *format_name(const SkepStorage *storage) {
     const SkepFormat *format = storage->input_format && storage->serde
                                    ? skep_format_by_classes(storage->input_format, storage->serde, NULL)
                                    : NULL;
-    return format ? format->name : storage->input_format;
+    return format && format->serde ? format->name : storage->input_format;
 }
 
 static json_t *describe_table(const View *view, GError **error) {

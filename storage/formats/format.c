@@ -3,6 +3,7 @@
 
 #include "storage/formats/avro/avro.h"
 #include "storage/formats/binary/serde.h"
+#include "storage/formats/java/java.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/formats/parquet/parquet.h"
 #include "storage/formats/rcfile/rcfile.h"
@@ -55,6 +56,10 @@ static const struct {
     {"AVROFILE", &skep_avro_format},       {"JSONFILE", &json_file},          {"ORCFILE", &skep_orc_format},
 };
 
+const SkepFormat *skep_format_of_plan(const char *name) {
+    return g_strcmp0(name, skep_java_format.name) == 0 ? &skep_java_format : skep_format_by_name(name, NULL);
+}
+
 const SkepFormat *skep_format_by_name(const char *name, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (g_ascii_strcasecmp(name, formats[i]->name) == 0)
@@ -94,11 +99,16 @@ static bool takes_serde(const SkepFormat *format, const char *class_name) {
 }
 
 const SkepFormat *skep_format_by_classes(const char *input_format, const char *serde, GError **error) {
+    bool knows_input = false, knows_serde = false;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (g_strcmp0(current_name(input_format), formats[i]->input_format) == 0 &&
-            takes_serde(formats[i], serde))
+        bool is_its_input = g_strcmp0(current_name(input_format), formats[i]->input_format) == 0;
+        if (is_its_input && takes_serde(formats[i], serde))
             return formats[i];
+        knows_input |= is_its_input;
+        knows_serde |= takes_serde(formats[i], serde);
     }
+    if (input_format && *input_format && serde && *serde && !(knows_input && knows_serde))
+        return &skep_java_format;
     skep_set_error(error, SKEP_ERROR_UNSUPPORTED, SKEP_NO_POS,
                    "The input format %s with the serde %s is not supported",
                    input_format ? input_format : "(none)", serde ? serde : "(none)");

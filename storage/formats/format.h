@@ -143,6 +143,9 @@ struct SkepFormat {
 /* By STORED AS name, in any case. Fails with SKEP_ERROR_UNSUPPORTED for a format of Hive's that is not built.
  */
 const SkepFormat *skep_format_by_name(const char *name, GError **error);
+/* Any format, by its `name`. */
+const SkepFormat *skep_format_of_plan(const char *name);
+/* If either class is not one of ours, Java runs both. Two of ours that do not go together are an error. */
 const SkepFormat *skep_format_by_classes(const char *input_format, const char *serde, GError **error);
 
 /* The value of a property, or NULL. */

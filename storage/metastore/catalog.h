@@ -190,6 +190,9 @@ void skep_table_rename_in_buckets(SkepTable *table, const char *from, const char
 /* Replaces the columns by those that the serde decides on, if it does: an Avro schema's, or OpenCSVSerde's
  * strings. */
 bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error);
+/* Replaces the columns, and keeps the partition keys. */
+void skep_table_set_columns(SkepTable *table, uint32_t n_columns, const SkepField *columns,
+                            const char *const *column_comments, SkepArena *arena);
 
 /* All sorted by name. */
 bool skep_catalog_databases(SkepCatalog *catalog, SkepArena *arena, SkepNameList *out, GError **error);

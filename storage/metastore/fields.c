@@ -44,8 +44,8 @@ void skep_table_rename_in_buckets(SkepTable *table, const char *from, const char
     table->sort_columns = sorted;
 }
 
-static void set_columns(SkepTable *table, uint32_t n_columns, const SkepField *columns,
-                        const char *const *column_comments, SkepArena *arena) {
+void skep_table_set_columns(SkepTable *table, uint32_t n_columns, const SkepField *columns,
+                            const char *const *column_comments, SkepArena *arena) {
     uint32_t n_all = n_columns + table->n_partition_keys;
     SkepField *fields = skep_arena_new0(arena, SkepField, n_all);
     const char **comments = skep_arena_new0(arena, const char *, n_all);
@@ -78,7 +78,7 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
         for (uint32_t i = 0; i < table->n_fields; i++)
             strings[i] = (SkepField){table->fields[i].name, skep_type(SKEP_TYPE_STRING)};
         table->declared_fields = table->fields;
-        set_columns(table, table->n_fields, strings, table->comments, arena);
+        skep_table_set_columns(table, table->n_fields, strings, table->comments, arena);
         return true;
     }
     const SkepFormat *format = skep_format_by_classes(storage->input_format, storage->serde, NULL);
@@ -97,6 +97,6 @@ bool skep_table_derive_fields(SkepTable *table, SkepArena *arena, GError **error
     if (!format->derive_fields(&layout, arena, &n_columns, &columns, &comments, error))
         return false;
     if (n_columns)
-        set_columns(table, n_columns, columns, comments ? comments : table->comments, arena);
+        skep_table_set_columns(table, n_columns, columns, comments ? comments : table->comments, arena);
     return true;
 }

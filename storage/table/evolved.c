@@ -57,7 +57,7 @@ const SkepLayout *skep_layout_evolve(const SkepLayout *stored, const SkepTable *
 
 const SkepFormat *skep_layout_stored_format(const SkepLayout *layout) {
     return layout->format == &skep_evolved_format
-               ? skep_format_by_name(skep_layout_property(layout, FORMAT_KEY), NULL)
+               ? skep_format_of_plan(skep_layout_property(layout, FORMAT_KEY))
                : layout->format;
 }
 
@@ -81,7 +81,7 @@ static const SkepFormat *unpack_layout(const SkepLayout *layout, SkepArena *aren
     stored->serde = layout->serde;
     stored->fields = fields;
     stored->properties = properties;
-    stored->format = skep_format_by_name(skep_layout_property(layout, FORMAT_KEY), error);
+    stored->format = skep_layout_stored_format(layout);
     return stored->format;
 }
 

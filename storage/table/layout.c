@@ -2,12 +2,14 @@
 #include "storage/table/layout.h"
 
 #include "storage/formats/avro/avro.h"
+#include "storage/formats/java/java.h"
 #include "storage/formats/orc/events.h"
 #include "storage/formats/orc/orc.h"
 #include "storage/formats/rcfile/rcfile.h"
 #include "storage/formats/serde.h"
 #include "storage/formats/text/cells.h"
 #include "storage/table/acid.h"
+#include "storage/table/java_layout.h"
 
 bool skep_table_check_is_folder(const SkepTable *table, GError **error) {
     const char *handler = skep_properties_get(table->parameters, "storage_handler");
@@ -68,13 +70,16 @@ const SkepLayout *skep_table_layout(const SkepTable *table, const SkepStorage *s
         return NULL;
     }
     SkepProperties properties = {0};
-    const SkepSerde *serde = skep_serde_by_class(storage->serde);
+    bool is_java = format == &skep_java_format;
+    const SkepSerde *serde = is_java ? NULL : skep_serde_by_class(storage->serde);
+    if (is_java && !skep_java_properties(table, storage, &properties, arena, error))
+        return NULL;
     if (skep_table_has_one_schema(table, format))
         storage = &table->storage;
     gather_properties(&properties, format->property_keys, table, storage, arena);
     if (format == &skep_rcfile_text_format)
         gather_properties(&properties, skep_lazy_simple_keys, table, storage, arena);
-    if (format == &skep_avro_format && !inline_avro_schema(&properties, arena, error))
+    if ((format == &skep_avro_format || is_java) && !inline_avro_schema(&properties, arena, error))
         return NULL;
     gather_properties(&properties, serde ? serde->property_keys : NULL, table, storage, arena);
     if (skep_table_has_row_ids(table) && format == &skep_orc_format)
@@ -92,7 +97,8 @@ bool skep_layout_equal(const SkepLayout *a, const SkepLayout *b) {
     bool equal = a->format == b->format && a->serde == b->serde && a->n_properties == b->n_properties;
     for (uint32_t i = 0; equal && i < a->n_properties; i++)
         equal = g_str_equal(a->properties[i].key, b->properties[i].key) &&
-                g_str_equal(a->properties[i].value, b->properties[i].value);
+                (g_str_equal(a->properties[i].value, b->properties[i].value) ||
+                 g_str_equal(a->properties[i].key, SKEP_JAVA_TABLE_KEY));
     return equal;
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.paths import CACHE
 
 HIVE_JARS = f"{CACHE}/hive/lib/*"
+PUBLISHED = CACHE / "extras"  # tests/reference/extras.txt, with `--full`
 
 
 def compile_jar(sources: list[Path], jar: Path) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.client import UNSUPPORTED, Result, Session, SqlError
-from harness.jars import jar_of
+from harness.jars import PUBLISHED, jar_of
 
 HEADER = re.compile(r"(statement|query|file|include|jar) ")
 SKEP_ONLY = "onlyif skep"
@@ -121,7 +121,9 @@ class Player:
                 target.write_bytes(f"{record.body}\n".encode().decode("unicode_escape").encode("latin-1"))
             elif record.kind == "jar":
                 self.scratch.mkdir(parents=True, exist_ok=True)
-                shutil.copy(jar_of(self.path.parent / record.header[1]), self.scratch)
+                name = record.header[1]
+                jar = PUBLISHED / name if name.endswith(".jar") else jar_of(self.path.parent / name)
+                shutil.copy(jar, self.scratch)
             elif record.body:
                 yield record
 

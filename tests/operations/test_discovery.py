@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pyodbc
 import pytest
 
+from harness.jars import PUBLISHED
 from harness.java import run_jdbc
 from harness.odbc import connection_string
-from harness.paths import CACHE
 from harness.security import Certificates, Kdc, password_of, skep_with_users
 from harness.servers import Hive, Skep, free_port
 from harness.shell import answer, shell
@@ -139,7 +139,7 @@ def test_the_node_is_hives(tmp_path, zookeeper, namespace, case):
     for kind in (Skep, Hive):
         server = kind(tmp_path / kind.__name__, settings)
         # The reference's own folder has parts of Curator from two releases.
-        server.environment["SKEP_HIVE_FIRST_JARS"] = ":".join(map(str, CACHE.glob("hive/jdbc/curator-*.jar")))
+        server.environment["SKEP_HIVE_FIRST_JARS"] = str(next(PUBLISHED.glob("curator-client-*.jar")))
         if settings.get(MODE) == "http":
             server.hiveconf += ["--hiveconf", f"{HTTP_PORT}={server.port}"]
         nodes.append(registered(server, zookeeper, f"{namespace}/{kind.__name__}"))
