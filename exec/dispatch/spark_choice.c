@@ -4,6 +4,7 @@
 #include "exec/dispatch/spark_driver.h"
 #include "exec/extension/user_function.h"
 #include "exec/plan/json.h"
+#include "storage/formats/java/java.h"
 
 typedef struct {
     GPtrArray *shared_folders;
@@ -19,7 +20,16 @@ static void check_path(Search *search, const char *path) {
     search->private_path = path;
 }
 
+static void check_jars(Search *search, const SkepLayout *layout) {
+    for (uint32_t i = 0; i < layout->n_properties; i++)
+        check_path(search, skep_java_jar_path(&layout->properties[i]));
+}
+
 static void check_node(Search *search, const SkepPlan *node) {
+    if (node->kind == SKEP_PLAN_FILE_SINK)
+        check_jars(search, node->sink.layout);
+    for (uint32_t p = 0; node->kind == SKEP_PLAN_SCAN && p < node->scan.n_partitions; p++)
+        check_jars(search, node->scan.partitions[p].layout);
     if (node->kind == SKEP_PLAN_FILE_SINK)
         check_path(search, node->sink.folder);
     for (uint32_t i = 0; node->kind == SKEP_PLAN_TRANSFORM && i < node->transform.n_resources; i++)

@@ -26,6 +26,7 @@ from bench import (
     partitions,
     race,
     s3,
+    serde,
     skew,
 )
 from bench.rivals import PEERS, DuckDbTables
@@ -110,6 +111,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     mode("--latency", action="store_true", help="race start-up and SELECT 1 against Apache Hive")
     mode("--native", action="store_true", help="race the example's native functions against built-in ones")
+    mode("--serde", action="store_true", help="race a read through a custom SerDe against Apache Hive")
     mode("--transform", action="store_true", help="race TRANSFORM through cat against Apache Hive")
     mode("--java", action="store_true", help="race a Java UDF over 10 million rows against Apache Hive")
     arguments = parser.parse_args()
@@ -133,6 +135,7 @@ def parse_arguments() -> argparse.Namespace:
         has_own_queries
         or arguments.native
         or arguments.java
+        or arguments.serde
         or arguments.idle
         or (SHARED / "queries").is_dir()
     ):
@@ -199,6 +202,8 @@ def main() -> int:
             return 0 if against_hive.report_transform(Path(folder), arguments.repetitions) else 1
         if arguments.java:
             return 0 if java.report(Path(folder), arguments.repetitions) else 1
+        if arguments.serde:
+            return 0 if serde.report(Path(folder), arguments.repetitions) else 1
         if arguments.acid:
             return 0 if acid.report(Path(folder), arguments.rows, arguments.repetitions) else 1
         if arguments.chart:

@@ -7,8 +7,18 @@ from pathlib import Path
 
 from harness.client import Session
 from harness.servers import Hive
-from harness.sqllogic import Player
+from harness.sqllogic import Player, find_jar, parse
 from harness.transcripts import transcript
+
+
+def new_hive(folder: Path, files: list[Path]) -> Hive:
+    """Its Tez, in local mode, finds a SerDe only on the server's class path."""
+    hive = Hive(folder)
+    for path in files:
+        for record in parse(path) if path.suffix == ".test" else []:
+            if record.kind == "jar":
+                hive.environment["SKEP_HIVE_EXTRA_JARS"] += f":{find_jar(path, record.header[1])}"
+    return hive
 
 
 def main() -> None:
@@ -18,7 +28,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        port = arguments.port or stack.enter_context(Hive(folder / "hive")).port
+        port = arguments.port or stack.enter_context(new_hive(folder / "hive", arguments.files)).port
         for path in arguments.files:
             with Session(port) as session:
                 if not str(session.value("SELECT version()")).startswith("4.1.0 r75e40b"):

@@ -79,6 +79,10 @@ def _is_ordered(sql: str) -> bool:
     return bool(re.search(r"(?i)\border by\b|^(show|desc)", sql))
 
 
+def find_jar(path: Path, name: str) -> Path:
+    return PUBLISHED / name if name.endswith(".jar") else jar_of(path.parent / name)
+
+
 class Player:
     """Runs one file in a database of its own, with `${tmp}` standing for an empty folder."""
 
@@ -121,9 +125,7 @@ class Player:
                 target.write_bytes(f"{record.body}\n".encode().decode("unicode_escape").encode("latin-1"))
             elif record.kind == "jar":
                 self.scratch.mkdir(parents=True, exist_ok=True)
-                name = record.header[1]
-                jar = PUBLISHED / name if name.endswith(".jar") else jar_of(self.path.parent / name)
-                shutil.copy(jar, self.scratch)
+                shutil.copy(find_jar(self.path, record.header[1]), self.scratch)
             elif record.body:
                 yield record
 
