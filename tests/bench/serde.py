@@ -28,7 +28,10 @@ def report(folder: Path, repetitions: int) -> bool:
             answers.append(session.execute(QUERY).rows)
             seconds.append(min(timeit.repeat(lambda: session.execute(QUERY), number=1, repeat=repetitions)))
     ours, theirs = seconds
-    print(f"{ROWS:,} rows by a custom SerDe: skep {ours:.2f} s, Hive 4.1 {theirs:.2f} s, ratio {theirs / ours:.1f}")
+    print(
+        f"{ROWS:,} rows by a custom SerDe: "
+        f"skep {ours:.2f} s, Hive 4.1 {theirs:.2f} s, ratio {theirs / ours:.1f}"
+    )
     if answers[0] != answers[1]:
         print(f"FAILED: skep answers {answers[0]}, Hive {answers[1]}")
     return answers[0] == answers[1]

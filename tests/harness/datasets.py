@@ -152,7 +152,7 @@ class DataSet:
             }
 
     def hive_statements(self, copy: str | None = None) -> list[str]:
-        """Declares the tables, or those at the location of a copy, in a database of their own, and enters it."""
+        """Declares the tables, or those of a `copy` elsewhere, in a database of their own, and enters it."""
         database = f"{self.name}_{self.scale.replace('.', '_')}_{self.format}"
         statements = [f"CREATE DATABASE IF NOT EXISTS {database}", f"USE {database}", *self.settings]
         for table, columns in self.schema().items():

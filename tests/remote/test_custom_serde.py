@@ -19,7 +19,8 @@ def test_java_needs_no_connector(store, tmp_path):
         session.run(
             f"ADD JAR {store.root}/serdes/serdes.jar",
             "SET mapreduce.input.fileinputformat.split.maxsize=100000",
-            f"CREATE EXTERNAL TABLE t (id INT) ROW FORMAT SERDE 'example.PairsSerDe' LOCATION '{store.root}/pairs'",
+            f"CREATE EXTERNAL TABLE t (id INT) ROW FORMAT SERDE 'example.PairsSerDe' "
+            f"LOCATION '{store.root}/pairs'",
             f"INSERT INTO t SELECT id + {n} FROM t",
         )
         assert session.execute("SELECT count(*), sum(id) FROM t").rows == [(str(2 * n), str(n * (2 * n - 1)))]

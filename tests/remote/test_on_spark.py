@@ -32,7 +32,8 @@ def test_a_remote_warehouse_needs_no_shared_folder(store, tmp_path):
 
         session.run(
             *definitions(f"{store.root}/spark-libraries/probes.so", "answer"),
-            "CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS ORC TBLPROPERTIES ('transactional'='true')",
+            "CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS ORC "
+            "TBLPROPERTIES ('transactional'='true')",
         )
         on_spark(CREATE_THOUSAND)
         on_spark("INSERT INTO t SELECT n, n % 4 FROM thousand")

@@ -142,7 +142,8 @@ def test_only_the_columns_that_are_used_are_fetched(s3, relay, session, database
     pyarrow.parquet.write_table(pyarrow.table(columns), file, row_group_size=100_000, compression="none")
     s3.write(f"{database}/data", file.getvalue())
     session.run(
-        f"CREATE EXTERNAL TABLE t (n BIGINT, wide STRING, m BIGINT) STORED AS PARQUET LOCATION '{s3.root}/{database}'",
+        f"CREATE EXTERNAL TABLE t (n BIGINT, wide STRING, m BIGINT) STORED AS PARQUET "
+        f"LOCATION '{s3.root}/{database}'",
         "SET hive.llap.io.enabled=false",
     )
     time.sleep(3.1)  # A footer is kept once its file is that old.
@@ -300,28 +301,28 @@ class TrialOnS3(Trial):
 
 def each_write_is_the_last(relay, server, attempt, outcome):
     """Calls `attempt(arm)` until S3 has gone away after each request that changes it, by `outcome`."""
+    lock = threading.Lock()
+
+    def meddle(request, send):
+        nonlocal n_made
+        with lock:
+            if n_made >= step:
+                return refusal(403, "AccessDenied")
+            answer = send()
+            n_made += request.command in ("PUT", "POST", "DELETE")
+            if n_made == step and outcome == "crash":
+                server.process.kill()
+            return answer
+
+    def disarm():
+        relay.meddle = pass_on
+        if n_made >= step and outcome == "crash":
+            server.kill()
+            server.start()
+
     for step in itertools.count(1):
         n_made = 0
-
-        def meddle(request, send, step=step):
-            nonlocal n_made
-            with lock:
-                if n_made >= step:
-                    return refusal(403, "AccessDenied")
-                answer = send()
-                n_made += request.command in ("PUT", "POST", "DELETE")
-                if n_made == step and outcome == "crash":
-                    server.process.kill()
-                return answer
-
-        def disarm(step=step):
-            relay.meddle = pass_on
-            if n_made >= step and outcome == "crash":
-                server.kill()
-                server.start()
-
-        lock = threading.Lock()
-        attempt(lambda meddle=meddle: setattr(relay, "meddle", meddle), disarm)
+        attempt(lambda: setattr(relay, "meddle", meddle), disarm)
         if n_made < step:
             return
 

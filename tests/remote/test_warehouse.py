@@ -103,7 +103,8 @@ def test_partitions_are_found_and_odd_values_keep_their_names(store, session, da
         "CREATE TABLE t (n INT) PARTITIONED BY (p STRING)",
         f"INSERT INTO t VALUES {rows}",
         "ALTER TABLE t RENAME TO u",
-        f"CREATE EXTERNAL TABLE e (n INT) PARTITIONED BY (p STRING) LOCATION '{store.root}/warehouse/{database}.db/u'",
+        f"CREATE EXTERNAL TABLE e (n INT) PARTITIONED BY (p STRING) "
+        f"LOCATION '{store.root}/warehouse/{database}.db/u'",
         "MSCK REPAIR TABLE e",
     )
     assert session.column("SELECT p FROM e ORDER BY n") == values
