@@ -20,7 +20,8 @@ SkepJavaHandler *skep_java_handler_open(const SkepEnvironment *environment, cons
 void skep_java_handler_free(SkepJavaHandler *handler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkepJavaHandler, skep_java_handler_free)
 
-/* Lets Java open a local file by its bare name while any handler is open. It is kept off the class path, since adding a file takes no admin role. */
+/* Lets Java open a local file by its bare name while any handler is open. It is kept off the class path,
+ * since adding a file takes no admin role. */
 bool skep_java_handler_lend(SkepJavaHandler *handler, const char *path, GError **error);
 
 /* The caller sets `n_columns` and `types` of the reply to what it expects. The rest is filled in from

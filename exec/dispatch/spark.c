@@ -17,8 +17,8 @@ typedef struct {
     SkepRun run;
     SkepSpark *spark;
     int socket;
-    const char *folder;  /* where the driver puts what it collects */
-    bool *must_run_once; /* by stage, like the next */
+    const char *folder;    /* where the driver puts what it collects */
+    bool *must_run_once;   /* by stage, like the next */
     int64_t *first_rounds; /* in which Spark ran its tasks, counted from 1 */
     bool is_spoiled;
 } Job;

@@ -4,13 +4,15 @@
 #include "exec/expr/evaluator.h"
 
 static bool is_made_of_constants(const SkepExpr *expr) {
-    bool is_made = expr->kind == SKEP_EXPR_CONSTANT || expr->kind == SKEP_EXPR_CALL || expr->kind == SKEP_EXPR_CAST;
+    bool is_made =
+        expr->kind == SKEP_EXPR_CONSTANT || expr->kind == SKEP_EXPR_CALL || expr->kind == SKEP_EXPR_CAST;
     for (uint32_t i = 0; is_made && i < expr->n_args; i++)
         is_made = is_made_of_constants(expr->args[i]);
     return is_made;
 }
 
-const SkepValue *skep_user_constant(SkepArena *arena, const SkepExpr *arg, const SkepEnvironment *environment) {
+const SkepValue *skep_user_constant(SkepArena *arena, const SkepExpr *arg,
+                                    const SkepEnvironment *environment) {
     if (!skep_type_is_nested(arg->type))
         return arg->kind == SKEP_EXPR_CONSTANT ? &arg->value : NULL;
     if (arg->flags || !is_made_of_constants(arg))
@@ -27,7 +29,8 @@ const SkepValue *skep_user_constant(SkepArena *arena, const SkepExpr *arg, const
     return skep_arena_copy(arena, &(SkepValue){.bytes = bytes, .length = n_bytes}, sizeof(SkepValue));
 }
 
-const SkepVector *skep_user_constant_vector(SkepArena *arena, const SkepType *type, const SkepValue *constant) {
+const SkepVector *skep_user_constant_vector(SkepArena *arena, const SkepType *type,
+                                            const SkepValue *constant) {
     if (!constant || constant->is_null)
         return skep_vector_nulls(arena, type, 1);
     if (!skep_type_is_nested(type))

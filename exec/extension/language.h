@@ -36,8 +36,7 @@ typedef struct {
     SkepUserCode code;
     uint32_t n_args;
     const SkepType *const *arg_types;
-    const SkepValue *const
-        *constants; /* of each argument that is a constant (see constant.h), else NULL */
+    const SkepValue *const *constants; /* of each argument that is a constant (see constant.h), else NULL */
     bool is_distinct, is_star, is_windowed; /* f(DISTINCT x), f(*), f(x) OVER (...) */
     uint32_t n_settings; /* for Java, those that the server or the session has set, but for secrets */
     const SkepProperty *settings;

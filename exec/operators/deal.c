@@ -2,8 +2,8 @@
 
 #include "exec/cache/table_file.h"
 
-/* A task has several stripes so that it shares in a range of partitions that a join leaves, but a stripe of few
- * blocks would make the shares uneven. */
+/* A task has several stripes so that it shares in a range of partitions that a join leaves, but a stripe of
+ * few blocks would make the shares uneven. */
 #define MAX_STRIPES_PER_TASK 8
 #define MIN_STRIPE_BYTES ((uint64_t)256 << 20)
 

@@ -1,8 +1,8 @@
-/* Which task of a stage reads each block of a scan. That depends only on the plan, so tasks agree whatever each
- * one skips, and a task that runs again reads the same blocks.
+/* Which task of a stage reads each block of a scan. That depends only on the plan, so tasks agree whatever
+ * each one skips, and a task that runs again reads the same blocks.
  *
- * On one machine blocks go to the tasks in turn. On a cluster that would have every task read every footer, so
- * the files are laid end to end and cut into stripes, which go to the tasks in turn. */
+ * On one machine blocks go to the tasks in turn. On a cluster that would have every task read every footer,
+ * so the files are laid end to end and cut into stripes, which go to the tasks in turn. */
 #pragma once
 
 #include "exec/operators/task.h"

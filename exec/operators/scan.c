@@ -511,7 +511,8 @@ static bool wants_file(const Scan *scan, const SkepFileStatus *file, uint64_t or
     uint32_t n_buckets = scan->node->scan.n_buckets;
     if (n_buckets)
         return skep_file_bucket(file->path) % n_buckets == scan->execution->bucket;
-    return joins_a_split(scan, file) ? skep_deal_has_block(&scan->deal, file, ordinal, 0, 1) : skep_deal_meets_file(&scan->deal, file, ordinal);
+    return joins_a_split(scan, file) ? skep_deal_has_block(&scan->deal, file, ordinal, 0, 1)
+                                     : skep_deal_meets_file(&scan->deal, file, ordinal);
 }
 
 static bool run_waves(Scan *scan, GError **error) {

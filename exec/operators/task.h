@@ -38,9 +38,9 @@ typedef struct {
 typedef struct {
     const SkepQuery *query;
     /* The query's root, or a border whose subtree is to run. Borders further down are fused into this task
-     * unless they are among `inputs`. A scan reads the blocks that deal.h gives it, and VALUES is read by task 0
-     * alone. A join filter that a later stage's join would publish is made from that join's right side, if
-     * that is among `inputs`. */
+     * unless they are among `inputs`. A scan reads the blocks that deal.h gives it, and VALUES is read by
+     * task 0 alone. A join filter that a later stage's join would publish is made from that join's right
+     * side, if that is among `inputs`. */
     const SkepPlan *root;
     uint32_t index, n_tasks;
     uint32_t n_inputs;

@@ -22,7 +22,8 @@ static void move_user_arguments(Codec *codec, SkepUserCall *call, SkepUserSignat
         LINK(codec, TYPES, types[i]);
         LINK(codec, TYPES, casts[i]);
         if (move_integer(codec, constants[i] != NULL))
-            move_value(codec, skep_type_is_nested(types[i]) ? skep_type(SKEP_TYPE_BINARY) : types[i], ARRAY(codec, SkepValue, constants[i], 1));
+            move_value(codec, skep_type_is_nested(types[i]) ? skep_type(SKEP_TYPE_BINARY) : types[i],
+                       ARRAY(codec, SkepValue, constants[i], 1));
     }
 }
 

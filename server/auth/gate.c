@@ -240,8 +240,8 @@ static void set_up_http(SkepGate *gate) {
     const char *path = skep_conf_text(conf, "hive.server2.thrift.http.path");
     path += strspn(path, "/");
     gate->door.http_path = g_strndup(path, strlen(path) - g_str_has_suffix(path, "/"));
-    gate->host_name = skep_full_host_name(gate->door.needs_login ||
-                                     skep_conf_bool(conf, "hive.server2.support.dynamic.service.discovery"));
+    gate->host_name = skep_full_host_name(
+        gate->door.needs_login || skep_conf_bool(conf, "hive.server2.support.dynamic.service.discovery"));
     g_autofree char *names = g_strjoin(",", "localhost", g_get_host_name(), gate->host_name,
                                        skep_conf_text(conf, "hive.server2.thrift.bind.host"),
                                        skep_conf_text(conf, "skep.server.http.hosts"), NULL);

@@ -43,7 +43,8 @@ static void a_reply_is_read(void) {
     g_autoptr(GByteArray) bytes = make_reply(-128);
     const SkepVector *map = decode(bytes, bytes->len, arena, NULL);
     CU_ASSERT(map && !skep_vector_is_null(map, 0) && skep_vector_is_null(map, 1) &&
-              skep_vector_value(map->children[0], 1).length == 22 && skep_vector_value(map->children[1], 1).integer == -128);
+              skep_vector_value(map->children[0], 1).length == 22 &&
+              skep_vector_value(map->children[1], 1).integer == -128);
 }
 
 static void a_value_out_of_range_is_refused(void) {
@@ -85,4 +86,5 @@ static void any_changed_byte_is_refused_or_harmless(void) {
     }
 }
 
-SKEP_UNIT_MAIN(SKEP_TEST(a_reply_is_read), SKEP_TEST(a_value_out_of_range_is_refused), SKEP_TEST(every_truncation_is_refused), SKEP_TEST(any_changed_byte_is_refused_or_harmless))
+SKEP_UNIT_MAIN(SKEP_TEST(a_reply_is_read), SKEP_TEST(a_value_out_of_range_is_refused),
+               SKEP_TEST(every_truncation_is_refused), SKEP_TEST(any_changed_byte_is_refused_or_harmless))

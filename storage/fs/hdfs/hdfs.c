@@ -82,7 +82,11 @@ typedef bool (*Visit)(const Entry *entry, void *data, GError **error);
 static bool visit_entries(const char *folder, SkepArena *arena, Visit visit, void *data, GError **error) {
     for (g_autofree char *after = NULL;;) {
         g_autofree char *start = after ? skep_hdfs_parameter("startAfter", after) : NULL;
-        g_auto(SkepHdfsCall) call = {.method = "GET", .operation = "LISTSTATUS_BATCH", .path = folder, .verb = "list", .parameters = start};
+        g_auto(SkepHdfsCall) call = {.method = "GET",
+                                     .operation = "LISTSTATUS_BATCH",
+                                     .path = folder,
+                                     .verb = "list",
+                                     .parameters = start};
         if (!skep_hdfs_call_unless(&call, NOT_FOUND, error))
             return false;
         if (call.exception)
@@ -190,7 +194,8 @@ static bool check_not_refused(const SkepHdfsCall *call, GError **error) {
 
 static bool hdfs_make_folder(const char *path, GError **error) {
     g_autofree char *mode = mode_parameters(0777);
-    g_auto(SkepHdfsCall) call = {.method = "PUT", .operation = "MKDIRS", .path = path, .verb = "make the folder", .parameters = mode};
+    g_auto(SkepHdfsCall) call = {
+        .method = "PUT", .operation = "MKDIRS", .path = path, .verb = "make the folder", .parameters = mode};
     return skep_hdfs_call(&call, error) && check_not_refused(&call, error);
 }
 
@@ -198,7 +203,8 @@ static bool hdfs_make_folder(const char *path, GError **error) {
 static bool hdfs_move(const char *from, const char *to, GError **error) {
     g_autofree char *target = skep_hdfs_parameter("destination", name_in_cluster(to));
     g_autofree char *parameters = g_strconcat(target, "&renameoptions=NONE", NULL);
-    g_auto(SkepHdfsCall) call = {.method = "PUT", .operation = "RENAME", .path = from, .verb = "move", .parameters = parameters};
+    g_auto(SkepHdfsCall) call = {
+        .method = "PUT", .operation = "RENAME", .path = from, .verb = "move", .parameters = parameters};
     if (!skep_hdfs_call_unless(&call, EXISTS " " NOT_FOUND, error))
         return false;
     if (!skep_hdfs_threw(&call, NOT_FOUND) && check_not_refused(&call, NULL))
@@ -227,7 +233,11 @@ static bool check_may_change(const char *path, GError **error) {
         return false;
     if (kind == SKEP_FS_FILE)
         return skep_fail(error, SKEP_ERROR_IO, "%s is a file, not a folder", parent);
-    g_auto(SkepHdfsCall) call = {.method = "GET", .operation = "CHECKACCESS", .path = parent, .verb = "change", .parameters = "&fsaction=-wx"};
+    g_auto(SkepHdfsCall) call = {.method = "GET",
+                                 .operation = "CHECKACCESS",
+                                 .path = parent,
+                                 .verb = "change",
+                                 .parameters = "&fsaction=-wx"};
     if (kind ? !skep_hdfs_call(&call, error) : !check_may_change(parent, error))
         return false;
     skep_hdfs_remember(cluster, parent, "");
@@ -245,19 +255,28 @@ static bool hdfs_check_move(const char *from, const char *to, GError **error) {
 
 /* "false" means that it was gone, perhaps by an attempt whose answer was lost. */
 static bool hdfs_remove(const char *path, GError **error) {
-    g_auto(SkepHdfsCall) call = {.method = "DELETE", .operation = "DELETE", .path = path, .verb = "remove", .parameters = "&recursive=true"};
+    g_auto(SkepHdfsCall) call = {.method = "DELETE",
+                                 .operation = "DELETE",
+                                 .path = path,
+                                 .verb = "remove",
+                                 .parameters = "&recursive=true"};
     return skep_hdfs_call_unless(&call, NOT_FOUND, error);
 }
 
 static void hdfs_remove_if_empty(const char *folder) {
-    g_auto(SkepHdfsCall) call = {.method = "DELETE", .operation = "DELETE", .path = folder, .verb = "remove", .parameters = "&recursive=false"};
+    g_auto(SkepHdfsCall) call = {.method = "DELETE",
+                                 .operation = "DELETE",
+                                 .path = folder,
+                                 .verb = "remove",
+                                 .parameters = "&recursive=false"};
     if (skep_fs_kind(folder, NULL) == SKEP_FS_FOLDER)
         skep_hdfs_call(&call, NULL);
 }
 
 static bool alter_one(const char *path, const char *operation, char *taken_parameter, GError **error) {
     g_autofree char *parameter = taken_parameter;
-    g_auto(SkepHdfsCall) call = {.method = "PUT", .operation = operation, .path = path, .verb = "change", .parameters = parameter};
+    g_auto(SkepHdfsCall) call = {
+        .method = "PUT", .operation = operation, .path = path, .verb = "change", .parameters = parameter};
     return skep_hdfs_call(&call, error);
 }
 
@@ -302,7 +321,10 @@ static bool read_named(const SkepFileStatus *file, const char *name, uint64_t of
     SkepHdfsCluster *cluster = skep_hdfs_cluster(file->path);
     g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT " %s", offset / USUAL_BLOCK_BYTES, name);
     g_autofree char *known = skep_hdfs_recall(cluster, key, DATA_NODE_LIFE);
-    g_auto(SkepHdfsCall) call = {.method = "GET", .operation = "OPEN", .path = file->path, .verb = "read",
+    g_auto(SkepHdfsCall) call = {.method = "GET",
+                                 .operation = "OPEN",
+                                 .path = file->path,
+                                 .verb = "read",
                                  .name = name,
                                  .offset = offset,
                                  .out = out,
@@ -355,7 +377,8 @@ static bool start_upload(Upload *upload, const char *path, const void *bytes, si
     g_autofree char *mode = mode_parameters(0666);
     g_autofree char *parameters = g_strconcat(mode, "&createflag=create,sync_block", NULL);
     SkepHdfsCall *call = &upload->call;
-    *call = (SkepHdfsCall){.method = "PUT", .operation = "CREATE", .path = path, .verb = "write", .parameters = parameters};
+    *call = (SkepHdfsCall){
+        .method = "PUT", .operation = "CREATE", .path = path, .verb = "write", .parameters = parameters};
     if (n_bytes > SURE_SEND_BYTES) {
         if (!skep_hdfs_call(call, error))
             return false;
