@@ -100,6 +100,15 @@ static const SkepProperty other_class_names[] = {
     {"XPathInteger", "xpath_int"},
 };
 
+/* Hive's classes that are named UDF..., and lie outside its package "generic". */
+static const char plain_class_names[] =
+    " Acos Ascii Asin Atan Base64 Bin BuildVersion Chr Conv Cos Cosh Crc32 DateFloorDay DateFloorHour"
+    " DateFloorMinute DateFloorMonth DateFloorQuarter DateFloorSecond DateFloorWeek DateFloorYear DayOfMonth"
+    " DayOfWeek Degrees E Exp FindInSet Hex Hour Json Like Ln Log Log10 Log2 Md5 Minute Month OPBitShiftLeft"
+    " OPBitShiftRight OPBitShiftRightUnsigned PI ParseUrl Radians Rand RegExpExtract RegExpReplace Repeat"
+    " Replace Reverse Second Sha1 Sign Sin Sinh Space Sqrt Substr Tan Tanh UUID Unbase64 Unhex Version"
+    " WeekOfYear Year ";
+
 static int compare_manuals(const void *a, const void *b) {
     return strcmp(((const SkepFunctionManual *)a)->name, ((const SkepFunctionManual *)b)->name);
 }
@@ -147,15 +156,28 @@ static bool is_named_for(const char *stem, const char *function) {
     return !*stem;
 }
 
+/* Users put classes in Hive's packages too, and a UDFRank or a GenericUDFMd5 there is not Hive's. */
+static const char *stem_of_hive_class(const char *name) {
+    if (!skip_prefix(&name, "org.apache.hadoop.hive.ql.udf."))
+        return NULL;
+    if (g_str_equal(name, "UDAFPercentile"))
+        return "Percentile";
+    if (skip_prefix(&name, "xml."))
+        return skip_prefix(&name, "UDF") || skip_prefix(&name, "GenericUDF") ? name : NULL;
+    bool is_generic = skip_prefix(&name, "generic.Generic");
+    if (is_generic && (skip_prefix(&name, "UDAF") || skip_prefix(&name, "UDTF")))
+        return name;
+    if (!skip_prefix(&name, "UDF"))
+        return NULL;
+    g_autofree char *word = g_strconcat(" ", name, " ", NULL);
+    return is_generic == !strstr(plain_class_names, word) ? name : NULL;
+}
+
 const SkepFunctionManual *skep_builtin_for_class(const char *class_name) {
     if (g_str_equal(class_name, "org.apache.hadoop.hive.contrib.udf.UDFRowSequence"))
         return &row_sequence;
-    const char *stem = class_name;
-    if (!skip_prefix(&stem, "org.apache.hadoop.hive.ql.udf."))
-        return NULL;
-    stem = strrchr(class_name, '.') + 1;
-    skip_prefix(&stem, "Generic");
-    if (!skip_prefix(&stem, "UDF") && !skip_prefix(&stem, "UDAF") && !skip_prefix(&stem, "UDTF"))
+    const char *stem = stem_of_hive_class(class_name);
+    if (!stem)
         return NULL;
     skip_prefix(&stem, "BinarySetFunctions$");
     const char *other =

@@ -119,6 +119,17 @@ def test_a_class_or_a_jar_that_will_not_do_is_named(java, tmp_path):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("name", ["UDFUpper", "generic.GenericUDFMd5", "ours.UDFHex"])
+def test_a_users_class_in_hives_package_is_not_taken_for_hives(session, tmp_path, name):
+    package, _, short = f"org.apache.hadoop.hive.ql.udf.{name}".rpartition(".")
+    source = tmp_path / f"{short}.java"
+    source.write_text(f"package {package}; " + VERSIONED.replace("Versioned", short) % ("int", "7"))
+    compile_jar([source], tmp_path / "own.jar")
+    session.run(f"CREATE TEMPORARY FUNCTION own AS '{package}.{short}' USING JAR '{tmp_path}/own.jar'")
+    assert session.value("SELECT own()") == "7"
+
+
+@pytest.mark.full
 def test_a_replaced_jar_is_loaded_anew(session, tmp_path):
     source, built, used = (tmp_path / name for name in ("Versioned.java", "built.jar", "used.jar"))
     for kind, literal, expected in (("int", "1", "1"), ("int", "2", "2"), ("String", '"three"', "three")):
