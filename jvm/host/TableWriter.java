@@ -1,9 +1,11 @@
 package skep;
 
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hive.ql.exec.FileSinkOperator.RecordWriter;
 import org.apache.hadoop.hive.ql.io.HiveFileFormatUtils;
@@ -15,7 +17,9 @@ import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspectorFactory;
 import org.apache.hadoop.hive.serde2.objectinspector.primitive.PrimitiveObjectInspectorFactory;
 import org.apache.hadoop.io.BinaryComparable;
 import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.Writable;
+import org.apache.hadoop.io.WritableFactories;
 import org.apache.hadoop.mapred.FileOutputFormat;
 import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapred.TextInputFormat;
@@ -25,19 +29,24 @@ import org.apache.hadoop.mapred.TextInputFormat;
  * path and the layout, and one of no rows ends the file. Each reply has the bytes that were written meanwhile.
  */
 final class TableWriter implements Handler {
+    private static final String COMPRESSION_TYPE = "mapreduce.output.fileoutputformat.compress.type";
+
     private final ByteArrayOutputStream written = new ByteArrayOutputStream();
     private final ColumnBuilder answer = ColumnBuilder.of(PrimitiveObjectInspectorFactory.writableBinaryObjectInspector);
     private AbstractSerDe serde;
     private ObjectInspector inspector;
     private RecordWriter records;
     private boolean isReadAsLines;
+    private int footerRecords;
 
     @Override
     public Reply handle(Request request) throws Exception {
-        if (records == null)
+        if (records == null) {
             open(request);
-        else if (request.rows == 0)
+        } else if (request.rows == 0) {
+            writeFillers(footerRecords);
             records.close(false);
+        }
         Object[] cells = new Object[request.columns.length];
         List<Object> row = Arrays.asList(cells);
         for (int r = 0; r < request.rows; r++) {
@@ -70,12 +79,25 @@ final class TableWriter implements Handler {
         HiveOutputFormat<?, ?> output = format.make(substitute, HiveOutputFormat.class);
         boolean isPlainText = substitute == HiveIgnoreKeyTextOutputFormat.class;
         isReadAsLines = isPlainText && format.load("file.inputformat") == TextInputFormat.class
-            && format.job.get("textinputformat.record.delimiter") == null;
+            && format.job.get("textinputformat.record.delimiter", "").isEmpty();
         // Text is known to be compressed by its file's name, which the worker has chosen.
         boolean compresses = format.job.getBoolean("hive.exec.compress.output", false)
             && (isPlainText || !(output instanceof HiveIgnoreKeyTextOutputFormat));
         FileOutputFormat.setCompressOutput(format.job, compresses);
+        format.job.set(COMPRESSION_TYPE, format.job.get(COMPRESSION_TYPE).toUpperCase(Locale.ROOT));
         records = output.getHiveRecordWriter(format.job, path, serde.getSerializedClass(), compresses, format.properties, Reporter.NULL);
+        footerRecords = format.count("skip.footer.line.count");
+        writeFillers(format.count("skip.header.line.count"));
+    }
+
+    /** Readers skip the header and footer, so the file must have them. */
+    private void writeFillers(int count) throws IOException {
+        for (int i = 0; i < count; i++) {
+            Writable filler = WritableFactories.newInstance(serde.getSerializedClass());
+            if (filler instanceof Text text)
+                text.set("-");
+            records.write(filler);
+        }
     }
 
     private void checkIsOneLine(BinaryComparable line) {

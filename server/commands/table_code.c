@@ -11,7 +11,7 @@
 #include "storage/table/java_layout.h"
 #include "storage/table/layout.h"
 
-#define ASKED_NAME "serde"
+#define ASKED_NAME "SerDe" /* which is no function's name, since those are in lower case */
 #define ASKED_PREFIX "Function " ASKED_NAME ": "
 
 /* A setting can name a class or a file, so the classes get none that anyone may change. */

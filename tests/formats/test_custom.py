@@ -16,6 +16,7 @@ from harness.workloads import CONFIGURATIONS
 
 full = pytest.mark.full
 CUSTOM = Path(__file__).parent / "custom"
+FUNCTIONS = CUSTOM.parents[1] / "java" / "example"
 PAIRS = "ROW FORMAT SERDE 'example.PairsSerDe'"
 PROBE = "ROW FORMAT SERDE 'example.ProbeSerDe'"
 TEXT_OUTPUT = "OUTPUTFORMAT 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat'"
@@ -50,7 +51,9 @@ def fails(session, statement, message):
 @pytest.mark.sample
 def test_a_custom_serde_reads_and_writes(equipped, tmp_path):
     location = folder_of(tmp_path, a=b"name=ann id=1\n")
-    equipped.run(f"CREATE EXTERNAL TABLE t (id INT, name STRING) {PAIRS} {location}", "INSERT INTO t VALUES (2, NULL)")
+    equipped.run(
+        f"CREATE EXTERNAL TABLE t (id INT, name STRING) {PAIRS} {location}", "INSERT INTO t VALUES (2, NULL)"
+    )
     assert equipped.execute("SELECT * FROM t ORDER BY id").rows == [("1", "ann"), ("2", None)]
     assert {path.read_text() for path in (tmp_path / "rows").glob("[!._]*")} == {"name=ann id=1\n", "id=2\n"}
 
@@ -91,8 +94,54 @@ def test_each_row_belongs_to_one_split(equipped, tmp_path, storage):
         table = "s"
     for size in (70_001, 1 << 30):
         equipped.run(f"SET {SPLIT_SIZE}={size}")
-        query = f"SELECT count(*), count(DISTINCT id), sum(id) FROM {table} WHERE name = concat('n', id * 7919)"
+        query = (
+            f"SELECT count(*), count(DISTINCT id), sum(id) FROM {table} WHERE name = concat('n', id * 7919)"
+        )
         assert equipped.execute(query).rows == [(str(n), str(n), str(n * (n - 1) // 2))]
+
+
+@full
+@pytest.mark.parametrize("storage", ["TEXTFILE", "SEQUENCEFILE"])
+def test_written_rows_are_not_taken_for_a_header_or_a_footer(equipped, storage):
+    skipped = "TBLPROPERTIES ('skip.header.line.count' = '2', 'skip.footer.line.count' = '1')"
+    equipped.run(
+        f"CREATE TABLE t (id INT) {PAIRS} STORED AS {storage} {skipped}", "INSERT INTO t VALUES (1), (2)"
+    )
+    assert equipped.column("SELECT id FROM t ORDER BY id") == ["1", "2"]
+
+
+@full
+def test_the_sessions_record_delimiter_counts(equipped, tmp_path):
+    location = folder_of(tmp_path, a=b"id=1!id=2")
+    equipped.run(
+        f"CREATE EXTERNAL TABLE t (id INT) {PAIRS} {location}", "SET textinputformat.record.delimiter=!"
+    )
+    assert equipped.column("SELECT id FROM t ORDER BY id") == ["1", "2"]
+
+
+@full
+@pytest.mark.parametrize("storage", ["TEXTFILE", "SEQUENCEFILE"])
+@pytest.mark.parametrize("codec", ["Gzip", "BZip2", "Snappy"])
+def test_compressed_files_are_written_and_read(equipped, storage, codec):
+    equipped.run(
+        "SET hive.exec.compress.output=true",
+        f"SET mapred.output.compression.codec=org.apache.hadoop.io.compress.{codec}Codec",
+        "SET mapred.output.compression.type=BLOCK",
+        f"CREATE TABLE t {PAIRS} STORED AS {storage} AS SELECT 1 AS id",
+    )
+    assert equipped.value("SELECT id FROM t") == "1"
+    equipped.run("ALTER TABLE t SET SERDE 'org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe'")
+    equipped.run("ALTER TABLE t CHANGE id line STRING")
+    assert equipped.value("SELECT line FROM t") == "id=1"
+
+
+@full
+def test_a_function_may_be_named_serde(equipped):
+    equipped.run(
+        f"CREATE TEMPORARY FUNCTION serde AS 'example.Scalars$Initials' USING JAR '{jar_of(FUNCTIONS)}'",
+        f"CREATE TABLE t {PAIRS} AS SELECT serde('to be') AS letters",
+    )
+    assert equipped.value("SELECT letters FROM t") == "TB"
 
 
 @full
@@ -125,7 +174,11 @@ def test_errors_name_their_cause(equipped, tmp_path, jar):
     assert [path.name for path in (tmp_path / "rows").iterdir()] == ["a"]
     fails(equipped, "CREATE TABLE u (x INT) ROW FORMAT SERDE 'java.lang.Object'", "is not an .*AbstractSerDe")
     fails(equipped, f"CREATE TABLE u {PAIRS}", "any columns")
-    fails(equipped, f"CREATE TABLE u {PAIRS} TBLPROPERTIES ('pairs.schema' = 'struct<a:int,A:int>')", "repeated name")
+    fails(
+        equipped,
+        f"CREATE TABLE u {PAIRS} TBLPROPERTIES ('pairs.schema' = 'struct<a:int,A:int>')",
+        "repeated name",
+    )
     fails(equipped, "ALTER TABLE t SET SERDEPROPERTIES ('pairs.separator' = '')", "must be one character")
 
     equipped.run("ALTER TABLE t SET TBLPROPERTIES ('pairs.schema' = 'struct<other:int>')")
@@ -167,7 +220,10 @@ def test_caches_follow_a_jar(tmp_path, jar):
     compile_jar([source], tmp_path / "upper.jar")
     location = folder_of(tmp_path, a=b"name=ann\n")
     added = Path(shutil.copy(jar, tmp_path / "added.jar"))
-    with Skep(tmp_path / "skep", {RESULT_CACHE: "true"}) as server, server.session([f"ADD JAR {added}"]) as session:
+    with (
+        Skep(tmp_path / "skep", {RESULT_CACHE: "true"}) as server,
+        server.session([f"ADD JAR {added}"]) as session,
+    ):
         session.run(f"CREATE EXTERNAL TABLE t (name STRING) {PAIRS} {location}")
         assert [session.value("SELECT name FROM t") for _ in range(3)] == ["ann"] * 3
         with server.session([f"ADD JAR {tmp_path}/upper.jar"]) as other:

@@ -74,8 +74,8 @@ static bool writer_flush(void *state G_GNUC_UNUSED, GError **error G_GNUC_UNUSED
 
 const SkepFormat skep_java_format = {
     .name = "JAVA",
-    .property_keys =
-        (const char *const[]){SKEP_COMPRESS_OUTPUT_KEY, SKEP_OUTPUT_CODEC_KEY, COMPRESSION_TYPE_KEY, NULL},
+    .property_keys = (const char *const[]){SKEP_COMPRESS_OUTPUT_KEY, SKEP_OUTPUT_CODEC_KEY,
+                                           COMPRESSION_TYPE_KEY, "textinputformat.record.delimiter", NULL},
     .recognises = recognises,
     .index_new = skep_java_index_new,
     .index_free = skep_java_index_free,
