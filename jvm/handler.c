@@ -93,7 +93,8 @@ static bool greet(SkepJavaHandler *handler, const SkepEnvironment *environment, 
                                      : skep_fail_errno(error, "Cannot connect to the JVM");
     g_autoptr(SkepArena) arena = skep_arena_new();
     const char *facts[] = {class_name, g_time_zone_get_identifier(environment->time_zone), environment->user,
-                           environment->database};
+                           environment->database,
+                           skep_arena_printf(arena, "%" G_GINT64_FORMAT, environment->start_micros)};
     const char **texts = skep_arena_new0(arena, const char *, G_N_ELEMENTS(facts) + n_jars);
     SkepJavaMessage request = {.texts = texts}, reply = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)

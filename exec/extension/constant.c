@@ -4,8 +4,7 @@
 #include "exec/expr/evaluator.h"
 
 static bool is_made_of_constants(const SkepExpr *expr) {
-    bool is_made =
-        expr->kind == SKEP_EXPR_CONSTANT || expr->kind == SKEP_EXPR_CALL || expr->kind == SKEP_EXPR_CAST;
+    bool is_made = expr->kind != SKEP_EXPR_COLUMN;
     for (uint32_t i = 0; is_made && i < expr->n_args; i++)
         is_made = is_made_of_constants(expr->args[i]);
     return is_made;
@@ -13,12 +12,14 @@ static bool is_made_of_constants(const SkepExpr *expr) {
 
 const SkepValue *skep_user_constant(SkepArena *arena, const SkepExpr *arg,
                                     const SkepEnvironment *environment) {
-    if (!skep_type_is_nested(arg->type))
-        return arg->kind == SKEP_EXPR_CONSTANT ? &arg->value : NULL;
-    if (arg->flags || !is_made_of_constants(arg))
+    if (arg->flags & (SKEP_FN_VOLATILE | SKEP_FN_UNBOUNDED) || !is_made_of_constants(arg))
         return NULL;
-    g_autoptr(SkepEvaluator) evaluator = skep_evaluator_new(1, &arg, 0, NULL, environment);
     g_autoptr(GError) ignored = NULL;
+    if (!skep_type_is_nested(arg->type)) {
+        SkepValue *value = skep_arena_new0(arena, SkepValue, 1);
+        return skep_expr_evaluate(arena, arg, environment, value, &ignored) ? value : NULL;
+    }
+    g_autoptr(SkepEvaluator) evaluator = skep_evaluator_new(1, &arg, 0, NULL, environment);
     const SkepVector *row;
     if (!skep_evaluator_run(evaluator, skep_batch_new(arena, 0, 1), &row, &ignored))
         return NULL;

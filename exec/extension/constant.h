@@ -4,7 +4,7 @@
 
 #include "exec/plan/expr.h"
 
-/* NULL if the argument, which has been folded, is not constant. */
+/* NULL if the argument is not constant, or only a worker may compute it. */
 const SkepValue *skep_user_constant(SkepArena *arena, const SkepExpr *arg,
                                     const SkepEnvironment *environment);
 /* As a vector of one row, which is NULL if `constant` is. */

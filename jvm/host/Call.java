@@ -85,7 +85,7 @@ final class Call {
 
     boolean isVolatile() {
         UDFType type = annotation(UDFType.class);
-        return type != null && (!type.deterministic() || type.stateful() || type.runtimeConstant());
+        return type != null && (type.stateful() || !type.deterministic() && !type.runtimeConstant());
     }
 
     /** An array for the arguments of a row, with the constants in place. */

@@ -1,6 +1,7 @@
 package skep;
 
 import java.net.URL;
+import java.time.Instant;
 import java.util.Map;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.ql.exec.MapredContext;
@@ -44,14 +45,18 @@ final class Hadoop {
         Session session = Session.current();
         HiveConf conf = new HiveConf(Defaults.CONF);
         settings.forEach(conf::set);
-        SessionState state = new SessionState(conf, session.user());
+        SessionState state = new SessionState(conf, session.user()) {
+            @Override
+            public Instant getQueryCurrentTimestamp() {
+                return session.start();
+            }
+        };
         conf.setClassLoader(session.loader()); // over the one that it has just put there
         SessionStateUserAuthenticator authenticator = new SessionStateUserAuthenticator();
         authenticator.setConf(conf);
         authenticator.setSessionState(state);
         state.setAuthenticator(authenticator);
         state.setCurrentDatabase(session.database());
-        state.setupQueryCurrentTimestamp();
         SessionState.setCurrentSessionState(state);
     }
 

@@ -56,9 +56,9 @@ final class Host {
         }
     }
 
-    /** Takes the handler's class, the time zone, the user, the database, and then the jars. */
+    /** Takes the handler's class, the time zone, the user, the database, the start in microseconds, and then the jars. */
     private static Handler open(String[] texts) throws Exception {
-        Session.begin(texts[1], texts[2], texts[3], Loaders.of(Arrays.copyOfRange(texts, 4, texts.length)));
+        Session.begin(texts[1], texts[2], texts[3], Long.parseLong(texts[4]), Loaders.of(Arrays.copyOfRange(texts, 5, texts.length)));
         return (Handler) Class.forName("skep." + texts[0]).getDeclaredConstructor().newInstance();
     }
 }
