@@ -3,6 +3,7 @@ package skep;
 import java.net.URL;
 import java.time.Instant;
 import java.util.Map;
+import java.util.UUID;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.ql.exec.MapredContext;
 import org.apache.hadoop.hive.ql.security.SessionStateUserAuthenticator;
@@ -44,6 +45,7 @@ final class Hadoop {
     static void attachSession(Map<String, String> settings) {
         Session session = Session.current();
         HiveConf conf = new HiveConf(Defaults.CONF);
+        conf.set("hive.session.id", UUID.randomUUID().toString()); // or Hive makes one, and prints it
         settings.forEach(conf::set);
         SessionState state = new SessionState(conf, session.user()) {
             @Override

@@ -168,6 +168,7 @@ def test_printing_and_interrupting_do_no_harm(server, java):
     ]
     assert java.value("SELECT initials('still here')") == "SH"
     wait_until(lambda: "a note to self" in server.output())
+    assert "Hive Session ID" not in server.output()
 
 
 @pytest.mark.full
