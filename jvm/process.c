@@ -17,6 +17,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,7 +35,7 @@ static const SkepJavaModule host = {
 
 struct SkepJvm {
     GStrv command;
-    char *folder;
+    char *folder, *working_folder; /* the second is in the first, beside its temporary files */
     int folder_lock, listener, address;
     int64_t idle_millis;
     GString *printed; /* the end of it; the keeper's until the JVM has ended */
@@ -69,11 +70,12 @@ static void free_jvm(SkepJvm *jvm) {
     g_string_free(jvm->printed, TRUE);
     g_strfreev(jvm->command);
     g_free(jvm->folder);
+    g_free(jvm->working_folder);
     g_free(jvm->cause);
     g_free(jvm);
 }
 
-static GStrv make_command(const SkepJavaSettings *settings, GError **error) {
+static GStrv make_command(const SkepJavaSettings *settings, const char *folder, GError **error) {
     /* What Hive's own scripts open, and so what code written for it may reach into. */
     static const char *const opened[] = {"java.io",
                                          "java.lang",
@@ -97,10 +99,12 @@ static GStrv make_command(const SkepJavaSettings *settings, GError **error) {
         return NULL;
     }
     g_autofree char *heap = g_strdup_printf("-Xmx%zuk", settings->heap_bytes >> 10);
+    /* It ends by a signal, and so never deletes what it meant to on exit. */
+    g_autofree char *temporary = g_strconcat("-Djava.io.tmpdir=", folder, NULL);
     g_autofree char *classpath = g_strjoin(":", jar, hive, NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(
-        words, java, heap, "-XX:-UsePerfData", "-Dfile.encoding=UTF-8",
+        words, java, heap, temporary, "-XX:-UsePerfData", "-Dfile.encoding=UTF-8",
         "-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory", NULL);
     /* Java refuses two collectors. This one has the cheapest writes. */
     if (!g_regex_match_simple("-XX:\\+Use\\w+GC\\b", settings->options, 0, 0))
@@ -140,7 +144,9 @@ static bool make_folder(SkepJvm *jvm, GError **error) {
     jvm->folder = g_build_filename(parent, name, NULL);
     jvm->folder_lock = skep_java_cache_lock(jvm->folder, error);
     close(parent_lock);
-    return jvm->folder_lock >= 0;
+    jvm->working_folder = g_build_filename(jvm->folder, "working", NULL);
+    return jvm->folder_lock >= 0 && (mkdir(jvm->working_folder, S_IRWXU) == 0 ||
+                                     skep_fail_errno(error, "Cannot make %s", jvm->working_folder));
 }
 
 /* Through a descriptor, since a socket's path must be short. */
@@ -169,7 +175,7 @@ int skep_jvm_connect(const SkepJvm *jvm) {
 }
 
 const char *skep_jvm_folder(const SkepJvm *jvm) {
-    return jvm->folder;
+    return jvm->working_folder;
 }
 
 static void prepare_child(void *parent) {
@@ -184,7 +190,7 @@ static int spawn(SkepJvm *jvm) {
     g_autoptr(GError) failure = NULL;
     int ends[2] = {-1, -1};
     if (pipe2(ends, O_CLOEXEC) != 0 ||
-        !g_spawn_async_with_fds(jvm->folder, jvm->command, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+        !g_spawn_async_with_fds(jvm->working_folder, jvm->command, environment, G_SPAWN_DO_NOT_REAP_CHILD,
                                 prepare_child, &(pid_t){getpid()}, &jvm->pid, jvm->listener, ends[1], ends[1],
                                 &failure)) {
         jvm->cause = g_strdup_printf("Cannot start Java: %s", failure ? failure->message : g_strerror(errno));
@@ -271,13 +277,14 @@ static void *keep(void *data) {
 
 static SkepJvm *start(const SkepJavaSettings *settings, GError **error) {
     SkepJvm *jvm = g_new(SkepJvm, 1);
-    *jvm = (SkepJvm){.command = make_command(settings, error),
-                     .folder_lock = -1,
+    *jvm = (SkepJvm){.folder_lock = -1,
                      .listener = -1,
                      .address = -1,
                      .idle_millis = settings->idle_millis,
                      .printed = g_string_new("")};
-    GThread *keeper = jvm->command && make_folder(jvm, error) && listen_privately(jvm, error)
+    GThread *keeper = make_folder(jvm, error) &&
+                              (jvm->command = make_command(settings, jvm->folder, error)) &&
+                              listen_privately(jvm, error)
                           ? g_thread_try_new("skep-jvm", keep, jvm, error)
                           : NULL;
     if (!keeper) {
@@ -303,7 +310,7 @@ void skep_jvm_release(SkepJvm *jvm) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (--jvm->n_users)
         return;
-    skep_java_cache_empty(jvm->folder);
+    skep_java_cache_empty(jvm->working_folder);
     jvm->released_micros = g_get_monotonic_time();
     g_cond_broadcast(&changed);
 }

@@ -232,6 +232,15 @@ def test_a_jvm_that_dies_while_idle_costs_nothing(java):
 
 
 @pytest.mark.full
+def test_temporary_files_last_as_long_as_their_jvm(java):
+    litter = Path(java.value("SELECT mishap('litter', '')"))
+    pid = int(java.value(PID))
+    assert litter.exists()
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not litter.exists())
+
+
+@pytest.mark.full
 def test_a_jvm_ends_when_idle_and_with_the_server(tmp_path, prelude):
     with (
         Skep(tmp_path / "idle", {"skep.java.idle.timeout": "1s"}) as server,

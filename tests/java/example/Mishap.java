@@ -18,6 +18,8 @@ public class Mishap extends UDF {
                 return Long.toString(ProcessHandle.current().pid());
             case "variable":
                 return System.getenv(detail);
+            case "litter":
+                return Files.createTempFile("litter", "").toString();
             case "print":
                 System.out.println(detail);
                 System.out.close();
