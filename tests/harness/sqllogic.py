@@ -105,8 +105,12 @@ class Player:
         """Rewrites the file with this server's answers."""
         records = list(parse(self.path))
         for record in self._in_database(records):
-            if SKEP_ONLY not in record.preamble:
-                self._record(record)
+            if SKEP_ONLY in record.preamble:
+                continue
+            was_ok = record.header == ["statement", "ok"]
+            self._record(record)
+            if was_ok and record.header[1] == "error" and not any(record is own for own in records):
+                raise RuntimeError(f"{record.place} failed, so all that follows would be recorded wrongly")
         self.path.write_text("\n\n".join(map(str, records)) + "\n")
 
     def _in_database(self, records: list[Record]) -> Iterator[Record]:
