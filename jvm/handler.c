@@ -123,7 +123,7 @@ SkepJavaHandler *skep_java_handler_open(const SkepEnvironment *environment, cons
         if (greet(handler, environment, class_name, jars, n_jars, error))
             return g_steal_pointer(&handler);
         if (is_new || !may_retry || !handler->is_cut_off)
-            return NULL;
+            return NULL; // NOLINT(clang-analyzer-unix.Malloc): it does not see what g_autoptr frees
         g_clear_error(error);
     }
 }

@@ -152,7 +152,7 @@ SkepRegistration *skep_registration_new(const SkepConf *conf, const SkepGate *ga
     if (!skep_conf_bool(conf, DISCOVERY_KEY))
         registration->state = SKEP_REGISTRATION_SETTLED;
     else if (!prepare(registration, gate, listener, error))
-        return NULL;
+        return NULL; // NOLINT(clang-analyzer-unix.Malloc): it does not see what g_autoptr frees
     return g_steal_pointer(&registration);
 }
 

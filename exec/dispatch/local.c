@@ -271,7 +271,9 @@ static void run_stages(Run *run) {
     uint32_t n_started = 0;
     while (n_started < run->common.result->n_stages && !run->common.error)
         run_stage(run, stages[n_started++]);
-    skep_run_open_result(&run->common, run->stage->output.paths, n_paths(run->stage));
+    const SkepStage *last = stages[run->common.result->n_stages - 1];
+    if (!run->common.error)
+        skep_run_open_result(&run->common, last->output.paths, n_paths(last));
     for (uint32_t s = 0; s < n_started; s++)
         for (size_t i = 0; i < n_paths(stages[s]); i++)
             unlink(stages[s]->output.paths[i]);

@@ -180,9 +180,10 @@ static char *last_words(const SkepSpark *spark) {
 
 GError *skep_spark_lost_error(const SkepSpark *spark) {
     g_autofree char *words = last_words(spark);
-    return g_error_new(
+    g_printerr("skep: the Spark driver has ended. Its output ends:\n%s\n", words);
+    return g_error_new_literal(
         SKEP_ERROR, SKEP_ERROR_IO,
-        "The Spark driver has ended, and the next query will start another. Its output ends:\n%s", words);
+        "The Spark driver has ended, and the next query will start another. The server's log says why");
 }
 
 int skep_spark_connect(SkepSpark *spark, GCancellable *cancellable, GError **error) {
@@ -195,7 +196,9 @@ int skep_spark_connect(SkepSpark *spark, GCancellable *cancellable, GError **err
         if (is_running(spark))
             continue;
         if (has_started) {
-            g_propagate_error(error, skep_spark_lost_error(spark));
+            g_autofree char *words = last_words(spark);
+            skep_set_error(error, SKEP_ERROR_IO, SKEP_NO_POS,
+                           "The Spark driver did not start. Its output ends:\n%s", words);
             return -1;
         }
         if (!start(spark, error))

@@ -15,5 +15,6 @@ struct SkepSpark {
 
 /* A socket for one query, or -1. It waits for a driver that is starting. */
 int skep_spark_connect(SkepSpark *spark, GCancellable *cancellable, GError **error);
-/* For a connection that the driver has dropped. It quotes the driver's last words. */
+/* For a connection that the driver has dropped. The driver's last words may tell of other users' queries,
+ * so they go to the server's log. */
 GError *skep_spark_lost_error(const SkepSpark *spark);

@@ -121,18 +121,19 @@ void skep_block_cursor_foresee(const SkepBlockCursor *cursor, const SkepTableFil
     const SkepFormat *format = file->partition->layout->format;
     if (!format->block_ranges || (!cursor->needs->n_wanted && file->index->block_rows))
         return;
-    g_autofree uint32_t *missing = g_new(uint32_t, cursor->n_sources);
-    SkepReadSpec spec = {.index = file->index, .block = block, .wanted = missing};
+    g_autoptr(GArray) missing = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), cursor->n_sources);
     SkepChunkKey key = {.source = cache_source(cursor->execution, file), .block = block};
     for (uint32_t i = 0; i < cursor->n_sources; i++) {
         key.field = cursor->sources[i].field;
         if (!cursor->cache || !skep_column_cache_find(cursor->cache, &key))
-            missing[spec.n_wanted++] = key.field;
+            g_array_append_val(missing, key.field);
     }
-    if (!spec.n_wanted)
-        return;
-    spec.n_wanted = MIN(spec.n_wanted, cursor->needs->n_wanted);
-    format->block_ranges(&spec, ranges);
+    SkepReadSpec spec = {.index = file->index,
+                         .block = block,
+                         .wanted = (const uint32_t *)missing->data,
+                         .n_wanted = MIN(missing->len, cursor->needs->n_wanted)};
+    if (missing->len)
+        format->block_ranges(&spec, ranges);
 }
 
 bool skep_block_cursor_enter(SkepBlockCursor *cursor, SkepTableFile *file, SkepInput *input, GError **error) {

@@ -18,7 +18,7 @@ typedef struct {
 static void find_names(const struct stat *info, SkepArena *arena, Names *names) {
     if (names->owner && names->uid == info->st_uid && names->gid == info->st_gid)
         return;
-    g_autofree char *record = g_malloc(RECORD_BYTES);
+    char record[RECORD_BYTES];
     struct passwd user, *has_user;
     struct group group, *has_group;
     *names = (Names){.uid = info->st_uid, .gid = info->st_gid};
@@ -62,7 +62,7 @@ bool skep_local_describe(const char *path, bool inside, SkepArena *arena, SkepDe
 }
 
 bool skep_local_alter(const char *path, const SkepFileChange *change, GError **error) {
-    g_autofree char *record = g_malloc(RECORD_BYTES);
+    char record[RECORD_BYTES];
     struct passwd user = {.pw_uid = (uid_t)-1}, *has_user = &user;
     struct group group = {.gr_gid = (gid_t)-1}, *has_group = &group;
     if (change->owner)

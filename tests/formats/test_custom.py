@@ -1,4 +1,4 @@
-"""Tables whose SerDe or InputFormat is a Java class. The answers in custom/*.test are Hive's, from the same jars."""
+"""Tables whose SerDe or InputFormat is a Java class. The answers in custom/ are Hive's, with these jars."""
 
 import gzip
 import shutil
@@ -156,8 +156,8 @@ def test_what_the_classes_are_told(equipped, tmp_path):
     }
     location = folder_of(tmp_path, **{"a{1},[x]%41:*": "\n".join(told).encode()})
     equipped.run(
-        f"CREATE EXTERNAL TABLE t {PROBE} WITH SERDEPROPERTIES ('of.serde' = '2', 'skep.jar.0' = 'x') {location} "
-        "TBLPROPERTIES ('of.table' = '1')",
+        f"CREATE EXTERNAL TABLE t {PROBE} WITH SERDEPROPERTIES ('of.serde' = '2', 'skep.jar.0' = 'x') "
+        f"{location} TBLPROPERTIES ('of.table' = '1')",
         "SET of.session=3",
         "SET mapreduce.input.pathFilter.class=example.Absent",
     )

@@ -135,8 +135,8 @@ class Hdfs(Server):
         return {key: text for key, text in (self.core | self.site).items() if key != "fs.defaultFS"}
 
     def upload(self, folder: Path, name: str) -> None:
-        self("-mkdir", "-p", Path("/", name).parent)
-        self("-put", folder, f"/{name}")
+        self("-mkdir", "-p", f"/{name}")
+        self("-put", "-f", *folder.iterdir(), f"/{name}")
 
     def files(self, name: str) -> list[str]:
         """Those at any depth, relative to it, hidden ones too."""

@@ -230,8 +230,9 @@ def test_a_dead_driver_fails_its_query_and_is_replaced(skep, cluster, session):
     old = cluster.executors() + cluster.workers()
     [driver] = processes(skep.process.pid, "skep.spark.Driver")
     os.kill(driver, signal.SIGKILL)
-    with pytest.raises(SqlError, match="The Spark driver has ended"):
+    with pytest.raises(SqlError, match="The Spark driver has ended.* log says why$"):
         session.finish(operation)
+    assert "the Spark driver has ended. Its output ends" in skep.output()
     assert session.value("SELECT count(*) FROM numbers") == str(N_ROWS)
     usage.wait_until(lambda: all(map(usage.is_gone, old)))
 
@@ -251,6 +252,6 @@ def test_a_driver_that_cannot_start_says_why(cluster, tmp_path):
     with (
         cluster.skep(tmp_path, {"spark.master": "nowhere"}) as server,
         server.session(ON_SPARK) as session,
-        pytest.raises(SqlError, match=r"(?s)The Spark driver has ended.*nowhere"),
+        pytest.raises(SqlError, match=r"(?s)The Spark driver did not start.*Master must either be"),
     ):
         session.run("SELECT 1")

@@ -17,10 +17,10 @@ import scala.Tuple2;
  * attempt has files of its own, and those count whose attempt Spark accepts.
  */
 final class Delivery {
-    private record Arrival(int delivery, Chunk chunk) implements Link.Message {
+    private record Arrival(int delivery, int task, Chunk chunk) implements Link.Message {
         @Override
         public boolean tell(Query query, long attempt) throws IOException {
-            return query.delivery(delivery).take(attempt, chunk);
+            return query.delivery(delivery).take(task, attempt, chunk);
         }
     }
 
@@ -28,6 +28,8 @@ final class Delivery {
     private final Path folder;
     private final long limitBytes;
     private final Map<Long, Map<Integer, Path>> filesByAttempt = new HashMap<>();
+    private final Map<Long, Long> bytesByAttempt = new HashMap<>();
+    private final Map<Integer, Long> bytesByTask = new HashMap<>(); // Of its largest attempt.
     private long takenBytes;
 
     Delivery(int number, Path folder, long limitBytes) throws IOException {
@@ -51,14 +53,18 @@ final class Delivery {
 
     private static Iterator<Long> send(String query, int delivery, Iterator<Tuple2<Integer, Chunk>> chunks) {
         long attempt = TaskContext.get().taskAttemptId();
+        int task = TaskContext.getPartitionId();
         boolean isWanted = true;
         while (isWanted && chunks.hasNext())
-            isWanted = Link.ask(query, attempt, new Arrival(delivery, chunks.next()._2()));
+            isWanted = Link.ask(query, attempt, new Arrival(delivery, task, chunks.next()._2()));
         return List.of(attempt).iterator();
     }
 
-    private synchronized boolean take(long attempt, Chunk chunk) throws IOException {
-        if ((takenBytes += chunk.bytes().length) > limitBytes)
+    private synchronized boolean take(int task, long attempt, Chunk chunk) throws IOException {
+        long before = bytesByTask.getOrDefault(task, 0L);
+        long own = bytesByAttempt.merge(attempt, (long)chunk.bytes().length, Long::sum);
+        takenBytes += bytesByTask.merge(task, own, Math::max) - before;
+        if (takenBytes > limitBytes)
             return false;
         chunk.writeTo(
             filesByAttempt.computeIfAbsent(attempt, first -> new TreeMap<>())

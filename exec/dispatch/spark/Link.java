@@ -54,6 +54,8 @@ public final class Link implements SparkPlugin {
             @Override
             public void init(PluginContext context, Map<String, String> settings) {
                 executor = context;
+                // Spark looks the driver up once, and for good. In a task that is being killed, that fails.
+                ask("", 0, null);
             }
         };
     }

@@ -10,7 +10,7 @@ static bool split_words(SkepCommand *command, SkepNameList *words, GError **erro
         char quote = 0;
         for (; *at && (quote || !strchr(" \t\r\n", *at)); at++) {
             if (quote ? *at == quote : *at == '\'' || *at == '"')
-                quote = quote ? '\0' : *at;
+                quote ^= *at; /* opens it, or closes it */
             else
                 g_string_append_c(word, *at);
         }
