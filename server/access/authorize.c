@@ -6,6 +6,7 @@
 #include "server/access/paths.h"
 #include "server/access/visible.h"
 #include "server/commands/indexes.h"
+#include "storage/fs/relative.h"
 #include "storage/table/change.h"
 #include "storage/table/java_layout.h"
 
@@ -104,7 +105,9 @@ static bool check_location(Check *check, const char *const *location, SkepPrivil
 
 static bool check_property(Check *check, const char *key, const char *value, GError **error) {
     return check->rights->is_admin || g_ascii_strcasecmp(key, "avro.schema.url") != 0 || !value || !*value ||
-           g_str_equal(value, "none") || skep_rights_need_path(check->rights, value, SELECT, false, error);
+           g_str_equal(value, "none") ||
+           skep_rights_need_path(check->rights, skep_qualify_location(value, check->command->arena), SELECT,
+                                 false, error);
 }
 
 static bool check_properties(Check *check, SkepAstProperties properties, GError **error) {
