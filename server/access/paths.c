@@ -43,7 +43,7 @@ static Bounds find_bounds(const SkepServer *server, SkepArena *arena) {
 
 /* A folder is read and emptied with all below it, so one above a closed place is closed too. */
 static bool is_closed(const Bounds *bounds, const char *path) {
-    bool is_in_warehouse = skep_fs_is_within(path, bounds->warehouse);
+    bool is_in_warehouse = skep_fs_may_be_within(path, bounds->warehouse);
     for (uint32_t i = 0; i < bounds->closed.n_names; i++) {
         const char *closed = bounds->closed.names[i];
         bool holds_warehouse =
@@ -52,7 +52,8 @@ static bool is_closed(const Bounds *bounds, const char *path) {
             (skep_fs_is_within(path, closed) && !(is_in_warehouse && holds_warehouse)))
             return true;
     }
-    return strstr(path, SKEP_OWN_PREFIX) || (!is_in_warehouse && skep_fs_is_within(bounds->warehouse, path));
+    return strstr(path, SKEP_OWN_PREFIX) ||
+           (!is_in_warehouse && skep_fs_may_be_within(bounds->warehouse, path));
 }
 
 bool skep_path_is_servers_own(const SkepServer *server, const char *path) {
@@ -77,8 +78,8 @@ static SkepPrivilege lack(const SkepRights *rights, const Bounds *bounds, const 
         return wanted;
     for (SkepGrant *grant = rights->paths->grants; grant < rights->paths->grants + rights->paths->n_grants;
          grant++)
-        if (skep_fs_is_within(path, grant->path) &&
-            skep_fs_is_within(path, bounds->warehouse) == skep_fs_is_within(grant->path, bounds->warehouse))
+        if (skep_fs_is_within(path, grant->path) && skep_fs_may_be_within(path, bounds->warehouse) ==
+                                                        skep_fs_may_be_within(grant->path, bounds->warehouse))
             wanted = skep_rights_lack(rights, (SkepGrants){1, grant}, wanted, to_pass_on);
     return wanted;
 }

@@ -8,6 +8,8 @@ typedef struct {
     /* The start of every path, such as "hdfs://name", for a scheme in lower case and what follows "//", which
      * may be empty. */
     char *(*root)(const char *scheme, const char *authority, GError **error);
+    /* Optional, if a file has several paths: the one that they come down to, or NULL if it may be any. */
+    char *(*plain_path)(const char *path);
     bool (*stat)(const char *path, SkepFileKind *kind, SkepFileStatus *status, GError **error);
     /* Optional, if a move keeps the inode and the change time. */
     bool (*stat_modified)(const char *path, SkepFileStatus *status, int64_t *modified_nanos, GError **error);
@@ -43,7 +45,5 @@ typedef struct {
 extern const SkepFsDriver skep_local_driver, skep_hdfs_driver, skep_s3_driver;
 
 const SkepFsDriver *skep_fs_driver(const char *path);
-/* The length of "scheme://authority"; 0 for a local path. */
-size_t skep_fs_root_length(const char *path);
 /* Whether a listing takes an entry of this name. */
 bool skep_fs_lists_name(const char *name, SkepListMode mode);

@@ -75,6 +75,10 @@ static inline bool skep_fs_is_local(const char *path) {
 }
 /* Whether `path` is `folder` or lies below it. */
 bool skep_fs_is_within(const char *path, const char *folder);
+/* For guarding a place: also if another name for the same files might make it so. */
+bool skep_fs_may_be_within(const char *path, const char *folder);
+/* The length of "scheme://authority"; 0 for a local path. */
+size_t skep_fs_root_length(const char *path);
 
 typedef enum { SKEP_FS_ABSENT, SKEP_FS_FILE, SKEP_FS_FOLDER } SkepFileKind;
 

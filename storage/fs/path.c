@@ -90,3 +90,11 @@ bool skep_fs_is_within(const char *path, const char *folder) {
     return strncmp(path, folder, length) == 0 &&
            (!path[length] || path[length] == '/' || g_str_has_suffix(folder, "/"));
 }
+
+bool skep_fs_may_be_within(const char *path, const char *folder) {
+    const SkepFsDriver *driver = skep_fs_driver(path);
+    if (!driver->plain_path || driver != skep_fs_driver(folder))
+        return skep_fs_is_within(path, folder);
+    g_autofree char *plain = driver->plain_path(path), *plain_folder = driver->plain_path(folder);
+    return !plain || !plain_folder || skep_fs_is_within(plain, plain_folder);
+}

@@ -192,13 +192,14 @@ SkepGrants skep_read_owners(SkepTxn *txn) {
 
 bool skep_folder_is_in_use(SkepTxn *txn, const char *folder) {
     /* A location may be spelled in several ways, but each has the path in it. */
+    const char *name = folder + skep_fs_root_length(folder);
     SkepRows rows = skep_txn_run(txn,
                                  "SELECT LOCATION FROM SDS WHERE instr(LOCATION, %s) > 0 UNION ALL "
                                  "SELECT DB_LOCATION_URI FROM DBS WHERE instr(DB_LOCATION_URI, %s) > 0",
-                                 folder, folder);
+                                 name, name);
     for (uint32_t i = 0; i < rows.n_rows; i++) {
         const char *path = skep_fs_path(rows.cells[i], txn->arena, NULL);
-        if (path && skep_fs_is_within(path, folder))
+        if (path && skep_fs_may_be_within(path, folder))
             return true;
     }
     return false;

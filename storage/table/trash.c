@@ -50,10 +50,10 @@ bool skep_trash_is_forbidden(SkepTxn *txn, const char *folder, int64_t database_
     }
     SkepArenaMark mark = skep_arena_mark(txn->arena);
     SkepNameList locations = skep_read_database_locations(txn, database_id);
-    bool forbidden = skep_fs_is_within(skep_catalog_warehouse(txn->catalog), folder);
+    bool forbidden = skep_fs_may_be_within(skep_catalog_warehouse(txn->catalog), folder);
     for (uint32_t i = 0; i < locations.n_names && !forbidden; i++) {
         const char *path = skep_fs_path(locations.names[i], txn->arena, NULL);
-        forbidden = path && skep_fs_is_within(path, folder);
+        forbidden = path && skep_fs_may_be_within(path, folder);
     }
     skep_arena_release(txn->arena, mark);
     return forbidden;

@@ -4,6 +4,7 @@ import json
 import sqlite3
 
 import pytest
+from pyhive import hive
 
 from harness.security import User, denied, skep_with_users
 
@@ -20,3 +21,38 @@ def test_an_avro_schema_is_authorized_where_it_is_read(s3, tmp_path, database):
         denied(alice, create)
         admin(f"GRANT SELECT ON URI '/{database}' TO USER alice")
         assert alice(create, "SELECT n FROM t") == []
+
+
+def test_the_warehouse_is_guarded_under_each_of_its_names(hdfs, tmp_path, database):
+    settings = hdfs.settings() | {"hive.metastore.warehouse.dir": f"{hdfs.root}/{database}/w"}
+    web = f"webhdfs://localhost:{hdfs.web_ports[0]}"
+    with skep_with_users(tmp_path, ["admin", "alice"], settings) as server:
+        admin, alice = User(server, "admin"), User(server, "alice")
+        admin("SET ROLE admin", "CREATE TABLE t AS SELECT 1 AS n")
+        admin(*[f"GRANT ALL ON URI '{root}/' TO USER alice" for root in (hdfs.root, web)])
+        for location in [
+            f"{web}/{database}/w/t",
+            f"{web}/{database}",
+            f"{hdfs.root}/.reserved/raw/{database}/w/t",
+            f"{hdfs.root}/{database}/.snapshot/s/w/t",
+            f"{hdfs.root}/{database}/.snapshot",
+        ]:
+            denied(alice, f"CREATE EXTERNAL TABLE e (n INT) LOCATION '{location}'", saying="on URI")
+        alice(f"CREATE EXTERNAL TABLE e (n INT) LOCATION '{web}/{database}/other'")
+        for sql in [
+            f"dfs -rm -r -skipTrash {web}/{database}/w",
+            f"INSERT OVERWRITE DIRECTORY '{web}/{database}/w' SELECT 1",
+        ]:
+            with pytest.raises(hive.OperationalError, match="holds"):
+                admin(sql)
+        assert admin("SELECT n FROM t") == [(1,)]
+
+
+def test_a_folder_is_in_use_however_its_table_spells_it(s3, tmp_path, database):
+    settings = s3.settings() | {"hive.metastore.warehouse.dir": f"{s3.root}/{database}"}
+    with skep_with_users(tmp_path, ["admin", "alice"], settings) as server:
+        location = f"{s3.root}/{database}/t"
+        User(server, "admin")("SET ROLE admin", f"CREATE EXTERNAL TABLE e (n INT) LOCATION '{location}'")
+        with sqlite3.connect(server.home / "metastore.db") as metastore:
+            metastore.execute("UPDATE SDS SET LOCATION = replace(LOCATION, 's3a:', 's3:')")
+        denied(User(server, "alice"), "CREATE TABLE t (n INT)", saying="take over")

@@ -21,6 +21,23 @@ static const char *name_in_cluster(const char *path) {
     return *name ? name : "/";
 }
 
+/* Nothing tells for sure whether two addresses are of one cluster, so all count as one. */
+static char *hdfs_plain_path(const char *path) {
+    const char *name = path + skep_fs_root_length(path);
+    if (skep_fs_is_within(name, "/.reserved"))
+        return NULL;
+    char *plain = g_strdup(name);
+    for (char *at = plain; *at; at = strchrnul(at + 1, '/')) {
+        if (skep_fs_is_within(at, "/.snapshot")) {
+            const char *snapshot = strchrnul(at + 1, '/'),
+                       *rest = *snapshot ? strchrnul(snapshot + 1, '/') : "";
+            memmove(at, rest, strlen(rest) + 1);
+            break;
+        }
+    }
+    return plain;
+}
+
 static bool fail_answer(const char *path, GError **error) {
     return skep_fail(error, SKEP_ERROR_CORRUPT, "The NameNode's answer about %s is not that of WebHDFS",
                      path);
@@ -402,6 +419,7 @@ static bool hdfs_upload(const char *path, void **state, const void *bytes, size_
 }
 
 const SkepFsDriver skep_hdfs_driver = {.root = skep_hdfs_root,
+                                       .plain_path = hdfs_plain_path,
                                        .stat = hdfs_stat,
                                        .list = hdfs_list,
                                        .make_folder = hdfs_make_folder,
