@@ -78,10 +78,17 @@ static void make_folder(Change *change, const char *location) {
         skep_fs_make_folder(folder, &change->txn.error);
 }
 
-/* A folder that holds a database is left where it is. */
+/* A folder that holds a database is left where it is, and so is a bucket's root. */
 static void trash_folder(Change *change, const char *home, const char *folder, int64_t database_id) {
-    if (!folder || skep_trash_is_forbidden(&change->txn, folder, database_id))
+    if (!folder || !folder[skep_fs_root_length(folder)] ||
+        skep_trash_is_forbidden(&change->txn, folder, database_id))
         return;
+    /* The lock keeps new files out until the step is done. */
+    if (change->purge && skep_fs_moves_by_copying(folder) &&
+        skep_fs_is_within(folder, change->intent->folder)) {
+        skep_intent_add_step(change->intent, &change->txn, (SkepStep){SKEP_STEP_DELETE, folder, folder});
+        return;
+    }
     const char *place = skep_trash_whole_folder(change->intent, &change->txn, home, folder);
     if (place)
         skep_arena_append(change->arena, change->trashed.names, change->trashed.n_names, place);

@@ -99,6 +99,8 @@ static bool run_step(const SkepStep *step, SkepArena *arena, GError **error) {
         const char *identity = identity_of(step->source, arena, error);
         return identity && (!g_str_equal(identity, step->target) || skep_fs_remove(step->source, error));
     }
+    case SKEP_STEP_DELETE:
+        return skep_fs_remove(step->source, error);
     case SKEP_STEP_MOVE:
     case SKEP_STEP_PLACE:
         return skep_trash_stamp(step->target, error) && skep_fs_move(step->source, step->target, error);

@@ -17,6 +17,7 @@
 
 typedef enum {
     SKEP_STEP_CONSUME = 'c', /* removes the source, if it still has the identity that the target spells */
+    SKEP_STEP_DELETE = 'd',  /* removes the source, which is also its target, for good */
     SKEP_STEP_MOVE = 'm',
     SKEP_STEP_ADD = 'a',   /* a move that takes another name if the target exists */
     SKEP_STEP_PRUNE = 'p', /* removes the source's empty parents, below the target */

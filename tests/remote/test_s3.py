@@ -244,6 +244,27 @@ def test_equal_bytes_under_one_name_within_a_second(session, tmp_path):
         assert session.column("SELECT n FROM t") == ["1"]
 
 
+def test_a_purge_copies_nothing(s3, relay, session, database):
+    session.run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)", "INSERT INTO t VALUES (1, 1), (2, 2)")
+    relay.meddle = lambda request, send: (
+        refusal(403, "AccessDenied") if "x-amz-copy-source" in request.headers else send()
+    )
+    session.run("ALTER TABLE t DROP PARTITION (p = 1) PURGE")
+    assert [name[:4] for name in s3.files(f"w/{database}.db/t")] == ["p=2/"]
+    session.run("DROP TABLE t PURGE")
+    assert s3.files(f"w/{database}.db") == []
+
+
+@pytest.mark.parametrize("purge", ["", "PURGE"])
+def test_a_table_at_a_buckets_root(s3, session, purge):
+    bucket = f"whole{purge.lower()}"
+    s3.client.create_dir(bucket)
+    session.run(f"CREATE TABLE t (n INT) LOCATION 's3a://{bucket}'", "INSERT INTO t VALUES (1)")
+    session.run("INSERT OVERWRITE TABLE t VALUES (2)", f"DROP TABLE t {purge}")
+    session.run(f"CREATE EXTERNAL TABLE e (n INT) LOCATION 's3a://{bucket}/'")
+    assert session.column("SELECT n FROM e") == ["2"]
+
+
 def run_skep(*words, **options):
     return subprocess.run([BINARY, *words], check=True, capture_output=True, text=True, **options).stdout
 
