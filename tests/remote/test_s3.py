@@ -265,6 +265,14 @@ def test_a_table_at_a_buckets_root(s3, session, purge):
     assert session.column("SELECT n FROM e") == ["2"]
 
 
+def test_removing_a_file_spares_the_keys_below_its_name(s3, relay, session, database):
+    """AWS lets `a` and `a/b` both exist. MinIO does not list `a/b` then, so the relay tells of `a`."""
+    s3.write(f"{database}/a/b", b"1\n")
+    relay.meddle = lambda request, send: (200, [], b"") if request.path.endswith(f"/{database}/a") else send()
+    session.run(f"dfs -rm -skipTrash {s3.root}/{database}/a")
+    assert s3.files(database) == ["a/b"]
+
+
 def run_skep(*words, **options):
     return subprocess.run([BINARY, *words], check=True, capture_output=True, text=True, **options).stdout
 

@@ -123,15 +123,20 @@ static bool check_move(const char *from, const char *to, GError **error) {
                      MAX_KEY_BYTES);
 }
 
+/* A key may be a file's and also start those of others, which then stay. */
 static bool remove_all(const char *path, GError **error) {
+    g_auto(SkepRestAnswer) head = {0};
+    if (path[skep_fs_root_length(path)] && !skep_s3_head(path, &head, error))
+        return false;
+    if (head.status == 200)
+        return skep_s3_delete(path, error);
     g_autoptr(SkepArena) arena = skep_arena_new();
     SkepFileList objects;
     if (!skep_s3_objects(path, UINT32_MAX, arena, &objects, error))
         return false;
     if (objects.n_files)
         skep_s3_abort_all_parts(path);
-    return objects.n_files ? skep_s3_delete_all(objects, error)
-                           : !path[skep_fs_root_length(path)] || skep_s3_delete(path, error);
+    return skep_s3_delete_all(objects, error);
 }
 
 static void remove_if_empty(const char *folder) {
