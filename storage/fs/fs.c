@@ -99,6 +99,16 @@ bool skep_fs_make_folder(const char *path, GError **error) {
     return skep_fs_driver(path)->make_folder(path, error);
 }
 
+bool skep_fs_keep_parents(size_t n_paths, const char *const *paths, GError **error) {
+    g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < n_paths; i++) {
+        char *parent = skep_fs_moves_by_copying(paths[i]) ? g_path_get_dirname(paths[i]) : NULL;
+        if (parent && g_hash_table_add(kept, parent) && !skep_fs_make_folder(parent, error))
+            return false;
+    }
+    return true;
+}
+
 bool skep_fs_sync_folder(const char *path, GError **error) {
     const SkepFsDriver *driver = skep_fs_driver(path);
     return !driver->sync_folder || driver->sync_folder(path, error);

@@ -115,6 +115,8 @@ bool skep_fs_for_each(const char *path, size_t n, bool (*run)(void *data, size_t
 
 /* Durably, with its missing parents. */
 bool skep_fs_make_folder(const char *path, GError **error);
+/* Makes the folders of these paths outlast them. On S3 a folder may go with its last file. */
+bool skep_fs_keep_parents(size_t n_paths, const char *const *paths, GError **error);
 /* Makes a folder's entries durable. */
 bool skep_fs_sync_folder(const char *path, GError **error);
 /* To a new, durable file. Fails if `from` is no longer the one that was listed. */

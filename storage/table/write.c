@@ -465,6 +465,8 @@ static void deliver_to_table(SkepWrite *write, SkepTxn *txn, GHashTable *writers
     /* First, because a source may share its inode, and so its change time, with a staged file. */
     for (uint32_t i = 0; i < write->consumed.n_names; i++)
         skep_intent_consume(write->intent, txn, write->consumed.names[i]);
+    if (skep_txn_ok(txn))
+        skep_fs_keep_parents(write->consumed.n_names, write->consumed.names, &txn->error);
     SkepPartitionList outdated =
         table && write->builder ? add_outdated_partitions(write, txn, table) : (SkepPartitionList){0};
     g_auto(SkepPrelisting) prelisting = {0};

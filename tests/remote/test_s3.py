@@ -273,6 +273,27 @@ def test_removing_a_file_spares_the_keys_below_its_name(s3, relay, session, data
     assert s3.files(database) == ["a/b"]
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "dfs -rm -skipTrash $/in/p=1/*",
+        "dfs -mv $/in/p=1/* $/moved",
+        "LOAD DATA INPATH '$/in/p=1' INTO TABLE u",
+    ],
+)
+def test_a_folder_outlasts_its_last_file(s3, session, database, tmp_path, sql):
+    folder = f"{s3.root}/{database}"
+    (tmp_path / "b").write_text("2\n")
+    session.run(
+        "CREATE TABLE u (n INT)",
+        f"CREATE TABLE t (n INT) PARTITIONED BY (p INT) LOCATION '{folder}/in'",
+        "INSERT INTO t VALUES (1, 1)",
+        sql.replace("$", folder),
+        f"dfs -put {tmp_path}/b {folder}/in/p=1",
+    )
+    assert s3.files(f"{database}/in") == ["p=1/b"]
+
+
 def run_skep(*words, **options):
     return subprocess.run([BINARY, *words], check=True, capture_output=True, text=True, **options).stdout
 

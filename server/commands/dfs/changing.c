@@ -73,8 +73,9 @@ static bool remove_together(SkepDfs *dfs, SkepNameList paths, bool for_good, GEr
     SkepRequest *request = dfs->command->request;
     g_autoptr(SkepIntent) intent =
         skep_loose_begin(request->server->catalog, paths, NULL, request->cancellable, error);
-    if (!intent || !(for_good ? skep_loose_purge(intent, paths, error)
-                              : skep_loose_commit(intent, paths, (SkepSteps){0}, error)))
+    if (!intent || !skep_fs_keep_parents(paths.n_names, paths.names, error) ||
+        !(for_good ? skep_loose_purge(intent, paths, error)
+                   : skep_loose_commit(intent, paths, (SkepSteps){0}, error)))
         return false;
     if (!for_good)
         skep_dfs_log_removal(dfs, intent->id);

@@ -198,7 +198,8 @@ static bool move(SkepDfs *dfs, GError **error) {
         skep_arena_append(dfs->arena, sources.names, sources.n_names, source);
         add_move(&transfer, source, target->path);
     }
-    return begin(&transfer, sources, false, error) && commit(&transfer, error);
+    return begin(&transfer, sources, false, error) &&
+           skep_fs_keep_parents(sources.n_names, sources.names, error) && commit(&transfer, error);
 }
 
 /* Joining */
