@@ -48,12 +48,26 @@ bool skep_loose_commit(SkepIntent *intent, SkepNameList removed, SkepSteps moves
     return skep_intent_commit(intent, &txn, error);
 }
 
-bool skep_loose_purge(SkepIntent *intent, SkepNameList removed, GError **error) {
+static bool check_all_may_go(SkepIntent *intent, SkepNameList removed, GError **error) {
     SkepTxn txn = skep_intent_transaction(intent);
     for (uint32_t i = 0; i < removed.n_names; i++)
         check_may_go(&txn, removed.names[i]);
-    bool ok = skep_txn_end(&txn, error);
+    return skep_txn_end(&txn, error);
+}
+
+bool skep_loose_purge(SkepIntent *intent, SkepNameList removed, GError **error) {
+    bool ok = check_all_may_go(intent, removed, error);
     for (uint32_t i = 0; ok && i < removed.n_names; i++)
         ok = skep_fs_remove(removed.names[i], error);
     return ok;
+}
+
+bool skep_loose_remove_folder(SkepIntent *intent, const char *folder, GError **error) {
+    SkepNameList removed = {.n_names = 1, .names = &folder};
+    SkepFileKind kind;
+    if (!check_all_may_go(intent, removed, error))
+        return false;
+    skep_fs_remove_if_empty(folder);
+    return skep_fs_stat(folder, &kind, NULL, error) &&
+           (kind == SKEP_FS_ABSENT || skep_loose_commit(intent, removed, (SkepSteps){0}, error));
 }

@@ -12,3 +12,5 @@ SkepIntent *skep_loose_begin(SkepCatalog *catalog, SkepNameList paths, const cha
 bool skep_loose_commit(SkepIntent *intent, SkepNameList removed, SkepSteps moves, GError **error);
 /* Removes them for good instead. */
 bool skep_loose_purge(SkepIntent *intent, SkepNameList removed, GError **error);
+/* Removes a folder that looks empty. If it has hidden files, such as a trash, it goes to the trash itself. */
+bool skep_loose_remove_folder(SkepIntent *intent, const char *folder, GError **error);

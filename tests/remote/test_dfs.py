@@ -4,6 +4,8 @@ import gzip
 import re
 import shlex
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -207,7 +209,12 @@ def test_the_servers_own_files_are_not_changed(own_server, tmp_path):
     home = own_server.home
     (tmp_path / "link").symlink_to(home)
     with own_server.session(
-        ["CREATE DATABASE d", "CREATE TABLE d.t AS SELECT 1 AS n", "TRUNCATE TABLE d.t"]
+        [
+            "CREATE DATABASE d",
+            "CREATE DATABASE empty",
+            "CREATE TABLE d.t AS SELECT 1 AS n",
+            "TRUNCATE TABLE d.t",
+        ]
     ) as session:
         for command, complaint in [
             (f"-rm -r -skipTrash {home.parent}", "skep's own"),
@@ -218,12 +225,26 @@ def test_the_servers_own_files_are_not_changed(own_server, tmp_path):
             (f"-rm -r {home}/warehouse/d.db/t/.skep-trash", "skep's own"),
             (f"-rm -r {home}/warehouse", "holds the warehouse or a database"),
             (f"-rm -r -skipTrash {home}/warehouse/d.db", "holds the warehouse or a database"),
+            (f"-rmdir {home}/warehouse/empty.db", "holds the warehouse or a database"),
             (f"-mv {home}/warehouse/d.db {tmp_path}", "holds the warehouse or a database"),
         ]:
             with pytest.raises(SqlError, match=complaint):
                 session.run(f"dfs {command}")
         session.run(f"dfs -rm -r -skipTrash {tmp_path}/link")
         assert not (tmp_path / "link").is_symlink() and (home / "warehouse/d.db/t/.skep-trash").is_dir()
+
+
+def test_rmdir_spares_a_folder_that_a_statement_is_filling(server, session, database, tmp_path):
+    session.run(f"CREATE TABLE t (n INT) LOCATION '{tmp_path}/t'")
+    slow = f"""INSERT INTO {database}.t SELECT TRANSFORM (1) USING 'sh -c "sleep 1; cat"' AS (n INT)"""
+    with ThreadPoolExecutor() as pool, server.session() as writer:
+        insert = pool.submit(writer.run, slow)
+        while not insert.done() and not list(tmp_path.glob("t/.skep-staging-*")):
+            time.sleep(0.01)
+        with pytest.raises(SqlError, match="not empty"):
+            session.run(f"dfs -rmdir {tmp_path}/t")
+        insert.result()
+    assert session.column("SELECT n FROM t") == ["1"]
 
 
 def test_a_command_that_fails_names_the_cause_and_changes_nothing(session, tmp_path):

@@ -135,29 +135,30 @@ static bool remove_paths(SkepDfs *dfs, GError **error) {
     return skep_dfs_remove(dfs, present, skep_dfs_has(dfs, "skipTrash"), error);
 }
 
-/* One that only looks empty may hold a trash, so it goes to the trash itself. */
+/* It looks under the lock, since a statement may be about to fill the folder. */
+static bool remove_empty_folder(SkepDfs *dfs, const SkepDfsItem *item, GError **error) {
+    if (!item->details->is_folder)
+        return skep_dfs_fail(dfs, item->shown, "Is not a directory", error);
+    SkepRequest *request = dfs->command->request;
+    const char *path = skep_dfs_path_to_change(dfs, item, error);
+    SkepNameList paths = {.n_names = 1, .names = &path};
+    g_autoptr(SkepIntent) intent =
+        path ? skep_loose_begin(request->server->catalog, paths, NULL, request->cancellable, error) : NULL;
+    SkepDfsItems children;
+    if (!intent || !skep_dfs_children(dfs, item, &children, error))
+        return false;
+    if (children.n_items)
+        return skep_dfs_has(dfs, "-ignore-fail-on-non-empty") ||
+               skep_dfs_fail(dfs, item->shown, "Directory is not empty", error);
+    return skep_fs_keep_parents(1, &path, error) && skep_loose_remove_folder(intent, path, error);
+}
+
 static bool remove_empty_folders(SkepDfs *dfs, GError **error) {
     SkepDfsItems items = {0};
-    if (!skep_dfs_expand(dfs, 0, dfs->arguments.n_names, 0, &items, error))
-        return false;
-    for (SkepDfsItem *item = items.items; item < items.items + items.n_items; item++) {
-        SkepDfsItems children;
-        SkepFileKind kind;
-        if (!item->details->is_folder)
-            return skep_dfs_fail(dfs, item->shown, "Is not a directory", error);
-        const char *path = skep_dfs_path_to_change(dfs, item, error);
-        if (!path || !skep_dfs_children(dfs, item, &children, error))
-            return false;
-        if (children.n_items && skep_dfs_has(dfs, "-ignore-fail-on-non-empty"))
-            continue;
-        if (children.n_items)
-            return skep_dfs_fail(dfs, item->shown, "Directory is not empty", error);
-        skep_fs_remove_if_empty(path);
-        if (!skep_fs_stat(path, &kind, NULL, error) ||
-            (kind && !skep_dfs_remove(dfs, (SkepDfsItems){1, item}, false, error)))
-            return false;
-    }
-    return true;
+    bool ok = skep_dfs_expand(dfs, 0, dfs->arguments.n_names, 0, &items, error);
+    for (uint32_t i = 0; ok && i < items.n_items; i++)
+        ok = remove_empty_folder(dfs, &items.items[i], error);
+    return ok;
 }
 
 /* Modes, owners and replicas */
