@@ -109,7 +109,8 @@ static void set_options(Transfer *transfer) {
 
 static bool is_transient(CURLcode code) {
     return code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_PARTIAL_FILE ||
-           code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR;
+           code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR ||
+           code == CURLE_SSL_CONNECT_ERROR;
 }
 
 static bool begin(Transfer *transfer, GError **error) {

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import socket
 import sqlite3
 import subprocess
 import threading
@@ -101,6 +102,22 @@ def test_errors_name_their_cause(s3, tmp_path, changes, location, message):
     settings = s3.settings() | {key: value.format(closed=free_port()) for key, value in changes.items()}
     with pytest.raises(SqlError, match=message):
         count_in(settings, {"AWS_ACCESS_KEY_ID": ""}, location, tmp_path)
+
+
+def test_a_connection_that_is_lost_in_the_tls_handshake_is_tried_again(s3, tmp_path):
+    def hang_up():
+        for _ in range(2):
+            with listener.accept()[0] as connection:
+                connection.recv(65536)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up, daemon=True).start()
+        changes = {
+            "fs.s3a.endpoint": f"https://127.0.0.1:{listener.getsockname()[1]}",
+            "fs.s3a.retry.limit": "1",
+        }
+        with pytest.raises(SqlError, match="in 2 attempts"):
+            count_in(s3.settings() | changes, {}, "s3a://lake/t", tmp_path)
 
 
 def test_a_session_cannot_choose_other_keys(session):
