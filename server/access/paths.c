@@ -4,6 +4,8 @@
 #include "server/auth/gate.h"
 #include "storage/fs/links.h"
 
+#include <unistd.h>
+
 #define SQLITE_PREFIX "jdbc:sqlite:"
 
 /* What no grant reaches, and the warehouse, which only a grant inside it does. All are resolved. */
@@ -15,6 +17,15 @@ typedef struct {
 static const char *resolve(const char *location, SkepArena *arena, GError **error) {
     const char *path = skep_fs_path(location, arena, error);
     return path ? skep_fs_resolve(path, arena, error) : NULL;
+}
+
+/* The file or folder with the ticket that the server may show to HDFS, if it has one. */
+static const char *find_ticket_cache(const SkepConf *conf, SkepArena *arena) {
+    const char *login = skep_conf_text(conf, "hadoop.security.authentication"),
+               *name = g_getenv("KRB5CCNAME");
+    if (!login || g_ascii_strcasecmp(login, "kerberos") != 0)
+        return NULL;
+    return name ? strchr(name, '/') : skep_arena_printf(arena, "/tmp/krb5cc_%u", getuid());
 }
 
 static Bounds find_bounds(const SkepServer *server, SkepArena *arena) {
@@ -30,6 +41,7 @@ static Bounds find_bounds(const SkepServer *server, SkepArena *arena) {
                             skep_conf_text(server->conf, "hive.server2.keystore.path"),
                             skep_conf_text(server->conf, "hive.server2.authentication.kerberos.keytab"),
                             skep_conf_text(server->conf, "hive.server2.authentication.spnego.keytab"),
+                            find_ticket_cache(server->conf, arena),
                             "/proc",
                             "/sys"};
     const char *warehouse = skep_catalog_warehouse(server->catalog),

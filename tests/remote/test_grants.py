@@ -56,3 +56,18 @@ def test_a_folder_is_in_use_however_its_table_spells_it(s3, tmp_path, database):
         with sqlite3.connect(server.home / "metastore.db") as metastore:
             metastore.execute("UPDATE SDS SET LOCATION = replace(LOCATION, 's3a:', 's3:')")
         denied(User(server, "alice"), "CREATE TABLE t (n INT)", saying="take over")
+
+
+def test_no_grant_reaches_the_servers_ticket(tmp_path):
+    (tmp_path / "open").mkdir()
+    for name in ("ticket", "other"):
+        (tmp_path / "open" / name).write_text("x\n")
+    server = skep_with_users(
+        tmp_path / "skep", ["admin", "alice"], {"hadoop.security.authentication": "kerberos"}
+    )
+    server.environment["KRB5CCNAME"] = f"FILE:{tmp_path}/open/ticket"
+    with server:
+        User(server, "admin")("SET ROLE admin", f"GRANT ALL ON URI '{tmp_path}/open' TO USER alice")
+        alice = User(server, "alice")
+        assert alice(f"SELECT in_file('x', '{tmp_path}/open/other')") == [(True,)]
+        denied(alice, f"SELECT in_file('x', '{tmp_path}/open/ticket')")
