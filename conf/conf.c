@@ -208,8 +208,9 @@ GTimeZone *skep_conf_time_zone(const SkepConf *conf, const char *key) {
 }
 
 bool skep_suggests_secret(const char *text) {
-    static const char *const signs[] = {"password", "passwd",    "secret", "credential", "token", ".key",
-                                        "_key",     "accesskey", "apikey", "bindpw",     "_pwd"};
+    static const char *const signs[] = {"password", "passwd",     "secret",    "credential",   "token",
+                                        ".key",     "_key",       "accesskey", "apikey",       "bindpw",
+                                        "_pwd",     "azure.sas.", "zk.auth",   "keystore.pass"};
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         if (strcasestr(text, signs[i]))
             return true;

@@ -1,4 +1,4 @@
-"""Grants on URIs, where one file has several names."""
+"""What a user cannot reach: files by their other names, and the server's credentials."""
 
 import json
 import sqlite3
@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 from pyhive import hive
 
+from harness.hdfs import write_settings
 from harness.security import User, denied, skep_with_users
 
 pytestmark = pytest.mark.full
@@ -71,3 +72,19 @@ def test_no_grant_reaches_the_servers_ticket(tmp_path):
         alice = User(server, "alice")
         assert alice(f"SELECT in_file('x', '{tmp_path}/open/other')") == [(True,)]
         denied(alice, f"SELECT in_file('x', '{tmp_path}/open/ticket')")
+
+
+def test_the_credentials_in_hadoops_settings_are_hidden(tmp_path):
+    keys = [
+        "fs.azure.sas.box.account.blob.core.windows.net",
+        "fs.azure.account.key.account.dfs.core.windows.net",
+        "fs.s3n.awsSecretAccessKey",
+        "hadoop.zk.auth",
+        "hadoop.security.group.mapping.ldap.ssl.keystore.pass",
+    ]
+    write_settings(tmp_path / "core-site.xml", dict.fromkeys(keys, "hush") | {"fs.plain": "shown"})
+    server = skep_with_users(tmp_path / "skep", ["alice"])
+    server.environment["HADOOP_CONF_DIR"] = str(tmp_path)
+    with server:
+        shown = str(User(server, "alice")("SET -v"))
+    assert "fs.plain=shown" in shown and "hush" not in shown
