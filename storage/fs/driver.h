@@ -18,7 +18,7 @@ typedef struct {
     bool (*make_folder)(const char *path, GError **error);
     bool (*sync_folder)(const char *path, GError **error); /* optional */
     bool (*move)(const char *from, const char *to, GError **error);
-    /* Only if a move is not atomic: the move of a file, which says whether another had the name. */
+    /* Only if a move is not atomic: a move that says whether another had the name. */
     bool (*move_if_free)(const char *from, const char *to, bool *is_taken, GError **error);
     bool moves_keep_times;
     bool (*check_move)(const char *from, const char *to, GError **error); /* optional; they have one root */

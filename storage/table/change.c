@@ -496,8 +496,13 @@ static void trash_partition(Change *change, const SkepPartition *partition) {
     if (!folder || skep_fs_is_within(table_folder, folder))
         return;
     bool inside = skep_fs_is_within(folder, table_folder);
-    if (inside && !change->purge && !skep_trash_is_forbidden(&change->txn, folder, 0))
-        trash_files(change, folder, list_data_files(change, folder));
+    if (inside && !change->purge && !skep_trash_is_forbidden(&change->txn, folder, 0)) {
+        SkepFileList files = list_data_files(change, folder);
+        trash_files(change, folder, files);
+        if (files.n_files && skep_fs_moves_by_copying(folder) && !g_str_equal(files.files->path, folder) &&
+            skep_txn_ok(&change->txn))
+            skep_fs_make_folder(folder, &change->txn.error); /* or none would be left to follow its files */
+    }
     trash_folder(change, inside ? table_folder : NULL, folder, 0);
     if (inside)
         skep_intent_add_step(change->intent, &change->txn, (SkepStep){SKEP_STEP_PRUNE, folder, table_folder});

@@ -1,11 +1,12 @@
 """With the warehouse on each remote file system, the answers are the same."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness.client import SqlError
-from harness.paths import SHARED
+from harness.paths import BINARY, SHARED
 from harness.servers import Skep
 from harness.sqllogic import Player
 from harness.suites import Tpch
@@ -115,3 +116,33 @@ def test_a_table_cannot_be_renamed_to_another_file_system(session, database, tmp
     with pytest.raises(SqlError, match="different file systems"):
         session.run(f"ALTER TABLE t RENAME TO {database}_local.t")
     assert session.value("SELECT n FROM t") == "1"
+
+
+def restore_last(server, *words):
+    options = ["--home", server.home, *server.hiveconf]
+    listing = subprocess.check_output([BINARY, "trash", "list", *options], text=True)
+    subprocess.run(
+        [BINARY, "trash", "restore", listing.splitlines()[-1].split()[0], *words, *options], check=True
+    )
+
+
+def test_a_dropped_partition_is_restored(server, session):
+    session.run("CREATE TABLE t (n INT) PARTITIONED BY (p INT)", "INSERT INTO t VALUES (1, 1), (2, 2)")
+    session.run("ALTER TABLE t DROP PARTITION (p = 1)")
+    restore_last(server)
+    assert session.column("SELECT n FROM t ORDER BY n") == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [("--replace", ["sub/a"]), ("--append", ["000000_0", "sub/a", "sub_copy_1/a"])],
+)
+def test_a_directory_is_restored_with_its_folders(
+    store, server, session, database, tmp_path, option, expected
+):
+    (tmp_path / "a").write_text("1\n")
+    store.upload(tmp_path, f"{database}/sub")
+    session.run(f"INSERT OVERWRITE DIRECTORY '{store.root}/{database}' SELECT 1")
+    store.upload(tmp_path, f"{database}/sub")
+    restore_last(server, option)
+    assert [name for name in store.files(database) if not name.startswith(".")] == expected

@@ -129,13 +129,6 @@ static bool move_file(const char *from, const SkepRestAnswer *head, const char *
                          skep_s3_delete(from, error));
 }
 
-bool skep_s3_move_if_free(const char *from, const char *to, bool *is_taken, GError **error) {
-    g_auto(SkepRestAnswer) head = {0};
-    *is_taken = false;
-    return skep_s3_head(from, &head, error) &&
-           (head.status != 200 || move_file(from, &head, to, is_taken, error));
-}
-
 /* Folders */
 
 typedef struct {
@@ -175,7 +168,7 @@ static bool copy_member(void *data, size_t number, GError **error) {
     return head.status != 200 || copy_object(from, &head, to, stamp, error);
 }
 
-static bool move_folder(const char *from, const char *to, GError **error) {
+static bool move_folder(const char *from, const char *to, bool *is_taken, GError **error) {
     g_autoptr(SkepArena) arena = skep_arena_new();
     g_autofree char *stamp = g_compute_checksum_for_string(G_CHECKSUM_SHA256, from, -1);
     const char *marker = skep_arena_printf(arena, "%s/", to);
@@ -188,6 +181,7 @@ static bool move_folder(const char *from, const char *to, GError **error) {
         SkepFileKind kind = SKEP_FS_FOLDER;
         if (move.objects.n_files && !skep_fs_stat(to, &kind, NULL, error))
             return false;
+        *is_taken = move.objects.n_files && kind != SKEP_FS_ABSENT;
         if (kind != SKEP_FS_ABSENT)
             return true;
         if (!put_marker(marker, stamp, error))
@@ -197,11 +191,16 @@ static bool move_folder(const char *from, const char *to, GError **error) {
            skep_s3_delete_all(move.objects, error) && put_marker(marker, NULL, error);
 }
 
-bool skep_s3_move(const char *from, const char *to, GError **error) {
+bool skep_s3_move_if_free(const char *from, const char *to, bool *is_taken, GError **error) {
     g_auto(SkepRestAnswer) head = {0};
+    *is_taken = false;
     if (!from[skep_fs_root_length(from)] || skep_fs_is_within(to, from))
         return skep_fail(error, SKEP_ERROR_IO, "Cannot move %s into itself", from);
     return skep_s3_head(from, &head, error) &&
-           (head.status == 200 ? move_file(from, &head, to, &(bool){false}, error)
-                               : move_folder(from, to, error));
+           (head.status == 200 ? move_file(from, &head, to, is_taken, error)
+                               : move_folder(from, to, is_taken, error));
+}
+
+bool skep_s3_move(const char *from, const char *to, GError **error) {
+    return skep_s3_move_if_free(from, to, &(bool){false}, error);
 }
