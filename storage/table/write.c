@@ -379,6 +379,8 @@ static void deliver(SkepWrite *write, SkepTxn *txn, const SkepTable *table, cons
     if (!skep_txn_ok(txn) || !skep_confine_folder(txn->catalog, folder, &txn->error) ||
         !skep_prelisting_take(prelisting, txn, folder, &old))
         return;
+    if (old.n_files && skep_fs_moves_by_copying(folder) && g_str_equal(old.files->path, folder))
+        skep_txn_fail(txn, SKEP_ERROR_IO, "%s is a file, not a folder", folder);
     const SkepWrite *other = g_hash_table_lookup(writers, folder);
     if (other && other != write && (other->overwrite || write->overwrite))
         refuse_repeated(folder, skep_txn_error(txn));

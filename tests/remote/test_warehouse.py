@@ -146,3 +146,26 @@ def test_a_directory_is_restored_with_its_folders(
     store.upload(tmp_path, f"{database}/sub")
     restore_last(server, option)
     assert [name for name in store.files(database) if not name.startswith(".")] == expected
+
+
+def test_nothing_is_written_below_a_file(store, session, database, tmp_path):
+    (tmp_path / "a").write_text("1\n")
+    store.upload(tmp_path, database)
+    file = f"{store.root}/{database}/a"
+    session.run(
+        "CREATE EXTERNAL TABLE e (n INT)",
+        f"ALTER TABLE e SET LOCATION '{file}'",
+        "CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (p INT)",
+        "ALTER TABLE t ADD PARTITION (p = 1)",
+        f"ALTER TABLE t PARTITION (p = 1) SET LOCATION '{file}'",
+    )
+    for sql in [
+        "INSERT INTO e VALUES (2)",
+        "INSERT INTO t VALUES (2, 1)",
+        f"INSERT OVERWRITE DIRECTORY '{file}' SELECT 2",
+        f"EXPORT TABLE t TO '{file}/b'",
+        f"dfs -mkdir -p {file}/b/c",
+    ]:
+        with pytest.raises(SqlError, match="not a (folder|directory)"):
+            session.run(sql)
+    assert session.column("SELECT n FROM e") == ["1"]

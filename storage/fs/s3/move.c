@@ -145,14 +145,25 @@ static bool put_marker(const char *marker, const char *stamp, GError **error) {
         &answer, error);
 }
 
-bool skep_s3_make_folder(const char *path, GError **error) {
+/* A policy may hide what lies above its prefix. */
+static bool check_is_no_file(void *paths, size_t number, GError **error) {
+    const char *path = ((char **)paths)[number];
     g_auto(SkepRestAnswer) head = {0};
+    return skep_s3_call(&(SkepS3Call){"look at", "HEAD", path, .tolerated = {404, number ? 403 : 404}}, &head,
+                        error) &&
+           (head.status != 200 || skep_fail(error, SKEP_ERROR_IO, "%s is a file, not a folder", path));
+}
+
+/* S3 takes keys below a file's name, but MinIO does not list them, and on AWS they hide the file. */
+bool skep_s3_make_folder(const char *path, GError **error) {
+    g_autoptr(GPtrArray) lineage = g_ptr_array_new_with_free_func(g_free);
+    const char *root_end = path + skep_fs_root_length(path);
+    for (const char *end = strchr(path, '\0'); end > root_end; end--)
+        if (!*end || *end == '/')
+            g_ptr_array_add(lineage, g_strndup(path, (size_t)(end - path)));
     g_autofree char *marker = g_strconcat(path, "/", NULL);
-    if (!path[skep_fs_root_length(path)])
-        return true;
-    return skep_s3_head(path, &head, error) &&
-           (head.status == 200 ? skep_fail(error, SKEP_ERROR_IO, "%s is a file, not a folder", path)
-                               : put_marker(marker, NULL, error));
+    return !lineage->len || (skep_requests_for_each(lineage->len, check_is_no_file, lineage->pdata, error) &&
+                             put_marker(marker, NULL, error));
 }
 
 static bool copy_member(void *data, size_t number, GError **error) {
