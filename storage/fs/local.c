@@ -151,13 +151,17 @@ static bool check_move(const char *from, const char *to, GError **error) {
     struct stat from_info = {0}, to_info = {0};
     g_autofree char *from_parent = existing_parent(from, &from_info);
     g_autofree char *to_parent = existing_parent(to, &to_info);
-    bool is_folder = lstat(from, &from_info) == 0 && S_ISDIR(from_info.st_mode);
+    uid_t user = geteuid();
+    bool is_sticky = from_info.st_mode & S_ISVTX && user != 0 && user != from_info.st_uid;
+    bool exists = lstat(from, &from_info) == 0, is_folder = exists && S_ISDIR(from_info.st_mode);
     if (is_too_long(to))
         errno = ENAMETOOLONG;
     else if (!S_ISDIR(to_info.st_mode))
         errno = ENOTDIR;
     else if (from_info.st_dev != to_info.st_dev)
         errno = EXDEV;
+    else if (exists && is_sticky && user != from_info.st_uid)
+        errno = EPERM;
     else if (access(from_parent, W_OK | X_OK) == 0 && access(to_parent, W_OK | X_OK) == 0 &&
              (!is_folder || access(from, W_OK) == 0))
         return true;

@@ -217,6 +217,23 @@ def test_the_servers_user_and_umask_count(hdfs, tmp_path, database):
         assert session.column("SELECT n FROM t") == ["3"]
 
 
+def test_anothers_file_in_a_sticky_folder_is_refused_before_the_commit(hdfs, tmp_path, database):
+    inbox = f"/{database}/inbox"
+    put(hdfs, tmp_path, f"{inbox}/theirs", "1\n")
+    hdfs("-chmod", "1777", inbox, f"/{database}")
+    with (
+        skep_on(hdfs, tmp_path, f"{database}/w", HADOOP_USER_NAME="alice") as server,
+        server.session() as session,
+    ):
+        session.run("CREATE TABLE t (n INT)", f"dfs -cp {inbox}/theirs {inbox}/ours")
+        for sql in [f"LOAD DATA INPATH '{inbox}/theirs' INTO TABLE t", f"dfs -rm {inbox}/theirs"]:
+            with pytest.raises(SqlError, match="sticky bit"):
+                session.run(sql)
+        session.run(f"LOAD DATA INPATH '{inbox}/ours' INTO TABLE t")
+        assert session.column("SELECT n FROM t") == ["1"]
+    assert hdfs.files(f"{database}/inbox") == ["theirs"]
+
+
 def test_the_trash_counts_from_the_removal(hdfs, tmp_path, database):
     server = skep_on(hdfs, tmp_path, database)
     long_ago = ["-touch", "-m", "-t", "20200101:000000"]

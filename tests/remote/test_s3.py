@@ -14,13 +14,14 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 
-from faults.changes import CHANGES, OLD, Trial
+from faults.changes import CHANGES, OLD, Change, Trial
 from harness.client import SqlError
 from harness.paths import BINARY
 from harness.s3 import ACCESS_KEY, SECRET_KEY, Relay
 from harness.servers import Skep, free_port
 
 pytestmark = pytest.mark.full
+PURGE = Change("DROP TABLE t PURGE", {"t": None, "files": 0})
 TRANSACTIONAL = "STORED AS ORC TBLPROPERTIES ('transactional' = 'true')"
 
 
@@ -311,6 +312,26 @@ def test_a_folder_outlasts_its_last_file(s3, session, database, tmp_path, sql):
     assert s3.files(f"{database}/in") == ["p=1/b"]
 
 
+def test_a_policy_against_removals_is_found_before_the_commit(s3, relay, session, database):
+    folder = f"{s3.root}/{database}"
+    for name in ("t/a", "inbox/b"):
+        s3.write(f"{database}/{name}", b"1\n")
+    session.run(f"CREATE TABLE t (n INT) LOCATION '{folder}/t'", "CREATE TABLE u (n INT)")
+    relay.meddle = lambda request, send: (
+        refusal(403, "AccessDenied")
+        if request.command == "DELETE" and request.path.startswith(f"/lake/{database}/")
+        else send()
+    )
+    for sql in [
+        "INSERT INTO t VALUES (2)",
+        "DROP TABLE t",
+        f"LOAD DATA INPATH '{folder}/inbox' INTO TABLE u",
+    ]:
+        with pytest.raises(SqlError, match="AccessDenied"):
+            session.run(sql)
+    assert session.column("SELECT n FROM t UNION ALL SELECT n FROM u") == ["1"]
+
+
 def run_skep(*words, **options):
     return subprocess.run([BINARY, *words], check=True, capture_output=True, text=True, **options).stdout
 
@@ -395,7 +416,7 @@ def each_write_is_the_last(relay, server, attempt, outcome):
 
 
 @pytest.mark.parametrize("outcome", ["crash", "outage"])
-@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.parametrize("change", [*CHANGES.values(), PURGE], ids=[*CHANGES, "purge"])
 def test_a_change_is_whole_or_absent(s3, relay, server, tmp_path, change, outcome):
     def attempt(arm, disarm):
         trial = TrialOnS3(change, server, tmp_path, s3)

@@ -4,6 +4,7 @@
 #include "storage/fs/hdfs/call.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define NOT_FOUND "FileNotFoundException"
 #define EXISTS "FileAlreadyExistsException"
@@ -236,29 +237,60 @@ static bool hdfs_move(const char *from, const char *to, GError **error) {
            check_not_refused(&call, error);
 }
 
-/* Of the nearest folder above `path` that exists. A commit asks this for each of its files. */
-static bool check_may_change(const char *path, GError **error) {
+static bool alter_one(const char *path, const char *operation, char *taken_parameter, GError **error) {
+    g_autofree char *parameter = taken_parameter;
+    g_auto(SkepHdfsCall) call = {
+        .method = "PUT", .operation = operation, .path = path, .verb = "change", .parameters = parameter};
+    return skep_hdfs_call(&call, error);
+}
+
+/* Giving a file the owner that it has changes nothing, and only that owner or a superuser may. */
+static bool check_owns(const Entry *entry, GError **error) {
+    const char *owner = json_string_value(json_object_get(entry->json, "owner"));
+    return owner ? alter_one(entry->status.path, "SETOWNER", skep_hdfs_parameter("owner", owner), error)
+                 : fail_answer(entry->status.path, error);
+}
+
+/* Of the nearest folder above `path` that exists. A commit asks this for each of its files. From a folder
+ * that is sticky and another's, only one's own files may be taken. */
+static bool check_may_change(const char *path, bool *is_sticky, GError **error) {
     SkepHdfsCluster *cluster = skep_hdfs_cluster(path);
     g_autofree char *parent = path[skep_fs_root_length(path)] ? g_path_get_dirname(path) : NULL;
     if (!parent)
         return skep_fail(error, SKEP_ERROR_IO, "Cannot move the root of %s", path);
     g_autofree char *known = skep_hdfs_recall(cluster, parent, CHECK_LIFE);
+    *is_sticky = known && *known;
     if (known)
         return true;
-    SkepFileKind kind;
-    if (!skep_fs_stat(parent, &kind, NULL, error))
+    g_auto(SkepHdfsCall) status = {.path = parent};
+    Entry folder;
+    if (!look(&status, &folder, error))
         return false;
-    if (kind == SKEP_FS_FILE)
+    if (folder.kind == SKEP_FS_FILE)
         return skep_fail(error, SKEP_ERROR_IO, "%s is a file, not a folder", parent);
     g_auto(SkepHdfsCall) call = {.method = "GET",
                                  .operation = "CHECKACCESS",
                                  .path = parent,
                                  .verb = "change",
                                  .parameters = "&fsaction=-wx"};
-    if (kind ? !skep_hdfs_call(&call, error) : !check_may_change(parent, error))
+    if (folder.kind ? !skep_hdfs_call(&call, error) : !check_may_change(parent, &(bool){false}, error))
         return false;
-    skep_hdfs_remember(cluster, parent, "");
+    const char *mode = json_string_value(json_object_get(folder.json, "permission"));
+    *is_sticky = mode && strtoul(mode, NULL, 8) & S_ISVTX && !check_owns(&folder, NULL);
+    skep_hdfs_remember(cluster, parent, *is_sticky ? "sticky" : "");
     return true;
+}
+
+static bool check_may_take(const char *path, GError **error) {
+    bool is_sticky = false;
+    g_auto(SkepHdfsCall) call = {.path = path};
+    Entry entry = {.kind = SKEP_FS_ABSENT};
+    if (!check_may_change(path, &is_sticky, error) || (is_sticky && !look(&call, &entry, error)))
+        return false;
+    if (!entry.kind || check_owns(&entry, error))
+        return true;
+    g_prefix_error(error, "Its folder has the sticky bit. ");
+    return false;
 }
 
 static bool hdfs_check_move(const char *from, const char *to, GError **error) {
@@ -267,7 +299,7 @@ static bool hdfs_check_move(const char *from, const char *to, GError **error) {
             return skep_fail(error, SKEP_ERROR_IO,
                              "Cannot move %s to %s: a name in HDFS has at most %d bytes, and no colon", from,
                              to, MAX_NAME_BYTES);
-    return check_may_change(from, error) && check_may_change(to, error);
+    return check_may_take(from, error) && check_may_change(to, &(bool){false}, error);
 }
 
 /* "false" means that it was gone, perhaps by an attempt whose answer was lost. */
@@ -288,13 +320,6 @@ static void hdfs_remove_if_empty(const char *folder) {
                                  .parameters = "&recursive=false"};
     if (skep_fs_kind(folder, NULL) == SKEP_FS_FOLDER)
         skep_hdfs_call(&call, NULL);
-}
-
-static bool alter_one(const char *path, const char *operation, char *taken_parameter, GError **error) {
-    g_autofree char *parameter = taken_parameter;
-    g_auto(SkepHdfsCall) call = {
-        .method = "PUT", .operation = operation, .path = path, .verb = "change", .parameters = parameter};
-    return skep_hdfs_call(&call, error);
 }
 
 static bool hdfs_alter(const char *path, const SkepFileChange *change, GError **error) {

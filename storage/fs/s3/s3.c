@@ -2,6 +2,7 @@
 #include "storage/fs/s3/s3.h"
 
 #define MAX_KEY_BYTES 1024
+#define PROBE_LIFE (10 * G_TIME_SPAN_SECOND)
 
 static char *root(const char *scheme, const char *bucket, GError **error) {
     /* It goes into a host name. The text is not repeated, since old URIs have a secret before an @. */
@@ -117,10 +118,41 @@ static void upload_free(void *state) {
     g_free(upload);
 }
 
+static GMutex probes_lock;
+static GHashTable *probes; /* the keys whose removal was allowed, since `probes_micros` */
+static int64_t probes_micros;
+
+static bool was_probed(const char *key, bool adds) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&probes_lock);
+    if (!probes || g_get_monotonic_time() - probes_micros > PROBE_LIFE) {
+        g_clear_pointer(&probes, g_hash_table_unref);
+        probes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        probes_micros = g_get_monotonic_time();
+    }
+    return adds ? !g_hash_table_add(probes, g_strdup(key)) : g_hash_table_contains(probes, key);
+}
+
+/* Only a removal tells whether the policy allows one, so a key that no file has is removed beside the path,
+ * or beside its staging folder. */
+static bool check_may_remove(const char *path, GError **error) {
+    const char *name = path + skep_fs_root_length(path), *own = strstr(name, "/.skep-");
+    const char *end = own ? own : *name ? strrchr(name, '/') : name;
+    g_autofree char *key = g_strdup_printf("%.*s/.skep-probe", (int)(end - path), path);
+    if (was_probed(key, false))
+        return true;
+    if (!skep_s3_delete(key, error)) {
+        g_prefix_error(error, "Cannot move %s: ", path);
+        return false;
+    }
+    was_probed(key, true);
+    return true;
+}
+
 static bool check_move(const char *from, const char *to, GError **error) {
-    return strlen(to) - skep_fs_root_length(to) + strlen("_copy_4294967295") <= MAX_KEY_BYTES ||
-           skep_fail(error, SKEP_ERROR_LIMIT, "Cannot move %s to %s: S3 allows a key %d bytes", from, to,
-                     MAX_KEY_BYTES);
+    if (strlen(to) - skep_fs_root_length(to) + strlen("_copy_4294967295") > MAX_KEY_BYTES)
+        return skep_fail(error, SKEP_ERROR_LIMIT, "Cannot move %s to %s: S3 allows a key %d bytes", from, to,
+                         MAX_KEY_BYTES);
+    return check_may_remove(from, error);
 }
 
 /* A key may be a file's and also start those of others, which then stay. */
