@@ -1,11 +1,15 @@
 """The dfs commands: against Hive and Hadoop's own shell, and what skep keeps safe."""
 
 import gzip
+import os
 import re
 import shlex
+import shutil
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -245,6 +249,24 @@ def test_rmdir_spares_a_folder_that_a_statement_is_filling(server, session, data
             session.run(f"dfs -rmdir {tmp_path}/t")
         insert.result()
     assert session.column("SELECT n FROM t") == ["1"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run skep as another user")
+def test_anothers_file_in_a_sticky_folder_is_refused():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o1777)
+        (folder / "theirs").touch()
+        command = [
+            shutil.copy(BINARY, folder),
+            "sql",
+            "--home",
+            folder / "home",
+            "-e",
+            f"dfs -rm {folder}/theirs",
+        ]
+        done = subprocess.run(command, user=65534, cwd=folder, capture_output=True, text=True, check=False)
+        assert done.returncode and "Operation not permitted" in done.stderr
 
 
 def test_a_command_that_fails_names_the_cause_and_changes_nothing(session, tmp_path):

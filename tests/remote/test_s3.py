@@ -330,6 +330,7 @@ def test_a_policy_against_removals_is_found_before_the_commit(s3, relay, session
         with pytest.raises(SqlError, match="AccessDenied"):
             session.run(sql)
     assert session.column("SELECT n FROM t UNION ALL SELECT n FROM u") == ["1"]
+    relay.meddle = pass_on
 
 
 def run_skep(*words, **options):
