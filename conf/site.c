@@ -69,6 +69,21 @@ static bool parse(const char *path, GArray *properties, GError **error) {
     return false;
 }
 
+static gboolean add_variable(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data) {
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    const char *value = g_getenv(parts[1]), *sign = parts[2];
+    if (sign && (!value || (!*value && *sign == ':')))
+        value = parts[3];
+    g_string_append(out, value ? value : parts[0]);
+    return FALSE;
+}
+
+/* Hadoop's ${env.NAME}, with a default after "-" if it is not set, or after ":-" if it is empty too. */
+static char *expand_environment(const char *text) {
+    g_autoptr(GRegex) reference = g_regex_new("\\$\\{env\\.(\\w+)(?:(:?-)([^}$]*))?\\}", 0, 0, NULL);
+    return g_regex_replace_eval(reference, text, -1, 0, 0, add_variable, NULL, NULL);
+}
+
 static bool apply(SkepConf *conf, const Property *property, bool is_last_pass, GError **error) {
     const char *name = g_strstrip(property->name->str), *value = g_strstrip(property->value->str);
     if (!*name)
@@ -76,8 +91,9 @@ static bool apply(SkepConf *conf, const Property *property, bool is_last_pass, G
     /* As in Hadoop, an empty value leaves the default. References wait until all plain values are in. */
     if (!*value || (!is_last_pass && strstr(value, "${")))
         return true;
-    g_autofree char *expanded = skep_conf_substitute(conf, value, error);
-    return expanded && skep_conf_set(conf, name, expanded, error);
+    g_autofree char *filled = expand_environment(value);
+    g_autofree char *expanded = skep_conf_substitute(conf, filled, error);
+    return expanded && (!*expanded || skep_conf_set(conf, name, expanded, error));
 }
 
 /* A cluster that has its own trash off has not asked for that of skep to be. */

@@ -16,15 +16,23 @@ static bool copy_in_kernel(int from_fd, int to_fd, const char *from, const char 
     return true;
 }
 
-static bool copy_in_pieces(SkepInput *input, uint64_t size, SkepOutput *output, GError **error) {
-    g_autofree char *piece = g_malloc(MIN(size, PIECE_BYTES));
+static bool copy_in_pieces(SkepInput *input, uint64_t size, SkepOutput *output, GCancellable *cancellable,
+                           GError **error) {
+    g_autoptr(GByteArray) piece = g_byte_array_sized_new(MIN(size, PIECE_BYTES));
     for (uint64_t offset = 0; offset < size; offset += PIECE_BYTES) {
         size_t n_bytes = MIN(size - offset, PIECE_BYTES);
-        if (!skep_input_read(input, offset, piece, n_bytes, error) ||
-            !skep_output_write(output, piece, n_bytes, error))
+        if (g_cancellable_set_error_if_cancelled(cancellable, error) ||
+            !skep_input_read(input, offset, piece->data, n_bytes, error) ||
+            !skep_output_write(output, piece->data, n_bytes, error))
             return false;
     }
     return true;
+}
+
+bool skep_output_append(SkepOutput *output, const SkepFileStatus *from, GCancellable *cancellable,
+                        GError **error) {
+    g_autoptr(SkepInput) input = from->size ? skep_input_open(from, error) : NULL;
+    return !from->size || (input && copy_in_pieces(input, from->size, output, cancellable, error));
 }
 
 bool skep_fs_copy(const SkepFileStatus *from, const char *to, GError **error) {
@@ -34,7 +42,7 @@ bool skep_fs_copy(const SkepFileStatus *from, const char *to, GError **error) {
         return false;
     int from_fd = skep_input_descriptor(input), to_fd = skep_output_descriptor(output);
     return (from_fd >= 0 && to_fd >= 0 ? copy_in_kernel(from_fd, to_fd, from->path, to, error)
-                                       : copy_in_pieces(input, from->size, output, error)) &&
+                                       : copy_in_pieces(input, from->size, output, NULL, error)) &&
            skep_output_finish(output, error);
 }
 

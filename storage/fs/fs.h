@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 
+#include <gio/gio.h>
 #include <string.h>
 
 /* A file as a listing saw it. The first four fields make up its identity: if they are equal, so are its
@@ -53,6 +54,8 @@ SkepOutput *skep_output_create(const char *path, GError **error);
 typedef bool (*SkepOutputFunction)(void *data, const void *bytes, size_t n_bytes, GError **error);
 SkepOutput *skep_output_to_function(SkepOutputFunction function, void *data);
 bool skep_output_write(SkepOutput *output, const void *bytes, size_t n_bytes, GError **error);
+bool skep_output_append(SkepOutput *output, const SkepFileStatus *from, GCancellable *cancellable,
+                        GError **error);
 /* Says that all has been written, so that a remote file is sent while other work goes on. */
 bool skep_output_seal(SkepOutput *output, GError **error);
 /* Makes the file durable. */

@@ -135,8 +135,9 @@ class Hdfs(Server):
         return {key: text for key, text in (self.core | self.site).items() if key != "fs.defaultFS"}
 
     def upload(self, folder: Path, name: str) -> None:
-        self("-mkdir", "-p", f"/{name}")
-        self("-put", "-f", *folder.iterdir(), f"/{name}")
+        self("-mkdir", "-p", Path("/", name).parent)
+        self("-rm", "-r", "-f", f"/{name}")
+        self("-put", folder, f"/{name}")
 
     def files(self, name: str) -> list[str]:
         """Those at any depth, relative to it, hidden ones too."""

@@ -154,18 +154,20 @@ def test_hive_and_skep_share_tables(hdfs, tmp_path, database):
         hive = Hive(tmp_path / "hive", mariadb.hive_settings(tmp_path / "unused"))
         with skep, hive, skep.session() as ours, hive.session() as theirs:
             ours.run(
+                "CREATE DATABASE d",
+                "USE d",
                 "CREATE TABLE t (n INT) PARTITIONED BY (p STRING) STORED AS ORC",
                 "INSERT INTO t VALUES (0, 'a:b')",
                 "INSERT OVERWRITE TABLE t VALUES (1, 'a:b'), (2, 'c d')",
             )
-            theirs.run("INSERT INTO t PARTITION (p = '50%') VALUES (3)")
+            theirs.run("USE d", "INSERT INTO t PARTITION (p = '50%') VALUES (3)")
             for session in (ours, theirs):
                 assert sorted(session.execute("SELECT * FROM t").rows) == [
                     ("1", "a:b"),
                     ("2", "c d"),
                     ("3", "50%"),
                 ]
-    assert "p=50%25/000000_0" in hdfs.files(f"{database}/t")
+    assert "p=50%25/000000_0" in hdfs.files(f"{database}/d.db/t")
 
 
 def test_a_read_follows_the_listed_file_and_takes_no_other(hdfs, relayed, tmp_path, database):

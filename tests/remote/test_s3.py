@@ -430,11 +430,11 @@ def test_a_change_is_whole_or_absent(s3, relay, server, tmp_path, change, outcom
 
 
 @pytest.mark.parametrize("sql", ["UPDATE t SET n = n + 10", "ALTER TABLE t COMPACT 'major' AND WAIT"])
-def test_a_transaction_is_whole_or_absent(relay, server, sql):
+def test_a_transaction_is_whole_or_absent(relay, server, database, sql):
     names = itertools.count()
 
     def attempt(arm, disarm):
-        use = f"USE d{next(names)}"
+        use = f"USE {database}_{next(names)}"
         with server.session([use.replace("USE", "CREATE DATABASE"), use]) as session:
             session.run(
                 f"CREATE TABLE t (n INT) {TRANSACTIONAL}",

@@ -126,6 +126,22 @@ static char *load(SkepConf *conf, const char *xml) {
     return error ? g_strdup(error->message) : NULL;
 }
 
+/* The forms are those of the documentation of Hadoop's Configuration. */
+static void site_files_read_the_environment(void) {
+    g_setenv("FULL", "x", TRUE);
+    g_setenv("EMPTY", "", TRUE);
+    g_unsetenv("ABSENT");
+    g_autoptr(SkepConf) conf = skep_conf_new();
+    g_autofree char *message =
+        load(conf, "<configuration><property><name>key</name><value>${env.FULL} "
+                   "${env.FULL:-a} ${env.EMPTY:-b} ${env.EMPTY-c}. ${env.ABSENT-d} "
+                   "${env.ABSENT:-}. ${env.ABSENT}</value></property></configuration>");
+    CU_ASSERT_PTR_NULL(message);
+    CU_ASSERT_STRING_EQUAL(skep_conf_text(conf, "key"), "x x b . d . ${env.ABSENT}");
+    g_autoptr(SkepConf) session = skep_conf_new_layer(conf);
+    CU_ASSERT(substitutes(session, "${env.FULL}", "${env.FULL}"));
+}
+
 static void site_files_load_as_users_save_them(void) {
     g_autoptr(SkepConf) conf = skep_conf_new();
     g_autofree char *message =
@@ -170,4 +186,5 @@ static void the_manual_lists_the_registry(void) {
 SKEP_UNIT_MAIN(SKEP_TEST(layers_hide_and_reveal), SKEP_TEST(values_take_units),
                SKEP_TEST(bad_values_are_refused), SKEP_TEST(secrets_stay_hidden),
                SKEP_TEST(variables_nest_within_limits), SKEP_TEST(site_files_load_as_users_save_them),
-               SKEP_TEST(bad_site_files_name_the_line), SKEP_TEST(the_manual_lists_the_registry))
+               SKEP_TEST(site_files_read_the_environment), SKEP_TEST(bad_site_files_name_the_line),
+               SKEP_TEST(the_manual_lists_the_registry))

@@ -4,8 +4,6 @@
 #include "storage/fs/links.h"
 #include "storage/table/loose.h"
 
-#define PIECE_BYTES ((size_t)4 << 20)
-
 typedef struct {
     SkepDfs *dfs;
     SkepDfsItems sources, targets; /* in pairs */
@@ -71,7 +69,7 @@ static bool begin(Transfer *transfer, SkepNameList locked, bool stages, GError *
     for (uint32_t i = 0; i < transfer->targets.n_items; i++)
         skep_arena_append(transfer->dfs->arena, locked.names, locked.n_names,
                           transfer->targets.items[i].path);
-    g_autofree char *parent = stages ? g_path_get_dirname(locked.names[0]) : NULL;
+    g_autofree char *parent = stages && locked.n_names ? g_path_get_dirname(locked.names[0]) : NULL;
     transfer->intent =
         skep_loose_begin(request->server->catalog, locked, parent, request->cancellable, error);
     return transfer->intent;
@@ -109,15 +107,7 @@ static bool commit(Transfer *transfer, GError **error) {
 /* Copying */
 
 static bool append_file(const SkepDfs *dfs, const SkepFileStatus *file, SkepOutput *output, GError **error) {
-    g_autoptr(SkepInput) input = file->size ? skep_input_open(file, error) : NULL;
-    g_autofree char *piece = g_malloc(MIN(file->size, PIECE_BYTES));
-    bool ok = input || !file->size;
-    for (uint64_t done = 0, n; ok && done < file->size; done += n) {
-        n = MIN(file->size - done, PIECE_BYTES);
-        ok = !g_cancellable_set_error_if_cancelled(dfs->command->request->cancellable, error) &&
-             skep_input_read(input, done, piece, n, error) && skep_output_write(output, piece, n, error);
-    }
-    return ok;
+    return skep_output_append(output, file, dfs->command->request->cancellable, error);
 }
 
 static bool copy_whole(SkepDfs *dfs, const SkepDfsItem *source, const char *to, GError **error) {

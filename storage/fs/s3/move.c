@@ -9,7 +9,7 @@
 
 #include "storage/fs/requests.h"
 
-#define STAMP SKEP_S3_METADATA "skep-moved-from"
+#define STAMP "x-amz-meta-skep-moved-from"
 #define COPY_PART_BYTES ((uint64_t)64 << 20)
 #define MAX_PARTS 10000
 

@@ -8,7 +8,7 @@
 
 #define SKEP_S3_METADATA "x-amz-meta-"
 /* A random number that an upload is given, and that its moves keep. */
-#define SKEP_S3_ORIGIN SKEP_S3_METADATA "skep-origin"
+#define SKEP_S3_ORIGIN "x-amz-meta-skep-origin"
 
 /* bucket.c */
 
