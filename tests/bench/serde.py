@@ -16,14 +16,18 @@ def report(folder: Path, repetitions: int) -> bool:
     (folder / "rows").mkdir()
     with open(folder / "rows" / "pairs.txt", "w") as rows:
         rows.writelines(f"id={i} name=user{i % 99_991} pay={i % 9973}.25\n" for i in range(ROWS))
+    jar = jar_of(ROOT / "tests" / "formats" / "custom" / "serdes")
+    hive = Hive(folder / "hive")
+    # Tez in local mode does not show an added jar to its vectorized reader.
+    hive.environment["SKEP_HIVE_EXTRA_JARS"] += f":{jar}"
     statements = [
-        f"ADD JAR {jar_of(ROOT / 'tests' / 'formats' / 'custom' / 'serdes')}",
+        f"ADD JAR {jar}",
         "CREATE EXTERNAL TABLE pairs (id BIGINT, name STRING, pay DOUBLE) "
         f"ROW FORMAT SERDE 'example.PairsSerDe' LOCATION '{folder}/rows'",
         "SET hive.llap.io.enabled=false",
     ]
     answers, seconds = [], []
-    for server in (Skep(folder / "skep"), Hive(folder / "hive")):
+    for server in (Skep(folder / "skep"), hive):
         with server, server.session(statements) as session:
             answers.append(session.execute(QUERY).rows)
             seconds.append(min(timeit.repeat(lambda: session.execute(QUERY), number=1, repeat=repetitions)))
