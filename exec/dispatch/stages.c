@@ -85,6 +85,7 @@ static uint32_t count_tasks(Cutter *cutter, const SkepPlan *top) {
     if (!spread.task_bytes)
         return spread.n_tasks;
     double n_rounds = fmax(ceil(input_bytes(cutter, top) / (double)spread.task_bytes / spread.n_tasks), 1);
+    n_rounds = fmin(n_rounds, MAX(MAX_TASKS / spread.n_tasks, 1)); /* a part of a round leaves slots idle */
     double n_worthwhile = ceil(scanned_bytes(cutter, top) / MIN_TASK_BYTES);
     return (uint32_t)fmin(fmin(n_rounds * spread.n_tasks, n_worthwhile), MAX_TASKS);
 }

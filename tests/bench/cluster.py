@@ -84,13 +84,14 @@ def report_race(folder: Path, scale: str) -> bool:
 
 @dataclass
 class Cost:
-    """Of one query. The last three are processor time."""
+    """Of one query. `executors`, `driver` and `server` are processor time."""
 
     stages: list[tuple[int, float, int, int]]  # tasks, the workers' seconds, bytes in and bytes out
     seconds: float
     executors: float
     driver: float
     server: float
+    bytes_read: float  # by the workers: the tables' files, and the stages' input
 
     def total(self, column: int) -> float:
         return sum(stage[column] for stage in self.stages)
@@ -108,7 +109,8 @@ class Meter:
             processes(self.skep.process.pid, "skep.spark.Driver"),
             [self.skep.process.pid],
         )
-        return [time.perf_counter(), *(sum(map(usage.cpu_seconds, group)) for group in groups)]
+        times = [time.perf_counter(), *(sum(map(usage.cpu_seconds, group)) for group in groups)]
+        return [*times, sum(map(usage.bytes_read, self.cluster.workers()))]
 
     def run(self, sql: str) -> tuple[Cost, list[tuple[str | None, ...]]]:
         before = self._clocks()
@@ -132,10 +134,11 @@ def print_row(label: object, *numbers: float) -> None:
 
 def report_queries(meter: Meter, data: DataSet) -> bool:
     figures, shown, is_right = [], [], True
-    print_heading("query", "stages", "workers' CPU s", "executors' CPU s", "MB exchanged")
+    print_heading("query", "stages", "workers' CPU s", "executors' CPU s", "MB scanned", "MB exchanged")
     for query in data.queries():
         cost, rows = meter.run(data.query(query))
-        figures.append((len(cost.stages), cost.total(1), cost.executors, cost.total(3) / 1e6))
+        scanned = cost.bytes_read - cost.total(2)
+        figures.append((len(cost.stages), cost.total(1), cost.executors, scanned / 1e6, cost.total(3) / 1e6))
         print_row(query, *figures[-1])
         if query == SHOWN_QUERY:
             shown = cost.stages
@@ -147,6 +150,13 @@ def report_queries(meter: Meter, data: DataSet) -> bool:
     for number, (n_tasks, seconds, read, written) in enumerate(shown, 1):
         print_row(number, n_tasks, seconds, read / 1e6, written / 1e6)
     return is_right
+
+
+def report_one_machine(skep: Skep, data: DataSet) -> None:
+    with skep.session(["SET hive.llap.io.enabled=false", *data.hive_statements()]) as session:
+        seconds = {query: race.time_once(session, data, query).seconds for query in data.queries()}
+    mean, shown = statistics.fmean(seconds.values()), seconds[SHOWN_QUERY]
+    print(f"\nWithout Spark, on {n_cores()} cores: {mean:.2f} s a query, and {shown:.2f} s for {SHOWN_QUERY}")
 
 
 def report_overheads(meter: Meter, folder: Path) -> None:
@@ -181,5 +191,6 @@ def report_costs(folder: Path, scale: str) -> bool:
         n_bytes = sum(file.stat().st_size for file in usage.files_under(data.folder))
         print(f"{data}, {n_bytes / 1e6:.0f} MB of files, planned as if it were huge")
         is_right = report_queries(Meter(cluster, skep, session), data)
+        report_one_machine(skep, data)
         report_overheads(Meter(cluster, skep, session), folder)
     return is_right

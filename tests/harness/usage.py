@@ -38,6 +38,11 @@ def cpu_seconds(pid: int) -> float:
     return sum(map(int, _status(pid)[11:13])) / TICKS_PER_SECOND
 
 
+def bytes_read(pid: int) -> int:
+    """By system calls, from the page cache too."""
+    return int(Path(f"/proc/{pid}/io").read_text().split()[1])
+
+
 def thread_count(pid: int) -> int:
     return int(_status(pid)[17])
 
