@@ -291,6 +291,18 @@ def test_a_command_that_fails_names_the_cause_and_changes_nothing(session, tmp_p
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.parametrize("end", ["", " --verbose;", " -- the old one;\r\n"])
+@pytest.mark.parametrize("following", ["dfs -ls", "/* note */ dfs -ls", "LOAD DATA INPATH"])
+def test_a_command_that_is_not_ended_takes_no_paths_from_the_next(session, tmp_path, end, following):
+    for name in ("old", "kept"):
+        (tmp_path / name).touch()
+    with pytest.raises(SqlError, match=f"goes on into a line that starts with {re.escape(following[:2])}"):
+        session.run(f"dfs -rm -f {tmp_path}/old{end}\n{following} {tmp_path}/kept")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "old"]
+    session.run(f"dfs -rm\n  -f\n\n  {tmp_path}/old\n  file:{tmp_path}/kept\n  '{tmp_path}/absent'")
+    assert not list(tmp_path.glob("[ok]*"))
+
+
 def test_from_the_shell_two_dashes_within_a_path_are_no_comment(server, tmp_path):
     for name in ("a", "a--b", "c d"):
         (tmp_path / name).write_text(f"{name}\n")

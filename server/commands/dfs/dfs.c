@@ -3,6 +3,19 @@
 
 #include <stdarg.h>
 
+/* Without its ";", a command would take the script's next statement for more paths. */
+static bool check_later_lines(const SkepStatement *statement, GError **error) {
+    g_autoptr(GRegex) stray = g_regex_new("\\n\\s*+(?![-.'\"]|/(?!\\*)|\\w+:/)(\\S+)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(stray, statement->text, 0, &match))
+        return true;
+    g_autofree char *word = g_match_info_fetch(match, 1);
+    return skep_fail_at(error, SKEP_ERROR_SYNTAX, statement->pos,
+                        "dfs goes on into a line that starts with %s. End it with a \";\" that is not in a "
+                        "\"--\" comment, or quote that word if it is a path",
+                        word);
+}
+
 /* Quotes hold spaces. A backslash stays, for a pattern to read. */
 static bool split_words(SkepCommand *command, SkepNameList *words, GError **error) {
     for (const char *at = command->statement->text; *(at += strspn(at, " \t\r\n"));) {
@@ -63,7 +76,7 @@ static bool sort_words(SkepDfs *dfs, SkepNameList words, GError **error) {
 
 static bool compile(SkepCommand *command, GError **error) {
     SkepNameList words = {0};
-    if (!split_words(command, &words, error))
+    if (!check_later_lines(command->statement, error) || !split_words(command, &words, error))
         return false;
     if (!words.n_names)
         return skep_fail_at(error, SKEP_ERROR_SYNTAX, command->statement->pos,
