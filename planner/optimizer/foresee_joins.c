@@ -14,7 +14,7 @@
 typedef struct {
     SkepOptimizer *optimizer;
     SkepForeseen foreseen;
-    SkepPlanList scans;
+    SkepPlan **scans; /* by the columns that they give */
     /* Of the join key in hand. */
     const SkepExpr *source_key;
     const SkepPlan *source;
@@ -29,16 +29,20 @@ static bool is_plain(const SkepScan *scan) {
 /* Whatever lies between it and the join, the key has no values but this scan's, and NULL. */
 static const SkepPlan *find_source(const Seer *seer, const SkepExpr *key) {
     key = skep_expr_unwiden(key);
-    for (uint32_t i = 0; key->kind == SKEP_EXPR_COLUMN && i < seer->scans.n; i++) {
-        SkepPlan *node = seer->scans.items[i];
-        const SkepTable *table = node->scan.table;
-        if (skep_output_position(node, key->column) != SKEP_NO_COLUMN)
-            return node->scan.condition.n_conjuncts && !skep_node_is_pinned(node) && is_plain(&node->scan) &&
-                           !table->n_partition_keys && !skep_table_is_transactional(table)
-                       ? node
-                       : NULL;
-    }
-    return NULL;
+    SkepPlan *node = key->kind == SKEP_EXPR_COLUMN ? seer->scans[key->column] : NULL;
+    return node && node->scan.condition.n_conjuncts && !skep_node_is_pinned(node) && is_plain(&node->scan) &&
+                   !node->scan.table->n_partition_keys && !skep_table_is_transactional(node->scan.table)
+               ? node
+               : NULL;
+}
+
+static SkepPlan **scans_by_column(SkepOptimizer *optimizer) {
+    SkepPlan **owners = skep_arena_new0(optimizer->arena, SkepPlan *, optimizer->query->n_columns);
+    SkepPlanList scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN);
+    for (uint32_t i = 0; i < scans.n; i++)
+        for (uint32_t c = 0; c < scans.items[i]->n_outputs; c++)
+            owners[scans.items[i]->outputs[c]] = scans.items[i];
+    return owners;
 }
 
 static void add_value(const SkepValue *row, void *data) {
@@ -110,7 +114,7 @@ static void foresee(Seer *seer, SkepPlan *node, uint32_t side) {
 }
 
 SkepForeseen skep_foresee_joins(SkepOptimizer *optimizer) {
-    Seer seer = {.optimizer = optimizer, .scans = skep_nodes_of_kind(optimizer, SKEP_PLAN_SCAN)};
+    Seer seer = {.optimizer = optimizer, .scans = scans_by_column(optimizer)};
     seer.foreseen.conjuncts = skep_arena_new0(optimizer->arena, SkepExprList, optimizer->query->n_nodes);
     /* A view's freshness is judged by all the files of its tables. */
     if (!optimizer->context->fetch || optimizer->view_matches ||
