@@ -170,7 +170,9 @@ class MariaDb(Server):
         return ["mariadb-install-db", *self.options(), "--skip-test-db"]
 
     def options(self) -> list[str]:
-        return ["--no-defaults", f"--datadir={self.home}", f"--user={getpass.getuser()}"]
+        # One that starts removes the temporary tables of any other from a folder that they share.
+        folders = [f"--datadir={self.home}", f"--tmpdir={self.folder}"]
+        return ["--no-defaults", *folders, f"--user={getpass.getuser()}"]
 
     def command(self) -> Sequence[str | Path]:
         return [
