@@ -45,7 +45,7 @@ json_t *skep_order_to_json(const SkepOrder *order) {
     json_t *json = json_pack("{so so}", "inputs", inputs, "outputs",
                              paths_to_json(task->output_paths, task->n_output_paths));
     if (skep_fs_settings())
-        json_object_set(json, "file systems", skep_fs_settings());
+        json_object_set_new(json, "file systems", json_deep_copy(skep_fs_settings()));
     set_integer(json, "root", task->root->id);
     set_integer(json, "index", task->index);
     set_integer(json, "tasks", task->n_tasks);

@@ -23,7 +23,7 @@ static bool split_words(SkepCommand *command, SkepNameList *words, GError **erro
         char quote = 0;
         for (; *at && (quote || !strchr(" \t\r\n", *at)); at++) {
             if (quote ? *at == quote : *at == '\'' || *at == '"')
-                quote ^= *at; /* opens it, or closes it */
+                quote = (char)(quote ? '\0' : *at);
             else
                 g_string_append_c(word, *at);
         }
