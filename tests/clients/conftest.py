@@ -9,3 +9,4 @@ from harness.servers import Hive
 def hive(tmp_path_factory):
     with Hive(tmp_path_factory.mktemp("hive")) as server:
         yield server
+        server.kill()  # After a cancelled query, its own shutdown may wait for Tez for ever.

@@ -214,10 +214,10 @@ def test_only_a_worker_is_lost(own_server, probes):
         fails(session, "SELECT forever()", "timed out")
         session.run("RESET hive.query.timeout.seconds")
         assert session.value("SELECT answer(0)") == "1"
-    has_loaded = [
-        "skep-function" in Path(f"/proc/{pid}/maps").read_text()
-        for pid in (own_server.process.pid, *own_server.workers())
-    ]
+        has_loaded = [
+            "skep-function" in Path(f"/proc/{pid}/maps").read_text()
+            for pid in (own_server.process.pid, *own_server.workers())
+        ]
     assert not has_loaded[0] and any(has_loaded)
 
 
