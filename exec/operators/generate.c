@@ -1,4 +1,5 @@
 /* GENERATE: a table function's rows, each beside the row that it came from. The input's columns stay lazy. */
+#include "common/codec.h"
 #include "exec/functions/table_function.h"
 #include "exec/operators/projector.h"
 
@@ -7,7 +8,8 @@ typedef struct {
     SkepExecution *execution;
     SkepProjector *arguments;
     const SkepType **arg_types, *result_type;
-    void **states; /* by thread */
+    void **states;         /* by thread */
+    SkepBuffer *last_rows; /* by thread, encoded; only if the function drains */
     bool has_run;
 } Generate;
 
@@ -75,6 +77,16 @@ static bool emit(const Generate *generate, SkepThread *thread, const SkepBatch *
     return skep_emit_rows(generate->execution, node, generate->consumer.next, thread, rows, NULL, error);
 }
 
+static bool keep_last_row(Generate *generate, const SkepThread *thread, const SkepBatch *batch,
+                          GError **error) {
+    SkepBuffer *kept = &generate->last_rows[thread->index];
+    const SkepBatch *row = skep_codec_prepare_batch(skep_batch_slice(batch, batch->n_rows - 1, 1), error);
+    if (!row || !skep_buffer_reserve(kept, &generate->execution->budget, skep_codec_batch_size(row), error))
+        return false;
+    skep_codec_write_batch(row, kept->data);
+    return true;
+}
+
 static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GError **error) {
     Generate *generate = (Generate *)self;
     const SkepPlan *node = self->node;
@@ -103,14 +115,29 @@ static bool push(SkepConsumer *self, SkepThread *thread, SkepBatch *batch, GErro
                   skep_batch_select(batch, &(SkepSelection){made.sources, made.n_rows, NULL}), &made, error))
             return false;
     }
-    return true;
+    return !node->generate.function->drain || !batch->n_rows || keep_last_row(generate, thread, batch, error);
 }
 
-/* The rows that one thread's state makes at the end come from no input row, and lie beside NULLs. If no row
- * came at all, one state is still asked. */
+/* NULLs if the state has had no row. */
+static const SkepBatch *repeat_last_row(const Generate *generate, size_t state, uint32_t n_rows,
+                                        SkepArena *arena) {
+    const SkepPlan *child = generate->consumer.node->children[0];
+    const void *kept = generate->last_rows[state].data;
+    if (kept)
+        return skep_batch_select(skep_codec_read_batch(arena, kept),
+                                 &(SkepSelection){skep_arena_new0(arena, uint32_t, n_rows), n_rows, NULL});
+    SkepBatch *nulls = skep_batch_new(arena, child->n_outputs, n_rows);
+    for (uint32_t i = 0; i < child->n_outputs; i++)
+        nulls->columns[i] =
+            skep_vector_nulls(arena, skep_plan_output_type(generate->execution->query, child, i), n_rows);
+    return nulls;
+}
+
+/* The rows that one thread's state makes at the end lie beside its last input row, as those of a task do in
+ * Hive. If no row came at all, one state is still asked. */
 static bool drain(void *data, SkepThread *thread, size_t state, GError **error) {
     Generate *generate = data;
-    const SkepPlan *node = generate->consumer.node, *child = node->children[0];
+    const SkepPlan *node = generate->consumer.node;
     SkepArena *arena = thread->scratch;
     SkepCall call = call_of(generate, state, arena);
     SkepArenaMark mark = skep_arena_mark(arena);
@@ -118,13 +145,8 @@ static bool drain(void *data, SkepThread *thread, size_t state, GError **error) 
          made.has_more && !skep_consumer_is_satisfied(generate->consumer.next);) {
         skep_arena_release(arena, mark);
         made = (SkepGenerated){0};
-        if (!node->generate.function->drain(&call, &made, error))
-            return false;
-        SkepBatch *nulls = skep_batch_new(arena, child->n_outputs, made.n_rows);
-        for (uint32_t i = 0; i < child->n_outputs; i++)
-            nulls->columns[i] = skep_vector_nulls(
-                arena, skep_plan_output_type(generate->execution->query, child, i), made.n_rows);
-        if (!emit(generate, thread, nulls, &made, error))
+        if (!node->generate.function->drain(&call, &made, error) ||
+            !emit(generate, thread, repeat_last_row(generate, state, made.n_rows, arena), &made, error))
             return false;
     }
     return true;
@@ -151,7 +173,8 @@ bool skep_run_generate(SkepExecution *execution, const SkepPlan *node, SkepConsu
                          .arguments = arguments,
                          .arg_types = skep_arena_new0(execution->arena, const SkepType *, plan->n_args),
                          .result_type = result_type(execution, node),
-                         .states = skep_arena_new0(execution->arena, void *, execution->n_threads)};
+                         .states = skep_arena_new0(execution->arena, void *, execution->n_threads),
+                         .last_rows = skep_arena_new0(execution->arena, SkepBuffer, execution->n_threads)};
     for (uint32_t i = 0; i < plan->n_args; i++)
         generate.arg_types[i] = plan->args[i]->type;
     bool ok = skep_run(execution, node->children[0], &generate.consumer, error);
@@ -162,6 +185,7 @@ bool skep_run_generate(SkepExecution *execution, const SkepPlan *node, SkepConsu
     for (uint32_t i = 0; i < execution->n_threads; i++) {
         if (generate.states[i])
             plan->function->free_state(generate.states[i]);
+        skep_buffer_clear(&generate.last_rows[i]);
     }
     return ok;
 }
