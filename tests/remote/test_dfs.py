@@ -272,6 +272,7 @@ def test_anothers_file_in_a_sticky_folder_is_refused():
 def test_a_command_that_fails_names_the_cause_and_changes_nothing(session, tmp_path):
     make_inputs(tmp_path)
     (tmp_path / "tree/two").touch()
+    (tmp_path / "empty").mkdir()
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(65 << 20)
     before = sorted(tmp_path.rglob("*"))
@@ -284,6 +285,7 @@ def test_a_command_that_fails_names_the_cause_and_changes_nothing(session, tmp_p
         ("-rm $/one $/absent", "rm: `.*/absent': No such file or directory"),
         ("-cp $/one $/two $/tree", "cp: `.*/tree/two': File exists"),
         ("-mv $/one $/one $/tree", "File exists"),
+        ("-mv $/tree $/tree/two $/empty", "mv: `.*/tree/two': Lies within an earlier source"),
         ("-cat $/huge", "more than 64 MB"),
     ]:
         with pytest.raises(SqlError, match=complaint):

@@ -59,7 +59,7 @@ void skep_dfs_log_removal(const SkepDfs *dfs, const char *id) {
                      "What was there is in the trash. To bring it back: skep trash restore %s", id);
 }
 
-static bool lies_in_any(const char *path, GHashTable *folders) {
+bool skep_dfs_lies_in_any(const char *path, GHashTable *folders) {
     g_autofree char *above = g_strdup(path);
     for (char *slash; (slash = strrchr(above, '/'));) {
         *slash = '\0';
@@ -112,7 +112,7 @@ bool skep_dfs_remove(SkepDfs *dfs, SkepDfsItems items, bool for_good, GError **e
                 return false;
             batch = (SkepNameList){0};
         }
-        if (!lies_in_any(paths.names[i], all))
+        if (!skep_dfs_lies_in_any(paths.names[i], all))
             skep_arena_append(dfs->arena, batch.names, batch.n_names, paths.names[i]);
     }
     return !batch.n_names || remove_together(dfs, batch, for_good, error);

@@ -175,6 +175,7 @@ static bool move_from_local(SkepDfs *dfs, GError **error) {
 
 static bool move(SkepDfs *dfs, GError **error) {
     g_auto(Transfer) transfer = {.dfs = dfs};
+    g_autoptr(GHashTable) moved = g_hash_table_new(g_str_hash, g_str_equal);
     SkepNameList sources = {0};
     if (!pair_up(&transfer, 0, 0, error))
         return false;
@@ -185,6 +186,10 @@ static bool move(SkepDfs *dfs, GError **error) {
         const char *source = skep_dfs_path_to_change(dfs, &transfer.sources.items[i], error);
         if (!source || !skep_fs_check_move(source, target->path, error))
             return false;
+        if (skep_dfs_lies_in_any(source, moved))
+            return skep_dfs_fail(dfs, transfer.sources.items[i].shown, "Lies within an earlier source",
+                                 error);
+        g_hash_table_add(moved, (char *)source);
         skep_arena_append(dfs->arena, sources.names, sources.n_names, source);
         add_move(&transfer, source, target->path);
     }

@@ -66,6 +66,8 @@ bool skep_dfs_check_parent(SkepDfs *dfs, const SkepDfsItem *item, GError **error
 
 /* Its path with the links above it followed, or NULL if it is one of the server's own. */
 const char *skep_dfs_path_to_change(SkepDfs *dfs, const SkepDfsItem *item, GError **error);
+/* Whether it is below a path of that set. */
+bool skep_dfs_lies_in_any(const char *path, GHashTable *folders);
 bool skep_dfs_remove(SkepDfs *dfs, SkepDfsItems items, bool for_good, GError **error);
 /* Hadoop would fail to read a new local file of that name by the old one's. */
 void skep_dfs_drop_checksum(const char *path);
