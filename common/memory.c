@@ -202,6 +202,15 @@ void *skep_heap_alloc(SkepHeap *heap, size_t n_bytes, size_t alignment, GError *
     return start;
 }
 
+void skep_heap_adopt(SkepHeap *heap, SkepHeap *other) {
+    HeapBlock **end = &heap->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = other->blocks;
+    heap->total_bytes += other->total_bytes;
+    *other = (SkepHeap){.budget = other->budget};
+}
+
 void skep_heap_clear(SkepHeap *heap) {
     while (heap->blocks) {
         HeapBlock *block = heap->blocks;

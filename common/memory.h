@@ -45,6 +45,8 @@ typedef struct {
 
 /* Not zeroed; may be over-read but not overwritten. `alignment` is a power of two, at most 64. */
 void *skep_heap_alloc(SkepHeap *heap, size_t n_bytes, size_t alignment, GError **error);
+/* Takes over the pieces of a heap with the same budget, which is left empty. */
+void skep_heap_adopt(SkepHeap *heap, SkepHeap *other);
 void skep_heap_clear(SkepHeap *heap);
 
 /* Gives the system back the pool's idle memory beyond `keep_bytes`. */

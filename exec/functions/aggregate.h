@@ -43,6 +43,10 @@ typedef struct SkepAggregateFunction {
     size_t (*state_size)(const SkepType *input_type);
     SkepAccumulate update, merge; /* from FLAT input, and from FLAT exported states */
     SkepEmit export, finish;
+    /* Optional, for large states: merges all of another's without a copy. That one may then only be cleared.
+     */
+    bool (*adopt)(SkepAccumulator *accumulator, const SkepGrouping *grouping, SkepAccumulator *other,
+                  SkepArena *arena, GError **error);
     bool is_never_null;                  /* over no rows it gives 0, or an empty array */
     bool ignores_duplicates;             /* so DISTINCT changes nothing */
     const struct SkepUserFunction *user; /* NULL if it is built in */

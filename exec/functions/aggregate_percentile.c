@@ -27,10 +27,15 @@ static size_t state_size(const SkepType *input_type G_GNUC_UNUSED) {
     return sizeof(Group);
 }
 
+static bool check_room(const Group *group, uint32_t n_values, GError **error) {
+    return (uint64_t)group->length + n_values <= UINT32_MAX - MAX_CHUNK_VALUES ||
+           skep_fail(error, SKEP_ERROR_LIMIT, "A group has too many values for a percentile");
+}
+
 static bool add_chunk(Group *group, SkepHeap *heap, GError **error) {
     uint32_t capacity = CLAMP(group->length, FIRST_CHUNK_VALUES, MAX_CHUNK_VALUES);
-    if (group->length > UINT32_MAX - capacity)
-        return skep_fail(error, SKEP_ERROR_LIMIT, "A group has too many values for a percentile");
+    if (!check_room(group, capacity, error))
+        return false;
     Chunk *chunk = skep_heap_alloc(heap, sizeof *chunk + capacity * sizeof(double), _Alignof(Chunk), error);
     if (!chunk)
         return false;
@@ -55,6 +60,17 @@ SKEP_INLINE bool add_values(Group *group, const double *values, uint32_t n_value
     return true;
 }
 
+SKEP_INLINE uint32_t chunk_length(const Group *group, const Chunk *chunk) {
+    return chunk->capacity - (chunk == group->last ? group->n_free : 0);
+}
+
+static void copy_values(const Group *group, double *out) {
+    out += group->length;
+    for (const Chunk *chunk = group->last; chunk; chunk = chunk->previous)
+        out =
+            memcpy(out - chunk_length(group, chunk), chunk->values, chunk_length(group, chunk) * sizeof *out);
+}
+
 /* Each group's values as an ARRAY, in the order they came. */
 static const SkepVector *values_of(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                    SkepArena *arena) {
@@ -66,14 +82,8 @@ static const SkepVector *values_of(const SkepAccumulator *accumulator, const Ske
         n_values += spans[i].length;
     }
     SkepVector *values = skep_vector_new(arena, SKEP_PHYS_F64, n_values);
-    for (uint32_t i = 0; i < groups->n_rows; i++) {
-        const Group *group = &states[groups->rows[i]];
-        double *end = (double *)values->data + spans[i].start + spans[i].length;
-        for (const Chunk *chunk = group->last; chunk; chunk = chunk->previous) {
-            size_t n = chunk->capacity - (chunk == group->last ? group->n_free : 0);
-            end = memcpy(end - n, chunk->values, n * sizeof *end);
-        }
-    }
+    for (uint32_t i = 0; i < groups->n_rows; i++)
+        copy_values(&states[groups->rows[i]], (double *)values->data + spans[i].start);
     return skep_list_new(arena, groups->n_rows, spans, NULL, values, NULL);
 }
 
@@ -166,7 +176,15 @@ static bool update(SkepAccumulator *accumulator, const SkepGrouping *grouping, c
     const SkepVector *values =
         skep_vector_flatten(arena, skep_vector_mask(arena, input->children[0], input->valid));
     Group *states = accumulator->states.data;
-    for (uint32_t i = 0; i < values->n_rows; i++)
+    bool by_masks = grouping->n_masks && !values->valid;
+    for (uint32_t m = 0; by_masks && m < grouping->n_masks; m++) {
+        SkepSelection rows = skep_selection_from_mask(
+            arena, skep_bits_copy(arena, grouping->masks[m], values->n_rows), values->n_rows);
+        if (!add_values(&states[grouping->mask_groups[m]], skep_vector_take(arena, values, &rows)->data,
+                        rows.n_rows, &accumulator->heap, error))
+            return false;
+    }
+    for (uint32_t i = 0; !by_masks && i < values->n_rows; i++)
         if ((!values->valid || skep_bit_get(values->valid, i)) &&
             !add_values(&states[grouping->groups[i]], (const double *)values->data + i, 1, &accumulator->heap,
                         error))
@@ -186,6 +204,27 @@ static bool merge(SkepAccumulator *accumulator, const SkepGrouping *grouping, co
             return false;
     }
     return note_parameters(accumulator, grouping->groups, input->children[1], arena, error);
+}
+
+static bool adopt(SkepAccumulator *accumulator, const SkepGrouping *grouping, SkepAccumulator *other,
+                  SkepArena *arena, GError **error) {
+    skep_heap_adopt(&accumulator->heap, &other->heap);
+    for (uint32_t i = 0; i < grouping->n_rows; i++) {
+        Group *group = (Group *)accumulator->states.data + grouping->groups[i];
+        const Group *added = (const Group *)other->states.data + i;
+        if (!check_room(group, added->length, error))
+            return false;
+        if (!added->last)
+            continue;
+        Chunk *first = added->last;
+        while (first->previous)
+            first = first->previous;
+        if ((first->previous = group->last))
+            group->last->capacity -= group->n_free;
+        *group = (Group){added->last, added->n_free, group->length + added->length, group->parameter};
+    }
+    SkepSelection all = skep_selection_range(arena, 0, grouping->n_rows);
+    return note_parameters(accumulator, grouping->groups, parameters_of(other, &all, arena), arena, error);
 }
 
 static SkepVector *with_children(SkepVector *parent, const SkepVector *first, const SkepVector *second,
@@ -257,14 +296,28 @@ SKEP_DEFINE_KERNEL(bracket,
                     size_t *n_below),
                    (values, n, low, high, is_inside, n_below))
 
+static Sample whole(const Group *group, double *room) {
+    copy_values(group, room);
+    return (Sample){room, group->length};
+}
+
+/* Evenly spaced. */
+static void take_probes(const Group *group, double *probes) {
+    const Chunk *chunk = group->last;
+    for (size_t i = 0, at = 0; i < N_PROBES; i++, at += group->length / N_PROBES) {
+        for (; at >= chunk_length(group, chunk); chunk = chunk->previous)
+            at -= chunk_length(group, chunk);
+        probes[i] = chunk->values[at];
+    }
+}
+
 /* After Floyd and Rivest: two probes that nearly always lie on either side of `*rank` and the next leave few
- * values to select from. Those are moved to the front, and the rank becomes one among them. */
-static Sample narrow(Sample sample, size_t *rank) {
-    if (sample.n < MIN_NARROWED_VALUES)
-        return sample;
-    double probes[N_PROBES], share = (double)*rank / (double)sample.n;
-    for (size_t i = 0; i < N_PROBES; i++)
-        probes[i] = sample.values[i * (sample.n / N_PROBES)];
+ * values to select from. Those are copied to `room`, and the rank becomes one among them. */
+static Sample narrow(const Group *group, size_t *rank, double *room) {
+    if (group->length < MIN_NARROWED_VALUES)
+        return whole(group, room);
+    double probes[N_PROBES], share = (double)*rank / group->length;
+    take_probes(group, probes);
     double margin = 4 * sqrt(N_PROBES * share * (1 - share)) + 2, below = share * N_PROBES - margin,
            above = share * N_PROBES + margin;
     int64_t low = below < 0 ? INT64_MIN
@@ -273,75 +326,75 @@ static Sample narrow(Sample sample, size_t *rank) {
                        ? INT64_MAX
                        : skep_double_as_ordered(select_rank((Sample){probes, N_PROBES}, (size_t)above));
     size_t n_below = 0, n_inside = 0;
-    for (size_t start = 0; start < sample.n; start += SKEP_BATCH_ROWS) {
-        int8_t is_inside[SKEP_BATCH_ROWS + SKEP_PADDING_BYTES];
-        uint64_t mask[(SKEP_BATCH_ROWS + SKEP_PADDING_BYTES) / 64];
-        uint32_t rows[SKEP_BATCH_ROWS + SKEP_PADDING_BYTES],
-            n = (uint32_t)MIN(sample.n - start, SKEP_BATCH_ROWS);
-        bracket(sample.values + start, n, low, high, is_inside, &n_below);
+    for (const Chunk *chunk = group->last; chunk; chunk = chunk->previous) {
+        int8_t is_inside[MAX_CHUNK_VALUES + SKEP_PADDING_BYTES];
+        uint64_t mask[(MAX_CHUNK_VALUES + SKEP_PADDING_BYTES) / 64];
+        uint32_t rows[MAX_CHUNK_VALUES + SKEP_PADDING_BYTES], n = chunk_length(group, chunk);
+        bracket(chunk->values, n, low, high, is_inside, &n_below);
         skep_bits_from_bytes(mask, is_inside, n);
-        for (uint32_t i = 0, n_rows = skep_bits_to_rows(mask, n, rows); i < n_rows; i++) {
-            double value = sample.values[start + rows[i]];
-            sample.values[start + rows[i]] = sample.values[n_inside];
-            sample.values[n_inside++] = value;
-        }
+        for (uint32_t i = 0, n_rows = skep_bits_to_rows(mask, n, rows); i < n_rows; i++)
+            room[n_inside++] = chunk->values[rows[i]];
     }
-    if (*rank < n_below || MIN(*rank + 2, sample.n) > n_below + n_inside)
-        return sample;
+    if (*rank < n_below || MIN(*rank + 2, group->length) > n_below + n_inside)
+        return whole(group, room);
     *rank -= n_below;
-    return (Sample){sample.values, n_inside};
+    return (Sample){room, n_inside};
 }
 
-static double find_rank(Sample sample, size_t rank) {
-    sample = narrow(sample, &rank);
+/* `room` can hold the group's values, of which there are some. */
+typedef double (*Picker)(const Group *group, double fraction, double *room);
+
+static double find_rank(const Group *group, size_t rank, double *room) {
+    Sample sample = narrow(group, &rank, room);
     return select_rank(sample, rank);
 }
 
-static double continuous(Sample sample, double fraction) {
-    double position = fraction * (double)(sample.n - 1), below = floor(position), above = ceil(position);
+static double continuous(const Group *group, double fraction, double *room) {
+    double position = fraction * (group->length - 1), below = floor(position), above = ceil(position);
     size_t rank = (size_t)below;
-    sample = narrow(sample, &rank);
+    Sample sample = narrow(group, &rank, room);
     double low = select_rank(sample, rank), high = below == above ? low : select_rank(sample, rank + 1);
     return low == high ? low : (above - position) * low + (position - below) * high;
 }
 
-static double discrete(Sample sample, double fraction) {
-    return find_rank(sample, (size_t)ceil(fraction * (double)(sample.n - 1)));
+static double discrete(const Group *group, double fraction, double *room) {
+    return find_rank(group, (size_t)ceil(fraction * (group->length - 1)), room);
 }
 
 /* What Hive reads off its histogram when that has a bin for each distinct value. */
-static double from_histogram(Sample sample, double fraction) {
-    double value = find_rank(sample, (size_t)MAX(ceil(fraction * (double)sample.n), 1) - 1);
+static double from_histogram(const Group *group, double fraction, double *room) {
+    double value = find_rank(group, (size_t)MAX(ceil(fraction * group->length), 1) - 1, room);
     double before = -INFINITY, n_before = 0, n_equal = 0;
-    for (size_t i = 0; i < sample.n; i++) {
-        before = sample.values[i] < value ? MAX(before, sample.values[i]) : before;
-        n_before += sample.values[i] < value;
-        n_equal += sample.values[i] == value;
+    for (const Chunk *chunk = group->last; chunk; chunk = chunk->previous) {
+        for (const double *at = chunk->values, *end = at + chunk_length(group, chunk); at < end; at++) {
+            before = *at < value ? MAX(before, *at) : before;
+            n_before += *at < value;
+            n_equal += *at == value;
+        }
     }
     return n_before == 0 ? value
-                         : before + (fraction * (double)sample.n - n_before) * (value - before) / n_equal;
+                         : before + (fraction * group->length - n_before) * (value - before) / n_equal;
 }
 
-static Sample sample_of(const SkepVector *lists, uint32_t row) {
-    SkepSpan span = ((const SkepSpan *)lists->data)[row];
-    return (Sample){(double *)lists->children[0]->data + span.start, span.length};
-}
-
-static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSelection *groups,
-                                double (*pick)(Sample, double), SkepArena *arena, GError **error) {
+static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSelection *groups, Picker pick,
+                                SkepArena *arena, GError **error) {
     const SkepVector *parameters = parameters_of(accumulator, groups, arena);
     bool is_array = parameters->phys == SKEP_PHYS_LIST;
     parameters = is_array ? skep_vector_pack_list(arena, parameters) : parameters;
     const SkepVector *fractions = is_array ? parameters->children[0] : parameters;
-    const SkepVector *lists = values_of(accumulator, groups, arena);
+    const Group *states = accumulator->states.data;
+    uint32_t longest = 0;
+    for (uint32_t i = 0; i < groups->n_rows; i++)
+        longest = MAX(longest, states[groups->rows[i]].length);
+    double *room = skep_arena_array(arena, double, longest);
     SkepVector *picked = skep_vector_new(arena, SKEP_PHYS_F64, fractions->n_rows);
     memset(picked->data, 0, fractions->n_rows * sizeof(double));
     uint64_t *valid = skep_bits_new(arena, groups->n_rows, false);
     for (uint32_t i = 0; i < groups->n_rows; i++) {
         if (skep_vector_is_null(parameters, i))
             continue;
-        Sample sample = sample_of(lists, i);
-        valid[i / 64] |= (uint64_t)(sample.n > 0) << i % 64;
+        const Group *group = &states[groups->rows[i]];
+        valid[i / 64] |= (uint64_t)(group->length > 0) << i % 64;
         SkepSpan span = is_array ? ((const SkepSpan *)parameters->data)[i] : (SkepSpan){i, 1};
         for (uint32_t f = span.start; f < span.start + span.length; f++) {
             SkepValue fraction = skep_vector_value(fractions, f);
@@ -350,7 +403,7 @@ static const SkepVector *finish(const SkepAccumulator *accumulator, const SkepSe
                                "A fraction given to %s is not between 0 and 1", accumulator->function->name);
                 return NULL;
             }
-            ((double *)picked->data)[f] = sample.n ? pick(sample, fraction.real) : 0;
+            ((double *)picked->data)[f] = group->length ? pick(group, fraction.real, room) : 0;
         }
     }
     return skep_vector_mask(
@@ -371,6 +424,11 @@ static const SkepVector *finish_discrete(const SkepAccumulator *accumulator, con
 static const SkepVector *finish_approximate(const SkepAccumulator *accumulator, const SkepSelection *groups,
                                             SkepArena *arena, GError **error) {
     return finish(accumulator, groups, from_histogram, arena, error);
+}
+
+static Sample sample_of(const SkepVector *lists, uint32_t row) {
+    SkepSpan span = ((const SkepSpan *)lists->data)[row];
+    return (Sample){(double *)lists->children[0]->data + span.start, span.length};
 }
 
 /* Ben-Haim and Tom-Tov's histogram: each value is a new bin, and then the two nearest bins merge. The centres
@@ -433,7 +491,7 @@ static const SkepVector *finish_histogram(const SkepAccumulator *accumulator, co
 
 // clang-format off
 #define KERNELS .min_args = 2, .state_type = state_type, .state_size = state_size, .update = update, \
-    .merge = merge, .export = export
+    .merge = merge, .adopt = adopt, .export = export
 const SkepAggregateFunction skep_percentile_aggregates[] = {
     {.name = "percentile", KERNELS, .max_args = 2, .resolve = resolve_percentile, .finish = finish_continuous,
      .usage = "percentile(x, p)", .summary = "The exact percentile of integers, for a fraction p or an array of them.",

@@ -148,8 +148,20 @@ static bool emit_shard_morsel(void *data, SkepThread *thread, size_t shard, GErr
     return ok;
 }
 
+/* A lone morsel runs on thread 0, whose table takes in the few groups of the others. */
 static bool emit_morsel(void *data, SkepThread *thread, size_t morsel G_GNUC_UNUSED, GError **error) {
-    return skep_group_table_emit(data, table_of(data, thread), thread, error);
+    Aggregation *aggregation = data;
+    Table *table = table_of(aggregation, thread);
+    bool ok = true;
+    for (uint32_t t = 1; ok && t < aggregation->execution->n_threads; t++) {
+        Table *other = g_steal_pointer(&aggregation->tables[t]);
+        SkepArenaMark mark = skep_arena_mark(thread->scratch);
+        ok = !other || !other->n_groups ||
+             skep_group_table_absorb(aggregation, table, other, thread->scratch, error);
+        skep_arena_release(thread->scratch, mark);
+        skep_group_table_free(aggregation, other);
+    }
+    return ok && skep_group_table_emit(aggregation, table, thread, error);
 }
 
 static bool finish(Aggregation *aggregation, GError **error) {
@@ -168,8 +180,7 @@ static bool finish(Aggregation *aggregation, GError **error) {
         n_groups += table ? table->n_groups : 0;
         n_other_groups += table && t > 0 ? table->n_groups : 0;
     }
-    /* A lone morsel runs on thread 0, whose table then holds everything. */
-    if (!has_flushed && n_other_groups == 0)
+    if (!has_flushed && (n_other_groups == 0 || n_groups <= SKEP_BATCH_ROWS))
         return skep_run_morsels(execution, aggregation->node, aggregation->out, 1, emit_morsel, aggregation,
                                 error);
     aggregation->n_partitions =

@@ -63,6 +63,9 @@ bool skep_group_table_add(const SkepGroupRun *aggregation, SkepGroupTable *table
 /* All its groups. Use only slices of the batch. */
 SkepBatch *skep_group_table_rows(const SkepGroupRun *aggregation, const SkepGroupTable *table, bool as_states,
                                  SkepArena *arena);
+/* Merges in a table of at most a batch of groups, which may then only be freed. */
+bool skep_group_table_absorb(const SkepGroupRun *aggregation, SkepGroupTable *table, SkepGroupTable *other,
+                             SkepArena *arena, GError **error);
 /* Both leave it empty. Each `depth` partitions the keys in another way. */
 bool skep_group_table_flush(const SkepGroupRun *aggregation, SkepGroupTable *table, SkepThread *thread,
                             SkepSpool *spool, uint32_t n_partitions, uint32_t depth, GError **error);

@@ -119,6 +119,33 @@ SkepBatch *skep_group_table_rows(const Aggregation *aggregation, const Table *ta
     return batch;
 }
 
+bool skep_group_table_absorb(const Aggregation *aggregation, Table *table, Table *other, SkepArena *arena,
+                             GError **error) {
+    SkepBatch *rows =
+        skep_batch_slice(skep_group_table_rows(aggregation, other, true, arena), 0, other->n_groups);
+    for (uint32_t k = 0; k < aggregation->n_keys; k++)
+        if (!skep_batch_column(rows, k, error))
+            return false;
+    SkepGrouping grouping;
+    table->n_rows += other->n_rows;
+    if (!skep_grouper_assign(table->grouper, rows->columns, NULL, rows->n_rows, &grouping, arena, error) ||
+        !add_states(aggregation, table, error))
+        return false;
+    for (uint32_t c = 0; c < aggregation->n_calls; c++) {
+        const SkepAggregateFunction *function = aggregation->calls[c].function;
+        SkepAccumulator *own = &table->accumulators[c];
+        SkepArenaMark mark = skep_arena_mark(arena);
+        const SkepVector *states =
+            function->adopt ? NULL : skep_batch_fetch(rows, aggregation->n_keys + c, NULL, error);
+        if (function->adopt ? !function->adopt(own, &grouping, &other->accumulators[c], arena, error)
+                            : !states || !function->merge(own, &grouping, skep_vector_flatten(arena, states),
+                                                          arena, error))
+            return false;
+        skep_arena_release(arena, mark);
+    }
+    return true;
+}
+
 bool skep_group_table_flush(const Aggregation *aggregation, Table *table, SkepThread *thread,
                             SkepSpool *spool, uint32_t n_partitions, uint32_t depth, GError **error) {
     const SkepBatch *all = skep_group_table_rows(aggregation, table, true, thread->scratch);
