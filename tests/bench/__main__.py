@@ -179,7 +179,11 @@ def race_on(data: DataSet, arguments: argparse.Namespace, folder: Path) -> Itera
         for peer in peers:
             ratio, n_queries = race.speed_up(ours, theirs[peer])
             peak = max(measure.peak_bytes for measure in theirs[peer].values()) / 1e6
-            print(f"{ratio:.2f} times {peer.name} {peer.version()} ({peak:.0f} MB), over {n_queries} queries")
+            name = f"{peer.name} {peer.version()}"
+            if n_queries:
+                print(f"{ratio:.2f} times {name} ({peak:.0f} MB), over {n_queries} queries")
+            else:
+                print(f"{name} answered none of the queries that it was given")
         print()
         if not (arguments.queries or arguments.own_tables or arguments.quick):
             chart.record(data, cache, ours, fastest.name, theirs[fastest])
