@@ -121,7 +121,9 @@ SKEP_INLINE void load_value(SkepValue *value, const SkepVector *vector, uint32_t
     value->is_null = vector->valid && !skep_bit_get(vector->valid, i);
     if (vector->phys == SKEP_PHYS_STRING) {
         const SkepString *string = (const SkepString *)vector->data + i;
-        value->bytes = skep_string_bytes(string);
+        /* Without a branch, which a mix of short and long strings would often mispredict. */
+        value->bytes = (const char *[]){string->inline_bytes,
+                                        string->pointer}[string->length > SKEP_STRING_INLINE_BYTES];
         value->length = string->length;
     } else if (vector->phys == SKEP_PHYS_F64) {
         value->real = ((const double *)vector->data)[i];

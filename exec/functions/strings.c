@@ -1,9 +1,13 @@
 /* String functions. Text is UTF-8, positions count characters from 1, and a result that is part of an
  * argument borrows its bytes. */
 #include "exec/functions/nested.h"
+#include "exec/functions/search.h"
 
-enum { SOUNDEX_LENGTH = 4 };
+#include <stdatomic.h>
 
+enum { SOUNDEX_LENGTH = 4, IOTA_SUBSCRIPT = 0x345, CAPITAL_SIGMA = 0x3A3 };
+
+#define NO_TWIN UINT32_MAX
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 
 static const char *end_of(const SkepValue *text) {
@@ -33,23 +37,38 @@ SKEP_INLINE size_t prefix_bytes(const char *text, size_t length, size_t n_charac
 
 /* Lengths and parts */
 
-SKEP_INLINE const SkepVector *measure(const SkepCall *call, bool in_bytes) {
+static const SkepVector *run_octet_length(const SkepCall *call, GError **error G_GNUC_UNUSED) {
     const SkepString *strings = skep_vector_flatten(call->arena, call->args[0])->data;
     SkepVector *result = skep_vector_new(call->arena, SKEP_PHYS_I32, call->n_rows);
-    int32_t *out = result->data;
     for (size_t i = 0; i < call->n_rows; i++)
-        out[i] = (int32_t)(in_bytes ? strings[i].length
-                                    : count_characters(skep_string_bytes(&strings[i]), strings[i].length));
+        ((int32_t *)result->data)[i] = (int32_t)strings[i].length;
     return skep_vector_narrow(call->arena, result);
 }
 
-static const SkepVector *run_octet_length(const SkepCall *call, GError **error G_GNUC_UNUSED) {
-    return measure(call, true);
+/* Whole blocks, into the padding, so that there is no tail to mispredict. */
+SKEP_INLINE void measure_body(int32_t *restrict out, const SkepString *strings, size_t n_rows) {
+    for (size_t row = 0; row < n_rows; row++) {
+        const int8_t *text = (const int8_t *)skep_string_bytes(&strings[row]);
+        int32_t count = 0;
+        for (int64_t left = strings[row].length; left > 0;
+             left -= SKEP_PADDING_BYTES, text += SKEP_PADDING_BYTES) {
+            uint8_t n_starts = 0;
+            for (int8_t i = 0, n = (int8_t)MIN(left, SKEP_PADDING_BYTES); i < SKEP_PADDING_BYTES; i++)
+                n_starts += (i < n) & (text[i] >= (int8_t)0xC0);
+            count += n_starts;
+        }
+        out[row] = count;
+    }
 }
+SKEP_DEFINE_KERNEL(measure, (int32_t *restrict out, const SkepString *strings, size_t n_rows),
+                   (out, strings, n_rows))
 
 static const SkepVector *run_length(const SkepCall *call, GError **error) {
-    return call->arg_types[0]->kind == SKEP_TYPE_BINARY ? run_octet_length(call, error)
-                                                        : measure(call, false);
+    if (call->arg_types[0]->kind == SKEP_TYPE_BINARY)
+        return run_octet_length(call, error);
+    SkepVector *result = skep_vector_new(call->arena, SKEP_PHYS_I32, call->n_rows);
+    measure(result->data, skep_vector_flatten(call->arena, call->args[0])->data, call->n_rows);
+    return skep_vector_narrow(call->arena, result);
 }
 
 static bool resolve_substr(SkepSignature *signature, GError **error) {
@@ -92,7 +111,7 @@ static const SkepVector *run_substr(const SkepCall *call, GError **error G_GNUC_
 }
 
 static const char *find(const char *from, const char *end, const SkepValue *part) {
-    return memmem(from, end - from, part->bytes, part->length);
+    return skep_find_bytes(from, end, part->bytes, part->length);
 }
 
 SKEP_ROW_FUNCTION(substring_index) {
@@ -280,6 +299,10 @@ static const SkepVector *run_concat_ws(const SkepCall *call, GError **error) {
 
 /* Fills `length` bytes with copies of `unit`, doubling what is there. */
 static void fill(char *out, size_t length, const char *unit, size_t unit_bytes) {
+    if (unit_bytes == 1) {
+        memset(out, *unit, length);
+        return;
+    }
     size_t done = MIN(length, unit_bytes);
     memcpy(out, unit, done);
     for (; done < length; done *= 2)
@@ -309,8 +332,11 @@ static bool pad(SkepRow *row, bool on_left) {
     size_t wanted = (size_t)row->args[1].integer, present = count_characters(text->bytes, text->length);
     if (wanted <= present)
         return skep_return_slice(row, text->bytes, prefix_bytes(text->bytes, text->length, wanted));
-    uint64_t pad_bytes = (wanted - present) / unit_characters * unit->length +
-                         prefix_bytes(unit->bytes, unit->length, (wanted - present) % unit_characters);
+    uint64_t pad_bytes =
+        unit->length == unit_characters
+            ? wanted - present
+            : (wanted - present) / unit_characters * unit->length +
+                  prefix_bytes(unit->bytes, unit->length, (wanted - present) % unit_characters);
     char *out = skep_return_space(row, pad_bytes + text->length);
     if (!out)
         return false;
@@ -327,24 +353,32 @@ SKEP_ROW_FUNCTION(rpad) {
     return pad(row, false);
 }
 
-/* An empty `old` is found before each character, and at the end. */
-SKEP_ROW_FUNCTION(replace) {
-    const SkepValue *old = &row->args[1], *new = &row->args[2];
-    const char *copied = row->args[0].bytes, *end = end_of(&row->args[0]);
-    for (const char *at = copied; (at = find(at, end, old)) != NULL;) {
-        g_string_append_len(row->text, copied, at - copied);
-        g_string_append_len(row->text, new->bytes, new->length);
-        if (!skep_check_length(row, row->text->len))
-            return false;
+/* Returns the result's length, and writes it if there is an `out`. `at` is the first match. An empty `old` is
+ * found before each character, and at the end. */
+SKEP_INLINE uint64_t write_replaced(char *out, const SkepValue *args, const char *at) {
+    const SkepValue *old = &args[1], *new = &args[2];
+    const char *copied = args[0].bytes, *end = end_of(&args[0]);
+    uint64_t length = 0;
+    while (at) {
+        if (out)
+            memcpy(mempcpy(out + length, copied, at - copied), new->bytes, new->length);
+        length += at - copied + new->length;
         copied = at + old->length;
-        if (at == end)
-            break;
-        at += old->length > 0 ? old->length : skep_character_bytes(at, end);
+        at = at == end ? NULL : find(old->length ? copied : at + skep_character_bytes(at, end), end, old);
     }
-    if (row->text->len == 0)
-        return skep_return_slice(row, copied, end - copied);
-    g_string_append_len(row->text, copied, end - copied);
-    return skep_return_text(row);
+    if (out)
+        memcpy(out + length, copied, end - copied);
+    return length + (end - copied);
+}
+
+SKEP_ROW_FUNCTION(replace) {
+    const SkepValue *args = row->args;
+    const char *first = find(args[0].bytes, end_of(&args[0]), &args[1]);
+    if (!first)
+        return skep_return_slice(row, args[0].bytes, args[0].length);
+    char *out = skep_row_room(row, args[2].length <= args[1].length ? args[0].length
+                                                                    : write_replaced(NULL, args, first));
+    return out && skep_return_space(row, write_replaced(out, args, first));
 }
 
 SKEP_ROW_FUNCTION(translate) {
@@ -409,19 +443,60 @@ static bool change_unicode_case(SkepRow *row, bool to_upper) {
                             skep_text_kept_bytes(row->text->str, row->text->len, row->call->result_type));
 }
 
+/* The character of two or three bytes in its other case, if that is as long and owes nothing to its
+ * neighbours; else NO_TWIN. */
+static uint32_t find_twin(const char *bytes, size_t n_bytes, bool to_upper) {
+    gunichar letter = g_utf8_get_char(bytes);
+    g_autofree char *changed = (to_upper ? g_utf8_strup : g_utf8_strdown)(bytes, (gssize)n_bytes);
+    uint32_t twin = NO_TWIN;
+    if (letter != (to_upper ? IOTA_SUBSCRIPT : CAPITAL_SIGMA) && strlen(changed) == n_bytes)
+        memcpy(&twin, changed, n_bytes);
+    return twin;
+}
+
+/* Changes what is not ASCII in place, by a table that fills as characters are met. False if one needs more.
+ */
+static bool change_twins(uint8_t *at, const uint8_t *end, bool to_upper) {
+    static _Atomic uint32_t twins[2][0x10000];
+    while (at < end) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        if (*at < 0x80) {
+            at += word & HIGH_BITS ? __builtin_ctzll(GUINT64_FROM_LE(word) & HIGH_BITS) / 8 : 8;
+            continue;
+        }
+        ptrdiff_t n_bytes = *at < 0xE0 ? 2 : 3;
+        uint32_t letter = n_bytes == 2 ? (at[0] & 0x1F) << 6 | (at[1] & 0x3F)
+                                       : (at[0] & 0x0F) << 12 | (at[1] & 0x3F) << 6 | (at[2] & 0x3F);
+        if (*at < 0xC2 || *at >= 0xF0 || n_bytes > end - at || (at[1] & 0xC0) != 0x80 ||
+            (n_bytes == 3 && ((at[2] & 0xC0) != 0x80 || letter < 0x800 || letter >> 11 == 0xD800 >> 11)))
+            return false;
+        uint32_t twin = atomic_load_explicit(&twins[to_upper][letter], memory_order_relaxed);
+        if (!twin)
+            twins[to_upper][letter] = twin = find_twin((const char *)at, n_bytes, to_upper);
+        if (twin == NO_TWIN)
+            return false;
+        memcpy(at, &twin, 2);
+        if (n_bytes == 3)
+            memcpy(at, &twin, 3);
+        at += n_bytes;
+    }
+    return true;
+}
+
 SKEP_INLINE bool change_case(SkepRow *row, bool to_upper) {
     const char *text = row->args[0].bytes;
     size_t length = row->args[0].length;
-    if (!is_ascii(text, length))
-        return change_unicode_case(row, to_upper);
-    char *restrict out = skep_return_space(row, length);
+    char *restrict out = skep_row_room(row, length);
     if (!out)
         return false;
     /* Whole blocks, into the padding, so that there is no tail to mispredict. */
     for (size_t start = 0; start < length; start += SKEP_PADDING_BYTES)
         for (size_t i = start; i < start + SKEP_PADDING_BYTES; i++)
             out[i] = (char)(text[i] ^ ((uint8_t)(text[i] - (to_upper ? 'a' : 'A')) < 26 ? 0x20 : 0));
-    return true;
+    return is_ascii(text, length) || change_twins((uint8_t *)out, (uint8_t *)out + length, to_upper)
+               ? skep_return_space(row, length) != NULL
+               : change_unicode_case(row, to_upper);
 }
 
 SKEP_ROW_FUNCTION(upper) {
