@@ -167,6 +167,9 @@ def race_on(data: DataSet, arguments: argparse.Namespace, folder: Path) -> Itera
         return
 
     peers = [p for p in PEERS if data.format in p.formats and p.name in (arguments.peers or [p.name])]
+    if not peers:
+        print(f"{data} is left out: no chosen peer reads it\n")
+        return
     if arguments.own_tables:
         peers, caches = [DuckDbTables()], ["warm"]
     theirs = race.run_peers(peers, data, queries, arguments.repetitions, reuse=arguments.quick)
