@@ -34,11 +34,16 @@ const SkepSetting *skep_settings(size_t *n_settings) {
     return settings;
 }
 
-const SkepSetting *skep_setting_find(const char *key) {
+static void *index_settings(void *data G_GNUC_UNUSED) {
+    GHashTable *by_key = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        if (strcmp(settings[i].key, key) == 0)
-            return &settings[i];
-    return NULL;
+        g_hash_table_insert(by_key, (char *)settings[i].key, (void *)&settings[i]);
+    return by_key;
+}
+
+const SkepSetting *skep_setting_find(const char *key) {
+    static GOnce once = G_ONCE_INIT;
+    return g_hash_table_lookup(g_once(&once, index_settings, NULL), key);
 }
 
 char *skep_settings_table(void) {

@@ -5,6 +5,7 @@
 #include "storage/formats/text/search.h"
 
 #define CHUNK 64
+#define USUAL_LINE_BYTES ((size_t)512)
 #define SMALLEST_PIECE_BYTES ((size_t)8 << 10)
 #define LARGEST_PIECE_BYTES ((size_t)128 << 10)
 #define MAX_WINDOW_BYTES ((size_t)1 << 30)
@@ -153,7 +154,9 @@ static bool start(SkepTextLines *lines, GError **error) {
     if (lines->text.size > 0)
         return true;
     lines->text_offset = lines->source.offset;
-    return read_piece(lines, SMALLEST_PIECE_BYTES, error);
+    /* An index asks for single lines. */
+    uint64_t n_left = lines->source.limit - MIN(lines->source.offset, lines->source.limit);
+    return read_piece(lines, MIN(n_left, SMALLEST_PIECE_BYTES - USUAL_LINE_BYTES) + USUAL_LINE_BYTES, error);
 }
 
 /* Marks the whole chunks of the next piece of text, always leaving a byte unseen so that a CR's LF is at
