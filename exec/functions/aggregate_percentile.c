@@ -1,5 +1,5 @@
-/* Percentiles and histograms. Each keeps its group's values and works on them at the end, so none depends on
- * how the rows were shared between threads. The input is a STRUCT of the value and the parameters.
+/* Percentiles and histograms. Each keeps its group's values and works on them at the end, so no percentile
+ * depends on how the rows were shared between threads. The input is a STRUCT of the value and the parameters.
  */
 #include "common/compare.h"
 #include "common/list.h"

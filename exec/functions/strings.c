@@ -376,8 +376,8 @@ SKEP_ROW_FUNCTION(replace) {
     const char *first = find(args[0].bytes, end_of(&args[0]), &args[1]);
     if (!first)
         return skep_return_slice(row, args[0].bytes, args[0].length);
-    char *out = skep_row_room(row, args[2].length <= args[1].length ? args[0].length
-                                                                    : write_replaced(NULL, args, first));
+    bool surely_fits = args[2].length <= args[1].length && args[0].length <= row->space_bytes;
+    char *out = skep_row_room(row, surely_fits ? args[0].length : write_replaced(NULL, args, first));
     return out && skep_return_space(row, write_replaced(out, args, first));
 }
 
@@ -449,7 +449,8 @@ static uint32_t find_twin(const char *bytes, size_t n_bytes, bool to_upper) {
     gunichar letter = g_utf8_get_char(bytes);
     g_autofree char *changed = (to_upper ? g_utf8_strup : g_utf8_strdown)(bytes, (gssize)n_bytes);
     uint32_t twin = NO_TWIN;
-    if (letter != (to_upper ? IOTA_SUBSCRIPT : CAPITAL_SIGMA) && strlen(changed) == n_bytes)
+    if (letter != (to_upper ? IOTA_SUBSCRIPT : CAPITAL_SIGMA) && strlen(changed) == n_bytes &&
+        g_utf8_strlen(changed, -1) == 1)
         memcpy(&twin, changed, n_bytes);
     return twin;
 }

@@ -8,7 +8,6 @@ import pytest
 
 from harness.workloads import CONFIGURATIONS
 
-pytestmark = pytest.mark.sample
 # Of one to four bytes; some change their length with their case.
 ALPHABETS = ["ab", "abcXYZ@[`{ ", "aBéÉÿµкЯωΩ", "aẁẀａＡ漢€ⴀ", "aßŉſıİⱥȺK𐐀𐐨😀"]
 
@@ -21,6 +20,7 @@ def make_row(rng: random.Random) -> tuple[str, str, str]:
     return text, part, "".join(rng.choices(alphabet, k=rng.choice([0, 1, 3, 20])))
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("configuration", ["default", "avx2", "no-simd"])
 def test_like_python(server, tmp_path, configuration):
     rng = random.Random(0)
@@ -38,3 +38,12 @@ def test_like_python(server, tmp_path, configuration):
         (s, part, str(len(s)), str(s.find(part) + 1), s.replace(part, other), s.upper(), s.lower())
         for s, part, other in rows
     )
+
+
+@pytest.mark.full
+def test_a_replace_that_shrinks_takes_only_the_room_of_its_result(session):
+    sql = (
+        "SELECT sum(length(replace(repeat('a', 600000), repeat('a', 100 + n % 2 * 100), 'b'))) "
+        "FROM (SELECT posexplode(split(space(4095), ' ')) AS (n, blank)) t"
+    )
+    assert session.execute(sql).rows == [(str(2048 * (6000 + 3000)),)]
