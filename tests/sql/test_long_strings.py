@@ -32,7 +32,8 @@ def test_like_python(server, tmp_path, configuration):
             f"STORED AS PARQUET LOCATION '{tmp_path}'"
         )
         result = session.execute(
-            "SELECT s, part, length(s), instr(s, part), replace(s, part, other), upper(s), lower(s) FROM texts"
+            "SELECT s, part, length(s), instr(s, part), replace(s, part, other), upper(s), lower(s) "
+            "FROM texts"
         )
     assert sorted(result.rows) == sorted(
         (s, part, str(len(s)), str(s.find(part) + 1), s.replace(part, other), s.upper(), s.lower())

@@ -7,7 +7,8 @@ from harness.compare import mismatch
 from harness.workloads import CONFIGURATIONS
 
 pytestmark = pytest.mark.sample
-ROWS = """SELECT i AS id, CAST(hash(i) % 100003 AS BIGINT) AS dense, IF(i % 7 = 0 OR i < 150000, NULL, i) AS sparse,
+ROWS = """SELECT i AS id, CAST(hash(i) % 100003 AS BIGINT) AS dense,
+    IF(i % 7 = 0 OR i < 150000, NULL, i) AS sparse,
     IF(hash(i, 1) % 10 = 0, i % 3, 3) AS kind FROM range(400000) t(i)"""
 
 
@@ -32,7 +33,8 @@ def oracle(shared_server, tmp_path_factory):
 def test_by_key(server, oracle, key, configuration):
     sql = (
         "SELECT percentile(dense, 0.95), percentile(id, 0), percentile(id, 0.5), percentile(sparse, 0.25), "
-        f"percentile(sparse, 1), count(sparse), max(CAST(dense AS STRING)) FROM numbers GROUP BY {key} ORDER BY min(id)"
+        "percentile(sparse, 1), count(sparse), max(CAST(dense AS STRING)) "
+        f"FROM numbers GROUP BY {key} ORDER BY min(id)"
     )
     with server.session(["USE percentiles", *CONFIGURATIONS[configuration]]) as session:
         assert mismatch(session.execute(sql).rows, oracle.execute(sql).fetchall(), ordered=True) is None
