@@ -65,50 +65,6 @@ static const struct {
      NULL, NULL},
 };
 
-static const SkepFunctionManual row_sequence = {
-    "row_sequence", "row_sequence() -> bigint", "Numbers the rows from 1, in no set order.", NULL,
-    NULL,           SKEP_BUILTIN_FORM};
-
-/* A class is named for its function, less underscores, except for these. */
-static const SkepProperty other_class_names[] = {
-    {"Average", "avg"},
-    {"ApproximateDistinct", "approx_distinct"},
-    {"Correlation", "corr"},
-    {"Covariance", "covar_pop"},
-    {"CovarianceSample", "covar_samp"},
-    {"Date", "to_date"},
-    {"EpochMilli", "to_epoch_milli"},
-    {"Json", "get_json_object"},
-    {"OPBitShiftLeft", "shiftleft"},
-    {"OPBitShiftRight", "shiftright"},
-    {"OPBitShiftRightUnsigned", "shiftrightunsigned"},
-    {"OPFalse", "isfalse"},
-    {"OPMod", "mod"},
-    {"OPNegative", "negative"},
-    {"OPNotFalse", "isnotfalse"},
-    {"OPNotNull", "isnotnull"},
-    {"OPNotTrue", "isnottrue"},
-    {"OPNull", "isnull"},
-    {"OPPositive", "positive"},
-    {"OPTrue", "istrue"},
-    {"PosMod", "pmod"},
-    {"SortArrayByField", "sort_array_by"},
-    {"StdSample", "stddev_samp"},
-    {"StringToMap", "str_to_map"},
-    {"Union", "create_union"},
-    {"VarianceSample", "var_samp"},
-    {"XPathInteger", "xpath_int"},
-};
-
-/* Hive's classes that are named UDF..., and lie outside its package "generic". */
-static const char plain_class_names[] =
-    " Acos Ascii Asin Atan Base64 Bin BuildVersion Chr Conv Cos Cosh Crc32 DateFloorDay DateFloorHour"
-    " DateFloorMinute DateFloorMonth DateFloorQuarter DateFloorSecond DateFloorWeek DateFloorYear DayOfMonth"
-    " DayOfWeek Degrees E Exp FindInSet Hex Hour Json Like Ln Log Log10 Log2 Md5 Minute Month OPBitShiftLeft"
-    " OPBitShiftRight OPBitShiftRightUnsigned PI ParseUrl Radians Rand RegExpExtract RegExpReplace Repeat"
-    " Replace Reverse Second Sha1 Sign Sin Sinh Space Sqrt Substr Tan Tanh UUID Unbase64 Unhex Version"
-    " WeekOfYear Year ";
-
 static int compare_manuals(const void *a, const void *b) {
     return strcmp(((const SkepFunctionManual *)a)->name, ((const SkepFunctionManual *)b)->name);
 }
@@ -141,54 +97,4 @@ const SkepFunctionManual *skep_builtin_find(const char *name) {
     size_t n;
     const SkepFunctionManual *all = skep_builtins(&n);
     return bsearch(&(SkepFunctionManual){.name = name}, all, n, sizeof *all, compare_manuals);
-}
-
-static bool skip_prefix(const char **text, const char *prefix) {
-    bool found = g_str_has_prefix(*text, prefix);
-    *text += found ? strlen(prefix) : 0;
-    return found;
-}
-
-static bool is_named_for(const char *stem, const char *function) {
-    for (; *function; function++)
-        if (*function != '_' && *function != g_ascii_tolower(*stem++))
-            return false;
-    return !*stem;
-}
-
-/* Users put classes in Hive's packages too, and a UDFRank or a GenericUDFMd5 there is not Hive's. */
-static const char *stem_of_hive_class(const char *name) {
-    if (!skip_prefix(&name, "org.apache.hadoop.hive.ql.udf."))
-        return NULL;
-    if (g_str_equal(name, "UDAFPercentile"))
-        return "Percentile";
-    if (skip_prefix(&name, "xml."))
-        return skip_prefix(&name, "UDF") || skip_prefix(&name, "GenericUDF") ? name : NULL;
-    bool is_generic = skip_prefix(&name, "generic.Generic");
-    if (is_generic && (skip_prefix(&name, "UDAF") || skip_prefix(&name, "UDTF")))
-        return name;
-    if (!skip_prefix(&name, "UDF"))
-        return NULL;
-    g_autofree char *word = g_strconcat(" ", name, " ", NULL);
-    return is_generic == !strstr(plain_class_names, word) ? name : NULL;
-}
-
-const SkepFunctionManual *skep_builtin_for_class(const char *class_name) {
-    if (g_str_equal(class_name, "org.apache.hadoop.hive.contrib.udf.UDFRowSequence"))
-        return &row_sequence;
-    const char *stem = stem_of_hive_class(class_name);
-    if (!stem)
-        return NULL;
-    skip_prefix(&stem, "BinarySetFunctions$");
-    const char *other =
-        skep_properties_get((SkepProperties){G_N_ELEMENTS(other_class_names), other_class_names}, stem);
-    if (other)
-        return skep_builtin_find(other);
-    if (g_str_has_prefix(stem, "DateFloor"))
-        skip_prefix(&stem, "Date");
-    size_t n;
-    for (const SkepFunctionManual *function = skep_builtins(&n); n--; function++)
-        if (is_named_for(stem, function->name))
-            return function;
-    return NULL;
 }

@@ -1,5 +1,4 @@
-/* The built-in functions as a whole, for SHOW FUNCTIONS and for CREATE FUNCTION, which gives one of them
- * another name if it names Hive's class for it. */
+/* The built-in functions as a whole, whatever their kind. */
 #pragma once
 
 #include "storage/metastore/catalog.h"
@@ -20,6 +19,3 @@ typedef struct {
 /* Of every kind, sorted by name. */
 const SkepFunctionManual *skep_builtins(size_t *n_functions);
 const SkepFunctionManual *skep_builtin_find(const char *name);
-
-/* What a Java class of Hive's stands for, or NULL. */
-const SkepFunctionManual *skep_builtin_for_class(const char *class_name);

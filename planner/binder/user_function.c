@@ -1,7 +1,7 @@
 /* Calls of what CREATE FUNCTION has made: another name for a built-in function, or a user's code. */
 #include "exec/extension/constant.h"
 #include "planner/binder/binding.h"
-#include "planner/binder/builtins.h"
+#include "planner/binder/hive_classes.h"
 
 #define HIVE_PACKAGE "org.apache.hadoop.hive.ql.udf.generic."
 

@@ -1,5 +1,5 @@
 /* CREATE and DROP of functions and macros, and the statements that list and describe functions. */
-#include "planner/binder/builtins.h"
+#include "planner/binder/hive_classes.h"
 #include "planner/parser/lexer.h"
 #include "planner/parser/parser.h"
 #include "server/commands/command.h"

@@ -119,7 +119,19 @@ def test_a_class_or_a_jar_that_will_not_do_is_named(java, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["UDFUpper", "generic.GenericUDFMd5", "ours.UDFHex"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "UDFUpper",
+        "ours.UDFHex",
+        "generic.GenericUDFMd5",
+        "generic.GenericUDFRank",
+        "generic.GenericUDFUPPER",
+        "generic.GenericUDAFConcat",
+        "generic.GenericUDTFSplit",
+        "xml.UDFDecode",
+    ],
+)
 def test_a_users_class_in_hives_package_is_not_taken_for_hives(session, tmp_path, name):
     package, _, short = f"org.apache.hadoop.hive.ql.udf.{name}".rpartition(".")
     source = tmp_path / f"{short}.java"
