@@ -90,8 +90,8 @@ static bool generate(const SkepCall *call, SkepGenerated *out, GError **error) {
 static bool drain(const SkepCall *call, SkepGenerated *out, GError **error) {
     const SkepUserInstance *instance = instance_of(call, error);
     bool has_more = false;
-    if (!instance || !instance->language->drain)
-        return instance;
+    if (!instance)
+        return false;
     bool ok = instance->language->drain(instance->own, out, &has_more, call->arena, error);
     out->has_more = has_more;
     return skep_user_blame(call->user, ok, error);
@@ -112,7 +112,7 @@ SkepUserFunction *skep_user_function_new(SkepArena *arena, SkepUserPurpose purpo
     function->aggregate = skep_user_aggregate(function);
     function->table = (SkepTableFunction){.name = call->code.name,
                                           .run = generate,
-                                          .drain = drain,
+                                          .drain = skep_user_language(&call->code)->drain ? drain : NULL,
                                           .free_state = skep_user_instance_close,
                                           .user = function};
     return function;
