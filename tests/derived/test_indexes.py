@@ -1,6 +1,7 @@
 """Indexes: their statements and tables, and lookups that give the answers of a scan."""
 
 import gzip
+import random
 import re
 
 import duckdb
@@ -132,6 +133,37 @@ def test_text_as_users_save_it(session, oracle, folder):
         "CREATE INDEX i ON TABLE t (k) AS 'COMPACT'",
     )
     check(session, oracle, [*LOOKUPS, f"k = {39999 * 7919 % 20011}"])
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize(
+    ("storage", "line"),
+    [
+        ("ROW FORMAT DELIMITED FIELDS TERMINATED BY ','", "{},{}"),
+        ("STORED AS JSONFILE", '{{"k":{},"note":"{}"}}'),
+    ],
+    ids=["text", "json"],
+)
+def test_many_scattered_lines_keep_their_text_and_offsets(session, tmp_path, storage, line):
+    rng, text, rows = random.Random(0), bytearray(), []
+    for k in range(40_000):
+        length = rng.choice([0, 505, 506, 507, 3000]) if k % 97 == 0 else rng.randrange(300)
+        rows.append((k, 400_000 if k == 97 * 50 else length, len(text)))
+        text += (line.format(k, "x" * rows[-1][1]) + rng.choice(["\n", "\r\n", "\r"])).encode()
+    (tmp_path / "a.txt").write_bytes(text.rstrip())
+    session.run(
+        ALWAYS_INDEX,
+        f"CREATE EXTERNAL TABLE t (k INT, note STRING) {storage} LOCATION '{tmp_path}'",
+        "CREATE INDEX i ON TABLE t (k) AS 'COMPACT'",
+    )
+    for step in (97 * 2, 97 * 5, 9000):
+        wanted = sorted({*rows[::step], *rows[700:705], rows[-1]})
+        query = (
+            "SELECT k, length(note), BLOCK__OFFSET__INSIDE__FILE FROM t "
+            f"WHERE k IN ({', '.join(str(row[0]) for row in wanted)})"
+        )
+        assert indexes_used(session, query) == ["i"]
+        assert [tuple(map(int, row)) for row in session.execute(query).rows] == wanted
 
 
 def test_quoted_fields_of_several_lines(session, tmp_path):

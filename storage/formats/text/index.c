@@ -5,9 +5,11 @@
 
 #include "storage/formats/text/records.h"
 #include "storage/formats/text/remarks.h"
+#include "storage/formats/text/stretches.h"
 #include "storage/formats/text/text.h"
 
 #define BLOCK_BYTES ((uint64_t)4 << 20)
+#define GATHERED_BYTES ((uint64_t)256 << 10)
 #define HEAD_BYTES 256
 #define TAIL_PIECE_BYTES 4096
 #define SURVEY_BYTES ((size_t)3 << 30)
@@ -137,19 +139,35 @@ static void allocate_blocks(SkepTextIndex *index, bool has_rows) {
     allocate_some_blocks(index, (index->end - index->start) / BLOCK_BYTES + 1, has_rows);
 }
 
-/* A block for each of SKEP_TEXT_RANGES_KEY's stretches. */
-static void take_ranges(SkepTextIndex *index, const char *ranges) {
-    size_t n_ranges = 0;
+static bool records_are_lines(const SkepTextFraming *framing) {
+    return !framing->rules.has_quotes && !framing->record_end;
+}
+
+/* Blocks of SKEP_TEXT_RANGES_KEY's stretches. Short stretches of lines share one. */
+static void take_ranges(SkepTextIndex *index, const SkepTextFraming *framing, const char *ranges) {
+    uint32_t n_ranges = 0, n_in_block = 0, most = records_are_lines(framing) ? SKEP_MAX_STRETCHES : 1;
     for (const char *c = ranges; *c; c++)
         n_ranges += *c == '-';
     allocate_some_blocks(index, n_ranges + 1, false);
     index->starts_with_records = true;
-    for (char *end; index->base.n_blocks < n_ranges; ranges = end + (*end == ',')) {
+    index->stretches = g_new(SkepByteRange, n_ranges);
+    index->first_stretches = g_new0(uint32_t, n_ranges + 1);
+    uint32_t *n_blocks = &index->base.n_blocks;
+    for (uint32_t i = 0; i < n_ranges; i++) {
+        char *end;
         uint64_t first = g_ascii_strtoull(ranges, &end, 10), last = g_ascii_strtoull(end + 1, &end, 10);
+        ranges = end + (*end == ',');
         if (first > last || last >= index->end)
             break;
-        index->block_starts[index->base.n_blocks] = first;
-        index->block_bytes[index->base.n_blocks++] = last + 1 - first;
+        uint64_t n_bytes = last + 1 - first;
+        if (i == 0 || n_in_block == most || index->block_bytes[*n_blocks - 1] + n_bytes > GATHERED_BYTES) {
+            index->block_starts[*n_blocks] = first;
+            index->block_bytes[(*n_blocks)++] = n_in_block = 0;
+        }
+        index->stretches[i] = (SkepByteRange){first, n_bytes};
+        index->block_bytes[*n_blocks - 1] += n_bytes;
+        index->first_stretches[*n_blocks] = i + 1;
+        n_in_block++;
     }
 }
 
@@ -211,7 +229,7 @@ static bool find_blocks(SkepTextIndex *index, const SkepLayout *layout, SkepText
         index->remark = remark ? remark : index->remark;
         index->start = is_stream ? 0 : skep_text_records_offset(records);
     }
-    bool has_lines = !framing->rules.has_quotes && !framing->record_end, is_lines = has_lines && !is_stream;
+    bool has_lines = records_are_lines(framing), is_lines = has_lines && !is_stream;
     if (has_lines && index->codec && index->codec->compression == SKEP_COMPRESSION_BZIP2 && !has_footer &&
         framing->n_header_lines <= 1 && index->end >= 2 * BLOCK_BYTES)
         return cut_bzip2(index, records, error);
@@ -240,7 +258,7 @@ SkepFileIndex *skep_text_index_new(const SkepLayout *layout, const SkepFileStatu
                                .budget = &budget};
     const char *ranges = skep_layout_property(layout, SKEP_TEXT_RANGES_KEY);
     if (ok && ranges && !skep_text_is_stream(index))
-        take_ranges(index, ranges);
+        take_ranges(index, &framing, ranges);
     else
         ok = ok && find_blocks(index, layout, &records, error);
     skep_text_records_clear(&records);
@@ -255,5 +273,7 @@ void skep_text_index_free(SkepFileIndex *base) {
     g_free(index->block_starts);
     g_free(index->block_bytes);
     g_free(index->block_rows);
+    g_free(index->stretches);
+    g_free(index->first_stretches);
     g_free(index);
 }

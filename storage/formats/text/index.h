@@ -14,6 +14,9 @@ typedef struct {
     bool starts_with_records; /* each block does */
     uint64_t *block_starts, *block_bytes;
     int64_t *block_rows;
+    /* If only stretches of the file are read: block i has those from `first_stretches[i]` to the next's. */
+    SkepByteRange *stretches;
+    uint32_t *first_stretches;
     const char *remark; /* on the header or the last line */
 } SkepTextIndex;
 

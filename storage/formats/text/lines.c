@@ -5,7 +5,6 @@
 #include "storage/formats/text/search.h"
 
 #define CHUNK 64
-#define USUAL_LINE_BYTES ((size_t)512)
 #define SMALLEST_PIECE_BYTES ((size_t)8 << 10)
 #define LARGEST_PIECE_BYTES ((size_t)128 << 10)
 #define MAX_WINDOW_BYTES ((size_t)1 << 30)
@@ -156,7 +155,8 @@ static bool start(SkepTextLines *lines, GError **error) {
     lines->text_offset = lines->source.offset;
     /* An index asks for single lines. */
     uint64_t n_left = lines->source.limit - MIN(lines->source.offset, lines->source.limit);
-    return read_piece(lines, MIN(n_left, SMALLEST_PIECE_BYTES - USUAL_LINE_BYTES) + USUAL_LINE_BYTES, error);
+    return read_piece(
+        lines, MIN(n_left, SMALLEST_PIECE_BYTES - SKEP_USUAL_LINE_BYTES) + SKEP_USUAL_LINE_BYTES, error);
 }
 
 /* Marks the whole chunks of the next piece of text, always leaving a byte unseen so that a CR's LF is at

@@ -7,6 +7,8 @@
 
 #include <gio/gio.h>
 
+#define SKEP_USUAL_LINE_BYTES ((size_t)512)
+
 /* Bytes that are taken from the front. */
 typedef struct {
     SkepBytes bytes;

@@ -8,6 +8,7 @@
 #include "storage/formats/text/lines.h"
 #include "storage/formats/text/records.h"
 #include "storage/formats/text/remarks.h"
+#include "storage/formats/text/stretches.h"
 #include "storage/formats/text/writer.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     SkepTextFraming framing;
     uint64_t n_rows_left;
     bool is_started;
+    SkepStretches stretches;
 
     /* Either these... */
     SkepCellReader *cells;
@@ -34,7 +36,17 @@ static void reader_close(void *state) {
     skep_cell_reader_free(reader->cells);
     skep_text_lines_clear(&reader->lines);
     skep_text_records_clear(&reader->records);
+    skep_stretches_clear(&reader->stretches);
     g_free(reader);
+}
+
+static uint32_t count_stretches(const SkepTextIndex *index, uint32_t block) {
+    return index->stretches ? index->first_stretches[block + 1] - index->first_stretches[block] : 1;
+}
+
+static SkepByteRange stretch_of(const SkepTextIndex *index, uint32_t block, uint32_t i) {
+    return index->stretches ? index->stretches[index->first_stretches[block] + i]
+                            : (SkepByteRange){index->block_starts[block], index->block_bytes[block]};
 }
 
 static bool start_block(Reader *reader, GError **error) {
@@ -52,6 +64,11 @@ static bool start_block(Reader *reader, GError **error) {
     else if (index->base.n_blocks > 1)
         source.range_end = start + index->block_bytes[spec->block];
     reader->n_rows_left = index->block_rows ? (uint64_t)index->block_rows[spec->block] : UINT64_MAX;
+    uint32_t n_stretches = count_stretches(index, spec->block);
+    if (n_stretches > 1 &&
+        !skep_stretches_gather(&reader->stretches, index->stretches + index->first_stretches[spec->block],
+                               n_stretches, &source, spec->budget, error))
+        return false;
 
     if (spec->layout->serde != &skep_lazy_simple_serde || reader->framing.record_end) {
         SkepTextRecords *records = &reader->records;
@@ -77,9 +94,12 @@ static void block_ranges(const SkepReadSpec *spec, GArray *ranges) {
     const SkepTextIndex *index = (const SkepTextIndex *)spec->index;
     if (skep_text_is_stream(index))
         return;
-    uint64_t start = index->block_starts[spec->block], n_before = MIN(start, 1);
-    g_array_append_val(ranges, ((SkepByteRange){start - n_before,
-                                                n_before + index->block_bytes[spec->block] + MARGIN_BYTES}));
+    for (uint32_t i = 0; i < count_stretches(index, spec->block); i++) {
+        SkepByteRange range = stretch_of(index, spec->block, i);
+        uint64_t n_before = MIN(range.offset, 1);
+        g_array_append_val(
+            ranges, ((SkepByteRange){range.offset - n_before, n_before + range.n_bytes + MARGIN_BYTES}));
+    }
 }
 
 static void *reader_open(const SkepReadSpec *spec, GError **error) {
@@ -174,9 +194,9 @@ static const SkepVector *reader_offsets(void *state, const SkepSelection *select
     SkepVector *offsets = skep_vector_new(arena, SKEP_PHYS_I64, selection ? selection->n_rows : n_rows);
     for (uint32_t i = 0; i < offsets->n_rows; i++) {
         uint32_t row = selection ? selection->rows[i] : i;
-        ((uint64_t *)offsets->data)[i] = reader->decoder
-                                             ? reader->records.text_offset + reader->window.spans[row].start
-                                             : skep_text_line_offset(&reader->lines, row);
+        uint64_t offset = reader->decoder ? reader->records.text_offset + reader->window.spans[row].start
+                                          : skep_text_line_offset(&reader->lines, row);
+        ((uint64_t *)offsets->data)[i] = skep_stretches_file_offset(&reader->stretches, offset);
     }
     return offsets;
 }
