@@ -156,6 +156,22 @@ static bool partition_may_pass(Seat *seat, const SkepScanPartition *partition) {
                                &(SkepRowsSummary){.n_rows = 1, .statistics = known_statistics, .data = seat});
 }
 
+typedef struct {
+    Seat *seat;
+    uint32_t block, last_output;
+} BlockSummary;
+
+/* An IN asks about one column for each of its values. */
+static const SkepBlockStatistics *block_statistics(void *data, uint32_t output) {
+    BlockSummary *summary = data;
+    Seat *seat = summary->seat;
+    if (output != summary->last_output)
+        seat->statistics[output] =
+            skep_table_file_statistics(&seat->file, summary->block, &seat->rider->node->scan, output);
+    summary->last_output = output;
+    return &seat->statistics[output];
+}
+
 static bool block_may_pass(Seat *seat, uint32_t block) {
     const SkepPlan *node = seat->rider->node;
     const SkepTableFile *file = &seat->file;
@@ -167,13 +183,11 @@ static bool block_may_pass(Seat *seat, uint32_t block) {
     }
     if (!seat->rider->has_condition)
         return true;
-    for (uint32_t i = 0; i < node->n_outputs; i++)
-        seat->statistics[i] = skep_table_file_statistics(file, block, &node->scan, i);
     return skep_sieve_may_pass(
         seat->sieve,
         &(SkepRowsSummary){.n_rows = file->index->block_rows ? file->index->block_rows[block] : -1,
-                           .statistics = known_statistics,
-                           .data = seat});
+                           .statistics = block_statistics,
+                           .data = &(BlockSummary){seat, block, SKEP_NO_COLUMN}});
 }
 
 static const SkepBlockStatistics *window_statistics(void *data, uint32_t output) {
