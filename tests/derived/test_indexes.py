@@ -1,6 +1,7 @@
 """Indexes: their statements and tables, and lookups that give the answers of a scan."""
 
 import gzip
+import itertools
 import random
 import re
 
@@ -164,6 +165,23 @@ def test_many_scattered_lines_keep_their_text_and_offsets(session, tmp_path, sto
         )
         assert indexes_used(session, query) == ["i"]
         assert [tuple(map(int, row)) for row in session.execute(query).rows] == wanted
+
+
+def test_blank_lines_between_any_line_ends(session, tmp_path):
+    ends = [b"\n", b"\r\n", b"\r"]
+    others = b"".join(b"%d\n" % k for k in range(2, 20_000))
+    text = b"".join(others + b"1" + b"".join(run) for run in itertools.product(ends, repeat=3)) + others
+    (tmp_path / "a.txt").write_bytes(text)
+    session.run(
+        ALWAYS_INDEX,
+        f"CREATE EXTERNAL TABLE t (k INT) LOCATION '{tmp_path}'",
+        "CREATE INDEX i ON TABLE t (k) AS 'COMPACT'",
+    )
+    lines = [line.decode() or None for line in text.splitlines() if line in (b"", b"1")]
+    for condition, expected in [("k = 1 OR k IS NULL", lines), ("k IS NULL", [None] * lines.count(None))]:
+        query = f"SELECT k FROM t WHERE {condition}"
+        assert indexes_used(session, query) == ["i"]
+        assert session.column(query) == expected
 
 
 def test_quoted_fields_of_several_lines(session, tmp_path):

@@ -2,7 +2,8 @@
 
 #include "storage/formats/text/search.h"
 
-/* Reads on to the end of the line that starts at the range's last byte, and ends that with a line feed. */
+/* Reads on to the end of the line that starts at the range's last byte, and ends that with a line feed. A CR
+ * there stays, or the line feed of a blank line would pair with a CR before it. */
 static bool append_lines(SkepBytes *text, SkepByteRange range, SkepTextSource *source, SkepBudget *budget,
                          GError **error) {
     size_t start = text->size, searched = start + range.n_bytes - 1;
@@ -17,6 +18,7 @@ static bool append_lines(SkepBytes *text, SkepByteRange range, SkepTextSource *s
         searched = text->size =
             (size_t)(skep_find_either(bytes + searched, bytes + size, '\n', '\r') - bytes);
         if (searched < size || n_read < n_wanted) {
+            text->size += searched < size && bytes[searched] == '\r';
             bytes[text->size++] = '\n';
             return true;
         }
