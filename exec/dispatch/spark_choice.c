@@ -48,6 +48,13 @@ static GPtrArray *shared_folders(const SkepConf *conf) {
     return folders;
 }
 
+static uint64_t bytes_to_read(const SkepScan *scan) {
+    uint64_t n_bytes = skep_scan_stored_bytes(scan);
+    for (uint32_t p = 0; p < scan->n_partitions; p++)
+        n_bytes -= scan->partitions[p].spared_bytes;
+    return n_bytes;
+}
+
 const char *skep_spark_objection(const SkepSpark *spark, const SkepQuery *query, const SkepConf *conf) {
     const char *master = skep_conf_text(spark->conf, "spark.master");
     if (!master || !*master)
@@ -61,7 +68,7 @@ const char *skep_spark_objection(const SkepSpark *spark, const SkepQuery *query,
             continue;
         check_node(&search, nodes[id]);
         if (nodes[id]->kind == SKEP_PLAN_SCAN && !nodes[id]->scan.is_fetched)
-            input_bytes += skep_scan_stored_bytes(&nodes[id]->scan);
+            input_bytes += bytes_to_read(&nodes[id]->scan);
     }
     for (uint32_t f = 0; f < query->n_user_functions; f++) {
         const SkepUserCode *code = &query->user_functions[f]->call.code;

@@ -181,9 +181,9 @@ static char *last_words(const SkepSpark *spark) {
 GError *skep_spark_lost_error(const SkepSpark *spark) {
     g_autofree char *words = last_words(spark);
     g_printerr("skep: the Spark driver has ended. Its output ends:\n%s\n", words);
-    return g_error_new_literal(
-        SKEP_ERROR, SKEP_ERROR_IO,
-        "The Spark driver has ended, and the next query will start another. The server's log says why");
+    return g_error_new_literal(SKEP_ERROR, SKEP_ERROR_IO,
+                               "The Spark driver has ended, and the next query will start another. Check "
+                               "that the cluster at spark.master is up. The server's log says why");
 }
 
 int skep_spark_connect(SkepSpark *spark, GCancellable *cancellable, GError **error) {

@@ -62,7 +62,8 @@ typedef struct {
     uint32_t n_files;
     const SkepFileStatus *files;
     const struct SkepAcidView
-        *acid; /* if set, only it says which of the files' rows count: storage/table/acid.h */
+        *acid;             /* if set, only it says which of the files' rows count: storage/table/acid.h */
+    uint64_t spared_bytes; /* of its files, that an index lets the scan pass over; not sent to workers */
 } SkepScanPartition;
 
 /* Virtual columns, in SkepScan.fields. */

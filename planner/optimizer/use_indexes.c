@@ -72,9 +72,9 @@ static Aptness make_probe(SkepOptimizer *optimizer, const SkepPlan *scan, SkepIn
 
 /* Narrowing the scan */
 
-/* NULL if it is quicker to read the whole file. */
-static const SkepLayout *with_ranges(SkepArena *arena, const SkepLayout *layout, const SkepFileStatus *file,
-                                     const SkepIndexHits *hits) {
+/* Leaves a partition of one file as it is, if it is quicker to read all of that. */
+static void set_ranges(SkepArena *arena, SkepScanPartition *piece, const SkepIndexHits *hits) {
+    const SkepLayout *layout = piece->layout;
     g_autoptr(GString) text = g_string_new(NULL);
     const uint64_t *offsets = hits->offsets;
     uint64_t cost_bytes = 0;
@@ -84,14 +84,15 @@ static const SkepLayout *with_ranges(SkepArena *arena, const SkepLayout *layout,
         g_string_append_printf(text, "%s%lu-%lu", first ? "," : "", offsets[first], offsets[last]);
         cost_bytes += offsets[last] - offsets[first] + (first ? SEEK_BYTES : 0);
     }
-    if (cost_bytes > file->size / 2)
-        return NULL;
+    if (cost_bytes > piece->files->size / 2)
+        return;
     SkepProperties properties = {layout->n_properties, layout->properties};
     skep_properties_set(&properties, SKEP_TEXT_RANGES_KEY, skep_arena_strdup(arena, text->str), arena);
     SkepLayout *copy = skep_arena_copy(arena, layout, sizeof *layout);
     copy->n_properties = properties.n_items;
     copy->properties = properties.items;
-    return copy;
+    piece->layout = copy;
+    piece->spared_bytes = piece->files->size - cost_bytes;
 }
 
 typedef struct {
@@ -102,21 +103,14 @@ typedef struct {
     bool has_groups, has_unknown;  /* a file whose hits are groups of rows; one that the index lacks */
 } Narrowing;
 
-static void add_file(Narrowing *narrowing, const SkepScanPartition *partition, const SkepLayout *layout,
-                     const SkepFileStatus *file) {
-    SkepArena *arena = narrowing->optimizer->arena;
+static void add_file(Narrowing *narrowing, SkepScanPartition piece) {
     SkepScanPartition *last =
         narrowing->n_partitions ? &narrowing->partitions[narrowing->n_partitions - 1] : NULL;
-    if (last && last->name == partition->name && last->layout == layout &&
-        last->files + last->n_files == file) {
+    if (last && last->name == piece.name && last->layout == piece.layout &&
+        last->files + last->n_files == piece.files)
         last->n_files++;
-        return;
-    }
-    SkepScanPartition piece = *partition;
-    piece.layout = layout;
-    piece.n_files = 1;
-    piece.files = file;
-    skep_arena_append(arena, narrowing->partitions, narrowing->n_partitions, piece);
+    else
+        skep_arena_append(narrowing->optimizer->arena, narrowing->partitions, narrowing->n_partitions, piece);
 }
 
 static void narrow_file(Narrowing *narrowing, const SkepScanPartition *partition, const SkepFileStatus *file,
@@ -125,10 +119,12 @@ static void narrow_file(Narrowing *narrowing, const SkepScanPartition *partition
     if (hits && !hits->n_offsets)
         return;
     const SkepLayout *layout = partition->layout;
-    const SkepLayout *ranged = hits && is_text(layout) && !skep_codec_by_path(file->path)
-                                   ? with_ranges(optimizer->arena, layout, file, hits)
-                                   : NULL;
-    add_file(narrowing, partition, ranged ? ranged : layout, file);
+    SkepScanPartition piece = *partition;
+    piece.n_files = 1;
+    piece.files = file;
+    if (hits && is_text(layout) && !skep_codec_by_path(file->path))
+        set_ranges(optimizer->arena, &piece, hits);
+    add_file(narrowing, piece);
     narrowing->has_unknown |= !hits;
     narrowing->has_groups |= !is_text(layout);
     for (uint32_t i = 0; hits && i < hits->n_offsets && narrowing->offsets.n <= MAX_LISTED_OFFSETS; i++)

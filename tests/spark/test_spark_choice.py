@@ -3,6 +3,7 @@
 import pytest
 
 from harness.client import FickleSession, SqlError
+from harness.derived import ALWAYS_INDEX
 from harness.servers import Skep
 from harness.spark import ON_SPARK
 
@@ -52,3 +53,26 @@ def test_small_queries_and_private_files_stay(tmp_path):
             assert reason(session, sql).startswith(f"it needs {path}")
         with pytest.raises(SqlError, match="absent/bin/spark-submit. Install Apache Spark 4 and set"):
             session.run("SELECT * FROM public")
+
+
+def test_a_lookup_through_an_index_stays(tmp_path):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t" / "rows").write_text("".join(f"{n}\n" for n in range(300_000)))
+    settings = {
+        "spark.master": "local",
+        "skep.spark.home": str(tmp_path / "absent"),
+        "skep.spark.shared.folders": str(tmp_path),
+    }
+    with Skep(tmp_path / "skep", settings) as server, FickleSession(server.port) as session:
+        session.run(
+            ALWAYS_INDEX,
+            f"CREATE EXTERNAL TABLE t (n INT) LOCATION '{tmp_path}/t'",
+            "CREATE INDEX i ON TABLE t (n) AS 'COMPACT'",
+            "SET hive.execution.engine=spark",
+            "SET skep.spark.min.input.size=1MB",
+        )
+        query = "SELECT * FROM t WHERE n IN (77, 200000)"
+        assert reason(session, query) == "it reads less than skep.spark.min.input.size"
+        session.run("SET hive.optimize.index.filter=false")
+        with pytest.raises(SqlError, match="absent/bin/spark-submit"):
+            session.run(query)

@@ -28,7 +28,8 @@ typedef struct {
 static void list_files(Fixture *f) {
     SkepFileList list;
     skep_fs_list(skep_arena_printf(f->arena, "%s/table", f->folder), SKEP_LIST_DATA, f->arena, &list, NULL);
-    f->partition = (SkepScanPartition){"", &f->layout, NULL, list.n_files, list.files, NULL};
+    f->partition =
+        (SkepScanPartition){.name = "", .layout = &f->layout, .n_files = list.n_files, .files = list.files};
 }
 
 static void write_file(const Fixture *f, int number, const char *text) {

@@ -78,8 +78,9 @@ static void scans_keep_their_files_and_keys(void) {
                          &(SkepProperty){"field.delim", "\xfe"}};
     SkepFileStatus file = {"/t/k=100%25/caf\xe9 \"x\"", 7, -5, UINT64_MAX, NULL, "/t/a.har/part-0", 11};
     SkepValue keys[] = {{.integer = 1}, {.bytes = "100%", .length = 4}};
-    SkepScanPartition partitions[] = {{"j=1/k=100%25", &layout, keys, 1, &file, NULL},
-                                      {"j=2/k=x", &layout, keys, 0, NULL, NULL}};
+    SkepScanPartition partitions[] = {
+        {.name = "j=1/k=100%25", .layout = &layout, .keys = keys, .n_files = 1, .files = &file},
+        {.name = "j=2/k=x", .layout = &layout, .keys = keys, .n_files = 0, .files = NULL}};
     SkepQuery *query = skep_query_new(arena);
     query->root = skep_plan_new(query, SKEP_PLAN_SCAN, 0, NULL);
     SkepColumnId key = skep_query_add_column(query, "k", skep_type(SKEP_TYPE_STRING));
