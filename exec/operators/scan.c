@@ -56,6 +56,7 @@ typedef struct {
     SkepTableFile
         file; /* borrowed, with the rider's own copy of its partition, which has the keys that it gives */
     SkepBlockStatistics *statistics; /* by output */
+    bool *is_decoded;                /* those of the block that is being judged */
     bool wants_block;
 } Seat;
 
@@ -107,7 +108,8 @@ static Lane *lane_for(Scan *scan, uint32_t thread) {
             .rider = &scan->riders[r],
             .lane = lane,
             .sieve = skep_sieve_new(scan->execution, &node->scan.condition, node->n_outputs, node->outputs),
-            .statistics = g_new0(SkepBlockStatistics, node->n_outputs)};
+            .statistics = g_new0(SkepBlockStatistics, node->n_outputs),
+            .is_decoded = g_new0(bool, node->n_outputs)};
         if (scan->riders[r].cutoff)
             skep_sieve_add_cutoff(lane->seats[r].sieve, scan->riders[r].cutoff,
                                   scan->riders[r].cutoff_output);
@@ -119,6 +121,7 @@ static void lane_free(const Scan *scan, Lane *lane) {
     for (uint32_t r = 0; r < scan->n_riders; r++) {
         skep_sieve_free(lane->seats[r].sieve);
         g_free(lane->seats[r].statistics);
+        g_free(lane->seats[r].is_decoded);
     }
     skep_block_cursor_free(lane->cursor);
     g_free(lane);
@@ -158,17 +161,16 @@ static bool partition_may_pass(Seat *seat, const SkepScanPartition *partition) {
 
 typedef struct {
     Seat *seat;
-    uint32_t block, last_output;
+    uint32_t block;
 } BlockSummary;
 
-/* An IN asks about one column for each of its values. */
 static const SkepBlockStatistics *block_statistics(void *data, uint32_t output) {
-    BlockSummary *summary = data;
+    const BlockSummary *summary = data;
     Seat *seat = summary->seat;
-    if (output != summary->last_output)
+    if (!seat->is_decoded[output])
         seat->statistics[output] =
             skep_table_file_statistics(&seat->file, summary->block, &seat->rider->node->scan, output);
-    summary->last_output = output;
+    seat->is_decoded[output] = true;
     return &seat->statistics[output];
 }
 
@@ -183,11 +185,13 @@ static bool block_may_pass(Seat *seat, uint32_t block) {
     }
     if (!seat->rider->has_condition)
         return true;
+    for (uint32_t i = 0; i < node->n_outputs; i++)
+        seat->is_decoded[i] = false;
     return skep_sieve_may_pass(
         seat->sieve,
         &(SkepRowsSummary){.n_rows = file->index->block_rows ? file->index->block_rows[block] : -1,
                            .statistics = block_statistics,
-                           .data = &(BlockSummary){seat, block, SKEP_NO_COLUMN}});
+                           .data = &(BlockSummary){seat, block}});
 }
 
 static const SkepBlockStatistics *window_statistics(void *data, uint32_t output) {
